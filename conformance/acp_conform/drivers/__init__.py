@@ -1,0 +1,1 @@
+"""All the live I/O with a subject."""

@@ -1,0 +1,1 @@
+"""Plays the client to an agent under test."""

@@ -1,0 +1,1 @@
+"""Plays the user to a client under test."""

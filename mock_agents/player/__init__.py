@@ -1,0 +1,1 @@
+"""Plays a mock script as an agent on stdio."""

@@ -1,0 +1,1 @@
+"""A small, correct agent with faults that can be switched on."""

@@ -1,0 +1,1 @@
+"""A small, correct client with faults that can be switched on."""
