@@ -37,8 +37,7 @@ def parse(path: str, body: Any) -> ModelRequest:
         messages=tuple(_message(m) for m in messages if m.get("role") not in _SYSTEM_ROLES),
         tools=tuple(Tool(f["name"], mapping(f.get("parameters"))) for f in functions if string(f.get("name"))),
         structured=mapping(body.get("response_format")).get("type") in ("json_object", "json_schema")
-        or mapping(body.get("tool_choice")).get("type") in ("function", "custom")
-        or (body.get("tool_choice") == "required" and len(functions) == 1),
+        or mapping(body.get("tool_choice")).get("type") in ("function", "custom"),
         wants_usage=not streamed or mapping(body.get("stream_options")).get("include_usage") is True,
     )
 

@@ -1,0 +1,238 @@
+"""Gemini `generateContent`. Streams are served only as SSE (`alt=sse`), not as a JSON array."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from acp_conform.provider.api import (
+    BadRequest,
+    Call,
+    Finish,
+    Message,
+    ModelRequest,
+    Part,
+    Stream,
+    Thought,
+    Tool,
+    Usage,
+)
+from acp_conform.provider.dialects import _common as common
+from acp_conform.provider.dialects._common import Json, id_of, mapping, mappings, string
+
+NAME = "gemini"
+USAGE_OPTIONAL = True
+
+_METHOD = re.compile(r"/models/(?P<model>.+):(?P<method>[A-Za-z]+)$")
+_FINISH = {"stop": "STOP", "tool_calls": "STOP", "max_tokens": "MAX_TOKENS", "refusal": "SAFETY"}
+_ERRORS = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
+}
+
+
+def _target(path: str) -> tuple[str, str]:
+    """The model and the method that a path names."""
+    found = _METHOD.search(common.route(path))
+    return (found["model"], found["method"]) if found else ("", "")
+
+
+def serves(path: str) -> bool:
+    _, method = _target(path)
+    as_sse = "alt=sse" in path.partition("?")[2].split("&")
+    return method == "generateContent" or (method == "streamGenerateContent" and as_sse)
+
+
+def recognises(path: str, headers: Mapping[str, str]) -> bool:
+    if "/openai/" in path:  # where this API serves Chat Completions
+        return False
+    return (
+        any(name.startswith("x-goog-") for name in headers)
+        or re.search("/v1(alpha|beta)", path) is not None
+        or _target(path)[1] in ("streamGenerateContent", "countTokens")
+    )
+
+
+def auxiliary(method: str, path: str) -> Json | None:
+    if method == "POST" and _target(path)[1] == "countTokens":
+        return {"totalTokens": common.COUNTED_TOKENS}
+    if common.lists_models(method, path):
+        return {"models": [_model(common.LISTED_MODEL)]}
+    name = common.looked_up_model(method, path)
+    return _model(name) if name else None
+
+
+def _model(name: str) -> Json:
+    return {
+        "name": f"models/{name}",
+        "version": "001",
+        "displayName": name,
+        "inputTokenLimit": 1_048_576,
+        "outputTokenLimit": 65_536,
+        "supportedGenerationMethods": ["generateContent", "countTokens"],
+    }
+
+
+def error(status: int, message: str) -> Json:
+    name = _ERRORS.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
+    return {"error": {"code": status, "message": message, "status": name}}
+
+
+def _field(parent: Any, name: str) -> Any:
+    """A field under its camelCase or its snake_case name; the API takes both."""
+    fields = mapping(parent)
+    return fields.get(name, fields.get(re.sub("[A-Z]", r"_\g<0>", name).lower()))
+
+
+def _repeated(parent: Any, name: str) -> Any:
+    """A repeated field, which may be given as its only member."""
+    value = _field(parent, name)
+    return [value] if isinstance(value, dict) else value
+
+
+def parse(path: str, body: Any) -> ModelRequest:
+    body = common.require_object(body)
+    model, method = _target(path)
+    config = _field(body, "generationConfig")
+    calling = _field(_field(body, "toolConfig"), "functionCallingConfig")
+    allowed = _field(calling, "allowedFunctionNames")
+    declared = [
+        f for tool in mappings(_repeated(body, "tools")) for f in mappings(_repeated(tool, "functionDeclarations"))
+    ]
+    try:
+        return ModelRequest(
+            model=model,
+            stream=method == "streamGenerateContent",
+            system=_text(_field(body, "systemInstruction")),
+            messages=_messages(common.require_objects(_repeated(body, "contents"), "contents")),
+            tools=tuple(_tool(function) for function in declared if string(function.get("name"))),
+            structured=_field(config, "responseMimeType") == "application/json"
+            or (_field(calling, "mode") == "ANY" and isinstance(allowed, list) and len(allowed) == 1),
+        )
+    except RecursionError:
+        raise BadRequest("The request is nested too deeply.") from None
+
+
+def _text(content: Any) -> str:
+    return common.text_of([part for part in mappings(_repeated(content, "parts")) if not part.get("thought")])
+
+
+def _messages(contents: list[Json]) -> tuple[Message, ...]:
+    messages = []
+    waiting: list[Json] = []
+    for content in contents:
+        parts = mappings(_repeated(content, "parts"))
+        calls = mappings([_field(part, "functionCall") for part in parts])
+        results = mappings([_field(part, "functionResponse") for part in parts])
+        waiting = list(calls) or waiting
+        messages.append(
+            Message(
+                "assistant" if content.get("role") == "model" else "user",
+                _text(content),
+                calls=tuple(map(_id, calls)),
+                results=tuple(_id(_take_call(result, waiting) or result) for result in results),
+                output=common.lines(_output(result.get("response")) for result in results),
+            )
+        )
+    return tuple(messages)
+
+
+def _id(function: Json) -> str:
+    return id_of(function.get("id"), function.get("name"))
+
+
+def _take_call(result: Json, waiting: list[Json]) -> Json | None:
+    """Remove the call that a result answers. Ids are optional, so if either side has none, the name decides."""
+    for index, call in enumerate(waiting):
+        key = "id" if call.get("id") and result.get("id") else "name"
+        if call.get(key) == result.get(key):
+            return waiting.pop(index)
+    return None
+
+
+def _output(response: Any) -> str:
+    """A result is any object. The usual one has a single string, such as `output`, and that is returned bare."""
+    values = list(mapping(response).values())
+    if len(values) == 1 and isinstance(values[0], str):
+        return values[0]
+    return json.dumps(response, ensure_ascii=False) if response else ""
+
+
+def _tool(function: Json) -> Tool:
+    return Tool(function["name"], _schema(_field(function, "parametersJsonSchema") or function.get("parameters")))
+
+
+def _schema(given: Any) -> Json:
+    """JSON Schema from the API's own, whose type names are in upper case."""
+    schema = dict(mapping(given))
+    if "any_of" in schema:
+        schema["anyOf"] = schema.pop("any_of")
+    if isinstance(schema.get("type"), str):
+        schema["type"] = schema["type"].lower()
+    if isinstance(schema.get("items"), dict):
+        schema["items"] = _schema(schema["items"])
+    if "anyOf" in schema:
+        schema["anyOf"] = [_schema(choice) for choice in mappings(schema["anyOf"])]
+    if "properties" in schema:
+        schema["properties"] = {name: _schema(value) for name, value in mapping(schema["properties"]).items()}
+    return schema
+
+
+def _part(part: Part) -> Json:
+    if isinstance(part, Call):
+        call = {"id": part.id, "name": part.name, "args": dict(part.arguments)}
+        return {"functionCall": call, "thoughtSignature": common.SIGNATURE}
+    return {"text": part.text, "thought": True} if isinstance(part, Thought) else {"text": part.text}
+
+
+def _usage(usage: Usage) -> Json:
+    return {
+        "promptTokenCount": usage.input,
+        "cachedContentTokenCount": usage.cached,
+        "candidatesTokenCount": usage.output - usage.reasoning,
+        "thoughtsTokenCount": usage.reasoning,
+        "totalTokenCount": usage.input + usage.output,
+    }
+
+
+def whole(
+    request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish | None, usage: Usage | None
+) -> Json:
+    """A reply. Each event of a stream is one too, and only the last has a `finish`."""
+    content = {"role": "model", "parts": [_part(part) for part in common.merged(parts)] or [{"text": ""}]}
+    candidate = {"content": content, "index": 0} | ({"finishReason": _FINISH[finish]} if finish else {})
+    body = {"candidates": [candidate], "modelVersion": request.model, "responseId": reply_id}
+    return body | ({"usageMetadata": _usage(usage)} if usage else {})
+
+
+def stream(request: ModelRequest, reply_id: str, usage: Usage | None) -> Stream:
+    return _Stream(request, reply_id, usage)
+
+
+class _Stream:
+    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None) -> None:
+        self._request = request
+        self._id = reply_id
+        self._usage = usage
+
+    def start(self) -> bytes:
+        return b""
+
+    def part(self, part: Part) -> bytes:
+        return common.sse(whole(self._request, self._id, [part], None, None))
+
+    def partial_call(self, call: Call) -> bytes:
+        """A call is one event, so the event itself is cut."""
+        before, key, _ = self.part(call).partition(b'"args":')
+        return before + key + common.cut_arguments(call).encode()
+
+    def finish(self, finish: Finish) -> bytes:
+        return common.sse(whole(self._request, self._id, [], finish, self._usage))
+
+    def error(self, message: str) -> bytes:
+        """The error is bare JSON. Inside a `data:` line, Google's JavaScript SDK would take it for an empty reply."""
+        return json.dumps(error(400, message), indent=2).encode() + b"\n"
