@@ -131,7 +131,7 @@ class _Stream:
     def start(self) -> bytes:
         # The input is counted at the start. The output's count is a running one, which `message_delta` replaces.
         so_far = self._usage and Usage(self._usage.input, min(1, self._usage.output), self._usage.cached)
-        message = self._envelope | {"content": []} | _ending(None) | _usage(so_far)
+        message: Json = self._envelope | {"content": []} | _ending(None) | _usage(so_far)
         return _event("message_start", message=message) + _event("ping")
 
     def part(self, part: Part) -> bytes:
