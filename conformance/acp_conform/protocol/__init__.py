@@ -1,0 +1,135 @@
+"""Validates each ACP message against the schema of its own method.
+
+The official root schema accepts anything through its extension branch, so it is not used.
+"""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import jsonschema_rs
+
+VERSIONS = (1, 2)
+Shape = Literal["Request", "Notification", "Response"]
+
+
+class Schemas:
+    """The definitions of one protocol version."""
+
+    def __init__(self, version: int) -> None:
+        document = json.loads((Path(__file__).parent / f"v{version}.json").read_bytes())
+        self.source = "{name}@{version}".format(**document["x-source"])
+        self._definitions: dict[str, Any] = document["$defs"]
+        self._validators: dict[str, Callable[[Any], bool]] = {}
+        self._names: dict[tuple[str, str, str], str] = {}
+        for name, body in self._definitions.items():
+            if method := body.get("x-method"):
+                shape = next(shape for shape in ("Request", "Notification", "Response") if name.endswith(shape))
+                for handler in [body["x-side"]] if body["x-side"] in ("agent", "client") else ["agent", "client"]:
+                    self._names[method, handler, shape] = name
+        self.methods = {method for method, _, _ in self._names}
+        self._updates = self._split_updates(self._names["session/update", "client", "Notification"])
+
+    def _split_updates(self, name: str) -> dict[str, str]:
+        """Give each kind of session update a definition of its own, which is faster and explains better."""
+        union = self._definitions["SessionUpdate"]
+        notification = self._definitions[name]
+        names = {}
+        for branch in union.get("oneOf") or union["anyOf"]:
+            if kind := branch["properties"]["sessionUpdate"].get("const"):
+                names[kind] = f"{name}.{kind}"
+                properties = notification["properties"] | {"update": branch}
+                self._definitions[names[kind]] = notification | {"properties": properties}
+        return names
+
+    def definition(self, method: str, handler: str, shape: Shape) -> str | None:
+        """The name of the definition for a method that `handler` serves, if ACP has one."""
+        return self._names.get((method, handler, shape))
+
+    def update_definition(self, kind: str) -> str | None:
+        return self._updates.get(kind)
+
+    def accepts(self, name: str, value: Any) -> bool:
+        validator = self._validators.get(name)
+        if validator is None:
+            validator = jsonschema_rs.Draft202012Validator(self._schema(name), validate_formats=False).is_valid
+            self._validators[name] = validator
+        try:
+            return validator(value)
+        except ValueError:  # a lone surrogate or extreme nesting, which the fast validator cannot take
+            return self.explain(name, value) is None
+
+    def explain(self, name: str, value: Any) -> str | None:
+        """What is wrong with the value, and where. This is slow: call it on what `accepts` refused."""
+        import jsonschema
+
+        try:
+            errors = list(jsonschema.Draft202012Validator(self._schema(name)).iter_errors(value))
+        except RecursionError:
+            return None
+        return _describe(errors[0]) if errors else None
+
+    def _schema(self, name: str) -> dict[str, Any]:
+        """The definition, with only the others that it needs."""
+        needed: dict[str, Any] = {}
+        stack: list[Any] = [{"$ref": f"#/$defs/{name}"}]
+        while stack:
+            node = stack.pop()
+            if isinstance(node, list):
+                stack += node
+            elif isinstance(node, dict):
+                stack += node.values()
+                target = str(node.get("$ref", "")).removeprefix("#/$defs/").partition("/")[0]
+                if target in self._definitions and target not in needed:
+                    needed[target] = self._definitions[target]
+                    stack.append(needed[target])
+        return {"$ref": f"#/$defs/{name}", "$defs": needed}
+
+
+def _describe(error: Any) -> str:
+    """Follow a failed union into the branch that the sender meant: one whose tag and type match."""
+    while error.context:
+        branches: dict[int, list[Any]] = {}
+        for child in error.context:
+            branches.setdefault(child.relative_schema_path[0], []).append(child)
+        meant = [errors for errors in branches.values() if not any(map(_rules_out_branch, errors))]
+        if not meant:
+            tags = [child for child in error.context if child.validator == "const"]
+            if not tags:
+                error = error.context[0]
+                continue
+            allowed = ", ".join(dict.fromkeys(str(tag.validator_value) for tag in tags))
+            return _located(tags[0], f"{json.dumps(tags[0].instance)[:60]} is not one of {allowed}")
+        error = min(meant, key=len)[0]
+    return _located(error, error.message if len(error.message) < 160 else f"…{error.message[-120:]}")
+
+
+def _rules_out_branch(error: Any) -> bool:
+    depth = len(error.relative_path)
+    return bool((error.validator == "const" and depth <= 1) or (error.validator == "type" and depth == 0))
+
+
+def _located(error: Any, message: str) -> str:
+    place = ".".join(map(str, error.absolute_path))
+    return f"{place}: {message}" if place else message
+
+
+@cache
+def schemas(version: int) -> Schemas:
+    return Schemas(version)
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value under these keys, or None if a subject sent some other shape."""
+    for key in keys:
+        if not isinstance(value, Mapping):
+            return None
+        value = value.get(key)
+    return value
+
+
+def tables(value: Any) -> list[dict[str, Any]]:
+    """The objects in what should be a list of objects."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,0 +1,110 @@
+"""A small process that stands between the harness and a subject, and owns the subject's whole tree.
+
+On Linux it adopts every orphan below it, so a double fork cannot escape. When its control socket closes, for
+whatever reason, it kills the tree: the subject does not outlive even a harness that was killed outright.
+
+It runs as a script, so it imports nothing from the package. The harness sends one JSON line that says what to
+start, and reads `{"pid": N}` or `{"errno": N}`, later `{"exit": CODE}`, and `{"empty": true}` once no child is left.
+"""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import sys
+from typing import Any
+
+PR_SET_CHILD_SUBREAPER = 36
+SHIELDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def report(control: int, **fields: Any) -> None:
+    with contextlib.suppress(OSError):
+        os.write(control, json.dumps(fields).encode() + b"\n")
+
+
+def start(order: dict[str, Any], control: int) -> int | None:
+    failure, failure_writer = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setsid()
+            if order["tty"]:
+                import fcntl
+                import termios
+
+                fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+            for number in (*SHIELDED, signal.SIGPIPE, signal.SIGXFSZ):
+                signal.signal(number, signal.SIG_DFL)
+            os.chdir(order["cwd"])
+            os.execvpe(order["argv"][0], order["argv"], order["env"])
+        except OSError as error:
+            os.write(failure_writer, str(error.errno).encode())
+        finally:
+            os._exit(127)
+    os.close(failure_writer)
+    if errno := os.read(failure, 16):
+        report(control, errno=int(errno))
+        return None
+    report(control, pid=pid)
+    return pid
+
+
+def reap(control: int, subject: int) -> bool:
+    """Collect the children that have exited, and say whether any is left."""
+    try:
+        while (status := os.waitpid(-1, os.WNOHANG))[0]:
+            if status[0] == subject:
+                report(control, exit=os.waitstatus_to_exitcode(status[1]))
+    except ChildProcessError:
+        return False
+    return True
+
+
+def kill_tree(control: int, subject: int) -> None:
+    if sys.platform != "linux":  # orphans are not ours there, but most stay in the subject's group
+        with contextlib.suppress(OSError):
+            os.killpg(subject, signal.SIGKILL)
+    if not reap(control, subject):
+        return
+    import time
+
+    import psutil
+
+    deadline = time.monotonic() + 10
+    while reap(control, subject) and time.monotonic() < deadline:
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.005)
+
+
+def main(control: int) -> None:
+    os.set_inheritable(control, False)
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    for number in (*SHIELDED, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
+    with open(control, "rb", closefd=False) as orders:
+        line = orders.readline()
+    subject = start(json.loads(line), control) if line.endswith(b"\n") else None
+    if subject is None:
+        return
+    null = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):  # or the subject's pipes would never close
+        os.dup2(null, stream)
+    while control not in select.select([control, woken], [], [])[0]:
+        os.read(woken, 4096)
+        if not reap(control, subject):
+            report(control, empty=True)
+    kill_tree(control, subject)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,114 @@
+"""Writes a case's trace while it runs, keeps its history up to date, and lets a driver wait on that history."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import anyio
+
+from .. import __version__, trace
+from ..history import Fold
+from ..scenario import Scenario
+
+MAX_TRACE_BYTES = 64 * 1024 * 1024
+MAX_TRACE_LINES = 100_000
+TICK = 0.05
+"""How often a wait looks at what cannot wake it, such as the process table."""
+STARVED = 0.25
+"""The share of a wait that the harness may lose to other work before a missed deadline proves nothing."""
+
+
+class Stop(Exception):
+    """The case cannot go on. `verdict` is what its promised rules get; None if the rules will explain it."""
+
+    def __init__(self, verdict: str | None = None, reason: str = "") -> None:
+        super().__init__(reason)
+        self.verdict = verdict
+        self.reason = reason
+
+
+class Recorder:
+    def __init__(self, scenario: Scenario, protocol: int, settings: dict[str, Any], observes: dict[str, Any]) -> None:
+        self.lines: list[str] = []
+        self.poll: Callable[[], None] = lambda: None
+        """Called on every tick of a wait, to record what has to be looked for."""
+        self._fold = Fold()
+        self.history = self._fold.history
+        self._began = time.monotonic()
+        self._size = 0
+        self._changed = anyio.Event()
+        self.note(
+            "header",
+            format=trace.FORMAT,
+            tool=__version__,
+            scenario=scenario.id,
+            variant=scenario.variant,
+            title=scenario.title,
+            side=scenario.side,
+            protocol=protocol,
+            exercises=list(scenario.exercises),
+            settings=settings,
+            observes=observes,
+        )
+
+    @property
+    def over_limit(self) -> bool:
+        return "limit" in self.history.notes
+
+    def now(self) -> float:
+        return round(time.monotonic() - self._began, 4)
+
+    def add(self, record: trace.Record) -> None:
+        """Append a record, timed now unless it has a `t`. After a limit, only the end record is taken."""
+        if self.over_limit and record.get("kind") != "end":
+            return
+        record = {"t": self.now(), **record}
+        self.lines.append(trace.dumps(record))
+        self._size += len(self.lines[-1])
+        self._fold.feed(len(self.lines), record)
+        if (self._size > MAX_TRACE_BYTES or len(self.lines) > MAX_TRACE_LINES) and not self.over_limit:
+            self._size, reason = 0, f"the trace is over {MAX_TRACE_BYTES // 2**20} MiB or {MAX_TRACE_LINES} lines"
+            self.note("limit", reason=reason)
+        self.wake()
+
+    def note(self, kind: str, /, **fields: Any) -> None:
+        self.add({"kind": kind, **fields})
+
+    def wake(self) -> None:
+        """Make the current wait look again."""
+        self._changed.set()
+
+    async def until(
+        self, condition: Callable[[], object], seconds: float, awaited: str | None = None, **about: Any
+    ) -> bool:
+        """Wait until the condition holds. If it is named, a miss is recorded, with whether the harness was starved."""
+        began, lost, polled = time.monotonic(), 0.0, 0.0
+        last_look = False
+        while True:
+            if (now := time.monotonic()) - polled >= TICK or last_look:
+                self.poll()
+                polled = now
+            if self.over_limit:
+                raise Stop
+            if condition():
+                return True
+            if last_look:
+                break
+            # One more tick follows the deadline, so that what is already in the pipes is read.
+            last_look = now - began >= seconds
+            self._changed = anyio.Event()
+            with anyio.move_on_after(TICK / 5 if last_look else min(TICK, seconds - (now - began))):
+                await (anyio.sleep_forever() if last_look else self._changed.wait())
+            lost += max(0.0, time.monotonic() - now - 2 * TICK)
+        if awaited:
+            self.note("wait", **{"for": awaited}, **about, seconds=seconds, met=False, starved=lost > STARVED * seconds)
+        return False
+
+    async def watch(self, seconds: float) -> None:
+        """Keep recording for a while, as a proof of silence."""
+        await self.until(lambda: False, seconds)
+        self.note("wait", **{"for": "silence"}, seconds=seconds, met=True)
+
+    def stopped(self, stop: Stop) -> None:
+        if stop.verdict:
+            self.note("skip", verdict=stop.verdict, reason=stop.reason)

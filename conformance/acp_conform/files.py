@@ -1,0 +1,200 @@
+"""Reads users' files as people save them, and writes ours whole or not at all.
+
+Mock agents import this on their way up, so every heavy import is inside the function that needs it.
+"""
+
+import codecs
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .errors import ConformError
+
+MAX_YAML_NODES = 100_000
+"""The most values that a YAML file may hold once its aliases are expanded."""
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_TYPE_NAMES = {
+    "array": "a list",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "null": "nothing",
+    "number": "a number",
+    "object": "a table of keys and values",
+    "string": "text",
+}
+
+
+def encoding_of(head: bytes) -> str:
+    """The encoding of a text file that starts with these bytes."""
+    for bom, name in _BOMS:
+        if head.startswith(bom):
+            return name
+    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with no BOM and with plain newlines."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ConformError(f"{path}: cannot be read: {error.strerror}") from None
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConformError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def load_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise ConformError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError):
+        raise ConformError(f"{path}: its values are too deep or too large") from None
+
+
+def load_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise ConformError(f"{path}: not valid TOML: {error}") from None
+
+
+def load_yaml(path: Path) -> Any:
+    """Load plain data. Repeated keys, and aliases that expand without bound, are refused."""
+    import yaml
+
+    try:
+        loader = yaml.SafeLoader(read_text(path))
+        root = loader.get_single_node()
+        if root is None:
+            raise ConformError(f"{path}: the file is empty")
+        _inspect_yaml(path, root)
+        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ConformError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise ConformError(f"{path}: not valid YAML: {error}") from None
+
+
+def _inspect_yaml(path: Path, root: Any) -> None:
+    stack, count = [root], 0
+    while stack:
+        node = stack.pop()
+        count += 1
+        if count + len(stack) > MAX_YAML_NODES:
+            raise ConformError(f"{path}: holds more than {MAX_YAML_NODES} values once its aliases are expanded")
+        if node.id == "sequence":
+            stack.extend(node.value)
+        elif node.tag.endswith(":timestamp"):
+            node.tag = "tag:yaml.org,2002:str"  # JSON has no dates
+        elif node.id == "mapping":
+            seen = set()
+            for key, value in node.value:
+                if key.id == "scalar":
+                    if key.value in seen:
+                        raise ConformError(f"{path}:{key.start_mark.line + 1}: the key {key.value!r} is repeated")
+                    seen.add(key.value)
+                stack += (key, value)
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or a short list of them all."""
+    import difflib
+
+    names = sorted(known)
+    if close := difflib.get_close_matches(str(word), names, n=1):
+        return f"; did you mean {close[0]!r}?"
+    return f"; expected one of {', '.join(names)}" if 0 < len(names) <= 24 else ""
+
+
+def problem(path: Path, place: Sequence[str | int], message: str) -> ConformError:
+    """An error that names the file, the line where that is known, and the key."""
+    keys = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
+    line = _yaml_line(path, place) if path.suffix in (".yaml", ".yml") and path.is_file() else ""
+    return ConformError(f"{path}{line}: {keys + ': ' if keys else ''}{message}")
+
+
+def _yaml_line(path: Path, place: Sequence[str | int]) -> str:
+    import yaml
+
+    node = yaml.compose(read_text(path), yaml.SafeLoader)
+    line = node.start_mark.line
+    for part in place:
+        if node.id == "sequence" and isinstance(part, int) and part < len(node.value):
+            node = node.value[part]
+            line = node.start_mark.line
+        elif node.id == "mapping" and (pairs := [pair for pair in node.value if pair[0].value == part]):
+            line, node = pairs[0][0].start_mark.line, pairs[0][1]
+    return f":{line + 1}"
+
+
+def validate(path: Path, data: Any, schema: Mapping[str, Any]) -> None:
+    """Refuse data that does not match its JSON Schema, saying where and what is expected."""
+    import jsonschema
+
+    errors = list(jsonschema.Draft202012Validator(schema).iter_errors(data))
+    if not errors:
+        return
+    # A misspelt key also makes the right one missing; the misspelling is the better message.
+    error = jsonschema.exceptions.best_match([e for e in errors if e.validator == "additionalProperties"] or errors)
+    place, wanted, found = list(error.absolute_path), error.validator_value, error.instance
+    if error.validator == "additionalProperties":
+        known = error.schema.get("properties", {})
+        key = next(key for key in found if key not in known)
+        raise problem(path, [*place, str(key)], f"unknown key{suggestion(key, known)}")
+    if error.validator == "enum":
+        raise problem(path, place, f"{found!r} is not allowed{suggestion(found, map(str, wanted))}")
+    if error.validator == "type":
+        names = [_TYPE_NAMES[name] for name in ([wanted] if isinstance(wanted, str) else wanted)]
+        raise problem(path, place, f"expected {' or '.join(names)}, found {repr(found)[:60]}")
+    raise problem(path, place, error.message[:300])
+
+
+def table(required: Sequence[str] = (), /, **properties: Any) -> dict[str, Any]:
+    """The JSON Schema of a table that has these keys and no others."""
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def check_format(path: Path, data: Any, newest: int) -> None:
+    """Refuse a file that a later release wrote. A file with no `format` is format 1."""
+    found = data.get("format", 1) if isinstance(data, dict) else 1
+    if type(found) is not int or found < 1:
+        raise problem(path, ["format"], f"expected a whole number from 1 to {newest}, found {found!r}")
+    if found > newest:
+        raise problem(path, ["format"], f"this release reads formats up to {newest}, not {found}; upgrade acp-conform")
+
+
+def write_atomic(path: Path, text: str | Iterable[str]) -> None:
+    """Replace the file in one step, so that a reader or a crash never meets half of it."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    special = path.exists() and not path.is_file()  # /dev/stdout and the like cannot be replaced
+    try:
+        if not special:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(path if special else partial, "w", encoding="utf-8", errors="backslashreplace") as file:
+                file.writelines([text] if isinstance(text, str) else text)
+            if not special:
+                os.replace(partial, target)
+        finally:
+            if not special:
+                partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise ConformError(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,0 +1,172 @@
+"""The fold: takes records one at a time, pairs requests with responses, and hands the rest to the trackers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .. import jsonrpc
+from ..protocol import VERSIONS, Shape, dig, schemas
+from ..trace import Record, Side
+from .model import Answer, At, Call, Connection, Flaw, History, Note
+from .script import ScriptTracker
+from .turns import TurnTracker
+
+MAX_FLAWS = 20
+"""How many flaws of one kind are kept for each side. More would only repeat the finding."""
+PEER: dict[Side, Side] = {"agent": "client", "client": "agent"}
+
+
+class Fold:
+    """Builds a history while a case runs, or from a saved trace. Any JSON may be fed to it."""
+
+    def __init__(self) -> None:
+        self.history = History()
+        self._script = ScriptTracker()
+        self._turns = TurnTracker(self.history, self._script.attach)
+        self._asked: dict[tuple[Connection, Side, Any], list[Call]] = {}
+        self._flaw_counts: dict[tuple[Side, str], int] = {}
+
+    def feed(self, line: int, record: Record) -> None:
+        history = self.history
+        t: Any = record.get("t")
+        if type(t) is not float:
+            t = float(t) if type(t) is int and abs(t) < 2**53 else history.last.t
+        history.last = at = At(line, t)
+        if "kind" in record:
+            self._note(Note(at, record))
+        elif (sender := record.get("from")) in ("agent", "client"):
+            connection = self._connection(record)
+            message = record.get("message")
+            if sender not in connection.spoke:
+                connection.spoke[sender] = at
+            if type(message) is list and message and connection.version >= 2:
+                for entry in message:
+                    self._message(at, connection, sender, entry)
+            else:
+                self._message(at, connection, sender, message)
+
+    def _connection(self, record: Record) -> Connection:
+        key = record.get("conn")
+        if key is not None and not jsonrpc.is_id(key):
+            key = None
+        connection = self.history.connections.get(key)
+        if connection is None:
+            connection = self.history.connections[key] = Connection(key)
+            if (version := self.history.header.get("protocol")) in VERSIONS:
+                connection.version = int(version)
+        return connection
+
+    def _note(self, note: Note) -> None:
+        kind, sender = note["kind"], note["from"]
+        if not isinstance(kind, str):
+            return
+        if kind == "garbage":
+            if sender in ("agent", "client"):
+                self._flaw(note.at, sender, "framing", str(note["reason"]))
+            return
+        self.history.notes.setdefault(kind, []).append(note)
+        if kind == "header":
+            self.history.header = self.history.header or note.data
+        elif kind == "closed" and sender in ("agent", "client"):
+            self._connection(note.data).closed.setdefault(sender, note.at)
+        else:
+            self._script.note(note)
+
+    def _flaw(self, at: At, sender: Side, kind: Any, message: str) -> None:
+        count = self._flaw_counts[sender, kind] = self._flaw_counts.get((sender, kind), 0) + 1
+        if count <= MAX_FLAWS:
+            self.history.flaws.append(Flaw(at, sender, kind, message))
+
+    def _message(self, at: At, connection: Connection, sender: Side, message: Any) -> None:
+        if problem := jsonrpc.envelope_problem(message):
+            self._flaw(at, sender, "framing", problem)
+            if not isinstance(message, dict) or not jsonrpc.is_id(message.get("id")):
+                return
+        method = message.get("method")
+        if method == "session/update" and sender == "agent" and "id" not in message:
+            self._update(at, connection, message.get("params"))
+        elif isinstance(method, str):
+            call = Call(at, connection, sender, method, message.get("params"), "id" in message, message.get("id"))
+            self._call(call)
+        elif "id" in message:
+            self._response(Answer(at, message.get("result"), message.get("error")), connection, sender, message["id"])
+
+    def _update(self, at: At, connection: Connection, params: Any) -> None:
+        update = params.get("update") if type(params) is dict else None
+        kind = update.get("sessionUpdate") if type(update) is dict else None
+        known = schemas(connection.version)
+        name = known.update_definition(kind) if type(kind) is str else None
+        name = name or known.definition("session/update", "client", "Notification")
+        self._validate(at, connection, "agent", "session/update", name, params)
+        if type(kind) is str and type(update) is dict and type(session := params.get("sessionId")) is str:
+            self._turns.update(at, connection, session, kind, update)
+
+    def _call(self, call: Call) -> None:
+        connection = call.connection
+        connection.calls.append(call)
+        if call.is_request:
+            self._asked.setdefault((connection, call.sender, call.id), []).append(call)
+        if call.method == "initialize" and call.sender == "client":
+            self._negotiate(connection, call.params)
+        elif call.method == "$/cancel_request" and jsonrpc.is_id(target := dig(call.params, "requestId")):
+            for asked in self._asked.get((connection, call.sender, target), ())[-1:]:
+                asked.withdrawn = asked.withdrawn or call.at
+        self._validate_call(call)
+        self._turns.call(call)
+
+    def _negotiate(self, connection: Connection, body: Any) -> None:
+        if (version := dig(body, "protocolVersion")) in VERSIONS:
+            connection.version = int(version)
+
+    def _validate_call(self, call: Call) -> None:
+        if call.method.startswith("_"):
+            return
+        known, handler = schemas(call.connection.version), PEER[call.sender]
+        shape: Shape = "Request" if call.is_request else "Notification"
+        other: Shape = "Notification" if call.is_request else "Request"
+        if name := known.definition(call.method, handler, shape):
+            params = {} if call.params is None else call.params
+            self._validate(call.at, call.connection, call.sender, call.method, name, params)
+        elif known.definition(call.method, handler, other):
+            problem = f"{call.method} is a {other.lower()}, but was sent as a {shape.lower()}"
+            self._flaw(call.at, call.sender, "schema", problem)
+        elif call.method in known.methods:
+            self._flaw(call.at, call.sender, "schema", f"only the {handler} may send {call.method}")
+        elif not call.method.startswith("$/"):
+            self._flaw(call.at, call.sender, "unknown-method", call.method[:80])
+
+    def _response(self, answer: Answer, connection: Connection, sender: Side, id: Any) -> None:
+        asked = self._asked.get((connection, PEER[sender], id), [])
+        call = next((call for call in asked if call.answer is None), None)
+        if call is None:
+            # An error with a null id is how JSON-RPC answers a line that it could not read.
+            unreadable = id is None and (answer.code in (-32700, jsonrpc.INVALID_REQUEST))
+            # A recording that starts in mid-conversation lacks the requests of its first responses.
+            if not unreadable and (asked or any(connection.named("initialize"))):
+                what = "a second response to one request" if asked else "a response whose id matches no request"
+                self._flaw(answer.at, sender, "response", what)
+            return
+        call.answer = answer
+        if answer.error is not None:
+            self._validate(answer.at, connection, sender, f"the error for {call.method[:80]}", "Error", answer.error)
+        else:
+            if call.method == "initialize":
+                self._negotiate(connection, answer.result)
+            name = schemas(connection.version).definition(call.method, sender, "Response")
+            if answer.result is not None or not (name and schemas(connection.version).accepts(name, {})):
+                # The specification's own examples answer with null where every field is optional.
+                self._validate(answer.at, connection, sender, f"the result of {call.method}", name, answer.result)
+        self._turns.answered(call, answer)
+
+    def _validate(self, at: At, connection: Connection, sender: Side, what: str, name: str | None, value: Any) -> None:
+        known = schemas(connection.version)
+        if name is None or known.accepts(name, value) or self._flaw_counts.get((sender, "schema"), 0) >= MAX_FLAWS:
+            return
+        if problem := known.explain(name, value):
+            self._flaw(at, sender, "schema", f"{what}: {problem}")
+
+
+def fold(records: Iterable[tuple[int, Record]]) -> History:
+    folder = Fold()
+    for line, record in records:
+        folder.feed(line, record)
+    return folder.history

@@ -1,0 +1,204 @@
+"""One turn tracker for agent runs, client runs and recordings, in v1 and v2."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from ..protocol import dig, tables
+from ..trace import MARKER
+from .model import FINAL_STATUSES, Answer, At, Call, Connection, End, History, Note, Session, Tool, Turn, Update
+
+TEXT_UPDATES: dict[str, Literal["message", "thought", "user"]] = {
+    "agent_message_chunk": "message",
+    "agent_message": "message",
+    "agent_thought_chunk": "thought",
+    "agent_thought": "thought",
+    "user_message_chunk": "user",
+    "user_message": "user",
+}
+TOOL_UPDATES = ("tool_call", "tool_call_update", "tool_call_content_chunk")
+REPLAYING = ("session/load", "session/resume")
+
+
+def text_of(content: Any) -> str:
+    """The text in a content block, or in a list of them."""
+    if type(content) is dict:
+        text = content.get("text")
+        return text if type(text) is str else ""
+    return "".join(map(text_of, tables(content)))
+
+
+class TurnTracker:
+    def __init__(self, history: History, on_turn: Callable[[Turn], None]) -> None:
+        self._history = history
+        self._on_turn = on_turn
+        self._open: dict[Session, list[Turn]] = {}
+        self._newest: dict[Session, Turn] = {}
+        self._replay: dict[Session, list[Update]] = {}
+        self._active: set[Session] = set()
+
+    def _session(self, connection: Connection, id: str) -> Session:
+        session = connection.sessions.get(id)
+        if session is None:
+            session = connection.sessions[id] = Session(connection, id)
+            self._open[session] = []
+        return session
+
+    def call(self, call: Call) -> None:
+        id = dig(call.params, "sessionId")
+        if not isinstance(id, str):
+            return
+        session = self._session(call.connection, id)
+        if call.sender == "agent":
+            if call.method == "session/request_permission":
+                self._permission(session, call)
+        elif call.method == "session/prompt" and call.is_request:
+            turn = self._newest[session] = Turn(session, call, text_of(dig(call.params, "prompt")))
+            session.turns.append(turn)
+            self._open[session].append(turn)
+            self._history.turns.append(turn)
+            self._on_turn(turn)
+        elif call.method in ("session/cancel", "session/close"):
+            for turn in self._open[session]:
+                turn.cancel = turn.cancel or call
+        elif call.method in REPLAYING and call.is_request:
+            self._replay[session] = session.replays[call] = []
+            if not self._open[session]:
+                self._newest.pop(session, None)
+
+    def _permission(self, session: Session, call: Call) -> None:
+        described = permission_subject(call)
+        tool = session.tools.get(id) if isinstance(id := described.get("toolCallId"), str) else None
+        if tool and tool.status_at()[1] not in FINAL_STATUSES:
+            self._describe(tool, described)
+            turn = tool.turn or self._current(session)
+        else:
+            turn = self._current(session)
+        if turn:
+            turn.permissions.append(call)
+
+    def _current(self, session: Session) -> Turn | None:
+        """The turn that untagged output belongs to: the newest open one, or else the newest."""
+        waiting = self._open[session]
+        return waiting[-1] if waiting else self._newest.get(session)
+
+    def answered(self, call: Call, answer: Answer) -> None:
+        id = dig(call.params, "sessionId")
+        session = call.connection.sessions.get(id) if isinstance(id, str) else None
+        if session is None:
+            return
+        if call in session.replays:
+            self._replay.pop(session, None)
+        for turn in [turn for turn in self._open[session] if turn.prompt is call]:
+            if answer.error is not None:
+                self._end(turn, End(answer.at, error=answer.error, background=session.background))
+            elif call.connection.version == 1:
+                self._end(turn, End(answer.at, dig(answer.result, "stopReason"), usage=dig(answer.result, "usage")))
+            elif session in self._active:  # inserted into work that was already running
+                turn.running = turn.running or answer.at
+
+    def _end(self, turn: Turn, end: End) -> None:
+        turn.end = end
+        self._open[turn.session].remove(turn)
+
+    def update(self, at: At, connection: Connection, id: str, kind: str, update: dict[str, Any]) -> None:
+        session = connection.sessions.get(id) or self._session(connection, id)
+        replay = self._replay.get(session)
+        turn = self._current(session) if replay is None else None
+        if role := TEXT_UPDATES.get(kind):
+            entry = Update(at, role, text_of(update.get("content")))
+        elif kind in TOOL_UPDATES and isinstance(update.get("toolCallId"), str):
+            tool = self._tool(at, session, turn, kind, update, replaying=replay is not None)
+            entry, turn = Update(at, "tool", "", tool), tool.turn
+        else:
+            if kind == "state_update" and connection.version >= 2:
+                self._state(at, session, update)
+            session.latest[kind] = Note(at, update)
+            return
+        if replay is not None:
+            replay.append(entry)
+        else:
+            (turn.updates if turn else session.stray).append(entry)
+
+    def _tool(
+        self, at: At, session: Session, turn: Turn | None, kind: str, update: dict[str, Any], replaying: bool
+    ) -> Tool:
+        tool = known = session.tools.get(update["toolCallId"])
+        status = update.get("status")
+        v1 = session.connection.version == 1
+        if known and not replaying:
+            # An id is reused when it is announced again after its call is over. v2 has no announcement,
+            # so there it takes a finished call that becomes unfinished under another title.
+            finished = known.status_at()[1] in FINAL_STATUSES
+            if v1:
+                again = kind == "tool_call" and (known.turn is not turn or (finished and status not in FINAL_STATUSES))
+            else:
+                retitled = update.get("title") not in (None, known.title)
+                again = finished and retitled and status in ("pending", "in_progress")
+            tool = None if again else known
+        elif known and known.turn:
+            tool = None
+        if tool is None:
+            announced = kind == "tool_call" or not v1
+            tool = Tool(update["toolCallId"], at, turn, announced, reuses=None if replaying else known)
+            session.tools[tool.id] = tool
+            if turn:
+                turn.tools.append(tool)
+        if isinstance(status, str) and (not tool.statuses or tool.statuses[-1][1] != status):
+            tool.statuses.append((at, status))
+        self._describe(tool, update)
+        return tool
+
+    def _describe(self, tool: Tool, update: dict[str, Any]) -> None:
+        if isinstance(title := update.get("title"), str):
+            tool.title = title
+        tool.markers.update(markers_in(update))
+        for item in tables(update.get("content")):
+            if isinstance(terminal := item.get("terminalId"), str):
+                tool.terminals.add(terminal)
+
+    def _state(self, at: At, session: Session, update: dict[str, Any]) -> None:
+        if "background" in update:
+            listed = (item.get("toolCallId") or item.get("terminalId") for item in tables(update["background"]))
+            session.background = frozenset(id for id in listed if isinstance(id, str))
+        state = update.get("state")
+        if state in ("running", "requires_action"):
+            if session not in self._active:
+                if not self._open[session]:  # work that the agent began by itself is no part of the last turn
+                    self._newest.pop(session, None)
+                for turn in self._open[session]:
+                    turn.running = turn.running or at
+            self._active.add(session)
+        elif state == "idle":
+            self._active.discard(session)
+            end = End(at, update.get("stopReason"), update.get("error"), update.get("usage"), session.background)
+            for turn in [turn for turn in self._open[session] if turn.running]:
+                self._end(turn, end)
+
+
+def permission_subject(call: Call) -> dict[str, Any]:
+    """The tool call that a permission request is about, or whatever else it describes."""
+    subject = dig(call.params, "subject")
+    found = dig(call.params, "toolCall") or dig(subject, "toolCall") or subject
+    return found if isinstance(found, dict) else {}
+
+
+def markers_in(described: dict[str, Any]) -> list[str]:
+    """The markers in what a tool call says that it runs."""
+    parts = [described[key] for key in ("title", "rawInput", "command") if key in described]
+    return MARKER.findall(str(parts)) if parts else []
+
+
+def permission_outcome(call: Call) -> str | None:
+    """allowed, rejected, cancelled, error or unknown; None while the request is open."""
+    if call.answer is None:
+        return None
+    if call.answer.error is not None:
+        return "error"
+    outcome = dig(call.result, "outcome")
+    if dig(outcome, "outcome") == "cancelled":
+        return "cancelled"
+    for option in tables(dig(call.params, "options")):
+        if option.get("optionId") == dig(outcome, "optionId"):
+            kind = str(option.get("kind"))
+            return "allowed" if kind.startswith("allow") else "rejected" if kind.startswith("reject") else "unknown"
+    return "unknown"

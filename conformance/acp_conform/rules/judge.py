@@ -1,0 +1,58 @@
+"""Runs every rule of the judged side on a history, and reduces each rule's findings to one."""
+
+from typing import NamedTuple
+
+from ..history import History
+from ..trace import Side
+from .base import RULES, Finding, Outcome, Rule, inapplicable, unproven
+
+
+class Judgement(NamedTuple):
+    rule: Rule
+    side: Side
+    finding: Finding
+
+
+def judge(history: History) -> list[Judgement]:
+    """A run judges its subject; a bare recording, both sides. A rule that neither arose nor was promised is left out."""
+    judged = history.header.get("side")
+    sides: tuple[Side, ...] = (judged,) if judged in ("agent", "client") else ("agent", "client")
+    promised = history.header.get("exercises")
+    shortfall = _shortfall(history)
+    judgements = []
+    for side in sides:
+        for rule in sorted(RULES.values(), key=lambda rule: rule.id):
+            if side not in rule.sides:
+                continue
+            findings = list(rule.check(history, side))
+            if not isinstance(promised, list):
+                finding = _first(findings, "violated", "inconclusive", "passed")
+            elif rule.id in promised:
+                # Where the scenario stopped short, a pass would be for something other than what it promised.
+                finding = _first(findings, "violated") or shortfall
+                finding = finding or _first(findings, "inconclusive", "passed", "not_applicable")
+                finding = finding or unproven("The situation that this rule judges did not arise.")
+            else:
+                finding = _first(findings, "violated", "passed")
+            if finding:
+                judgements.append(Judgement(rule, side, finding))
+    return judgements
+
+
+def _first(findings: list[Finding], *outcomes: Outcome) -> Finding | None:
+    for outcome in outcomes:
+        if matching := [finding for finding in findings if finding.outcome == outcome]:
+            return min(matching, key=lambda finding: finding.minor)
+    return None
+
+
+def _shortfall(history: History) -> Finding | None:
+    """Why the scenario did not run to its end, if it did not."""
+    for note in history.noted("limit"):
+        return unproven(f"The case was stopped at a limit of the harness: {note['reason']}.", note.at)
+    for note in history.noted("skip"):
+        reason = str(note["reason"])
+        return inapplicable(reason) if note["verdict"] == "not_applicable" else unproven(reason, note.at)
+    if not history.noted("end"):
+        return unproven("The trace has no end record, so the run or the file was cut short.")
+    return None
