@@ -14,7 +14,7 @@ class Judgement(NamedTuple):
 
 
 def judge(history: History) -> list[Judgement]:
-    """A run judges its subject; a bare recording, both sides. A rule that neither arose nor was promised is left out."""
+    """A run judges its subject; a bare recording, both sides. A rule neither arisen nor promised is left out."""
     judged = history.header.get("side")
     sides: tuple[Side, ...] = (judged,) if judged in ("agent", "client") else ("agent", "client")
     promised = history.header.get("exercises")
