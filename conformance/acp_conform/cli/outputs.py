@@ -1,0 +1,155 @@
+"""What comes before and after the judging: output paths, the baseline, the reports and the exit code."""
+
+import importlib
+import os
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from .. import baseline, files, protocol, results_file, rules
+from ..config import Settings
+from ..errors import ConformError
+from ..masking import Masker
+from ..report import console
+from ..report.text import count, some
+from ..results import Run
+
+
+def _reports(settings: Settings) -> dict[str, Path]:
+    paths = {"json": settings.json, "junit": settings.junit, "html": settings.html, "markdown": settings.markdown}
+    return {name: path for name, path in paths.items() if path}
+
+
+def check_outputs(settings: Settings, inputs: tuple[Path, ...] = (), saves_traces: bool = True) -> None:
+    """Refuse, before any time is spent, what would spoil the run at its end."""
+    console.keep_secret(_masker(settings))
+    for id in settings.require:
+        rule = rules.find(id)
+        if settings.rules.get(id, rule.severity) == "off":
+            raise ConformError(f"{id} is required, but its severity is off")
+    if settings.update_baseline and not settings.baseline:
+        raise ConformError("--update-baseline needs --baseline FILE, or `baseline` in acp-conform.toml")
+    taken = {os.path.realpath(path): "an input" for path in inputs}
+    if settings.baseline:
+        _load_baseline(settings.baseline, settings.update_baseline)
+        taken[os.path.realpath(settings.baseline)] = "the baseline"
+        if settings.update_baseline:
+            _check_writable(settings.baseline, "--baseline")
+    for name, path in _reports(settings).items():
+        _check_writable(path, f"--{name}")
+        if (real := os.path.realpath(path)) in taken and real != os.devnull:
+            raise ConformError(f"--{name} {path} would overwrite {taken[real]}")
+        taken[real] = f"the --{name} report"
+    if saves_traces:
+        _check_writable(settings.traces / "a trace", "--traces", settings.traces)
+
+
+def _check_writable(path: Path, option: str, shown: Path | None = None) -> None:
+    about = f"{option} {shown or path} cannot be written"
+    if os.path.isdir(path):
+        raise ConformError(f"{about}: it is a folder")
+    if os.path.exists(path) and not os.access(path, os.W_OK):
+        raise ConformError(f"{about}: permission is denied")
+    if os.path.exists(path) and not os.path.isfile(path):
+        return
+    folder = next(folder for folder in Path(os.path.realpath(path)).parents if os.path.exists(folder))
+    if not folder.is_dir():
+        raise ConformError(f"{about}: {folder} is not a folder")
+    probe = folder / f".{path.name}.{os.getpid()}.tmp"
+    try:
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise ConformError(f"{about}: {error.strerror}") from None
+
+
+def _load_baseline(path: Path, updating: bool) -> baseline.Baseline:
+    if os.path.exists(path):
+        return baseline.load(path)
+    if not updating:
+        raise ConformError(f"{path}: there is no such baseline; add --update-baseline to create it")
+    return baseline.new()
+
+
+def _masker(settings: Settings) -> Masker:
+    return Masker.of(settings.env, os.environ, settings.command)
+
+
+def finish(run: Run, settings: Settings) -> int:
+    """Stamp and mask a run that has just ended, then publish it."""
+    mask, subject = _masker(settings), run.subject
+    console.keep_secret(mask)
+    run.error = run.error and mask.text(run.error)
+    run.notices = [mask.text(text) for text in run.notices]
+    subject.name, subject.version = (text and mask.text(text) for text in (subject.name, subject.version))
+    subject.arguments = mask.arguments(subject.arguments)
+    run.finished = datetime.now(UTC).isoformat(timespec="milliseconds")
+    run.spec_schema = protocol_source(settings.protocol)
+    run.selection = list(settings.scenario)
+    run.results.sort(key=lambda result: (result.name, result.protocol))
+    return publish(run, settings)
+
+
+def protocol_source(version: int) -> str:
+    return str(files.load_json(Path(protocol.__file__).with_name(f"v{version}.json")).get("$comment", ""))
+
+
+def publish(run: Run, settings: Settings) -> int:
+    """Apply the baseline, print the findings, write every report, and return the exit code."""
+    run.required = sorted({*run.required, *settings.require})
+    if run.required and run.shard and run.shard[1] > 1:
+        _note(run, "--require is decided when `acp-conform report` merges the shards.")
+    if settings.baseline:
+        _use_baseline(run, settings.baseline, settings.update_baseline)
+    reports = _reports(settings)
+    if run.results or run.whole:
+        console.show(run, sys.stderr if Path("/dev/stdout") in reports.values() else sys.stdout)
+    if run.error:
+        console.error(run.error)
+    elif not run.complete:
+        console.error("the run did not finish, so its results are partial")
+    code = run.exit_code
+    for name, path in reports.items():
+        try:
+            files.write_atomic(path, render(name, run))
+        except ConformError as error:  # the other reports are still worth having
+            console.error(str(error))
+            code = 2
+    if os.environ.get("GITHUB_STEP_SUMMARY"):
+        append_step_summary(render("markdown", run))
+    return code
+
+
+def render(name: str, run: Run) -> str:
+    if name == "json":
+        return results_file.dumps(run)
+    return str(importlib.import_module(f"..report.{name}", __package__).render(run))
+
+
+def append_step_summary(markdown: str) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(f"\n{markdown}")
+        except OSError as error:
+            console.notice(f"the step summary {path} cannot be written: {error.strerror}")
+
+
+def _note(run: Run, text: str) -> None:
+    run.notices.append(text)
+    console.notice(text)
+
+
+def _use_baseline(run: Run, path: Path, updating: bool) -> None:
+    known = _load_baseline(path, updating)
+    if updating and run.whole:
+        before = dict(known.entries)
+        baseline.update(known, run)
+        files.write_atomic(path, baseline.dumps(known))
+        added, removed = len(known.entries.items() - before.items()), len(before.items() - known.entries.items())
+        _note(run, f"Wrote {path}: {count(len(known.entries), 'entry', 'entries')}, {added} added, {removed} removed.")
+    elif updating:
+        _note(run, f"{path} was not updated, because the run did not finish.")
+    baseline.apply(known, run)
+    if unseen := [f"{key.rule} in {key.scenario}" for key in baseline.unseen(known, run)]:
+        _note(run, f"{path} lists {some(unseen, 3)}, which did not arise this time. Delete an entry that is fixed.")

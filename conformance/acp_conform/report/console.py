@@ -1,0 +1,168 @@
+"""What the terminal shows. Findings go to stdout; notices, errors and progress go to stderr."""
+
+import contextlib
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TextIO
+
+from ..masking import Masker
+from ..results import Run, ScenarioResult
+from . import summary
+from .text import count, for_log, one_line, some
+
+_STYLES = {"fail": "1;31", "warn": "1;33", "inconclusive": "1;35", "pass": "32", "not_applicable": "2", "bold": "1"}
+_EXIT_STYLES = ("pass", "fail", "fail", "inconclusive")
+_mask = Masker()
+
+
+def keep_secret(mask: Masker) -> None:
+    """From here on, notices and errors are masked with this."""
+    global _mask
+    _mask = mask
+
+
+def say(text: str = "", label: str = "", style: str = "", stream: TextIO | None = None) -> None:
+    """Write a line, safely whatever the text. Only the label, which is the tool's own word, is coloured."""
+    stream = stream or sys.stdout
+    if label and style and _live(stream) and not os.environ.get("NO_COLOR"):
+        label = f"\x1b[{_STYLES[style]}m{label}\x1b[0m"
+    encoding = stream.encoding or "utf-8"
+    line = " ".join(filter(None, (label, for_log(text)))).encode(encoding, "backslashreplace").decode(encoding)
+    try:
+        print(line, file=stream, flush=True)
+    except BrokenPipeError:  # as with `| head`: the reports and the exit code are still owed
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _live(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def notice(text: str) -> None:
+    say(_mask.text(text), "note:", "warn", sys.stderr)
+
+
+def error(text: str) -> None:
+    say(_mask.text(text), "error:", "fail", sys.stderr)
+
+
+@dataclass
+class Progress:
+    total: int
+    tick: Callable[[], None] | None = None
+    """Moves the live bar, if there is one."""
+    done: int = 0
+
+    def advance(self, result: ScenarioResult) -> None:
+        self.done += 1
+        if self.tick:
+            self.tick()
+        else:
+            counter = f"[{self.done:>{len(str(self.total))}}/{self.total}]"
+            say(one_line(result.name), f"{counter} {result.verdict.replace('_', ' '):<14}", stream=sys.stderr)
+
+
+@contextlib.contextmanager
+def progress(total: int) -> Iterator[Progress]:
+    """A live bar on a terminal, and otherwise a line for each result."""
+    if not _live(sys.stderr):
+        yield Progress(total)
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (bars.SpinnerColumn(), bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=total)
+        yield Progress(total, lambda: bar.advance(task))
+
+
+def show(run: Run, stream: TextIO | None = None) -> None:
+    """Print the findings, each cause once, and the summary."""
+    page = _Page(run, stream or sys.stdout)
+    findings = summary.findings(run)
+    for cause in findings:
+        if not cause.check.excused:
+            page.finding(cause)
+    page.asides([cause for cause in findings if cause.check.excused])
+    page.summary()
+
+
+@dataclass
+class _Page:
+    run: Run
+    stream: TextIO
+
+    @property
+    def width(self) -> int:
+        return max(60, min(shutil.get_terminal_size().columns, 140)) if _live(self.stream) else 140
+
+    def line(self, text: str = "", label: str = "", style: str = "") -> None:
+        say(one_line(text), label, style, self.stream)
+
+    def paragraph(self, text: str) -> None:
+        """Wrapped on a terminal. In a log it stays one line, which can be searched for."""
+        wrapped = textwrap.wrap(one_line(text), self.width - 2, break_on_hyphens=False, break_long_words=False)
+        for line in wrapped if _live(self.stream) else [text]:
+            self.line(f"  {line}")
+
+    def finding(self, cause: summary.Cause) -> None:
+        case, check = cause.cases[0], cause.check
+        self.line()
+        self.line(f"{cause.title(self.run)} in {cause.where}", check.verdict.upper(), check.verdict)
+        self.paragraph(check.message)
+        if case.evidence:
+            self.line()
+            for event in case.evidence:
+                text, room = one_line(event.text), self.width - 28
+                text = text if len(text) <= room else text[: room - 3] + "..."
+                self.line(
+                    f"  {event.t:7.3f}  {event.lane:<8}  {text}{'   <--' if event.line == case.offending else ''}"
+                )
+            self.line()
+        if check.outcome == "violated" and cause.rule:
+            self.paragraph(f"Fix: {cause.rule.fix}")
+        if others := [other.place for other in cause.scenarios[1:]]:
+            self.paragraph(f"Also in: {some(others, 6)}")
+        if case.run.trace:
+            self.line(f"  Trace: {case.run.trace}{f':{check.evidence[-1]}' if check.evidence else ''}")
+        if command := summary.repeat_command(self.run, case):
+            self.line(f"  Repeat: {command}")
+
+    def asides(self, excused: list[summary.Cause]) -> None:
+        run = self.run
+        skipped, observed, stale = summary.causes(run, "not_applicable"), summary.observations(run), summary.stale(run)
+        if excused or skipped or observed or stale:
+            self.line()
+        for cause in excused:
+            standing = cause.check.baseline or "known"
+            label = "WARN" if standing == "later" else standing.upper()
+            about = summary.STANDINGS[standing] if standing == "later" else summary.VERDICTS[cause.check.verdict]
+            self.line(f"{cause.title(run)} in {cause.where}: {about}", label, "warn")
+            if standing == "later":
+                self.paragraph(f"{cause.check.message} This counts once the baseline is updated.")
+        for cause in observed:
+            self.line(f"{cause.check.rule} in {cause.where}: {cause.check.message}", "SEEN", "pass")
+        for cause in skipped:
+            self.line(f"{some(cause.rules, 2)} in {cause.where}: {cause.check.message}", "N/A", "not_applicable")
+        for case in stale:
+            now = summary.VERDICTS[case.check.verdict]
+            self.line(f"{case.check.rule} in {case.result.name} is in the baseline, but {now}", "STALE", "fail")
+        if stale:
+            self.paragraph(f"Remove {count(len(stale), 'stale entry', 'stale entries')} with --update-baseline.")
+
+    def summary(self) -> None:
+        run = self.run
+        self.line()
+        for rule in run.unmet:
+            self.line(f"{rule} was required, but nothing exercised it.", "UNMET", "inconclusive")
+        self.line(summary.coverage(run))
+        shard = f", shard {run.shard[0]} of {run.shard[1]}" if run.shard else ""
+        took = f" ({run.seconds:.1f} s)" if run.seconds else ""
+        text = f"{summary.subject(run)}{shard}: {summary.tally(run)}{took}"
+        self.line(text, f"{summary.conclusion(run)}.", _EXIT_STYLES[run.exit_code])

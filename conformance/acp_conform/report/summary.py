@@ -1,0 +1,190 @@
+"""What every report says of a run: its causes, each once, and what was really exercised."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..results import CaseRun, Check, Event, Run, ScenarioResult, Verdict
+from ..rules import RULES, Rule
+from .text import count, some
+
+VERDICTS: dict[Verdict, str] = {
+    "fail": "failed",
+    "warn": "warned",
+    "inconclusive": "inconclusive",
+    "pass": "passed",
+    "not_applicable": "not applicable",
+}
+BASES = {"must": "spec MUST", "should": "spec SHOULD", "practice": "practice"}
+STANDINGS = {
+    "known": "in the baseline",
+    "flaky": "flaky in the baseline",
+    "later": "newer than the baseline",
+    "stale": "stale in the baseline",
+}
+PILLARS = {"stop reason": "stop.cancelled", "usage": "usage.omitted", "finalization": "tool.finalized"}
+"""What the tool is for, and the rule that has to be exercised before a run says anything of it."""
+
+
+class Case(NamedTuple):
+    result: ScenarioResult
+    check: Check
+
+    @property
+    def run(self) -> CaseRun:
+        return self.result.runs[self.check.run]
+
+    @property
+    def evidence(self) -> list[Event]:
+        return [event for event in self.run.timeline if event.line in self.check.evidence]
+
+    @property
+    def offending(self) -> int | None:
+        return self.check.evidence[-1] if self.check.evidence and self.check.outcome == "violated" else None
+
+    @property
+    def frequency(self) -> str:
+        """`2 of 9`, if the scenario was repeated."""
+        return f"{self.check.times} of {len(self.check.repeats)}" if len(self.check.repeats) > 1 else ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.result.name} ({self.frequency})" if self.frequency else self.result.name
+
+
+@dataclass
+class Cause:
+    """The checks that have one verdict for one reason."""
+
+    cases: list[Case]
+
+    @property
+    def check(self) -> Check:
+        return self.cases[0].check
+
+    @property
+    def rules(self) -> list[str]:
+        return sorted({case.check.rule for case in self.cases})
+
+    @property
+    def rule(self) -> Rule | None:
+        """None if there are several, or if the results come from a release with other rules."""
+        return RULES.get(self.check.rule) if len(self.rules) == 1 else None
+
+    @property
+    def scenarios(self) -> list[Case]:
+        """One case for each scenario."""
+        first: dict[int, Case] = {}
+        for case in self.cases:
+            first.setdefault(id(case.result), case)
+        return list(first.values())
+
+    @property
+    def where(self) -> str:
+        places = [case.place for case in self.scenarios]
+        return f"{places[0]} and {len(places) - 1} more" if len(places) > 1 else places[0]
+
+    def title(self, run: Run) -> str:
+        if len(self.rules) > 1:
+            return some(self.rules, 2)
+        both_sides = run.subject.side is None and (self.rule is None or len(self.rule.sides) > 1)
+        return f"{self.check.rule} ({BASES[self.check.basis]}){f' by the {self.check.side}' if both_sides else ''}"
+
+
+def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
+    """News first, then the worst first. A reason that leaves many rules undecided is one cause."""
+    groups: dict[object, Cause] = {}
+    for result, check in run.checks():
+        if check.verdict in verdicts:
+            rule = (check.rule, check.side, check.basis) if check.exercised else None
+            standing = check.baseline if check.excused else None
+            groups.setdefault((check.verdict, standing, rule, check.message), Cause([])).cases.append(
+                Case(result, check)
+            )
+    order = list(VERDICTS)
+    return sorted(
+        groups.values(),
+        key=lambda cause: (
+            cause.check.excused,
+            order.index(cause.check.verdict),
+            list(BASES).index(cause.check.basis),
+            cause.check.rule,
+            -len(cause.cases),
+        ),
+    )
+
+
+def findings(run: Run) -> list[Cause]:
+    return causes(run, "fail", "warn", "inconclusive")
+
+
+def observations(run: Run) -> list[Cause]:
+    """Passes that have something to say."""
+    return [cause for cause in causes(run, "pass") if cause.check.message]
+
+
+def stale(run: Run) -> list[Case]:
+    return [Case(result, check) for result, check in run.checks() if check.baseline == "stale"]
+
+
+def counts(run: Run) -> dict[Verdict, int]:
+    found = Counter(check.verdict for _, check in run.checks())
+    return {verdict: found[verdict] for verdict in VERDICTS}
+
+
+def tally(run: Run) -> str:
+    excused = Counter(check.verdict for _, check in run.checks() if check.excused)
+    parts = [
+        f"{number} {VERDICTS[verdict]}{f' ({excused[verdict]} excused by the baseline)' if excused[verdict] else ''}"
+        for verdict, number in counts(run).items()
+        if number
+    ]
+    unit = "scenario" if run.subject.side else "trace"
+    return f"{', '.join(parts) or 'no checks'} in {count(len(run.results), unit)}"
+
+
+def exercised(run: Run) -> dict[str, int]:
+    """In how many scenarios each pillar was decided."""
+    decided = Counter(check.rule for _, check in run.checks() if check.exercised)
+    return {name: decided[rule] for name, rule in PILLARS.items()}
+
+
+def coverage(run: Run) -> str:
+    if run.subject.side == "client":
+        return "Stop reason, usage and finalization are an agent's duties; this run judged a client."
+    unit = "scenario" if run.subject.side else "trace"
+    done = [f"{name} in {count(number, unit)}" for name, number in exercised(run).items() if number]
+    missed = [name for name, number in exercised(run).items() if not number]
+    parts = [
+        f"{label}: {', '.join(names)}." for label, names in (("Exercised", done), ("NOT exercised", missed)) if names
+    ]
+    return " ".join(parts)
+
+
+def conclusion(run: Run) -> str:
+    """Why the exit code is what it is."""
+    if not run.whole:
+        return "Could not run" if run.error and not run.results else "Incomplete"
+    if run.exit_code == 1:
+        failed = any(check.verdict == "fail" and not check.excused for _, check in run.checks())
+        return "Failed" if failed else "The baseline is stale"
+    if run.exit_code == 3:
+        return "Inconclusive"
+    return "Nothing new" if any(check.excused for _, check in run.checks()) else "Passed"
+
+
+def subject(run: Run) -> str:
+    """Its label, and what it calls itself if that says more."""
+    info = run.subject
+    if info.name and info.name.lower() != info.label.lower():
+        return f"{info.label} ({' '.join(filter(None, (info.name, info.version)))})"
+    return " ".join(filter(None, (info.label, info.version)))
+
+
+def repeat_command(run: Run, case: Case) -> str | None:
+    if run.subject.side is None:
+        return None
+    times = len(case.check.repeats)
+    repeat = ["--repeat", str(times)] if case.check.times < times and "--repeat" not in run.subject.arguments else []
+    return shlex.join(["acp-conform", "run", "--scenario", case.result.name, *repeat, *run.subject.arguments])
