@@ -1,0 +1,10 @@
+format: 1
+description: Confirms the cancel, and reports no usage.
+settings:
+  tool_status: failed  # v1 also lets an agent leave the call in_progress
+turns:
+  - - say: "Starting the build: $early. "
+    - tool: {id: build, title: Build $build}
+    - wait: cancel
+    - close_tools: $tool_status
+    - end: cancelled

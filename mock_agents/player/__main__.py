@@ -1,0 +1,70 @@
+"""`acp-conform mock`: be a scripted agent on stdio. Clients start it often, so its imports are light."""
+
+import argparse
+import json
+import os
+import signal
+import time
+from pathlib import Path
+from typing import Any
+
+from acp_conform.errors import ConformError
+from acp_conform.recording import Recording
+
+from .agent import MockAgent
+from .script import Script, built_in, load
+from .wire import Wire
+
+
+def setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, found {text!r}")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value
+
+
+def play(script: Script, wire: Wire) -> None:
+    def terminated(number: int, _: object) -> None:
+        wire.closed("client")
+        if "sigterm" not in script.ignores:
+            wire.exit(128 + number)
+
+    signal.signal(signal.SIGTERM, terminated)
+    if hasattr(signal, "SIGHUP"):  # a client's terminal closes when the client exits
+        signal.signal(signal.SIGHUP, terminated)
+    # A Ctrl-C that is typed at a client reaches its agent too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL if os.isatty(0) else signal.SIG_IGN)
+    wire.note("started", pid=os.getpid())
+    MockAgent(script, wire).serve()
+    wire.closed("client")
+    if "end_of_input" in script.ignores:
+        time.sleep(script.linger)
+    wire.exit(0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "acp-conform mock",
+        description="Be a scripted ACP agent on stdio.",
+        epilog=f"Built-in mocks: {', '.join(built_in())}.",
+    )
+    parser.add_argument("script", metavar="NAME|FILE", help="a built-in mock, or a script of your own")
+    parser.add_argument("--trace", metavar="FILE", type=Path, help="append the conversation to this recording")
+    parser.add_argument(
+        "--set", metavar="KEY=VALUE", type=setting, action="append", default=[], help="change a setting of the script"
+    )
+    parser.add_argument("--check", action="store_true", help="only check the script and the settings")
+    options = parser.parse_args()
+    try:
+        script = load(options.script, dict(options.set))
+        if not options.check:
+            play(script, Wire(Recording(options.trace) if options.trace else None))
+    except ConformError as error:
+        parser.exit(2, f"Error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()

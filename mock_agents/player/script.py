@@ -1,0 +1,162 @@
+"""Loads and checks a mock script. See docs/mocks.md. A validator would take longer to import than a mock to start."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from acp_conform import files
+from acp_conform.errors import ConformError
+
+FORMAT = 1
+FOLDER = Path(__file__).parent.parent
+NAME = re.compile(r"\$([a-z_][a-z0-9_]*)")
+DEFAULTS = {"patience": 15, "stop_wait": 10}
+"""The settings that every script has."""
+
+Place = list[str | int]
+
+
+class Kind(NamedTuple):
+    words: str
+    accepts: Callable[[Any], object]
+
+
+def one_of(*choices: str) -> Kind:
+    return Kind(f"one of {', '.join(choices)}", lambda value: value in choices)
+
+
+TEXT = Kind("text", lambda value: isinstance(value, str))
+SECONDS = Kind("a number of seconds", lambda value: type(value) in (int, float) and 0 <= value <= 1e6)
+WHOLE = Kind("a whole number", lambda value: type(value) is int)
+TABLE = Kind("a table of keys and values", lambda value: isinstance(value, dict))
+LIST = Kind("a list", lambda value: isinstance(value, list))
+ANY = Kind("anything", lambda _: True)
+EXIT = Kind("an exit code, or stdout", lambda value: value == "stdout" or (type(value) is int and 0 <= value < 256))
+STATUS = one_of("pending", "in_progress", "completed", "failed")
+EVENT = one_of("cancel", "answers", "next_prompt", "forever")
+
+STEPS: dict[str, dict[str, Kind]] = {
+    "say": {"text": TEXT},
+    "think": {"text": TEXT},
+    "tool": {"id": TEXT, "title": TEXT, "status": STATUS},
+    "close_tools": {"status": STATUS},
+    "ask": {"title": TEXT, "options": LIST},
+    "wait": {"event": EVENT, "seconds": SECONDS},
+    "sleep": {"seconds": SECONDS},
+    "repeat": {"steps": LIST, "times": WHOLE, "seconds": SECONDS, "until": EVENT},
+    "end": {"reason": one_of("end_turn", "cancelled", "max_tokens", "max_turn_requests", "refusal"), "usage": TABLE},
+    "fail": {"message": TEXT, "code": WHOLE, "style": one_of("error", "text")},
+    "disconnect": {"how": EXIT},
+    "update": {"update": TABLE},
+    "send": {"message": ANY},
+    "write": {"text": TEXT},
+}
+"""Each step's fields. The first is required, and may stand alone: `say: hello`."""
+_VERBATIM = ("update", "send")
+_KEYS = {"format": ANY, "description": TEXT, "settings": TABLE, "ignores": LIST, "linger": SECONDS, "turns": LIST}
+_IGNORABLE = one_of("end_of_input", "sigterm")
+
+
+class Step(NamedTuple):
+    name: str
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Script:
+    turns: list[list[Step]]
+    settings: Mapping[str, Any]
+    ignores: list[str]
+    linger: float
+
+
+def built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
+
+
+def substitute(value: Any, lookup: Callable[[str], Any]) -> Any:
+    """Replace each `$name`. One that is a whole value keeps the type of what it stands for."""
+    if isinstance(value, dict):
+        return {key: substitute(item, lookup) for key, item in value.items()}
+    if isinstance(value, list):
+        return [substitute(item, lookup) for item in value]
+    if not isinstance(value, str):
+        return value
+    whole = NAME.fullmatch(value)
+    return lookup(whole[1]) if whole else NAME.sub(lambda match: str(lookup(match[1])), value)
+
+
+def load(name: str, overrides: Mapping[str, Any]) -> Script:
+    """Load a built-in script, a script file, or the script inside a client scenario."""
+    path = built_in().get(name, Path(name))
+    if not path.is_file():
+        raise ConformError(f"there is no mock or file {name!r}{files.suggestion(name, built_in())}")
+    data = files.load_yaml(path)
+    if isinstance(data, dict) and isinstance(data.get("mock"), dict):
+        return _Reader(path).script(data["mock"], ["mock"], overrides)
+    return _Reader(path).script(data, [], overrides)
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._settings: dict[str, Any] = {}
+
+    def script(self, data: Any, place: Place, overrides: Mapping[str, Any]) -> Script:
+        files.check_format(self._path, data, FORMAT)
+        self._table(data, place, _KEYS, "turns")
+        known = DEFAULTS | data.get("settings", {})
+        for key in overrides.keys() - known.keys():
+            raise ConformError(f"{self._path}: there is no setting {key!r}{files.suggestion(key, map(str, known))}")
+        self._settings = {**known, **overrides}
+        self._settings = self._fill(self._settings)  # one setting may name another
+        for key in DEFAULTS:
+            self._expect(self._settings[key], [*place, "settings", key], SECONDS)
+        for index, ignored in enumerate(data.get("ignores", [])):
+            self._expect(ignored, [*place, "ignores", index], _IGNORABLE)
+        turns = [self._steps(steps, [*place, "turns", index]) for index, steps in enumerate(data["turns"])]
+        return Script(turns, self._settings, data.get("ignores", []), data.get("linger", 120))
+
+    def _fill(self, value: Any) -> Any:
+        return substitute(value, lambda name: self._settings.get(name, f"${name}"))
+
+    def _expect(self, value: Any, place: Place, kind: Kind) -> None:
+        if not kind.accepts(value):
+            raise files.problem(self._path, place, f"expected {kind.words}, found {repr(value)[:60]}")
+
+    def _table(self, data: Any, place: Place, kinds: Mapping[str, Kind], required: str) -> None:
+        self._expect(data, place, TABLE)
+        for key, value in data.items():
+            if key not in kinds:
+                raise files.problem(self._path, [*place, str(key)], f"unknown key{files.suggestion(key, kinds)}")
+            self._expect(value, [*place, key], kinds[key])
+        if required not in data:
+            raise files.problem(self._path, place, f"the key {required!r} is missing")
+
+    def _steps(self, steps: Any, place: Place) -> list[Step]:
+        self._expect(steps, place, LIST)
+        return [self._step(step, [*place, index]) for index, step in enumerate(steps)]
+
+    def _step(self, step: Any, place: Place) -> Step:
+        if not isinstance(step, dict) or len(step) != 1:
+            raise files.problem(self._path, place, "a step is one name and its value, such as `say: hello`")
+        [(name, value)] = step.items()
+        if name not in STEPS:
+            raise files.problem(self._path, place, f"there is no step {name!r}{files.suggestion(name, STEPS)}")
+        place, first, value = [*place, name], next(iter(STEPS[name])), self._fill(value)
+        if name in _VERBATIM or not isinstance(value, dict):
+            self._expect(value, place, STEPS[name][first])
+            value = {first: value}
+        self._table(value, place, STEPS[name], first)
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            raise files.problem(self._path, place, "holds a value that JSON cannot carry") from None
+        if name == "repeat":
+            if not value["steps"] or len(value) == 1:
+                raise files.problem(self._path, place, "needs some steps, and one of times, seconds and until")
+            value["steps"] = self._steps(value["steps"], [*place, "steps"])
+        return Step(name, value)

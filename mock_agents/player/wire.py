@@ -1,0 +1,83 @@
+"""A mock's end of the pipes, and what it records of them."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from acp_conform import jsonrpc, trace
+from acp_conform.recording import Recording, close_stream, read_some, write_all
+
+
+class Wire:
+    """A message is recorded before it is sent, so nothing that it causes can precede it in the trace."""
+
+    def __init__(self, recording: Recording | None) -> None:
+        self._recording = recording
+        self._writing = threading.RLock()
+        self._open = True
+
+    def note(self, event: str, **fields: Any) -> None:
+        if self._recording:
+            self._recording.note("mock", event=event, **fields)
+
+    def closed(self, side: trace.Side) -> None:
+        if self._recording:
+            self._recording.closed(side)
+
+    def incoming(self) -> Iterator[trace.Record]:
+        splitter = jsonrpc.LineSplitter()
+        while True:
+            data = read_some(0)
+            for line in splitter.feed(data) if data else splitter.flush():
+                record = trace.wire_record("client", line)
+                if self._recording:
+                    self._recording.add(record)
+                yield record
+            if not data:
+                return
+
+    def send(self, **message: Any) -> None:
+        self.write(jsonrpc.encode({"jsonrpc": "2.0", **message}))
+
+    def write(self, data: bytes) -> None:
+        with self._writing:
+            if not self._open:
+                return
+            if self._recording:
+                for line in filter(bytes.strip, data.split(b"\n")):
+                    self._recording.add(trace.wire_record("agent", line))
+            try:
+                write_all(1, data)
+            except OSError:
+                self._open = False
+                self.closed("client")
+
+    def close(self) -> None:
+        with self._writing:
+            self._open = False
+            self.closed("agent")
+            close_stream(1)
+
+    def exit(self, code: int) -> NoReturn:
+        """End the process, from any thread."""
+        self._writing.acquire(timeout=1)  # so that no message is cut in half
+        self.closed("agent")
+        os._exit(code)
+
+    def mark(self) -> int:
+        """The present end of the shared trace."""
+        with contextlib.suppress(OSError):
+            if self._recording:
+                return self._recording.path.stat().st_size
+        return 0
+
+    def prompted_since(self, mark: int) -> bool:
+        """Whether any process that shares the trace has had a prompt since the mark."""
+        with contextlib.suppress(OSError):
+            if self._recording and self._recording.path.is_file():
+                with open(self._recording.path, "rb") as file:
+                    file.seek(mark)
+                    return b'"method": "session/prompt"' in file.read()
+        return False

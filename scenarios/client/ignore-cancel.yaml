@@ -1,0 +1,12 @@
+format: 1
+side: client
+title: The agent ignores the cancel
+protocols: [1]
+exercises: [client.confirms-cancel]
+mock: ignore-cancel
+steps:
+  - prompt
+  - wait: output
+  - cancel
+  - wait: stop_wait
+  - settle

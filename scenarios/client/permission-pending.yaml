@@ -1,0 +1,11 @@
+format: 1
+side: client
+title: Permission requests are open when the cancel comes
+protocols: [1]
+exercises: [client.permission-cancelled]
+mock: permission-pending
+steps:
+  - prompt
+  - wait: open_permission
+  - cancel
+  - wait: answers
