@@ -84,14 +84,10 @@ def finish(run: Run, settings: Settings) -> int:
     subject.name, subject.version = (text and mask.text(text) for text in (subject.name, subject.version))
     subject.arguments = mask.arguments(subject.arguments)
     run.finished = datetime.now(UTC).isoformat(timespec="milliseconds")
-    run.spec_schema = protocol_source(settings.protocol)
+    run.spec_schema = protocol.schemas(settings.protocol).source
     run.selection = list(settings.scenario)
     run.results.sort(key=lambda result: (result.name, result.protocol))
     return publish(run, settings)
-
-
-def protocol_source(version: int) -> str:
-    return str(files.load_json(Path(protocol.__file__).with_name(f"v{version}.json")).get("$comment", ""))
 
 
 def publish(run: Run, settings: Settings) -> int:
