@@ -1,0 +1,77 @@
+"""Reads targets.toml: what to install, and how to run it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from acp_conform import files
+
+FORMAT = 1
+FILE = Path(__file__).with_name("targets.toml")
+
+_TEXT = {"type": "string", "minLength": 1}
+
+
+@dataclass(frozen=True)
+class Install:
+    """Packages that share one folder."""
+
+    name: str
+    pins: Mapping[str, str]
+    """Each package's version. The first package is the subject."""
+    python: str | None
+    """The interpreter for packages from PyPI; None for those from npm."""
+    bin: str
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    profile: str
+    install: Install | None
+    options: tuple[str, ...]
+    latest: bool
+    """False for an old release that is kept for its own sake."""
+
+
+@dataclass(frozen=True)
+class Targets:
+    installs: Mapping[str, Install]
+    targets: Mapping[str, Target]
+
+
+def _list(pattern: str) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "string", "pattern": pattern}}
+
+
+def _named(entry: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "propertyNames": {"pattern": r"^\w[\w.-]*$"}, "additionalProperties": entry}
+
+
+_INSTALL = files.table(npm=_list(r"^[@\w]\S*@[0-9]\S*$"), pip=_list(r"^\w\S*==[0-9]\S*$"), python=_TEXT, bin=_TEXT)
+_TARGET = files.table(["profile"], profile=_TEXT, install=_TEXT, options=_list(""), latest={"type": "boolean"})
+
+
+def load(path: Path = FILE) -> Targets:
+    data = files.load_toml(path)
+    files.check_format(path, data, FORMAT)
+    files.validate(path, data, files.table(format={}, install=_named(_INSTALL), target=_named(_TARGET)))
+    installs = {name: _install(path, name, entry) for name, entry in data.get("install", {}).items()}
+    targets = {}
+    for name, entry in data.get("target", {}).items():
+        if (wanted := entry.get("install")) and wanted not in installs:
+            raise files.problem(path, ["target", name, "install"], f"unknown{files.suggestion(wanted, installs)}")
+        options = tuple(entry.get("options", ()))
+        targets[name] = Target(name, entry["profile"], installs.get(wanted), options, entry.get("latest", True))
+    return Targets(installs, targets)
+
+
+def _install(path: Path, name: str, entry: Mapping[str, Any]) -> Install:
+    if bool(entry.get("npm")) == bool(entry.get("pip")):
+        raise files.problem(path, ["install", name], "expected packages under either `npm` or `pip`")
+    if entry.get("npm"):
+        pins = dict(pin.rsplit("@", 1) for pin in entry["npm"])
+        return Install(name, pins, None, entry.get("bin", "node_modules/.bin"))
+    pins = dict(pin.split("==", 1) for pin in entry["pip"])
+    return Install(name, pins, entry.get("python", "python3"), entry.get("bin", "bin"))
