@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import files
+from .errors import ConformError
 from .history.model import DEFAULT_STOP_WAIT
 from .rules import RULES, Severity
 
@@ -82,7 +83,11 @@ def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:
         for key in ("command", "profile", "client"):
             values.pop(key, None)
     env = {**values.get("env", {}), **options.get("env", {})}
-    return Settings(**{**values, **options, "env": env})
+    settings = Settings(**{**values, **options, "env": env})
+    if settings.live and (settings.no_network or settings.no_model):
+        other = "--no-network" if settings.no_network else "--no-model"
+        raise ConformError(f"--live uses the agent's own model, so it cannot go with {other}")
+    return settings
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -111,7 +116,8 @@ def _undot(rules: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def parse_shard(text: str) -> tuple[int, int] | None:
-    """`I/N` as two numbers, or None if it is not a shard."""
+def parse_shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
-    return (int(match[1]), int(match[2])) if match and 1 <= int(match[1]) <= int(match[2]) else None
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ConformError(f"there is no shard {text!r}; expected I/N with I from 1 to N, such as 2/3")
+    return int(match[1]), int(match[2])

@@ -1,5 +1,6 @@
 """The trace: one ordered log of JSON lines that holds all that a verdict needs. See docs/formats.md."""
 
+import contextlib
 import io
 import json
 import re
@@ -39,31 +40,61 @@ def dumps(record: Record) -> str:
     return json.dumps(record) + "\n"
 
 
-def read(path: Path, notice: Callable[[str], None]) -> Iterator[tuple[int, Record]]:
-    """Yield each record with its line number. A last line that was cut off is dropped, with a notice."""
-    number = 0
+@contextlib.contextmanager
+def rereadable(path: Path) -> Iterator[Path]:
+    """The trace as a file that can be read twice: itself, or a copy if it comes through a pipe."""
+    if path.is_file() or not path.exists():
+        yield path
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="acp-conform-") as folder:
+        copy = Path(folder, "trace.jsonl")
+        with open(path, "rb") as source, open(copy, "wb") as sink:
+            shutil.copyfileobj(source, sink)
+        yield copy
+
+
+@contextlib.contextmanager
+def _lines(path: Path, shown: Path) -> Iterator[Iterator[tuple[int, str]]]:
     try:
         with open(path, "rb") as raw:
             encoding = encoding_of(raw.peek(4)[:4])
-            for number, text in enumerate(io.TextIOWrapper(raw, encoding, errors="replace"), 1):
-                try:
-                    record = json.loads(text)
-                except (ValueError, RecursionError):
-                    if text.isspace():
-                        continue
-                    if text.endswith("\n") or number == 1:
-                        raise ConformError(f"{path}:{number}: this line is not JSON") from None
-                    notice(f"{path}:{number}: the last line is cut off; the trace is judged up to there")
-                    return
-                if type(record) is not dict:
-                    raise ConformError(f"{path}:{number}: expected a JSON object")
-                if "kind" in record:
-                    if record["kind"] == "header":
-                        check_format(path, record, FORMAT)
-                elif "message" not in record or record.get("from") not in ("agent", "client"):
-                    raise ConformError(f'{path}:{number}: expected "from" (agent or client) and "message", or a "kind"')
-                yield number, record
+            yield enumerate(io.TextIOWrapper(raw, encoding, errors="replace"), 1)
     except OSError as error:
-        raise ConformError(f"{path}: cannot be read: {error.strerror or error}") from None
+        raise ConformError(f"{shown}: cannot be read: {error.strerror or error}") from None
     except UnicodeError:
-        raise ConformError(f"{path}:{number + 1}: the text is not valid {encoding}") from None
+        raise ConformError(f"{shown}: the text is not valid {encoding}") from None
+
+
+def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -> Iterator[tuple[int, Record]]:
+    """Yield each record with its line number. A last line that was cut off is dropped, with a notice."""
+    shown = shown or path
+    with _lines(path, shown) as lines:
+        for number, text in lines:
+            try:
+                record = json.loads(text)
+            except (ValueError, RecursionError):
+                if text.isspace():
+                    continue
+                if text.endswith("\n") or number == 1:
+                    raise ConformError(f"{shown}:{number}: this line is not JSON") from None
+                notice(f"{shown}:{number}: the last line is cut off; the trace is judged up to there")
+                return
+            if type(record) is not dict:
+                raise ConformError(f"{shown}:{number}: expected a JSON object")
+            if "kind" in record:
+                if record["kind"] == "header":
+                    check_format(shown, record, FORMAT)
+            elif "message" not in record or record.get("from") not in ("agent", "client"):
+                raise ConformError(f'{shown}:{number}: expected "from" (agent or client) and "message", or a "kind"')
+            yield number, record
+
+
+def pick(path: Path, wanted: set[int]) -> Iterator[tuple[int, Record]]:
+    """The records on these lines of a trace that `read` has accepted. The other lines are not parsed."""
+    with _lines(path, path) as lines:
+        for number, text in lines:
+            if number in wanted and not text.isspace():
+                yield number, json.loads(text)

@@ -1,1 +1,1 @@
-"""Runs scenarios on a subject, through pytest."""
+"""Runs scenarios on a subject, in this process or in parallel workers."""

@@ -1,0 +1,85 @@
+"""`acp-conform list` and `explain`: what the tool can run and judge."""
+
+import shutil
+import textwrap
+from collections.abc import Iterable
+from importlib.resources import files as package_files
+from pathlib import Path
+
+import click
+
+from .. import files, profiles, rules, scenario
+from ..report import console
+from ..report.summary import BASES
+
+Rows = list[tuple[str, ...]]
+
+
+def _all_scenarios() -> list[scenario.Scenario]:
+    return [each for id, path in scenario.built_in().items() for each in scenario.load(path, id)]
+
+
+def _scenarios() -> Rows:
+    return [(each.name, " ".join(f"v{n}" for n in each.protocols), each.title) for each in _all_scenarios()]
+
+
+def _rules() -> Rows:
+    ordered = sorted(rules.RULES.values(), key=lambda rule: (-len(rule.sides), rule.sides, rule.id))
+    return [(rule.id, _judges(rule), rule.basis, rule.severity, rule.holds) for rule in ordered]
+
+
+def _profiles() -> Rows:
+    loaded = {name: profiles.load(name) for name in profiles.built_in()}
+    return [(name, profile.side, profile.description) for name, profile in loaded.items()]
+
+
+def _mocks() -> Rows:
+    scripts = sorted(Path(str(package_files("acp_conform.mock_agents"))).glob("*.yaml"))
+    return [(path.stem, str(files.load_yaml(path).get("description", ""))) for path in scripts]
+
+
+SECTIONS = {"scenarios": _scenarios, "rules": _rules, "profiles": _profiles, "mocks": _mocks}
+
+
+def _judges(rule: rules.Rule) -> str:
+    return "both" if len(rule.sides) > 1 else rule.sides[0]
+
+
+def _table(rows: Rows, indent: str) -> Iterable[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield (indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))).rstrip()
+
+
+@click.command("list")
+@click.argument("section", required=False, type=click.Choice(list(SECTIONS)))
+def list_catalogue(section: str | None) -> None:
+    """List the built-in scenarios, rules, profiles and mock agents."""
+    for index, name in enumerate([section] if section else SECTIONS):
+        if not section:
+            console.say(label=("\n" if index else "") + name.capitalize(), style="bold")
+        for line in _table(SECTIONS[name](), "" if section else "  "):
+            console.say(line)
+
+
+@click.command()
+@click.argument("id", metavar="RULE")
+def explain(id: str) -> None:
+    """Say what a rule requires, on what authority, and how to meet it."""
+    rule = rules.find(id)
+    basis = BASES[rule.basis] + (f"; {BASES[rule.basis_v2]} in v2" if rule.basis_v2 else "")
+    exercised = sorted({each.id for each in _all_scenarios() if id in each.exercises})
+    entries = {
+        "Holds when": rule.holds,
+        "Judges": " and ".join(f"{side}s" for side in rule.sides),
+        "Basis": basis + (" (this project's own rule, not the specification's)" if basis == BASES["practice"] else ""),
+        "Severity": rule.severity,
+        "Source": rule.source,
+        "Fix": rule.fix,
+        "Scenarios": ", ".join(exercised) or "every one in which its situation arises",
+    }
+    console.say(label=rule.id, style="bold")
+    wrapper = textwrap.TextWrapper(min(shutil.get_terminal_size().columns, 120), subsequent_indent=" " * 14)
+    wrapper.break_long_words = wrapper.break_on_hyphens = False
+    for name, text in entries.items():
+        console.say(wrapper.fill(f"  {name:<12}{text}"))

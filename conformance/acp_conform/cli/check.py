@@ -1,0 +1,70 @@
+"""`acp-conform check`: judges saved traces."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from .. import timeline, trace
+from ..config import Settings
+from ..errors import ConformError
+from ..history import History, fold
+from ..masking import Masker
+from ..report import console
+from ..results import Policy, Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
+from . import options, outputs
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="TRACE...", type=click.Path(path_type=Path, readable=False))
+@options.verdict_options
+@options.output_options
+@options.config_option
+def check(paths: tuple[Path, ...], **_: object) -> int:
+    """Judge saved traces, or folders of them.
+
+    A trace that `run` saved gives that run's verdicts. Of a recording, both sides are judged.
+    """
+    began = time.monotonic()
+    settings = options.load_settings()
+    paths = tuple(dict.fromkeys(file for path in paths for file in _traces_at(path)))
+    outputs.check_outputs(settings, paths, saves_traces=False)
+    run = Run(SubjectInfo(None, paths[0].name if len(paths) == 1 else "traces"))
+
+    def notice(text: str) -> None:
+        run.notices.append(text)
+        console.notice(text)
+
+    repeats: dict[object, list[ScenarioResult]] = {}
+    for path in paths:
+        result = judge_file(path, settings, notice)
+        repeats.setdefault((result.name, result.protocol), []).append(result)
+    run.results = [merge_repeats(results) for results in repeats.values()]
+    run.seconds = round(time.monotonic() - began, 2)
+    return outputs.finish(run, settings)
+
+
+def _traces_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if found := sorted(path.glob("*.jsonl")):
+        return found
+    raise ConformError(f"{path}: this folder holds no .jsonl trace")
+
+
+def judge_file(path: Path, settings: Settings, notice: Callable[[str], None]) -> ScenarioResult:
+    with trace.rereadable(path) as source:
+        history = fold(trace.read(source, notice, path))
+        _require_content(path, history)
+        result = result_of(history, Policy(settings.rules, settings.strict, settings.spec_only), path.as_posix())
+        mask = Masker.of(settings.env, os.environ)
+        timeline.illustrate(result, history, lambda wanted: trace.pick(source, wanted), mask)
+    result.runs[0].trace = str(path)
+    return result
+
+
+def _require_content(path: Path, history: History) -> None:
+    if not (history.header or history.flaws or any(each.spoke for each in history.connections.values())):
+        raise ConformError(f"{path}: holds no messages, so there is nothing to judge")

@@ -1,0 +1,129 @@
+"""Carries out a plan with pytest, sealed off from the user's own pytest configuration."""
+
+import contextlib
+import os
+import pickle
+import signal
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pytest
+
+from ..errors import HARNESS_FAULT, ConformError
+from . import items
+from .plan import Job, Plan
+from .player import Played
+
+_UNUSED_PLUGINS = (
+    "cacheprovider capture debugging doctest faulthandler junitxml legacypath logging pastebin recwarn stepwise "
+    "threadexception tmpdir unittest unraisableexception warnings"
+)
+_ENVIRONMENT = {
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "PYTEST_ADDOPTS": "",
+    "PYTEST_PLUGINS": "",
+    "PYTHONSAFEPATH": "1",  # or a worker would import the user's own `queue.py` from the working directory
+}
+
+
+class _Collector:
+    """Hands on each result as it arrives, and ends the run at the first thing that is not one."""
+
+    def __init__(self, plan: Plan, deliver: Callable[[Job, Played], None]) -> None:
+        self.error: str | None = None
+        self.interrupted = False
+        self.delivered = 0
+        self._plan = plan
+        self._deliver = deliver
+        self._workers: dict[str, int] = {}
+
+    def _abort(self, error: str) -> None:
+        self.error = self.error or error
+        pytest.exit(error)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.pluginmanager.unregister(name="terminalreporter")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._abort(f"{HARNESS_FAULT}:\n{report.longreprtext}")
+        if report.when == "call":
+            data = dict(report.user_properties)[items.PROPERTY]
+            assert isinstance(data, bytes)
+            if isinstance(played := pickle.loads(data), str):
+                self._abort(played)
+            self.delivered += 1
+            self._deliver(self._plan.jobs[int(report.nodeid.rpartition("::")[2])], played)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._abort(f"{HARNESS_FAULT}:\n{report.longreprtext}")
+
+    def pytest_internalerror(self, excrepr: object) -> bool:
+        self.error = self.error or f"{HARNESS_FAULT}:\n{excrepr}"
+        return True
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.interrupted = excinfo.errisinstance(KeyboardInterrupt)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_newgateway(self, gateway: Any) -> None:
+        self._workers[gateway.id] = gateway.remote_exec("import os; channel.send(os.getpid())").receive()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error:
+            self._abort("a worker process died; if the machine ran out of memory, ask for fewer with -n")
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionstart(self) -> Iterator[None]:
+        """Workers inherit the blocked signal, so a Ctrl-C during their start prints no traceback."""
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        """Without this, xdist would wait for each worker's scenario to end."""
+        if self.error or self.interrupted:
+            for pid in self._workers.values():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
+
+def execute(plan: Plan, deliver: Callable[[Job, Played], None]) -> None:
+    """Play every job. Raises `ConformError` or `KeyboardInterrupt` if that was not to be."""
+    assert plan.target.scratch
+    if not plan.jobs:
+        return
+    folder = plan.target.scratch / "plan"
+    folder.mkdir()
+    (folder / items.PLAN_FILE).write_bytes(pickle.dumps(plan))
+    (folder / "pytest.ini").touch()
+    arguments = [str(folder / items.PLAN_FILE), "-c", str(folder / "pytest.ini"), "--noconftest", "--assert=plain"]
+    arguments += ["-p", items.__name__, *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
+    if plan.workers > 1:
+        arguments += ["-p", "xdist.plugin", f"--tx={plan.workers}*popen", "--dist=load", "--maxschedchunk=1"]
+    collector = _Collector(plan, deliver)
+    with _environment(_ENVIRONMENT):
+        status = pytest.main(arguments, plugins=[collector])
+    if collector.error:
+        raise ConformError(collector.error)
+    if collector.interrupted:
+        raise KeyboardInterrupt
+    if collector.delivered < len(plan.jobs):
+        raise ConformError(f"{HARNESS_FAULT}: pytest ended early, with {status!r}")
+
+
+@contextlib.contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)

@@ -1,0 +1,83 @@
+"""Plays scenarios one after another, for synchronous callers, and decides when a subject may serve again."""
+
+import contextlib
+import importlib
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+
+from ..drivers.recorder import Recorder
+from ..drivers.target import Driver, Subject, Target
+from ..results import Policy, ScenarioResult, result_of
+from ..scenario import Scenario
+from ..trace import Side
+from .outcome import conclude
+
+
+class Played(NamedTuple):
+    result: ScenarioResult
+    unconfirmed: tuple[str, ...] = ()
+    """The rules that drew a finding in a reused process, but not in a fresh one."""
+
+
+def driver_for(side: Side) -> Driver:
+    return cast(Driver, importlib.import_module(f"..drivers.{side}", __package__))
+
+
+class Player:
+    def __init__(self, target: Target, portal: BlockingPortal) -> None:
+        self._target = target
+        self._portal = portal
+        self._driver = driver_for(target.profile.side)
+        self._kept: Subject | None = None
+        self._lifetime = contextlib.ExitStack()
+
+    def play(self, scenario: Scenario, repeat: int = 0) -> Played:
+        if not self._target.settings.reuse_process:
+            return Played(conclude(self._portal.call(self._alone, scenario), scenario, self._target, repeat))
+        reused = self._kept is not None and self._kept.reusable
+        recorder = self._shared(scenario, fresh=not reused)
+        doubted = self._findings(recorder) if reused else set()
+        if doubted:  # an earlier case may be the cause
+            recorder = self._shared(scenario, fresh=True)
+            doubted -= self._findings(recorder)
+        return Played(conclude(recorder, scenario, self._target, repeat), tuple(sorted(doubted)))
+
+    def retire(self) -> None:
+        """End the subject that was kept for the next case, if there is one."""
+        self._kept = None
+        self._lifetime.close()
+
+    async def _alone(self, scenario: Scenario) -> Recorder:
+        async with self._driver.start(self._target) as subject:
+            return await subject.play(scenario)
+
+    def _shared(self, scenario: Scenario, fresh: bool) -> Recorder:
+        if fresh or self._kept is None:
+            self.retire()
+            started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
+            self._kept = self._lifetime.enter_context(started)
+        return self._portal.call(self._kept.play, scenario)
+
+    def _findings(self, recorder: Recorder) -> set[str]:
+        checks = result_of(recorder.history, Policy(self._target.settings.rules)).checks
+        return {check.rule for check in checks if check.is_finding}
+
+
+@contextlib.contextmanager
+def event_loop() -> Iterator[BlockingPortal]:
+    """An event loop in a thread of its own, so that an interrupt reaches its tasks as an orderly cancellation."""
+    with start_blocking_portal() as portal:
+        try:
+            yield portal
+        finally:
+            portal.call(portal.stop, True)
+
+
+@contextlib.contextmanager
+def player(target: Target) -> Iterator[Player]:
+    with event_loop() as portal:
+        current = Player(target, portal)
+        yield current
+        current.retire()

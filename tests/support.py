@@ -1,0 +1,81 @@
+"""Runs the real command in a process of its own, and reads its results."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-P", "-m", "acp_conform"]
+REFERENCE = ["--profile", "reference"]
+
+
+def faults(*names: str) -> list[str]:
+    """The arguments that choose the reference agent, with these faults switched on."""
+    return [*REFERENCE, "--env", f"REFERENCE_FAULTS={','.join(names)}"]
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Ours, less what would make the command write to a CI system's summary or take itself for a test worker."""
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(("GITHUB_", "PYTEST_"))}
+    return kept | dict(extra or {})
+
+
+@dataclass
+class Outcome:
+    code: int
+    stdout: str
+    stderr: str
+    data: Any = None
+    """The `--json` results, if they were written."""
+
+    def __repr__(self) -> str:
+        return f"exit {self.code}\n{self.stdout}\n{self.stderr}"
+
+    @property
+    def checks(self) -> dict[tuple[str, str], dict[str, Any]]:
+        """By scenario, with its variant, and rule. Of a recording's two sides, the later in the file."""
+        return {
+            (result["scenario"] + (f"[{result['variant']}]" if result["variant"] else ""), check["rule"]): check
+            for result in self.data["results"]
+            for check in result["checks"]
+        }
+
+    @property
+    def verdicts(self) -> dict[tuple[str, str], str]:
+        return {key: check["verdict"] for key, check in self.checks.items()}
+
+    def rules(self, *verdicts: str) -> set[str]:
+        """The rules that got one of these verdicts anywhere."""
+        checks = (check for result in self.data["results"] for check in result["checks"])
+        return {check["rule"] for check in checks if check["verdict"] in verdicts}
+
+    @property
+    def findings(self) -> set[str]:
+        return self.rules("fail", "warn")
+
+
+def conform(*arguments: object, cwd: Path, env: Mapping[str, str] | None = None, timeout: float = 600) -> Outcome:
+    """`acp-conform ARGUMENTS`. For `run` and `check` the results are loaded too, unless `--json` is among them."""
+    words = [str(argument) for argument in arguments]
+    results = cwd / f"results-{uuid.uuid4().hex[:8]}.json"
+    if words[:1] in (["run"], ["check"]) and "--json" not in words:
+        words[1:1] = ["--json", str(results)]
+    done = subprocess.run(
+        [*COMMAND, *words],
+        cwd=cwd,
+        env=environment(env),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=timeout,
+    )
+    data = json.loads(results.read_bytes()) if results.exists() else None
+    results.unlink(missing_ok=True)
+    return Outcome(done.returncode, done.stdout, done.stderr, data)
