@@ -14,7 +14,10 @@ from .errors import ConformError
 
 MAX_YAML_NODES = 100_000
 """The most values that a YAML file may hold once its aliases are expanded."""
+MAX_YAML_TEXT = 64 * 1024 * 1024
 
+_YAML_TAG = "tag:yaml.org,2002:"
+_YAML_KINDS = ("bool", "float", "int", "map", "merge", "null", "seq", "str")
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -53,7 +56,7 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConformError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def load_json(path: Path) -> Any:
@@ -68,49 +71,82 @@ def load_json(path: Path) -> Any:
 def load_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text, parse_float=_finite)
     except (ValueError, RecursionError) as error:
-        raise ConformError(f"{path}: not valid TOML: {error}") from None
+        hint = ""
+        if "'\\'" in str(error) or "hex value" in str(error):
+            hint = "; put text with backslashes in 'single quotes'"
+        elif "Invalid value" in str(error):
+            hint = "; text needs plain quotes around it, and true and false are in lower case"
+        raise ConformError(f"{path}: not valid TOML: {error}{hint}") from None
+
+
+def _finite(text: str) -> float:
+    if not abs(number := float(text)) < float("inf"):
+        raise ValueError(f"{text} is not a finite number")
+    return number
 
 
 def load_yaml(path: Path) -> Any:
     """Load plain data. Repeated keys, and aliases that expand without bound, are refused."""
     import yaml
 
+    text = read_text(path)
     try:
-        loader = yaml.SafeLoader(read_text(path))
+        loader = yaml.SafeLoader(text)
         root = loader.get_single_node()
         if root is None:
             raise ConformError(f"{path}: the file is empty")
         _inspect_yaml(path, root)
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConformError(f"{path}:{line}: not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise ConformError(f"{path}:{line}: not valid YAML: {error.problem}{hint}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise ConformError(f"{path}:{line}: not valid YAML: it holds a control character") from None
+    except RecursionError:
+        raise ConformError(f"{path}: its values are nested too deeply") from None
+    except (yaml.YAMLError, ValueError, LookupError) as error:  # the last two come from such as `!!int many`
         raise ConformError(f"{path}: not valid YAML: {error}") from None
 
 
 def _inspect_yaml(path: Path, root: Any) -> None:
-    stack, count = [root], 0
+    """Bound the document's size, and keep it to what JSON can say."""
+    stack, count, size = [root], 0, 0
     while stack:
         node = stack.pop()
         count += 1
-        if count + len(stack) > MAX_YAML_NODES:
-            raise ConformError(f"{path}: holds more than {MAX_YAML_NODES} values once its aliases are expanded")
-        if node.id == "sequence":
-            stack.extend(node.value)
-        elif node.tag.endswith(":timestamp"):
-            node.tag = "tag:yaml.org,2002:str"  # JSON has no dates
+        size += len(node.value)
+        if count + len(stack) > MAX_YAML_NODES or size > MAX_YAML_TEXT:
+            limits = f"{MAX_YAML_NODES} values or {MAX_YAML_TEXT // 2**20} MiB of text"
+            raise ConformError(f"{path}: holds more than {limits} once its aliases are expanded")
+        kind = node.tag.removeprefix(_YAML_TAG)
+        if kind in ("timestamp", "value") or (kind == "float" and node.value.lower().endswith(("inf", "nan"))):
+            node.tag = f"{_YAML_TAG}str"
+        elif kind not in _YAML_KINDS:
+            raise ConformError(f"{path}:{node.start_mark.line + 1}: the tag {kind} is not allowed; only plain data is")
+        elif node.id == "sequence":
+            stack += node.value
         elif node.id == "mapping":
-            seen = set()
-            for key, value in node.value:
-                if key.id == "scalar":
-                    if key.value in seen:
-                        raise ConformError(f"{path}:{key.start_mark.line + 1}: the key {key.value!r} is repeated")
-                    seen.add(key.value)
-                stack += (key, value)
+            _inspect_keys(path, [key for key, _ in node.value])
+            stack += (part for pair in node.value for part in pair)
+
+
+def _inspect_keys(path: Path, keys: Sequence[Any]) -> None:
+    seen = set()
+    for key in keys:
+        place = f"{path}:{key.start_mark.line + 1}"
+        if key.id != "scalar":
+            raise ConformError(f"{place}: a key must be text; put text that begins with a bracket in quotes")
+        if key.value in seen:
+            raise ConformError(f"{place}: the key {key.value!r} is repeated")
+        seen.add(key.value)
+        if key.value != "<<":
+            key.tag = f"{_YAML_TAG}str"  # or `400:` would be a number, and `on:` would be true
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
@@ -133,7 +169,7 @@ def problem(path: Path, place: Sequence[str | int], message: str) -> ConformErro
 def _yaml_line(path: Path, place: Sequence[str | int]) -> str:
     import yaml
 
-    node = yaml.compose(read_text(path), yaml.SafeLoader)
+    node: Any = yaml.compose(read_text(path), yaml.SafeLoader)
     line = node.start_mark.line
     for part in place:
         if node.id == "sequence" and isinstance(part, int) and part < len(node.value):

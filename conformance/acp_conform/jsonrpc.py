@@ -1,12 +1,15 @@
 """Newline-delimited JSON-RPC framing. Nothing here repairs a message."""
 
 import json
+import re
 from typing import Any
 
-MAX_LINE = 32 * 1024 * 1024
+MAX_LINE = 16 * 1024 * 1024
 """The longest line that is read, in bytes."""
 MAX_DEPTH = 128
 """The deepest nesting of arrays and objects that is read."""
+MAX_VALUES = 500_000
+"""The most values that are read in one message. Each takes up to thirty times its length in memory."""
 
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
@@ -39,9 +42,10 @@ class LineSplitter:
     def feed(self, data: bytes) -> list[bytes]:
         lines: list[bytes] = []
         *ended, rest = data.split(b"\n")
-        for piece in ended:
+        for piece in ended[:1]:
             self._add(piece, lines)
             lines += self.flush()
+        lines += [line for piece in ended[1:] if (line := piece[: self._limit + 1]).strip()]
         self._add(rest, lines)
         return lines
 
@@ -67,6 +71,15 @@ def _refuse_constant(name: str) -> None:
 
 
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+
+
+def _too_many_values(line: bytes) -> bool:
+    """Count the marks that come before a value, leaving out those inside strings."""
+    if line.count(b",") + line.count(b":") + line.count(b"[") <= MAX_VALUES:
+        return False
+    bare, strings = _STRING.subn(b"", line, MAX_VALUES)
+    return strings == MAX_VALUES or bare.count(b",") + bare.count(b":") + bare.count(b"[") > MAX_VALUES
 
 
 def too_deep(value: Any, limit: int = MAX_DEPTH) -> bool:
@@ -83,6 +96,8 @@ def parse(line: bytes) -> Any:
     """The JSON value on one line. Raises `Malformed` or `OverLimit`."""
     if len(line) > MAX_LINE:
         raise OverLimit(f"a line is longer than {MAX_LINE // 2**20} MiB")
+    if len(line) > MAX_VALUES and _too_many_values(line):
+        raise OverLimit(f"a message holds more than {MAX_VALUES} values, or is nested that deep")
     try:
         value = _DECODER.decode(line.decode())
         if line.count(b"[") + line.count(b"{") > MAX_DEPTH and too_deep(value):

@@ -13,6 +13,7 @@ import os
 import select
 import signal
 import sys
+import time
 from typing import Any
 
 PR_SET_CHILD_SUBREAPER = 36
@@ -62,21 +63,37 @@ def reap(control: int, subject: int) -> bool:
     return True
 
 
+def descendants(pid: int) -> list[int]:
+    """Every process below this one. Linux lists each thread's children, which spares a scan of all processes."""
+    if not os.path.exists("/proc/thread-self/children"):
+        if sys.flags.no_site:
+            import site
+
+            site.main()
+        import psutil
+
+        try:
+            return [process.pid for process in psutil.Process(pid).children(recursive=True)]
+        except psutil.Error:
+            return []
+    found = [pid]
+    for parent in found:
+        with contextlib.suppress(OSError):
+            for thread in os.listdir(f"/proc/{parent}/task"):
+                with contextlib.suppress(OSError), open(f"/proc/{parent}/task/{thread}/children", "rb", 0) as listed:
+                    found += map(int, listed.read().split())
+    return found[1:]
+
+
 def kill_tree(control: int, subject: int) -> None:
     if sys.platform != "linux":  # orphans are not ours there, but most stay in the subject's group
         with contextlib.suppress(OSError):
             os.killpg(subject, signal.SIGKILL)
-    if not reap(control, subject):
-        return
-    import time
-
-    import psutil
-
     deadline = time.monotonic() + 10
     while reap(control, subject) and time.monotonic() < deadline:
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        for pid in descendants(os.getpid()):
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
         time.sleep(0.005)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -17,6 +18,7 @@ import psutil
 
 from ..errors import ConformError
 from ..jsonrpc import LineSplitter
+from .keeper import descendants
 
 KEEPER = Path(__file__).with_name("keeper.py")
 
@@ -37,9 +39,11 @@ class Tree:
 
     def members(self) -> list[psutil.Process]:
         """The live processes: the subject, its descendants, and those that left their parents."""
-        with contextlib.suppress(psutil.Error):
-            self._seen.update(psutil.Process(self._keeper.pid).children(recursive=True))
         self._seen = {process for process in self._seen if is_alive(process)}
+        for pid in set(descendants(self._keeper.pid)) - {process.pid for process in self._seen}:
+            with contextlib.suppress(psutil.Error):
+                if is_alive(process := psutil.Process(pid)):
+                    self._seen.add(process)
         return sorted(self._seen, key=lambda process: process.pid)
 
     def signal(self, number: int) -> None:
@@ -68,6 +72,7 @@ class Tree:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
         self._control.close()
+        self._keeper.send_signal(signal.SIGCONT)  # in case the subject stopped its parent
         self._keeper.wait()
 
 
@@ -116,7 +121,7 @@ async def spawn(
     control, theirs = socket.socketpair()
     with theirs:
         keeper = subprocess.Popen(
-            [sys.executable, "-P", str(KEEPER), str(theirs.fileno())],
+            [sys.executable, "-P", "-S", str(KEEPER), str(theirs.fileno())],
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,

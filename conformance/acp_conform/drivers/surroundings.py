@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -48,6 +49,8 @@ HOME_FOLDERS = {
     "XDG_DATA_HOME": ".local/share",
     "XDG_STATE_HOME": ".local/state",
 }
+MIN_FREE = 1024 * 1024
+"""With fewer free bytes than this, a subject's trouble may be the disk's."""
 
 
 @dataclass
@@ -114,5 +117,17 @@ def surround(target: Target, **values: str) -> Iterator[Surroundings]:
         for path in (place.workspace, place.root / "tmp", *(place.home / name for name in HOME_FOLDERS.values())):
             path.mkdir(parents=True, exist_ok=True)
         place.values = {"home": str(place.home), "workspace": str(place.workspace), "python": sys.executable, **values}
+        _require_room(place.root)
         place.write_files()
-        yield place
+        try:
+            yield place
+        except ConformError:
+            _require_room(place.root)
+            raise
+        _require_room(place.root)
+
+
+def _require_room(folder: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):  # a subject may delete its own folder
+        if (disk := shutil.disk_usage(folder)).total > 0 and disk.free < MIN_FREE:
+            raise ConformError(f"the disk of {tempfile.gettempdir()} is full; make room, or set TMPDIR to another")
