@@ -65,7 +65,8 @@ def versions(install: Install, folder: Path) -> dict[str, str]:
     sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
     for package in install.pins:
         if install.python:
-            found |= {package: dist.version for dist in metadata.distributions(name=package, path=sites)}
+            for distribution in metadata.distributions(name=package, path=sites):
+                found[package] = distribution.version
             continue
         try:
             found[package] = json.loads((folder / "node_modules" / package / "package.json").read_bytes())["version"]

@@ -37,7 +37,7 @@ def load(path: Path) -> Run:
             if check.run >= len(runs) or check.verdict != saved_check["verdict"]:
                 raise _damaged(path, ["results", index, "checks", number], "its fields contradict each other")
         results.append(_make(ScenarioResult, saved, checks=checks, runs=runs))
-    shard = tuple(data["shard"]) if data["shard"] else None
+    shard = tuple(map(int, data["shard"])) if data["shard"] else None
     if shard and shard[0] > shard[1]:
         raise _damaged(path, ["shard"], f"there is no shard {shard[0]} of {shard[1]}")
     return _make(Run, data, subject=_make(SubjectInfo, data["subject"]), results=results, shard=shard)
@@ -45,10 +45,9 @@ def load(path: Path) -> Run:
 
 def _make(kind: type[_T], data: dict[str, Any], **built: Any) -> _T:
     """Keys that a later release added within this format are ignored."""
-    known = {field.name: data[field.name] for field in fields(kind) if field.name in data}
-    return kind(
-        **{key: int(v) if type(v) is float and key in ("run", "line") else v for key, v in known.items()} | built
-    )
+    known: dict[str, Any] = {field.name: data[field.name] for field in fields(kind) if field.name in data}
+    known |= {key: int(known[key]) for key in ("run", "line", "protocol", "catalogue") if key in known}  # 1.0 is valid
+    return kind(**known | built)
 
 
 def _validate(path: Path, data: Any) -> None:

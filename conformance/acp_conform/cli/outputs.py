@@ -1,6 +1,5 @@
 """What comes before and after the judging: output paths, the baseline, the reports and the exit code."""
 
-import importlib
 import os
 import sys
 from datetime import UTC, datetime
@@ -10,7 +9,8 @@ from .. import baseline, files, protocol, results_file, rules
 from ..config import Settings
 from ..errors import ConformError
 from ..masking import Masker
-from ..report import console
+from ..report import console, html, junit, markdown, summary
+from ..report.compare import Comparison, compare
 from ..report.text import count, some
 from ..results import Run
 
@@ -34,17 +34,17 @@ def check_outputs(settings: Settings, inputs: tuple[Path, ...] = (), saves_trace
         _load_baseline(settings.baseline, settings.update_baseline)
         taken[os.path.realpath(settings.baseline)] = "the baseline"
         if settings.update_baseline:
-            _check_writable(settings.baseline, "--baseline")
+            check_writable(settings.baseline, "--baseline")
     for name, path in _reports(settings).items():
-        _check_writable(path, f"--{name}")
+        check_writable(path, f"--{name}")
         if (real := os.path.realpath(path)) in taken and real != os.devnull:
             raise ConformError(f"--{name} {path} would overwrite {taken[real]}")
         taken[real] = f"the --{name} report"
     if saves_traces:
-        _check_writable(settings.traces / "a trace", "--traces", settings.traces)
+        check_writable(settings.traces / "a trace", "--traces", settings.traces)
 
 
-def _check_writable(path: Path, option: str, shown: Path | None = None) -> None:
+def check_writable(path: Path, option: str, shown: Path | None = None) -> None:
     about = f"{option} {shown or path} cannot be written"
     if os.path.isdir(path):
         raise ConformError(f"{about}: it is a folder")
@@ -82,6 +82,7 @@ def finish(run: Run, settings: Settings) -> int:
     run.error = run.error and mask.text(run.error)
     run.notices = [mask.text(text) for text in run.notices]
     subject.name, subject.version = (text and mask.text(text) for text in (subject.name, subject.version))
+    subject.label = mask.text(subject.label)
     subject.arguments = mask.arguments(subject.arguments)
     run.finished = datetime.now(UTC).isoformat(timespec="milliseconds")
     run.spec_schema = protocol.schemas(settings.protocol).source
@@ -90,43 +91,47 @@ def finish(run: Run, settings: Settings) -> int:
     return publish(run, settings)
 
 
-def publish(run: Run, settings: Settings) -> int:
-    """Apply the baseline, print the findings, write every report, and return the exit code."""
+def publish(run: Run, settings: Settings, before: Run | None = None) -> int:
+    """Apply the baseline, print the findings or the changes since `before`, write the reports, give the exit code."""
     run.required = sorted({*run.required, *settings.require})
     if run.required and run.shard and run.shard[1] > 1:
-        _note(run, "--require is decided when `acp-conform report` merges the shards.")
+        console.notice("--require is decided when `acp-conform report` merges the shards.")
     if settings.baseline:
         _use_baseline(run, settings.baseline, settings.update_baseline)
     reports = _reports(settings)
-    if run.results or run.whole:
-        console.show(run, sys.stderr if Path("/dev/stdout") in reports.values() else sys.stdout)
-    if run.error:
-        console.error(run.error)
-    elif not run.complete:
-        console.error("the run did not finish, so its results are partial")
-    code = run.exit_code
+    stream = sys.stderr if Path("/dev/stdout") in reports.values() else sys.stdout
+    comparison = compare(before, run) if before and run.whole else None
+    if comparison:
+        console.show_changes(comparison, stream)
+    elif run.results or run.whole:
+        console.show(run, stream)
+    if not run.whole:
+        console.error(summary.breakage(run))
+    code = (comparison or run).exit_code
     for name, path in reports.items():
         try:
-            files.write_atomic(path, render(name, run))
+            files.write_atomic(path, render(name, run, comparison))
         except ConformError as error:  # the other reports are still worth having
             console.error(str(error))
             code = 2
     if os.environ.get("GITHUB_STEP_SUMMARY"):
-        append_step_summary(render("markdown", run))
+        append_step_summary(markdown.render(run, comparison))
     return code
 
 
-def render(name: str, run: Run) -> str:
+def render(name: str, run: Run, comparison: Comparison | None = None) -> str:
     if name == "json":
         return results_file.dumps(run)
-    return str(importlib.import_module(f"..report.{name}", __package__).render(run))
+    if name == "junit":
+        return junit.render(run)
+    return html.render(run, comparison) if name == "html" else markdown.render(run, comparison)
 
 
-def append_step_summary(markdown: str) -> None:
+def append_step_summary(text: str) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
-                file.write(f"\n{markdown}")
+                file.write(f"\n{text}")
         except OSError as error:
             console.notice(f"the step summary {path} cannot be written: {error.strerror}")
 
@@ -143,7 +148,8 @@ def _use_baseline(run: Run, path: Path, updating: bool) -> None:
         baseline.update(known, run)
         files.write_atomic(path, baseline.dumps(known))
         added, removed = len(known.entries.items() - before.items()), len(before.items() - known.entries.items())
-        _note(run, f"Wrote {path}: {count(len(known.entries), 'entry', 'entries')}, {added} added, {removed} removed.")
+        entries = count(len(known.entries), "entry", "entries")
+        console.notice(f"Wrote {path}: {entries}, {added} added, {removed} removed.")
     elif updating:
         _note(run, f"{path} was not updated, because the run did not finish.")
     baseline.apply(known, run)

@@ -12,10 +12,10 @@ from typing import TextIO
 from ..masking import Masker
 from ..results import Run, ScenarioResult
 from . import summary
+from .compare import TONES, Comparison
 from .text import count, for_log, one_line, some
 
 _STYLES = {"fail": "1;31", "warn": "1;33", "inconclusive": "1;35", "pass": "32", "not_applicable": "2", "bold": "1"}
-_EXIT_STYLES = ("pass", "fail", "fail", "inconclusive")
 _mask = Masker()
 
 
@@ -93,6 +93,22 @@ def show(run: Run, stream: TextIO | None = None) -> None:
     page.summary()
 
 
+def show_changes(comparison: Comparison, stream: TextIO | None = None) -> None:
+    """Print each change once, a new violation with its evidence."""
+    page = _Page(comparison.after, stream or sys.stdout)
+    for change in comparison.changes:
+        if TONES[change.kind] == "fail":
+            page.finding(change, change.kind.upper())
+        else:
+            page.line()
+            page.line(f"{change.title(page.run)} in {change.where}", change.kind.upper(), TONES[change.kind])
+            page.paragraph(change.note)
+    page.line()
+    page.coverage()
+    runs = " to ".join(f"{summary.subject(run)} ({summary.day(run)})" for run in (comparison.before, comparison.after))
+    page.line(f"From {runs}: {comparison.tally}")
+
+
 @dataclass
 class _Page:
     run: Run
@@ -111,28 +127,21 @@ class _Page:
         for line in wrapped if _live(self.stream) else [text]:
             self.line(f"  {line}")
 
-    def finding(self, cause: summary.Cause) -> None:
+    def finding(self, cause: summary.Cause, label: str = "") -> None:
         case, check = cause.cases[0], cause.check
         self.line()
-        self.line(f"{cause.title(self.run)} in {cause.where}", check.verdict.upper(), check.verdict)
+        self.line(f"{cause.title(self.run)} in {cause.where}", label or check.verdict.upper(), check.verdict)
         self.paragraph(check.message)
-        if case.evidence:
-            self.line()
-            for event in case.evidence:
-                text, room = one_line(event.text), self.width - 28
-                text = text if len(text) <= room else text[: room - 3] + "..."
-                self.line(
-                    f"  {event.t:7.3f}  {event.lane:<8}  {text}{'   <--' if event.line == case.offending else ''}"
-                )
-            self.line()
-        if check.outcome == "violated" and cause.rule:
-            self.paragraph(f"Fix: {cause.rule.fix}")
+        if lines := summary.evidence_lines(case, self.width):
+            for line in ("", *(f"  {line}" for line in lines), ""):
+                self.line(line)
+        advice = summary.advice(self.run, case)
+        if fix := advice.pop("Fix", None):
+            self.paragraph(f"Fix: {fix}")
         if others := [other.place for other in cause.scenarios[1:]]:
             self.paragraph(f"Also in: {some(others, 6)}")
-        if case.run.trace:
-            self.line(f"  Trace: {case.run.trace}{f':{check.evidence[-1]}' if check.evidence else ''}")
-        if command := summary.repeat_command(self.run, case):
-            self.line(f"  Repeat: {command}")
+        for label, text in advice.items():  # never wrapped, so that they can be copied
+            self.line(f"  {label}: {text}")
 
     def asides(self, excused: list[summary.Cause]) -> None:
         run = self.run
@@ -156,13 +165,15 @@ class _Page:
         if stale:
             self.paragraph(f"Remove {count(len(stale), 'stale entry', 'stale entries')} with --update-baseline.")
 
+    def coverage(self) -> None:
+        for rule in self.run.unmet:
+            self.line(f"{rule} was required, but nothing exercised it.", "UNMET", "inconclusive")
+        self.line(summary.coverage(self.run))
+
     def summary(self) -> None:
         run = self.run
         self.line()
-        for rule in run.unmet:
-            self.line(f"{rule} was required, but nothing exercised it.", "UNMET", "inconclusive")
-        self.line(summary.coverage(run))
-        shard = f", shard {run.shard[0]} of {run.shard[1]}" if run.shard else ""
+        self.coverage()
         took = f" ({run.seconds:.1f} s)" if run.seconds else ""
-        text = f"{summary.subject(run)}{shard}: {summary.tally(run)}{took}"
-        self.line(text, f"{summary.conclusion(run)}.", _EXIT_STYLES[run.exit_code])
+        text = f"{summary.heading(run)}: {summary.tally(run)}{took}"
+        self.line(text, f"{summary.conclusion(run)}.", summary.tone(run.exit_code))

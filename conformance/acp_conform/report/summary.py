@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..results import CaseRun, Check, Event, Run, ScenarioResult, Verdict
 from ..rules import RULES, Rule
-from .text import count, some
+from .text import count, one_line, some
 
 VERDICTS: dict[Verdict, str] = {
     "fail": "failed",
@@ -124,6 +124,15 @@ def observations(run: Run) -> list[Cause]:
     return [cause for cause in causes(run, "pass") if cause.check.message]
 
 
+def by_rule(run: Run) -> dict[str, list[Case]]:
+    """Each rule's checks, the worst first."""
+    order = list(VERDICTS)
+    rules: dict[str, list[Case]] = {}
+    for result, check in sorted(run.checks(), key=lambda pair: (pair[1].rule, order.index(pair[1].verdict))):
+        rules.setdefault(check.rule, []).append(Case(result, check))
+    return rules
+
+
 def stale(run: Run) -> list[Case]:
     return [Case(result, check) for result, check in run.checks() if check.baseline == "stale"]
 
@@ -182,7 +191,53 @@ def subject(run: Run) -> str:
     return " ".join(filter(None, (info.label, info.version)))
 
 
-def repeat_command(run: Run, case: Case) -> str | None:
+def heading(run: Run) -> str:
+    return f"{subject(run)}, shard {run.shard[0]} of {run.shard[1]}" if run.shard else subject(run)
+
+
+def tone(exit_code: int) -> Verdict:
+    """The verdict whose colour and mark an exit code takes."""
+    tones: tuple[Verdict, ...] = ("pass", "fail", "fail", "inconclusive")
+    return tones[exit_code]
+
+
+def breakage(run: Run) -> str:
+    """Why a run is not whole."""
+    return run.error or "the run did not finish, so its results are partial"
+
+
+def day(run: Run) -> str:
+    return run.finished[:10]
+
+
+def provenance(run: Run) -> str:
+    schema = run.spec_schema and f"schema from {run.spec_schema}"
+    finished = run.finished and f"{run.finished[:16].replace('T', ' ')} UTC"
+    return ", ".join(filter(None, (f"acp-conform {run.tool}", f"catalogue {run.catalogue}", schema, finished)))
+
+
+def evidence_lines(case: Case, width: int = 140) -> list[str]:
+    """The evidence in columns, with an arrow at the offending line."""
+    lines, room = [], width - 28
+    for event in case.evidence:
+        text = one_line(event.text)
+        text = text if len(text) <= room else text[: room - 3] + "..."
+        lines.append(f"{event.t:7.3f}  {event.lane:<8}  {text}{'   <--' if event.line == case.offending else ''}")
+    return lines
+
+
+def advice(run: Run, case: Case) -> dict[str, str]:
+    """What to do about a finding, by label."""
+    check, rule = case.check, RULES.get(case.check.rule)
+    entries = {
+        "Fix": rule.fix if rule and check.outcome == "violated" else None,
+        "Trace": case.run.trace and f"{case.run.trace}{f':{check.evidence[-1]}' if check.evidence else ''}",
+        "Repeat": _repeat_command(run, case),
+    }
+    return {label: text for label, text in entries.items() if text}
+
+
+def _repeat_command(run: Run, case: Case) -> str | None:
     if run.subject.side is None:
         return None
     times = len(case.check.repeats)

@@ -1,0 +1,95 @@
+"""`acp-conform report`: merges, compares and renders saved results."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import config, files, results_file
+from ..errors import ConformError
+from ..report import console, matrix, summary
+from ..report.merge import is_shard, merge
+from ..report.text import one_line
+from ..results import Run
+from . import outputs
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command(short_help="Merge, compare and render saved results.")
+@click.argument("results", nargs=-1, required=True, type=_PATH)
+@click.option("--compare", "before", metavar="BEFORE", multiple=True, type=_PATH, help="Say what changed since BEFORE.")
+@click.option("--matrix", "folder", metavar="DIR", type=_PATH, help="Write many subjects and nights as a site in DIR.")
+@click.option("--json", metavar="FILE", type=_PATH, help="Write the merged results.")
+@click.option("--junit", metavar="FILE", type=_PATH, help="Write JUnit XML.")
+@click.option("--html", metavar="FILE", type=_PATH, help="Write a self-contained HTML report.")
+@click.option("--markdown", metavar="FILE", type=_PATH, help="Write a Markdown report.")
+@click.option("--baseline", metavar="FILE", type=_PATH, help="Excuse the findings that FILE lists.")
+@click.option("--update-baseline", is_flag=True, help="Rewrite the baseline from these results.")
+@click.option("--require", metavar="RULE", multiple=True, help="Exit 3 unless RULE was exercised.")
+def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | None, **options: Any) -> None:
+    """Merge, compare and render RESULTS: files that --json wrote, or folders of them.
+
+    \b
+    acp-conform report shard-*.json --html report.html
+    acp-conform report --compare yesterday.json today.json
+    acp-conform report --matrix site nights/
+    """
+    given = {name: value for name, value in options.items() if value}
+    paths, earlier = _expand(results), _expand(before)
+    if folder:
+        if refused := [*(["compare"] if before else []), *(given.keys() - {"markdown"})]:
+            raise click.UsageError(f"--matrix does not go with --{min(refused).replace('_', '-')}")
+        outputs.check_outputs(config.Settings(**given), paths, saves_traces=False)
+        outputs.check_writable(folder / "index.html", "--matrix", folder)
+        publish_matrix(_runs(_load(paths)), folder, given.get("markdown"))
+        return
+    # The file's report paths are those of `run`, and may well be this command's inputs.
+    configured = config.load({})
+    settings = replace(config.Settings(baseline=configured.baseline, require=configured.require), **given)
+    outputs.check_outputs(settings, (*paths, *earlier), saves_traces=False)
+    run = merge(_load(paths))
+    old = merge(_load(earlier)) if earlier else None
+    if old and not old.whole:
+        raise ConformError(f"{before[0]} is incomplete, so nothing can be compared with it: {summary.breakage(old)}")
+    raise SystemExit(outputs.publish(run, settings, old))
+
+
+def _expand(paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    found: list[Path] = []
+    for path in paths:
+        inside = sorted(path.rglob("*.json")) if path.is_dir() else [path]
+        if not inside:
+            raise ConformError(f"{path}: this folder holds no .json file")
+        found += inside
+    return tuple(found)
+
+
+def _load(paths: tuple[Path, ...]) -> dict[Path, Run]:
+    return {path: results_file.load(path) for path in paths}
+
+
+def _runs(loaded: dict[Path, Run]) -> list[Run]:
+    """Whole runs as they are, and each subject's shards merged."""
+    shards: dict[str, dict[Path, Run]] = {}
+    for path, run in loaded.items():
+        if is_shard(run):
+            shards.setdefault(matrix.name_of(run), {})[path] = run
+    return [*(run for run in loaded.values() if not is_shard(run)), *map(merge, shards.values())]
+
+
+def publish_matrix(runs: list[Run], folder: Path, markdown: Path | None) -> None:
+    """Write the site, and say how each subject stands."""
+    columns = matrix.columns(runs)
+    matrix.write(folder, columns)
+    table = matrix.as_markdown(columns)
+    if markdown:
+        files.write_atomic(markdown, table)
+    outputs.append_step_summary(f"## ACP conformance\n\n{table}")
+    for column in columns:
+        run, comparison = column.last.run, column.last.comparison
+        since = f". Since {summary.day(comparison.before)}: {comparison.tally}" if comparison else ""
+        text = one_line(f"{column.name}: {summary.tally(run)}{since}")
+        console.say(text, f"{summary.conclusion(run)}.", summary.tone(run.exit_code))
+    console.say(f"Wrote {folder / 'index.html'}")

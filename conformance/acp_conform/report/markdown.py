@@ -1,0 +1,96 @@
+"""Markdown, as GitHub and GitLab render it in a step summary or a comment."""
+
+import re
+from collections.abc import Iterator
+
+from ..results import Run, Verdict
+from . import summary
+from .compare import Comparison
+from .text import for_log, one_line, some
+
+MAX_ITEMS = 60
+"""Of each list. GitHub drops a step summary of over 1 MiB."""
+MAX_TEXT = 1000
+MARKS: dict[Verdict, str] = {"fail": "❌", "warn": "⚠️", "inconclusive": "❔", "pass": "✅", "not_applicable": "n/a"}
+
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]", re.IGNORECASE)
+
+
+def escape(text: str) -> str:
+    """Text that starts no markup, link, table cell or HTML."""
+    text = for_log(one_line(text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}...")).strip()
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", _MARKUP.sub(lambda match: f"\\{match[0]}", text))
+
+
+def _block(lines: list[str]) -> str:
+    text = for_log("\n".join(one_line(line)[:MAX_TEXT] for line in lines))
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _list(items: list[str]) -> str:
+    more = [f"and {len(items) - MAX_ITEMS} more"] if len(items) > MAX_ITEMS else []
+    return "\n".join(f"- {item}" for item in [*items[:MAX_ITEMS], *more])
+
+
+def render(run: Run, comparison: Comparison | None = None) -> str:
+    return "\n\n".join(filter(None, _sections(run, comparison))) + "\n"
+
+
+def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
+    mark = MARKS[summary.tone(run.exit_code)]
+    yield f"## {mark} {escape(summary.heading(run))}: {summary.conclusion(run).lower()}"
+    if not run.whole:
+        yield _block(summary.breakage(run).split("\n")[:MAX_ITEMS])
+    yield f"{summary.tally(run)}. {summary.coverage(run)}"
+    if comparison:
+        yield f"### Since {escape(summary.subject(comparison.before))}, {escape(summary.day(comparison.before))}"
+        yield changes(comparison)
+    findings = summary.findings(run)
+    news = [cause for cause in findings if not cause.check.excused]
+    for cause in news[:MAX_ITEMS]:
+        yield from _finding(run, cause)
+    if len(news) > MAX_ITEMS:
+        yield f"And {len(news) - MAX_ITEMS} more findings, which the other reports show."
+    lists = {
+        "Required, but not exercised": [escape(rule) for rule in run.unmet],
+        "Stale in the baseline: remove with `--update-baseline`": [
+            escape(f"{case.check.rule} in {case.result.name}") for case in summary.stale(run)
+        ],
+        "Excused by the baseline": [
+            f"{MARKS[cause.check.verdict]} {_line(run, cause)}" for cause in findings if cause.check.excused
+        ],
+        "Not applicable": [_line(run, cause) for cause in summary.causes(run, "not_applicable")],
+        "Notes": [escape(notice) for notice in run.notices],
+    }
+    for title, items in lists.items():
+        if items:
+            yield f"### {title}\n\n{_list(items)}"
+    yield f"<sub>{escape(summary.provenance(run))}</sub>"
+
+
+def _line(run: Run, cause: summary.Cause) -> str:
+    return f"**{escape(cause.title(run))}** in {escape(cause.where)}: {escape(cause.check.message)}"
+
+
+def _finding(run: Run, cause: summary.Cause) -> Iterator[str]:
+    case = cause.cases[0]
+    yield f"### {MARKS[cause.check.verdict]} {escape(cause.title(run))} in {escape(cause.where)}"
+    yield escape(cause.check.message)
+    if lines := summary.evidence_lines(case):
+        yield _block(lines)
+    advice = summary.advice(run, case)
+    if "Fix" in advice and cause.rule:
+        yield f"**Fix:** {escape(advice['Fix'])} ([Source]({cause.rule.source}))"
+    if others := [other.place for other in cause.scenarios[1:]]:
+        yield f"**Also in:** {escape(some(others, 12))}"
+    if "Repeat" in advice:
+        yield _block([advice["Repeat"]])
+
+
+def changes(comparison: Comparison) -> str:
+    items = []
+    for change in comparison.changes:
+        text = f"{change.title(comparison.after)} in {change.where}. {change.note}"
+        items.append(f"**{change.kind.capitalize()}:** {escape(text)}")
+    return f"{comparison.tally}.\n\n{_list(items)}".strip()
