@@ -29,6 +29,7 @@ class Install:
 class Target:
     name: str
     profile: str
+    """A built-in profile's name, or a file's absolute path."""
     install: Install | None
     options: tuple[str, ...]
     latest: bool
@@ -63,7 +64,9 @@ def load(path: Path = FILE) -> Targets:
         if (wanted := entry.get("install")) and wanted not in installs:
             raise files.problem(path, ["target", name, "install"], f"unknown{files.suggestion(wanted, installs)}")
         options = tuple(entry.get("options", ()))
-        targets[name] = Target(name, entry["profile"], installs.get(wanted), options, entry.get("latest", True))
+        profile = entry["profile"]
+        profile = str(path.absolute().parent / profile) if profile.endswith(".toml") else profile
+        targets[name] = Target(name, profile, installs.get(wanted), options, entry.get("latest", True))
     return Targets(installs, targets)
 
 

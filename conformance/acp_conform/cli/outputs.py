@@ -97,7 +97,7 @@ def publish(run: Run, settings: Settings, before: Run | None = None) -> int:
     if run.required and run.shard and run.shard[1] > 1:
         console.notice("--require is decided when `acp-conform report` merges the shards.")
     if settings.baseline:
-        _use_baseline(run, settings.baseline, settings.update_baseline)
+        use_baseline(run, settings.baseline, settings.update_baseline)
     reports = _reports(settings)
     stream = sys.stderr if Path("/dev/stdout") in reports.values() else sys.stdout
     comparison = compare(before, run) if before and run.whole else None
@@ -141,7 +141,8 @@ def _note(run: Run, text: str) -> None:
     console.notice(text)
 
 
-def _use_baseline(run: Run, path: Path, updating: bool) -> None:
+def use_baseline(run: Run, path: Path, updating: bool) -> None:
+    """Mark the run's checks by the baseline, which is first brought up to date if that is asked."""
     known = _load_baseline(path, updating)
     if updating and run.whole:
         before = dict(known.entries)

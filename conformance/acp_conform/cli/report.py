@@ -28,7 +28,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--baseline", metavar="FILE", type=_PATH, help="Excuse the findings that FILE lists.")
 @click.option("--update-baseline", is_flag=True, help="Rewrite the baseline from these results.")
 @click.option("--require", metavar="RULE", multiple=True, help="Exit 3 unless RULE was exercised.")
-def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | None, **options: Any) -> None:
+def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | None, **options: Any) -> int:
     """Merge, compare and render RESULTS: files that --json wrote, or folders of them.
 
     \b
@@ -44,7 +44,7 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
         outputs.check_outputs(config.Settings(**given), paths, saves_traces=False)
         outputs.check_writable(folder / "index.html", "--matrix", folder)
         publish_matrix(_runs(_load(paths)), folder, given.get("markdown"))
-        return
+        return 0
     # The file's report paths are those of `run`, and may well be this command's inputs.
     configured = config.load({})
     settings = replace(config.Settings(baseline=configured.baseline, require=configured.require), **given)
@@ -53,7 +53,7 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
     old = merge(_load(earlier)) if earlier else None
     if old and not old.whole:
         raise ConformError(f"{before[0]} is incomplete, so nothing can be compared with it: {summary.breakage(old)}")
-    raise SystemExit(outputs.publish(run, settings, old))
+    return outputs.publish(run, settings, old)
 
 
 def _expand(paths: tuple[Path, ...]) -> tuple[Path, ...]:
