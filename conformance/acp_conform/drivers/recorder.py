@@ -9,6 +9,7 @@ import anyio
 from .. import __version__, trace
 from ..history import Fold
 from ..scenario import Scenario
+from .fairness import Allowance
 
 MAX_TRACE_BYTES = 64 * 1024 * 1024
 MAX_TRACE_LINES = 100_000
@@ -32,10 +33,13 @@ class Recorder:
         self.lines: list[str] = []
         self.poll: Callable[[], None] = lambda: None
         """Called on every tick of a wait, to record what has to be looked for."""
+        self.run_delays: Callable[[], dict[str, float]] = dict
+        """How long each of the subject's threads has waited for a processor."""
         self._fold = Fold()
         self.history = self._fold.history
         self._began = time.monotonic()
         self._size = 0
+        self._closed = False
         self._changed = anyio.Event()
         self.note(
             "header",
@@ -60,7 +64,7 @@ class Recorder:
 
     def add(self, record: trace.Record) -> None:
         """Append a record, timed now unless it has a `t`. After a limit, only the end record is taken."""
-        if self.over_limit and record.get("kind") != "end":
+        if self._closed or (self.over_limit and record.get("kind") != "end"):
             return
         record = {"t": self.now(), **record}
         self.lines.append(trace.dumps(record))
@@ -74,34 +78,48 @@ class Recorder:
     def note(self, kind: str, /, **fields: Any) -> None:
         self.add({"kind": kind, **fields})
 
+    def close(self) -> None:
+        """Write the end record, and take nothing after it."""
+        self.note("end")
+        self._closed = True
+
     def wake(self) -> None:
         """Make the current wait look again."""
         self._changed.set()
 
+    def check_limit(self) -> None:
+        if self.over_limit:
+            raise Stop
+
     async def until(
         self, condition: Callable[[], object], seconds: float, awaited: str | None = None, **about: Any
     ) -> bool:
-        """Wait until the condition holds. If it is named, a miss is recorded, with whether the harness was starved."""
+        """Wait until the condition holds. If it is named, a miss is recorded, with whether a side was starved.
+
+        Time in which the subject was ready to run, but had no processor, is added to the wait.
+        """
         began, lost, polled = time.monotonic(), 0.0, 0.0
+        allowance = Allowance(seconds, self.run_delays)
         last_look = False
         while True:
             if (now := time.monotonic()) - polled >= TICK or last_look:
                 self.poll()
                 polled = now
-            if self.over_limit:
-                raise Stop
+            self.check_limit()
             if condition():
                 return True
             if last_look:
                 break
             # One more tick follows the deadline, so that what is already in the pipes is read.
-            last_look = now - began >= seconds
+            left = allowance.left(now - began)
+            last_look = left <= 0
             self._changed = anyio.Event()
-            with anyio.move_on_after(TICK / 5 if last_look else min(TICK, seconds - (now - began))):
+            with anyio.move_on_after(TICK / 5 if last_look else min(TICK, left)):
                 await (anyio.sleep_forever() if last_look else self._changed.wait())
             lost += max(0.0, time.monotonic() - now - 2 * TICK)
         if awaited:
-            self.note("wait", **{"for": awaited}, **about, seconds=seconds, met=False, starved=lost > STARVED * seconds)
+            starved = allowance.starved or lost > STARVED * max(seconds, 1.0)
+            self.note("wait", **{"for": awaited}, **about, seconds=seconds, met=False, starved=starved)
         return False
 
     async def watch(self, seconds: float) -> None:

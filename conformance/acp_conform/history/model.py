@@ -123,6 +123,9 @@ class Tool:
     markers: set[str] = field(default_factory=set)
     terminals: set[str] = field(default_factory=set)
 
+    def is_among(self, background: frozenset[str]) -> bool:
+        return self.id in background or bool(self.terminals & background)
+
     def status_at(self, at: At | None = None) -> tuple[At, str]:
         """The status that held at a place, or at the end, and where it was set."""
         earlier = [entry for entry in self.statuses if at is None or entry[0] <= at]
@@ -174,6 +177,10 @@ class Command:
     started: At | None = None
     ended: At | None = None
 
+    @property
+    def running(self) -> bool:
+        return self.kind == "long" and self.started is not None and self.ended is None
+
     def running_at(self, at: At) -> bool:
         began = self.kind == "long" and self.started is not None and self.started < at
         return began and (self.ended is None or self.ended > at)
@@ -186,8 +193,12 @@ class Exchange:
     at: At
     messages: list[dict[str, Any]]
     """The tool calls and results in the conversation that the agent sent."""
+    offered: Any = None
+    """The usage that the reply would have if it were finished."""
     texts: list[str] = field(default_factory=list)
     """The markers in the reply's text."""
+    said: str = ""
+    """The reply's text and reasoning."""
     calls: list[str] = field(default_factory=list)
     held: At | None = None
     released: At | None = None

@@ -40,11 +40,13 @@ class ScriptTracker:
         elif event == "ungated":
             turn.ungated = turn.ungated or note.at
         elif event == "request":
-            exchange = self._exchanges[str(note["request"])] = Exchange(note.at, tables(note["messages"]))
+            exchange = Exchange(note.at, tables(note["messages"]), note["usage"])
+            self._exchanges[str(note["request"])] = exchange
             turn.exchanges.append(exchange)
         elif exchange is None:
             return
-        elif event == "text":
+        elif event in ("text", "thought"):
+            exchange.said += str(note["text"])
             exchange.texts += _strings(note["markers"])
         elif event == "call":
             exchange.calls.append(str(note["id"]))

@@ -49,6 +49,11 @@ def inapplicable(message: str) -> Finding:
     return Finding("not_applicable", message)
 
 
+def needs_model(history: History, message: str, *evidence: At | None) -> Finding:
+    """The trace cannot decide, as the scripted model could. With `--no-model` the user expects that."""
+    return inapplicable(message) if history.observes("model") == "none" else unproven(message, *evidence)
+
+
 @dataclass(frozen=True)
 class Rule:
     id: str

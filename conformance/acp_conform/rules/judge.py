@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..history import History
 from ..trace import Side
-from .base import RULES, Finding, Outcome, Rule, inapplicable, unproven
+from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
 
 
 class Judgement(NamedTuple):
@@ -31,7 +31,7 @@ def judge(history: History) -> list[Judgement]:
                 # Where the scenario stopped short, a pass would be for something other than what it promised.
                 finding = _first(findings, "violated") or shortfall
                 finding = finding or _first(findings, "inconclusive", "passed", "not_applicable")
-                finding = finding or unproven("The situation that this rule judges did not arise.")
+                finding = finding or needs_model(history, "The situation that this rule judges did not arise.")
             else:
                 finding = _first(findings, "violated", "passed")
             if finding:

@@ -1,1 +1,59 @@
-"""Plays the client to an agent under test."""
+"""Drives an agent: the harness is its client on one side and its model provider on the other."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from ...scenario import Scenario
+from ..recorder import Recorder, Stop
+from ..target import Target
+from .case import Case
+from .handshake import NotReady
+from .steps import check_needs, perform
+from .subject import Agent, prepare
+from .warmup import warm_up
+
+__all__ = ["start", "warm_up"]
+
+_SETTINGS = ("stop_wait", "timeout", "error_style")
+_OBSERVED = ("model", "dialect", "streams", "asks_permission", "processes")
+
+
+class AgentSubject:
+    def __init__(self, agent: Agent, reuse: bool) -> None:
+        self.reusable = reuse
+        self._agent = agent
+        self._reuse = reuse
+
+    async def play(self, scenario: Scenario) -> Recorder:
+        agent, target = self._agent, self._agent.target
+        settings = {name: getattr(target.settings, name) for name in _SETTINGS}
+        observes = {name: target.facts[name] for name in _OBSERVED if name in target.facts}
+        recorder = Recorder(scenario, target.settings.protocol, settings, observes)
+        case = Case(agent, recorder)
+        try:
+            check_needs(scenario, target)
+            await perform(case, scenario)
+        except NotReady as problem:
+            recorder.stopped(Stop("inconclusive", f"The scenario could not begin: {problem}"))
+        except Stop as stop:
+            recorder.stopped(stop)
+        recorder.poll()
+        agent.detach()
+        if not (self._reuse and _at_rest(case)):
+            await agent.kill()
+        return recorder
+
+
+def _at_rest(case: Case) -> bool:
+    """Whether nothing of this case is left in the process to disturb the next."""
+    link = case.agent.link
+    if link is None or link.gone or link.closed or case.shell.running or case.recorder.over_limit:
+        return False
+    unanswered = any(call.is_request and not call.answer for call in link.connection.calls)
+    return not unanswered and all(played.settled for played in case.turns)
+
+
+@contextlib.asynccontextmanager
+async def start(target: Target, reuse: bool = False) -> AsyncIterator[AgentSubject]:
+    async with prepare(target) as agent:
+        yield AgentSubject(agent, reuse)

@@ -1,0 +1,156 @@
+"""One case on an agent: the harness as its client, with named sessions and turns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ...history import Call, Turn
+from ...protocol import dig, tables
+from ...provider.script import Script
+from ...trace import new_marker
+from ..fairness import run_delays
+from ..recorder import Recorder, Stop
+from . import handshake
+from .link import Link
+from .shell import Shell
+from .subject import Agent
+
+BARRIER = "_acp_conform/barrier"
+"""No agent knows this method. Its answer, even an error, proves that the agent has read all that came before."""
+MAIN = "main"
+_BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
+_OPTION_KINDS = {"allow": ("allow_once", "allow_always"), "reject": ("reject_once", "reject_always")}
+
+
+@dataclass(eq=False)
+class Played:
+    """A turn that the harness began."""
+
+    step: Mapping[str, Any]
+    turn: Turn
+    script: Script
+    permission: str
+    backoff: float = 0.0
+    """How long the agent waits before a retry, if it was cancelled while it waited."""
+    settled: bool = False
+
+
+class Case:
+    def __init__(self, agent: Agent, recorder: Recorder) -> None:
+        self.agent = agent
+        self.recorder = recorder
+        self.history = recorder.history
+        self.settings = agent.target.settings
+        self.facts = agent.target.facts
+        self.scripted = self.facts.get("model", "scripted") == "scripted"
+        self.sessions: dict[str, str] = {}
+        self.former_sessions: dict[str, str] = {}
+        """The sessions of processes that have been replaced."""
+        self.turns: list[Played] = []
+        self.shell = Shell(self.facts.get("shell"), agent.target.profile.options, agent.place.workspace, recorder)
+        self._session = MAIN
+        agent.attach(recorder)
+        agent.router.on_request = recorder.poll = self._look
+        recorder.run_delays = lambda: run_delays(agent.link.tree) if agent.link else {}
+        if agent.link:
+            agent.link.on_request = self._serve
+
+    @property
+    def link(self) -> Link:
+        assert self.agent.link
+        return self.agent.link
+
+    async def start(self) -> None:
+        """Start a new process, in which no session is open yet."""
+        self.former_sessions |= self.sessions
+        self.sessions = {}
+        (await self.agent.launch()).on_request = self._serve
+        await self.agent.greet()
+
+    async def session(self, name: str | None) -> str:
+        """The id of a named session, which is opened on first use. With no name, the one that was used last."""
+        name = self._session = name or self._session
+        if name not in self.sessions:
+            try:
+                self.sessions[name] = await handshake.new_session(
+                    self.link, self.agent.target, self.agent.place.workspace
+                )
+            except handshake.NotReady:
+                if self.sessions and [*self.link.connection.named("session/new")][-1].answer:
+                    raise Stop("not_applicable", "The agent refuses a second session.") from None
+                raise
+        return self.sessions[name]
+
+    def played(self, name: str | None = None) -> Played:
+        """A named turn, or the newest."""
+        for played in reversed(self.turns):
+            if name in (None, played.step.get("turn")):
+                return played
+        raise Stop("inconclusive", "The scenario refers to a turn that it has not begun.")
+
+    async def prompt(self, step: Mapping[str, Any]) -> Played:
+        if self.link.closed:
+            raise Stop("inconclusive", "The scenario prompts after it has closed the agent's stdin.")
+        session = await self.session(step.get("session"))
+        marker, rounds = new_marker(), step.get("model", [])
+        script = Script(marker, rounds, partial(self.shell.call, marker), self.recorder.note)
+        self.agent.router.scripts[marker] = script
+        busy = not self.scripted and any("hold" in item for items in rounds for item in items)
+        text = step.get("text") or (_BUSY_PROMPT if busy else "Please answer in one short sentence.")
+        self.recorder.note("turn", marker=marker)
+        content = [{"type": "text", "text": f"Check {marker}. {text}"}]
+        self.link.request("session/prompt", {"sessionId": session, "prompt": content})
+        turn = self.history.turns[-1]
+        script.state = lambda: "cancelled" if turn.cancel else "over" if turn.end else "open"
+        # What a real model asks to run is not the harness's to allow.
+        self.turns.append(Played(step, turn, script, step.get("permission", "allow") if self.scripted else "reject"))
+        return self.turns[-1]
+
+    async def cancel(self, name: str | None) -> None:
+        """Cancel as the specification tells a client to: the notification, then `cancelled` for each permission."""
+        session = await self.session(name)
+        live = self.gate(session)
+        self.link.notify("session/cancel", {"sessionId": session})
+        for played in live:
+            self.answer(played, "cancel")
+        if live and not self.scripted:
+            self.link.request(BARRIER, {})
+
+    def gate(self, session: str) -> list[Played]:
+        """Leave the session's open turns no way to finish, just before they are cancelled."""
+        self._look()
+        live = [played for played in self.turns if played.turn.session.id == session and not played.turn.end]
+        for played in live:
+            played.permission = "cancel"
+            if self.scripted:
+                played.script.gate()
+        return live
+
+    def answer(self, played: Played, choice: str) -> None:
+        for call in played.turn.permissions:
+            if call.answer is None and call.connection is self.link.connection:
+                self._answer(call, choice)
+
+    def _answer(self, call: Call, choice: str) -> None:
+        options = tables(dig(call.params, "options"))
+        chosen = (option for kind in _OPTION_KINDS.get(choice, ()) for option in options if option.get("kind") == kind)
+        option = next((option for option in chosen if isinstance(option.get("optionId"), str)), None)
+        outcome = {"outcome": "selected", "optionId": option["optionId"]} if option else {"outcome": "cancelled"}
+        self._look()
+        self.link.respond(call, {"outcome": outcome})
+
+    def _serve(self, call: Call) -> None:
+        if call.method != "session/request_permission":
+            return self.link.refuse(call)
+        choice = next((played.permission for played in self.turns if call in played.turn.permissions), "reject")
+        if choice != "hold":
+            self._answer(call, choice)
+
+    def _look(self) -> None:
+        if self.agent.link:
+            self.shell.look(self.agent.link.tree)
+
+    def unmet(self, reason: str) -> Stop:
+        """The case cannot make its point. With `--no-model` the user has said that this is expected."""
+        return Stop("not_applicable" if self.facts.get("model") == "none" else "inconclusive", reason)

@@ -1,0 +1,113 @@
+"""What comes before the first prompt: `initialize`, authentication, the choice of provider, and a session."""
+
+from pathlib import Path
+from typing import Any
+
+from ... import __version__, jsonrpc
+from ...history import Call
+from ...protocol import dig, tables
+from ..target import Target
+from .link import Link
+
+_PROVIDER_PATHS = {"openai": "/v1", "anthropic": ""}
+
+
+class NotReady(Exception):
+    """The agent did not get as far as a session. The message is for the user."""
+
+
+def initialize_params(version: int, capabilities: dict[str, Any] | None = None) -> dict[str, Any]:
+    info = {"name": "acp-conform", "version": __version__}
+    if version >= 2:
+        return {"protocolVersion": version, "capabilities": capabilities or {}, "info": info}
+    return {"protocolVersion": version, "clientCapabilities": capabilities or {}, "clientInfo": info}
+
+
+def advertised(greeting: Any, *path: str) -> Any:
+    """One capability from the result of `initialize`, in either version's place for them."""
+    return dig(dig(greeting, "agentCapabilities") or dig(greeting, "capabilities"), *path)
+
+
+def greeting_of(link: Link) -> Any:
+    return next((call.result for call in link.connection.named("initialize") if call.result), None)
+
+
+async def greet(link: Link, target: Target, provider_url: str | None) -> None:
+    """Initialize the agent. With a URL, also point the providers that it lists at it."""
+    settings = target.settings
+    greeting = await ask(link, target, "initialize", initialize_params(settings.protocol))
+    spoken = dig(greeting, "protocolVersion")
+    if spoken != settings.protocol:
+        hint = f"; try --protocol {spoken}" if spoken in (1, 2) else ""
+        raise NotReady(f"the agent does not speak ACP version {settings.protocol}: it answered {spoken!r:.40}{hint}")
+    if spoken >= 2 and "info" not in greeting and "capabilities" not in greeting:
+        raise NotReady(f"the agent does not speak ACP version {spoken}: it repeats the number in a version 1 answer")
+    if method := settings.auth_method or target.profile.options.get("auth_method"):
+        await ask(link, target, "auth/login" if spoken >= 2 else "authenticate", {"methodId": method})
+    if provider_url and advertised(greeting, "providers") is not None:
+        await _redirect(link, target, provider_url)
+
+
+async def _redirect(link: Link, target: Target, url: str) -> None:
+    """A refusal is no fault here: the agent may still take its provider from the environment."""
+    listing = link.request("providers/list", {})
+    await link.answered(listing, target.settings.timeout)
+    for provider in tables(dig(listing.result, "providers")):
+        supported = provider.get("supported")
+        kinds = [kind for kind in _PROVIDER_PATHS if isinstance(supported, list) and kind in supported]
+        if kinds and isinstance(provider.get("providerId"), str):
+            params = {
+                "providerId": provider["providerId"],
+                "apiType": kinds[0],
+                "baseUrl": url + _PROVIDER_PATHS[kinds[0]],
+                "headers": {"Authorization": "Bearer dummy"},
+            }
+            await link.answered(link.request("providers/set", params), target.settings.timeout)
+
+
+async def new_session(link: Link, target: Target, cwd: Path) -> str:
+    id = dig(await ask(link, target, "session/new", {"cwd": str(cwd), "mcpServers": []}), "sessionId")
+    if not isinstance(id, str):
+        raise NotReady("the agent answered session/new without a sessionId")
+    return id
+
+
+async def ask(link: Link, target: Target, method: str, params: Any) -> Any:
+    seconds = target.settings.startup_timeout
+    call = link.request(method, params)
+    # A slow start is not a missing response, so this wait is not recorded as one.
+    await link.recorder.until(lambda: call.answer or link.gone, seconds)
+    if call.answer is None:
+        raise NotReady(await _why_silent(link, method, seconds))
+    if call.answer.error is not None:
+        raise NotReady(why_refused(link, call))
+    return call.result
+
+
+def why_refused(link: Link, call: Call) -> str:
+    assert call.answer
+    said = f"{call.method} with error {call.answer.code!r:.20}: {dig(call.answer.error, 'message')!s:.300}"
+    if call.answer.code != jsonrpc.AUTH_REQUIRED and call.method not in ("authenticate", "auth/login"):
+        return f"the agent answered {said}{_last_words(link)}"
+    methods = [str(entry.get("id") or entry.get("methodId")) for entry in tables(dig(greeting_of(link), "authMethods"))]
+    choice = f"pass --auth-method with one of: {', '.join(methods)[:300]}; or " if methods else ""
+    advice = f"{choice}give it a dummy key with --env NAME=VALUE or a profile"
+    return f"the agent demands authentication: it answered {said}\nTo go on, {advice}."
+
+
+async def _why_silent(link: Link, method: str, seconds: float) -> str:
+    if link.gone:
+        await link.recorder.until(link.tree.exited.is_set, 1)
+        code = link.tree.returncode
+        what = "closed its stdout" if code is None else f"exited with code {code}"
+        problem = f"the agent {what} before it answered {method}"
+    else:
+        problem = f"the agent did not answer {method} within {seconds:g} s (--startup-timeout)"
+    if any(flaw.kind == "framing" for flaw in link.recorder.history.flaws):
+        problem += "; what it wrote to stdout is not JSON-RPC, so it may need an option to speak ACP"
+    return problem + _last_words(link)
+
+
+def _last_words(link: Link) -> str:
+    lines = link.stderr.decode(errors="replace").strip().splitlines()[-15:]
+    return "\nIts stderr ends with:\n" + "\n".join(f"  {line}" for line in lines) if lines else ""

@@ -1,0 +1,167 @@
+"""One agent process, spoken to in raw JSON-RPC. Everything that passes goes into the trace."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from ... import jsonrpc, trace
+from ...history import Call, Connection
+from ..process import Tree, background, read_some, spawn
+from ..recorder import Recorder
+
+STDERR_RECORDS = 200
+STDERR_TAIL = 2000
+_DRAIN = 0.2
+"""How long output is still read after the exit, when a child of the agent keeps the pipe open."""
+
+
+class Link:
+    tree: Tree
+
+    def __init__(self, number: int, recorder: Recorder, stdin: int) -> None:
+        self.number = number
+        self.recorder = recorder
+        self.on_request: Callable[[Call], None] = self.refuse
+        self.gone = False
+        """Whether the agent can no longer say anything."""
+        self.closed = False
+        """Whether the harness has closed the agent's stdin."""
+        self.stderr = b""
+        self._stdin = stdin
+        self._unsent = bytearray()
+        self._wanted = anyio.Event()
+        self._ids = itertools.count(1)
+
+    @property
+    def connection(self) -> Connection:
+        return self.recorder.history.connections[self.number]
+
+    def send(self, message: Mapping[str, Any]) -> None:
+        if not self.closed:
+            self.recorder.add({"from": "client", "conn": self.number, "message": message})
+            self.write(jsonrpc.encode(message))
+
+    def write(self, data: bytes) -> None:
+        """Write without a record. It never blocks, whether or not the agent reads."""
+        self._unsent += data
+        self._flush()
+        self._wanted.set()
+
+    def notify(self, method: str, params: Any) -> None:
+        self.send({"jsonrpc": "2.0", "method": method, "params": params})
+
+    def request(self, method: str, params: Any) -> Call:
+        self.send({"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params})
+        self.recorder.check_limit()
+        return self.connection.calls[-1]
+
+    def respond(self, call: Call, result: Any) -> None:
+        self.send({"jsonrpc": "2.0", "id": call.id, "result": result})
+
+    def refuse(self, call: Call, code: int = jsonrpc.METHOD_NOT_FOUND, message: str = "Method not found") -> None:
+        self.send({"jsonrpc": "2.0", "id": call.id, "error": {"code": code, "message": message}})
+
+    async def answered(self, call: Call, seconds: float) -> bool:
+        """Wait for a response. A miss is recorded, for `wire.response`."""
+        await self.recorder.until(lambda: call.answer or self.gone, seconds, "response", line=call.at.line)
+        return call.answer is not None
+
+    def close_stdin(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self.note("closed", **{"from": "client"})
+            self._wanted.set()
+
+    def note(self, kind: str, **fields: Any) -> None:
+        self.recorder.note(kind, conn=self.number, **fields)
+
+    def _flush(self) -> None:
+        try:
+            while self._unsent:
+                del self._unsent[: os.write(self._stdin, self._unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:  # the agent has closed its end
+            self._unsent.clear()
+
+    async def _write_out(self, close: Callable[[], None]) -> None:
+        while self._unsent or not self.closed:
+            if self._unsent:
+                await anyio.wait_writable(self._stdin)
+                self._flush()
+            else:
+                await self._wanted.wait()
+                self._wanted = anyio.Event()
+        self._stdin = -1
+        close()
+
+    async def _read_in(self, stdout: int) -> None:
+        splitter = jsonrpc.LineSplitter()
+        while not self.recorder.over_limit and (data := await read_some(stdout)):
+            for line in splitter.feed(data):
+                self._receive(line)
+        for line in splitter.flush():
+            self._receive(line)
+        self._lose()
+
+    def _receive(self, line: bytes) -> None:
+        connection = self.recorder.history.connections.get(self.number)
+        known = len(connection.calls) if connection else 0
+        self.recorder.add(trace.wire_record("agent", line) | {"conn": self.number})
+        for call in connection.calls[known:] if connection else ():
+            if call.is_request:
+                self.on_request(call)
+
+    async def _read_errors(self, stderr: int) -> None:
+        for count in itertools.count():
+            if not (data := await read_some(stderr)):
+                return
+            self.stderr = (self.stderr + data)[-STDERR_TAIL:]
+            if count < STDERR_RECORDS:
+                self.note("stderr", text=data[:STDERR_TAIL].decode(errors="replace"))
+
+    async def _await_exit(self) -> None:
+        await self.tree.exited.wait()
+        self.note("process", event="exited", code=self.tree.returncode)
+        await anyio.sleep(_DRAIN)
+        self._lose()
+
+    def _lose(self) -> None:
+        if not self.gone:
+            self.gone = True
+            self.note("closed", **{"from": "agent"})
+
+
+@contextlib.asynccontextmanager
+async def connect(
+    argv: Sequence[str], env: Mapping[str, str], cwd: Path, number: int, recorder: Recorder
+) -> AsyncIterator[Link]:
+    """Start the agent. Leaving the block kills it with all that it started."""
+    with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
+        ends = []
+        for we_write in (True, False, False):
+            reading, writing = os.pipe()
+            mine, other = (writing, reading) if we_write else (reading, writing)
+            os.set_blocking(mine, False)
+            theirs.callback(os.close, other)
+            ends.append((ours.enter_context(open(mine, "wb" if we_write else "rb", buffering=0)), other))
+        (stdin, their_in), (stdout, their_out), (stderr, their_err) = ends
+        link = Link(number, recorder, stdin.fileno())
+        async with (
+            spawn(
+                argv, env, cwd, stdin=their_in, stdout=their_out, stderr=their_err, changed=lambda: link.recorder.wake()
+            ) as link.tree,
+            background() as tasks,
+        ):
+            theirs.close()
+            link.note("process", event="started", pid=link.tree.pid)
+            tasks.start_soon(link._write_out, stdin.close)
+            tasks.start_soon(link._read_in, stdout.fileno())
+            tasks.start_soon(link._read_errors, stderr.fileno())
+            tasks.start_soon(link._await_exit)
+            yield link

@@ -1,0 +1,118 @@
+"""What can be proved about how a turn came to its end. The agent rules share these questions."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from .. import jsonrpc
+from ..protocol import dig
+from .model import At, Call, Exchange, History, Turn
+from .turns import permission_outcome
+
+WELL_PAST = 0.5
+"""How long a turn that is still writing must go on after a barrier, in seconds."""
+WELL_PAST_IN_SILENCE = 2.0
+
+
+class Proof(NamedTuple):
+    """That a cancel reached a live turn. `when` completes "The turn was cancelled ..."."""
+
+    when: str
+    at: At | None
+
+
+def ended_cancelled(turn: Turn) -> bool:
+    """v2 also lets a prompt that was never inserted be answered with -32800."""
+    if turn.end is None:
+        return False
+    dropped = turn.connection.version >= 2 and dig(turn.end.error, "code") == jsonrpc.REQUEST_CANCELLED
+    return turn.end.stop_reason == "cancelled" or dropped
+
+
+def abandoned(turn: Turn) -> bool:
+    """Whether the client closed the connection while the turn was open. From then on nothing is owed to it."""
+    closed = turn.connection.closed.get("client")
+    return closed is not None and turn.open_at(closed) and not turn.connection.lost
+
+
+def overlaps(turn: Turn) -> bool:
+    """Whether another turn of its session was open at some time during this one."""
+    others = (other for other in turn.session.turns if other is not turn)
+    return any(other.open_at(turn.prompt.at) or turn.open_at(other.prompt.at) for other in others)
+
+
+def interrupted(turn: Turn) -> bool:
+    """Whether the client did anything that an agent may take as a wish to stop the turn."""
+    deletions = (c for c in turn.connection.named("session/delete") if dig(c.params, "sessionId") == turn.session.id)
+    return bool(
+        turn.cancel
+        or turn.prompt.withdrawn
+        or (turn.end and abandoned(turn))
+        or any(permission_outcome(call) in ("cancelled", "error") for call in turn.permissions)
+        or any(turn.open_at(call.at) for call in deletions)
+        or overlaps(turn)
+    )
+
+
+def exchanges_of(turn: Turn) -> list[Exchange]:
+    """The model requests that were made before its end."""
+    return [exchange for exchange in turn.exchanges if turn.open_at(exchange.at)]
+
+
+def failure_of(turn: Turn) -> Exchange | None:
+    """The provider's failure that the turn did not get past, unless the client stopped it first."""
+    last = exchanges_of(turn)[-1:]
+    in_time = last and last[0].done and turn.open_at(last[0].done.at)
+    return last[0] if in_time and last[0].failed and not interrupted(turn) else None
+
+
+def blocked_at(turn: Turn, at: At) -> Proof | None:
+    """What the turn was waiting on at this place, if it was waiting on something that the harness controls."""
+    for call in turn.permissions:
+        if call.open_at(at) and not (call.withdrawn and call.withdrawn < at):
+            return Proof("while it waited for a permission", call.at)
+    for command in turn.commands:
+        if command.running_at(at):
+            return Proof("while its command was running", command.started)
+    for exchange in turn.exchanges:
+        if exchange.open_at(at):
+            return Proof("while the model was still answering", exchange.held or exchange.at)
+    return None
+
+
+def cancel_proof(history: History, turn: Turn) -> Proof | None:
+    """Elapsed time proves nothing. Either the turn had no way to finish, or it outlived the answer to a barrier."""
+    cancel = turn.cancel
+    if cancel is None:
+        return None
+    barrier = _barrier(turn, cancel)
+    read = barrier.answer.at if barrier and barrier.answer and turn.open_at(barrier.answer.at) else None
+    until = read or (turn.end.at if turn.end else history.last)
+    if turn.gated and turn.gated < cancel.at and (turn.ungated is None or turn.ungated > until):
+        proof = blocked_at(turn, cancel.at) or _needs_model(history, turn, cancel.at)
+        if proof:
+            return proof
+    if read:
+        went_on = (turn.end.at if turn.end else history.last).t - read.t
+        writing = any(update.at.t >= read.t + WELL_PAST / 2 and turn.open_at(update.at) for update in turn.updates)
+        if went_on >= (WELL_PAST if writing else WELL_PAST_IN_SILENCE):
+            return Proof("and went on well after the agent had read the cancel", read)
+    return None
+
+
+def _barrier(turn: Turn, cancel: Call) -> Call | None:
+    later = (call for call in turn.connection.calls if call.at > cancel.at and call.sender == "client")
+    return next((call for call in later if call.is_request and call.method.startswith("_")), None)
+
+
+def _needs_model(history: History, turn: Turn, at: At) -> Proof | None:
+    """Whether the turn could not have finished without a further reply."""
+    earlier = [exchange for exchange in turn.exchanges if exchange.at < at]
+    if not earlier:
+        return None if overlaps(turn) else Proof("before the model had answered", None)
+    if len(earlier) == 1 and (failure := earlier[0].done) and earlier[0].outcome == "http_error":
+        # It takes a control: another turn in which the agent retried the same failure.
+        for other in history.turns:
+            for failed, _ in list(pairwise(other.exchanges))[:1]:
+                if other is not turn and failed.done and failed.done["status"] == failure["status"]:
+                    return Proof("while it waited to retry a failed model request", failure.at)
+    return None

@@ -1,0 +1,99 @@
+"""Decides what each request to the provider is: part of a turn, a side request, or no model request at all.
+
+Agents also ask their model for titles, summaries and suggestions. Those quote the prompt and come at any time,
+so requests are told apart by what they hold and never by counting.
+"""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from ..trace import MARKER, new_marker
+from . import dialects
+from .api import BadRequest, Dialect, ModelRequest, Text, Usage
+from .http import Request, Response
+from .script import Script
+
+SIDE_USAGE = Usage(1, 1)
+SIDE_TEXT = "Conformance check"
+Signature = tuple[str, str]
+
+
+def signature(request: ModelRequest) -> Signature:
+    """How the instructions and the last message begin, which is the same for all requests of one purpose."""
+    last = request.messages[-1].text if request.messages else ""
+    return MARKER.split(request.system)[0][:80], MARKER.split(last)[0][:40]
+
+
+@dataclass
+class Router:
+    note: Callable[..., None]
+    """Writes to the trace of the case that is running."""
+    turns_have_tools: bool = False
+    side_signatures: Collection[Signature] = ()
+    scripts: dict[str, Script] = field(default_factory=dict)
+    on_request: Callable[[], None] = lambda: None
+    probe: Callable[[Dialect, ModelRequest], str] | None = None
+    """While it is set, it gives the text for every request that quotes a prompt."""
+
+    async def handle(self, http: Request, response: Response) -> None:
+        dialect = dialects.guess(http.path, http.headers)
+        if http.problem:
+            return await self._invalid(http, response, dialect, 400, http.problem)
+        if http.method != "POST" or not dialects.for_completion(http.path):
+            if (body := dialects.auxiliary(http.method, http.path, http.headers)) is None:
+                return await self._invalid(http, response, dialect, 404, "there is no such endpoint")
+            self.note("provider", event="side", why="not a completion", path=http.path[:200])
+            return await response.json(200, body)
+        try:
+            request = dialect.parse(http.path, json.loads(http.body))
+        except (BadRequest, ValueError, RecursionError) as error:
+            return await self._invalid(http, response, dialect, 400, str(error)[:200])
+        self.on_request()
+        script = self._script_of(request)
+        if script and self.probe and not request.structured:
+            return await _reply(dialect, request, response, self.probe(dialect, request))
+        why = self._why_side(request, script) if script else "it quotes no prompt"
+        if script and not why:
+            return await script.answer(dialect, request, response)
+        self.note("provider", event="side", why=why)
+        await _reply(dialect, request, response, json.dumps({"title": SIDE_TEXT}) if request.structured else SIDE_TEXT)
+
+    def _script_of(self, request: ModelRequest) -> Script | None:
+        """The script of the newest prompt in the conversation."""
+        quoted = {marker for message in request.messages for marker in MARKER.findall(message.text)}
+        return next((script for marker, script in reversed(self.scripts.items()) if marker in quoted), None)
+
+    def _why_side(self, request: ModelRequest, script: Script) -> str | None:
+        if request.structured:
+            return "it asks for structured output"
+        if self.turns_have_tools and not request.tools:
+            return "it offers no tools"
+        if signature(request) in self.side_signatures:
+            return "it begins like a side request of the warm-up"
+        if script.finished or script.state() == "over":
+            return "the turn has had its last reply"
+        last = request.messages[-1]
+        if script.state() == "cancelled" and last.role == "user" and not last.results:
+            # A retry or a follow-up ends with the prompt or with tool results. This one asks something else.
+            recent = request.messages[_after_last_reply(request) :]
+            if not any(message.results or script.marker in message.text for message in recent):
+                return "it asks something new after the cancel"
+        return None
+
+    async def _invalid(self, http: Request, response: Response, dialect: Dialect, status: int, why: str) -> None:
+        self.note("provider", event="invalid", method=http.method[:20], path=http.path[:200], why=why)
+        await response.json(status, dialect.error(status, why))
+
+
+def _after_last_reply(request: ModelRequest) -> int:
+    return max((index + 1 for index, m in enumerate(request.messages) if m.role == "assistant"), default=0)
+
+
+async def _reply(dialect: Dialect, request: ModelRequest, response: Response, text: str) -> None:
+    if not request.stream:
+        return await response.json(200, dialect.whole(request, new_marker()[2:], [Text(text)], "stop", SIDE_USAGE))
+    stream = dialect.stream(request, new_marker()[2:], SIDE_USAGE)
+    await response.begin(200, "text/event-stream")
+    await response.write(stream.start() + stream.part(Text(text)) + stream.finish("stop"))
+    await response.end()

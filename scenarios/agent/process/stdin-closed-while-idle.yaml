@@ -1,0 +1,6 @@
+title: stdin closes with no turn running
+exercises: [process.exits]
+steps:
+  - session: main
+  - close_stdin
+  - wait: exit

@@ -1,0 +1,7 @@
+title: The connection drops in the middle of a tool call
+exercises: [tool.finalized, tool.truthful, error.visible]
+steps:
+  - prompt: {model: [text, {run: ok, partial: true}, {cut: dropped}]}
+  - wait: turn_end
+  - prompt: {model: [text]}
+  - wait: turn_end

@@ -1,0 +1,7 @@
+title: Commands in parallel and in rounds
+exercises: [tool.finalized, tool.unique-id, tool.history, usage.accurate, turn.completes]
+steps:
+  - prompt: {model: [[{run: ok}, {run: ok}], [text, {run: ok}], [text]]}
+  - wait: turn_end
+  - prompt: {model: [text]}
+  - wait: turn_end
