@@ -1,1 +1,1 @@
-"""A small, correct agent with faults that can be switched on."""
+"""The reference agent: a small, correct coding agent, with faults that can be switched on by name."""

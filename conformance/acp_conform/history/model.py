@@ -119,6 +119,7 @@ class Tool:
     announced: bool
     reuses: Tool | None = None
     title: str = ""
+    kind: str = ""
     statuses: list[tuple[At, str]] = field(default_factory=list)
     markers: set[str] = field(default_factory=set)
     terminals: set[str] = field(default_factory=set)

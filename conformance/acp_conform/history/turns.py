@@ -67,7 +67,8 @@ class TurnTracker:
 
     def _permission(self, session: Session, call: Call) -> None:
         described = permission_subject(call)
-        tool = session.tools.get(id) if isinstance(id := described.get("toolCallId"), str) else None
+        id = described.get("toolCallId")
+        tool = session.tools.get(id) if isinstance(id, str) else None
         if tool and tool.status_at()[1] not in FINAL_STATUSES:
             self._describe(tool, described)
             turn = tool.turn or self._current(session)
@@ -151,6 +152,8 @@ class TurnTracker:
     def _describe(self, tool: Tool, update: dict[str, Any]) -> None:
         if isinstance(title := update.get("title"), str):
             tool.title = title
+        if isinstance(kind := update.get("kind"), str):
+            tool.kind = kind
         tool.markers.update(markers_in(update))
         for item in tables(update.get("content")):
             if isinstance(terminal := item.get("terminalId"), str):

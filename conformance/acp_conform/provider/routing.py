@@ -39,23 +39,29 @@ class Router:
     async def handle(self, http: Request, response: Response) -> None:
         dialect = dialects.guess(http.path, http.headers)
         if http.problem:
-            return await self._invalid(http, response, dialect, 400, http.problem)
+            await self._invalid(http, response, dialect, 400, http.problem)
+            return
         if http.method != "POST" or not dialects.for_completion(http.path):
             if (body := dialects.auxiliary(http.method, http.path, http.headers)) is None:
-                return await self._invalid(http, response, dialect, 404, "there is no such endpoint")
+                await self._invalid(http, response, dialect, 404, "there is no such endpoint")
+                return
             self.note("provider", event="side", why="not a completion", path=http.path[:200])
-            return await response.json(200, body)
+            await response.json(200, body)
+            return
         try:
             request = dialect.parse(http.path, json.loads(http.body))
         except (BadRequest, ValueError, RecursionError) as error:
-            return await self._invalid(http, response, dialect, 400, str(error)[:200])
+            await self._invalid(http, response, dialect, 400, str(error)[:200])
+            return
         self.on_request()
         script = self._script_of(request)
         if script and self.probe and not request.structured:
-            return await _reply(dialect, request, response, self.probe(dialect, request))
+            await _reply(dialect, request, response, self.probe(dialect, request))
+            return
         why = self._why_side(request, script) if script else "it quotes no prompt"
         if script and not why:
-            return await script.answer(dialect, request, response)
+            await script.answer(dialect, request, response)
+            return
         self.note("provider", event="side", why=why)
         await _reply(dialect, request, response, json.dumps({"title": SIDE_TEXT}) if request.structured else SIDE_TEXT)
 
@@ -92,7 +98,8 @@ def _after_last_reply(request: ModelRequest) -> int:
 
 async def _reply(dialect: Dialect, request: ModelRequest, response: Response, text: str) -> None:
     if not request.stream:
-        return await response.json(200, dialect.whole(request, new_marker()[2:], [Text(text)], "stop", SIDE_USAGE))
+        await response.json(200, dialect.whole(request, new_marker()[2:], [Text(text)], "stop", SIDE_USAGE))
+        return
     stream = dialect.stream(request, new_marker()[2:], SIDE_USAGE)
     await response.begin(200, "text/event-stream")
     await response.write(stream.start() + stream.part(Text(text)) + stream.finish("stop"))

@@ -118,11 +118,14 @@ class Script:
             elif "finish" in item:
                 finish = item["finish"]
             elif "http_error" in item:
-                return await self._refuse(reply, item["http_error"])
+                await self._refuse(reply, item["http_error"])
+                return
             elif "stream_error" in item:
-                return await self._fail_inside(reply)
+                await self._fail_inside(reply)
+                return
             elif "cut" in item:
-                return await self._cut(reply, item["cut"])
+                await self._cut(reply, item["cut"])
+                return
         if self.gated:
             await self._hold(reply)
         await self._finish(reply, finish)
@@ -193,7 +196,8 @@ class Script:
 
     async def _fail_inside(self, reply: _Reply) -> None:
         if not reply.request.stream:
-            return await self._refuse(reply, 400)
+            await self._refuse(reply, 400)
+            return
         stream = await self._open(reply)
         await anyio.sleep(_ERROR_GAP)
         if self.gated:

@@ -20,7 +20,7 @@ _UNREPORTED = "The agent reported no tool call to the client."
     "practice",
     "error",
     source="v1/tool-calls#status",
-    fix="However a turn ends, first send a final status, such as failed, for each of its tool calls that is still open.",
+    fix="However a turn ends, first send a final status, such as failed, for each tool call that is still open.",
 )
 def finalized(history: History) -> Iterator[Finding]:
     """Every tool call has a final status when its turn ends, however it ends. v2's listed background work is exempt."""
@@ -45,7 +45,7 @@ def finalized(history: History) -> Iterator[Finding]:
     "practice",
     "error",
     source="v1/prompt-turn#6-continue-conversation",
-    fix="When a turn ends early, store an error result for each open call, or drop the call. Providers refuse the rest.",
+    fix="When a turn ends early, store an error result for each open call, or drop the call from the conversation.",
 )
 def model_history(history: History) -> Iterator[Finding]:
     """In later model requests each tool call has its own result, and no id that the agent made up collides with
@@ -156,7 +156,7 @@ def _tool_of(turn: Turn, command: Command) -> Tool | None:
     if not found and sum(other.call_id == command.call_id for other in turn.commands) == 1:
         found = [tool for tool in turn.tools if tool.id == command.call_id and not tool.markers & markers]
     if not found and len(turn.commands) == 1:
-        found = [tool for tool in turn.tools if tool.at > command.at] if command.started else []
+        found = [tool for tool in turn.tools if tool.at > command.at and tool.kind == "execute"]
     return found[0] if len(found) == 1 else None
 
 

@@ -93,7 +93,8 @@ def check(path: Path, data: Mapping[str, Any]) -> None:
                 if problem := _problem_in(items):
                     raise files.problem(path, ["steps", index, "prompt", "model"], problem)
         elif name in ("wait", "release", "answer") and argument.get("for") != "exit":
-            if (turn := argument.get("turn")) not in turns:
+            turn = argument.get("turn")
+            if turn not in turns:
                 message = f"no earlier prompt has `turn: {turn}`" if turn else "no prompt comes before this step"
                 raise files.problem(path, ["steps", index, name], message)
 

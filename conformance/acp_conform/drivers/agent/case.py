@@ -142,7 +142,8 @@ class Case:
 
     def _serve(self, call: Call) -> None:
         if call.method != "session/request_permission":
-            return self.link.refuse(call)
+            self.link.refuse(call)
+            return
         choice = next((played.permission for played in self.turns if call in played.turn.permissions), "reject")
         if choice != "hold":
             self._answer(call, choice)

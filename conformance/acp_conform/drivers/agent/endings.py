@@ -1,6 +1,7 @@
 """Waits for the end of a turn or of the process, and watches what the agent does just after."""
 
-from ...history import QUIET_WINDOW, Turn
+from ...history import Turn
+from ...history.model import QUIET_WINDOW
 from ..process import argv_of
 from ..recorder import Stop
 from .case import BARRIER, Case, Played

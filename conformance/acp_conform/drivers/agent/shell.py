@@ -35,7 +35,7 @@ def find_tool(tools: Iterable[Tool], name: str | None) -> dict[str, Any] | None:
             field = field or next(iter(required or fields), "command")
         elif name or not field or not _SHELL_NAME.search(tool.name):
             continue
-        schemas = {key: fields[key] if isinstance(fields.get(key), dict) else {} for key in [*required, field]}
+        schemas: Any = {key: fields[key] if isinstance(fields.get(key), dict) else {} for key in [*required, field]}
         found.append({"name": tool.name, "field": field, "fields": schemas})
     return min(found, key=lambda tool: (len(tool["fields"]), len(tool["name"])), default=None)
 
@@ -48,7 +48,7 @@ def _filler(name: str, schema: Mapping[str, Any], workspace: Path) -> Any:
         return choices[0]
     kinds = schema.get("type")
     kinds = kinds if isinstance(kinds, list) else [kinds]
-    values = {"null": None, "boolean": False, "array": [], "object": {}}
+    values: dict[str, Any] = {"null": None, "boolean": False, "array": [], "object": {}}
     values |= dict.fromkeys(("integer", "number"), schema.get("maximum", 60_000))
     text = str(workspace) if _FOLDER_FIELD.search(name) else "Conformance check"
     return next((value for kind, value in values.items() if kind in kinds), text)

@@ -53,7 +53,8 @@ def check_needs(scenario: Scenario, target: Target) -> None:
 
 async def _wait(case: Case, step: Mapping[str, Any]) -> None:
     if step["for"] == "exit":
-        return await process_exit(case)
+        await process_exit(case)
+        return
     await WAITS[step["for"]](case, case.played(step.get("turn")))
 
 

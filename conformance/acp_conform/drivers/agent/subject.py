@@ -109,7 +109,8 @@ class Agent:
                 process = connect(argv, env, self.target.cwd, next(self._numbers), self.recorder)
                 task_status.started(await stack.enter_async_context(process))
             except Exception as error:
-                return task_status.started(error)
+                task_status.started(error)
+                return
             await stop.wait()
 
     def _note(self, kind: str, **fields: Any) -> None:

@@ -39,7 +39,8 @@ async def _some_output(case: Case, played: Played) -> None:
 
 async def model_request(case: Case, played: Played) -> None:
     if not case.scripted:
-        return await _some_output(case, played)
+        await _some_output(case, played)
+        return
     turn = played.turn
     ahead = [other.turn for other in case.turns if other is not played and _held(other) and not other.turn.end]
     if ahead:

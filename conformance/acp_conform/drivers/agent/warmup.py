@@ -8,7 +8,8 @@ import psutil
 
 from ... import jsonrpc
 from ...errors import ConformError
-from ...history import QUIET_WINDOW, Turn
+from ...history import Turn
+from ...history.model import QUIET_WINDOW
 from ...protocol import dig
 from ...provider.api import Dialect, ModelRequest
 from ...provider.routing import signature

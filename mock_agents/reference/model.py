@@ -1,0 +1,81 @@
+"""A Chat Completions client, on the provider that OPENAI_BASE_URL names."""
+
+import asyncio
+import json
+import os
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from urllib.parse import urlsplit
+
+import h11
+
+from .peer import Json
+from .switches import fault, trait
+
+_forgotten: list[asyncio.StreamWriter] = []
+
+
+class ProviderError(Exception):
+    def __init__(self, message: str, retryable: bool = False) -> None:
+        super().__init__(f"The model provider failed: {message}")
+        self.retryable = retryable
+
+
+async def complete(messages: list[Json], tools: list[Json]) -> AsyncGenerator[Json, None]:
+    """Yield the reply's chunks. A reply that is not streamed comes as one."""
+    streamed = not trait("no-stream")
+    body: Json = {"model": "reference", "messages": messages, **({"tools": tools} if tools else {})}
+    body |= {"stream": True, "stream_options": {"include_usage": True}} if streamed else {}
+    finished, unread = False, b""
+    try:
+        async with aclosing(_post(body)) as pieces:
+            if not streamed:
+                reply = json.loads(await _whole(pieces))
+                yield reply | {"choices": [choice | {"delta": choice["message"]} for choice in reply["choices"]]}
+                return
+            async for piece in pieces:
+                *events, unread = (unread + piece).split(b"\n\n")
+                for event in events:
+                    if event != b"data: [DONE]":
+                        chunk = json.loads(event.removeprefix(b"data: "))
+                        if "error" in chunk:
+                            raise ProviderError(chunk["error"]["message"])
+                        finished |= any(choice["finish_reason"] for choice in chunk["choices"])
+                        yield chunk
+    except (OSError, ValueError, h11.ProtocolError) as error:
+        raise ProviderError(f"its reply could not be read ({error})") from None
+    if not finished:
+        raise ProviderError("its reply was cut off")
+
+
+async def _whole(pieces: AsyncIterator[bytes]) -> bytes:
+    return b"".join([piece async for piece in pieces])
+
+
+async def _post(body: Json) -> AsyncGenerator[bytes, None]:
+    url = urlsplit(os.environ.get("OPENAI_BASE_URL", ""))
+    if url.scheme != "http":
+        raise ProviderError("OPENAI_BASE_URL is not an http:// URL")
+    reader, writer = await asyncio.open_connection(url.hostname, url.port or 80)
+    connection, data = h11.Connection(h11.CLIENT), json.dumps(body).encode()
+    headers = [("Host", url.netloc), ("Content-Type", "application/json"), ("Content-Length", str(len(data)))]
+    status, complaint = 200, b""
+    try:
+        request = h11.Request(method="POST", target=f"{url.path}/chat/completions", headers=headers)
+        writer.write(connection.send(request) + connection.send(h11.Data(data=data)))
+        while not isinstance(event := connection.next_event(), h11.EndOfMessage):
+            if isinstance(event, h11.Response):
+                status = event.status_code
+            elif not isinstance(event, h11.Data):
+                connection.receive_data(await reader.read(1 << 16))
+            elif status == 200:
+                yield bytes(event.data)
+            else:
+                complaint += event.data
+    finally:
+        if fault("keep-model-request"):
+            _forgotten.append(writer)
+        else:
+            writer.close()
+    if status != 200:
+        raise ProviderError(f"{status} {json.loads(complaint)['error']['message']}", status == 429 or status >= 500)

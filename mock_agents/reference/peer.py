@@ -1,0 +1,68 @@
+"""JSON-RPC on stdio."""
+
+import asyncio
+import itertools
+import json
+import os
+import sys
+from collections.abc import AsyncIterator
+from typing import Any
+
+from .switches import trait
+
+Json = dict[str, Any]
+
+
+class RpcError(Exception):
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.body = {"code": code, "message": message}
+
+
+class Peer:
+    def __init__(self) -> None:
+        self.version = 1
+        self._ids = itertools.count(1)
+        self._waiting: dict[Any, asyncio.Future[Json]] = {}
+
+    def send(self, **message: Any) -> None:
+        self.write(json.dumps({"jsonrpc": "2.0", **message}))
+
+    def write(self, line: str) -> None:
+        try:
+            print(line, flush=True)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    async def ask(self, method: str, params: Json) -> Any:
+        id = f"ask-{next(self._ids)}" if trait("string-ids") else next(self._ids)
+        answer = self._waiting[id] = asyncio.get_running_loop().create_future()
+        self.send(id=id, method=method, params=params)
+        try:
+            response = await answer
+        except asyncio.CancelledError:
+            if self.version >= 2:
+                self.send(method="$/cancel_request", params={"requestId": id})
+            raise
+        finally:
+            del self._waiting[id]
+        if "error" in response:
+            raise RpcError(response["error"]["code"], response["error"]["message"])
+        return response.get("result")
+
+    async def calls(self) -> AsyncIterator[Json]:
+        """The client's requests and notifications, until stdin closes."""
+        reader = asyncio.StreamReader(limit=1 << 26)
+        await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
+        while line := await reader.readline():
+            try:
+                message = json.loads(line)
+            except ValueError:
+                self.send(id=None, error={"code": -32700, "message": "Parse error"})
+                continue
+            if not isinstance(message, dict):
+                self.send(id=None, error={"code": -32600, "message": "Invalid request"})
+            elif "method" in message:
+                yield message
+            elif (answer := self._waiting.get(message.get("id"))) and not answer.done():
+                answer.set_result(message)

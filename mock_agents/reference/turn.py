@@ -1,0 +1,166 @@
+"""One prompt turn: model rounds until the model is done, and then an honest ending."""
+
+import asyncio
+import contextlib
+import uuid
+from collections import Counter
+from collections.abc import Coroutine
+from typing import Any
+
+from . import model, tools
+from .peer import Json, RpcError
+from .reply import SYSTEM, Reply
+from .session import Session
+from .switches import fault, trait
+
+RETRIES = 2
+BACKOFF = 0.3
+_STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
+_background: set[asyncio.Task[None]] = set()
+
+
+def in_background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    task = asyncio.create_task(work)
+    _background.add(task)
+    task.add_done_callback(_background.discard)
+    return task
+
+
+class Turn:
+    def __init__(self, session: Session, request_id: Any, prompt: list[Json]) -> None:
+        self.session = session
+        self.request_id = request_id
+        self.failed = False
+        self._prompt = prompt
+        self._cancelled = False
+        self._backing_off = False
+        self._replies: list[Reply] = []
+        self._work: asyncio.Task[str] | None = None
+
+    def cancel(self) -> None:
+        """The flag covers a turn that has not begun, and makes a second cancel harmless."""
+        if not self._cancelled and self._work:
+            self._work.cancel()
+        self._cancelled = True
+
+    async def play(self) -> None:
+        session = self.session
+        async with session.busy:
+            self._accept()
+            try:
+                if not self._cancelled:
+                    self._work = asyncio.create_task(self._converse())
+                    await asyncio.wait([self._work])
+                if self._cancelled or not self._work:
+                    await self._end_cancelled()
+                else:
+                    await self._end_finished(self._work.result())
+            except model.ProviderError as error:
+                self._end_failed(str(error))
+            except RpcError as error:
+                self._end(error=error.body)
+            session.last_text = "".join(reply.text for reply in self._replies)
+
+    def _accept(self) -> None:
+        session, id = self.session, uuid.uuid4().hex[:12]
+        text = "\n".join(block.get("text") or block.get("uri") or "" for block in self._prompt)
+        session.messages.append({"role": "user", "content": text})
+        if session.peer.version >= 2:
+            session.peer.send(id=self.request_id, result={"messageId": id})
+            session.update("user_message", messageId=id, content=self._prompt)
+            session.update("state_update", state="running")
+        if fault("leak-old-text") and session.last_text:
+            session.say(session.last_text, id)
+        if fault("bad-update"):
+            session.update("usage_update", used=1)
+
+    async def _converse(self) -> str:
+        if self.session.has_failed and fault("stuck-after-error"):
+            raise RpcError(-32603, "A turn is already running.")
+        if trait("side-requests"):
+            await _ask_aside([{"role": "system", "content": "Name this conversation."}, *self.session.messages])
+        failures = 0
+        while True:
+            reply = Reply(self.session)
+            self._replies.append(reply)
+            try:
+                await reply.play()
+            except model.ProviderError as error:
+                failures += 1
+                if not error.retryable or failures > RETRIES or trait("no-retry"):
+                    raise
+                self._backing_off = True
+                await asyncio.sleep(BACKOFF * failures)
+                self._backing_off = False
+                continue
+            if reply.finish != "tool_calls":
+                return _STOP_REASONS.get(reply.finish or "", "end_turn")
+
+    async def _end_finished(self, stop_reason: str) -> None:
+        if fault("never-end"):
+            await asyncio.Event().wait()
+        self._end("end_turn" if fault("ignore-finish-reason") else stop_reason)
+        if fault("trailing-text") and (reply := self._replies[-1]).withheld:
+            self.session.say(reply.withheld, reply.id)
+
+    async def _end_cancelled(self) -> None:
+        session = self.session
+        if trait("slow-stop") or fault("slow-cancel"):
+            await asyncio.sleep(3 if fault("slow-cancel") else 0.5)
+        if fault("error-on-cancel"):
+            raise RpcError(-32603, "The operation was aborted.")
+        thinking = any(reply.thought and not (reply.text or reply.calls) for reply in self._replies[-1:])
+        mistaken = (
+            fault("end-turn-on-cancel")
+            or (fault("end-turn-in-backoff") and self._backing_off)
+            or (fault("end-turn-after-error") and session.has_failed)
+            or (fault("end-turn-while-thinking") and thinking)
+        )
+        self._end("end_turn" if mistaken else "cancelled")
+        if fault("update-after-cancel"):
+            session.say("Stopped.", "stopped")
+        if fault("request-after-cancel"):
+            in_background(_ask_aside([SYSTEM, *session.messages[:-1]]))
+
+    def _end_failed(self, message: str) -> None:
+        self.failed = self.session.has_failed = True
+        if trait("errors-as-text") or fault("swallow-errors"):
+            if not fault("swallow-errors"):
+                self.session.say(message, uuid.uuid4().hex[:12])
+            self._end("end_turn")
+        else:
+            self._end(error={"code": -32603, "message": message})
+
+    def _end(self, stop_reason: str = "error", error: Json | None = None) -> None:
+        session, ending = self.session, {"stopReason": stop_reason, **self._usage()}
+        if session.peer.version >= 2:
+            session.update("state_update", state="idle", **ending, **({"error": error} if error else {}))
+        elif error:
+            session.peer.send(id=self.request_id, error=error)
+        else:
+            session.peer.send(id=self.request_id, result=ending)
+        if trait("side-requests"):
+            suggest = [
+                {"role": "assistant", "content": "..."},
+                {"role": "user", "content": "Suggest what to ask next."},
+            ]
+            in_background(_ask_aside([SYSTEM, *session.messages, *suggest]))
+
+    def _usage(self) -> Json:
+        used: Counter[str] = Counter()
+        for reply in self._replies[-1:] if fault("last-usage-only") else self._replies:
+            if reply.usage:
+                used.update(inputTokens=reply.usage["prompt_tokens"], outputTokens=reply.usage["completion_tokens"])
+        self.session.usage += used
+        used = self.session.usage if trait("session-usage") else used
+        if used or fault("zero-usage"):
+            return {
+                "usage": {key: used[key] for key in ("inputTokens", "outputTokens")} | {"totalTokens": used.total()}
+            }
+        return {"usage": None} if trait("null-usage") else {}
+
+
+async def _ask_aside(messages: list[Json]) -> None:
+    with contextlib.suppress(model.ProviderError):
+        async for _ in model.complete(messages, tools.offered()):
+            pass
