@@ -73,7 +73,8 @@ Handler = Callable[[Request, Response], Awaitable[None]]
 @contextlib.asynccontextmanager
 async def listen(handler: Handler, tasks: anyio.abc.TaskGroup) -> AsyncIterator[str]:
     """Serve on a free loopback port, and yield its URL. A handler is cancelled when its client hangs up."""
-    listener = await anyio.create_tcp_listener(local_host="127.0.0.1", family=socket.AF_INET)
+    # anyio's own listener looks the address up, which fails where loopback is the only interface.
+    listener = await anyio.abc.SocketListener.from_socket(socket.create_server(("127.0.0.1", 0)))
     scope = anyio.CancelScope()
 
     async def accept() -> None:
