@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from concurrent import futures
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from ..report import console
 from ..results import SubjectInfo
 from . import options
 
+SLOW_START = 15.0
+"""After this many seconds the user hears why nothing has happened yet."""
 _LAUNCHERS = ("bun", "bunx", "deno", "env", "java", "node", "npx", "python", "ruby", "sh", "bash", "uvx")
 
 
@@ -66,7 +69,10 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
     with custody() as scratch:
         target = Target(profile, settings, scratch=scratch)
         with event_loop() as loop:
-            warm_up = loop.call(driver.warm_up, target)
+            starting = loop.start_task_soon(driver.warm_up, target)
+            if not futures.wait([starting], SLOW_START).done:
+                console.notice(f"Still waiting for the {profile.side} to start and take a first prompt.")
+            warm_up = starting.result()
         for text in warm_up.notices:
             console.notice(text)
         yield Session(replace(target, facts=warm_up.facts), driver, warm_up, (*notices, *warm_up.notices))

@@ -11,7 +11,9 @@ from ..history import Fold
 from ..scenario import Scenario
 from .fairness import Allowance
 
-MAX_TRACE_BYTES = 64 * 1024 * 1024
+MAX_TRACE_BYTES = 32 * 1024 * 1024
+VALUE_BYTES = 16
+"""What each JSON value counts for, beyond its text: the history may keep it, at many times that size."""
 MAX_TRACE_LINES = 100_000
 TICK = 0.05
 """How often a wait looks at what cannot wake it, such as the process table."""
@@ -68,7 +70,7 @@ class Recorder:
             return
         record = {"t": self.now(), **record}
         self.lines.append(trace.dumps(record))
-        self._size += len(self.lines[-1])
+        self._size += len(self.lines[-1]) + VALUE_BYTES * sum(map(self.lines[-1].count, ",[{"))
         self._fold.feed(len(self.lines), record)
         if (self._size > MAX_TRACE_BYTES or len(self.lines) > MAX_TRACE_LINES) and not self.over_limit:
             self._size, reason = 0, f"the trace is over {MAX_TRACE_BYTES // 2**20} MiB or {MAX_TRACE_LINES} lines"

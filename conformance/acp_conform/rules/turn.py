@@ -98,6 +98,10 @@ def _judge_unfinished(history: History, turn: Turn, subject: str) -> Iterator[Fi
         yield violated(f"{subject} never ended: the agent went away.", turn.prompt.at, lost)
     elif miss is None:
         return
+    elif not history.scripted and history.observes("finishes"):
+        yield unproven(
+            "The turn did not end in time, though the warm-up's did. If it is only slow, raise --timeout.", miss.at
+        )
     elif not history.scripted:
         yield needs_model(history, "The turn did not end in time, but it may have been waiting for a model.", miss.at)
     elif (

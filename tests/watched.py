@@ -1,0 +1,76 @@
+"""Runs the command so that a test can signal it, and can see what it used and what it left behind."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+import support
+
+PATIENCE = 120
+
+
+def until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited event never came"
+        time.sleep(0.02)
+
+
+class Watched:
+    """`acp-conform run`, in a process group and with a temporary folder of its own."""
+
+    def __init__(
+        self, folder: Path, *arguments: object, env: Mapping[str, str] | None = None, wrapper: Sequence[str] = ()
+    ) -> None:
+        self.folder = folder
+        self.tmp = folder / "tmp"
+        self.tmp.mkdir(exist_ok=True)
+        self.peak_megabytes = 0.0
+        with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
+            self.process = subprocess.Popen(
+                [*wrapper, *support.COMMAND, "run", "--json", "results.json", *map(str, arguments)],
+                cwd=folder,
+                env=support.environment({"TMPDIR": str(self.tmp), **(env or {})}),
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+
+    def said(self, stream: str = "stderr") -> str:
+        return (self.folder / stream).read_text(errors="replace")
+
+    def finish(self) -> support.Outcome:
+        def reaped() -> bool:
+            pid, status, usage = os.wait4(self.process.pid, os.WNOHANG)
+            if pid:
+                self.process.returncode = os.waitstatus_to_exitcode(status)
+                self.peak_megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+            return bool(pid)
+
+        try:
+            until(reaped)
+        finally:
+            self.process.kill()
+        results = self.folder / "results.json"
+        data = json.loads(results.read_bytes()) if results.exists() else None
+        return support.Outcome(self.process.returncode, self.said("stdout"), self.said(), data)
+
+    def processes(self) -> list[psutil.Process]:
+        """Every process of the run. Each has a TMPDIR that is the run's own, or lies inside it."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if Path(process.environ().get("TMPDIR", "/")).is_relative_to(self.tmp):
+                    found.append(process)
+        return found
+
+    def leftovers(self) -> list[object]:
+        return [*self.processes(), *self.tmp.iterdir()]
