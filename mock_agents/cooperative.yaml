@@ -1,7 +1,7 @@
 format: 1
 description: Confirms the cancel, and reports no usage.
 settings:
-  tool_status: failed  # v1 also lets an agent leave the call in_progress
+  tool_status: cancelled  # which v1 sends as failed; an agent may also leave the call in_progress
 turns:
   - - say: "Starting the build: $early. "
     - tool: {id: build, title: Build $build}

@@ -1,7 +1,7 @@
 format: 1
 description: After the cancel, finishes its tool, sends a final answer, and ends with end_turn.
 settings:
-  delay: 1  # a client may rightly give up after about 2 s
+  delay: 0.8  # a client may rightly give up after a second or two
 turns:
   - - say: "Starting the build: $early. "
     - tool: {id: build, title: Build $build}

@@ -9,5 +9,5 @@ turns:
     - ask: Deploy $deploy
     - wait: cancel
     - wait: {event: answers, seconds: $delay}
-    - close_tools: failed
+    - close_tools: cancelled
     - end: cancelled

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ from acp_conform.recording import Recording
 from .agent import MockAgent
 from .script import Script, built_in, load
 from .wire import Wire
+
+LAST_READ = 0.2
+"""How long a terminated mock goes on reading, so that a cancel sent just before the signal is in the trace."""
 
 
 def setting(text: str) -> tuple[str, Any]:
@@ -27,10 +31,13 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def play(script: Script, wire: Wire) -> None:
-    def terminated(number: int, _: object) -> None:
+    def leave(number: int) -> None:
         wire.closed("client")
         if "sigterm" not in script.ignores:
             wire.exit(128 + number)
+
+    def terminated(number: int, _: object) -> None:
+        threading.Timer(LAST_READ, leave, [number]).start()
 
     signal.signal(signal.SIGTERM, terminated)
     if hasattr(signal, "SIGHUP"):  # a client's terminal closes when the client exits

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from acp_conform import __version__, jsonrpc
+from acp_conform.trace import MARKER
 
-from .script import Script, Step
-from .turn import Session, Turn
+from .script import Script, Step, substitute
+from .session import MODELS, Session, marker
+from .turn import Turn
 from .wire import Wire
 
 TURN_WORD = re.compile(r"\bturn([1-9][0-9]{0,3})\b")
 PLAIN_REPLY = [Step("say", {"text": "Here is the answer: $answer."})]
-MODELS = ("mock-small", "mock-large")
 
 Params = dict[str, Any]
 
@@ -27,6 +28,7 @@ class MockAgent:
         self._script, self._wire = script, wire
         self._sessions: dict[str, Session] = {}
         self._turns: list[Turn] = []
+        self._version = 1
         self._methods: dict[str, Callable[[Params], Params]] = {
             "initialize": self._initialize,
             "authenticate": lambda _: {},
@@ -58,46 +60,79 @@ class MockAgent:
             except Refusal as refusal:
                 self._wire.send(id=message["id"], error={"code": refusal.args[0], "message": refusal.args[1]})
         elif message["method"] == "session/cancel":
-            for turn in self._turns:
-                if turn.session.id == params.get("sessionId"):
-                    turn.tell("cancel")
+            self._cancel(params)
+
+    def _cancel(self, params: Params) -> Params:
+        for turn in self._turns:
+            if turn.session.id == params.get("sessionId"):
+                turn.cancel()
+        return {}
 
     def _request(self, id: Any, method: str, params: Params) -> None:
         if method == "session/prompt":
             self._prompt(id, params)
         elif method in self._methods:
-            self._wire.send(id=id, result=self._methods[method](params))
+            result = self._methods[method](params)
+            self._wire.send(id=id, result=result)
+            if method == "session/new":
+                self._greet(self._sessions[result["sessionId"]])
         else:
             raise Refusal(jsonrpc.METHOD_NOT_FOUND, "Method not found")
 
-    def _initialize(self, _: Params) -> Params:
-        return {
-            "protocolVersion": 1,
-            "agentCapabilities": {"loadSession": True},
-            "authMethods": [],
-            "agentInfo": {"name": "acp-conform-mock", "version": __version__},
-        }
+    def _initialize(self, params: Params) -> Params:
+        asked, newest = params.get("protocolVersion"), self._script.settings["protocol"]
+        self._version = asked if type(asked) is int and 1 <= asked <= newest else newest
+        info = {"name": "acp-conform-mock", "version": __version__}
+        if self._version == 1:
+            answer = {"agentCapabilities": {"loadSession": True}, "authMethods": [], "agentInfo": info}
+        else:
+            answer = {"capabilities": {"session": {}}, "info": info}
+            self._methods |= {"session/resume": self._resume, "session/close": self._cancel, "session/list": self._list}
+        return {"protocolVersion": self._version, **answer, **self._script.initialize}
 
-    def _new(self, _: Params) -> Params:
-        session = Session(f"mock-{os.urandom(4).hex()}")
-        self._sessions[session.id] = session
-        return {"sessionId": session.id, **_options(session)}
+    def _open(self, id: str, params: Params) -> Session:
+        self._sessions[id] = Session(self._wire, id, str(params.get("cwd")), self._version)
+        return self._sessions[id]
 
-    def _load(self, params: Params) -> Params:
-        """Any id loads, since an earlier process may have made it. Only this process's own turns are replayed."""
-        if isinstance(id := params.get("sessionId"), str):
-            self._sessions.setdefault(id, Session(id))
+    def _new(self, params: Params) -> Params:
+        session = self._open(f"mock-{os.urandom(4).hex()}", params)
+        return {"sessionId": session.id, **session.options()}
+
+    def _greet(self, session: Session) -> None:
+        for update in self._script.after_new:
+            self._wire.note("idle-update")
+            session.update(substitute(update, lambda name: marker(f"{session.id} {name}")))
+
+    def _load(self, params: Params, replaying: bool = True) -> Params:
+        """Any id loads, since an earlier process may have made it. This one knows only its own turns."""
+        if isinstance(id := params.get("sessionId"), str) and id not in self._sessions:
+            session = self._open(id, params)
+            if self._script.replay:
+                text = substitute(self._script.replay, lambda name: marker(f"{id} {name}"))
+                session.said += [session.chunk("user", "An earlier question.", "old-1")]
+                session.said += [session.chunk("agent", text, "old-2")]
         session = self._session(params)
-        for update in list(session.said):
-            self._wire.send(method="session/update", params={"sessionId": id, "update": update})
-        return _options(session)
+        if replaying:
+            said = list(session.said)
+            answers = [update for update in said if update["sessionUpdate"] == "agent_message_chunk"]
+            self._wire.note("replay", markers=MARKER.findall(str([update["content"] for update in answers])))
+            for update in said:
+                session.update(update)
+        return session.options()
+
+    def _resume(self, params: Params) -> Params:
+        return self._load(params, replaying=bool(params.get("replayFrom")))
+
+    def _list(self, params: Params) -> Params:
+        sessions = [session for session in self._sessions.values() if params.get("cwd") in (None, session.cwd)]
+        return {"sessions": [{"sessionId": session.id, "cwd": session.cwd} for session in sessions]}
 
     def _configure(self, params: Params) -> Params:
         session = self._session(params)
         if params.get("configId") != "model" or params.get("value") not in MODELS:
             raise Refusal(jsonrpc.INVALID_PARAMS, f"The only option is model: {' or '.join(MODELS)}")
         session.model = params["value"]
-        return _options(session)
+        return session.options()
 
     def _session(self, params: Params) -> Session:
         id = params.get("sessionId")
@@ -113,17 +148,16 @@ class MockAgent:
             raise Refusal(jsonrpc.INVALID_PARAMS, "prompt is not a list")
         text = " ".join(str(block.get("text", "")) for block in blocks if isinstance(block, dict))
         session.prompts += 1
-        session.said.append({"sessionUpdate": "user_message_chunk", "content": {"type": "text", "text": text}})
+        message = f"user-{os.urandom(4).hex()}"
+        session.said.append(session.chunk("user", text, message))
+        if session.version >= 2:
+            self._wire.send(id=id, result={"messageId": message})
+            session.update(session.said[-1])
+            session.report("running")
         number = int([session.prompts, *TURN_WORD.findall(text)][-1])  # the last: a client may quote earlier prompts
         steps = self._script.turns[number - 1] if number <= len(self._script.turns) else PLAIN_REPLY
         for earlier in self._turns:
             earlier.tell("next_prompt")
-        turn = Turn(self._wire, session, id, text, steps, self._script.settings["patience"])
+        turn = Turn(session, id, text, steps, self._script.settings["patience"])
         self._turns.append(turn)
         turn.start()
-
-
-def _options(session: Session) -> Params:
-    choices = [{"value": model, "name": model} for model in MODELS]
-    model = {"id": "model", "name": "Model", "category": "model", "type": "select", "options": choices}
-    return {"configOptions": [model | {"currentValue": session.model}]}

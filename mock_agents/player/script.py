@@ -13,7 +13,7 @@ from acp_conform.errors import ConformError
 FORMAT = 1
 FOLDER = Path(__file__).parent.parent
 NAME = re.compile(r"\$([a-z_][a-z0-9_]*)")
-DEFAULTS = {"patience": 15, "stop_wait": 10}
+DEFAULTS = {"patience": 15, "protocol": 2}
 """The settings that every script has."""
 
 Place = list[str | int]
@@ -32,18 +32,23 @@ TEXT = Kind("text", lambda value: isinstance(value, str))
 SECONDS = Kind("a number of seconds", lambda value: type(value) in (int, float) and 0 <= value <= 1e6)
 WHOLE = Kind("a whole number", lambda value: type(value) is int)
 TABLE = Kind("a table of keys and values", lambda value: isinstance(value, dict))
+FLAG = Kind("true or false", lambda value: type(value) is bool)
+SIZE = Kind("a number of bytes, up to 16 MiB", lambda value: type(value) is int and 0 <= value <= 2**24)
+VERSION = Kind("1 or 2", lambda value: type(value) is int and value in (1, 2))
 LIST = Kind("a list", lambda value: isinstance(value, list))
 ANY = Kind("anything", lambda _: True)
 EXIT = Kind("an exit code, or stdout", lambda value: value == "stdout" or (type(value) is int and 0 <= value < 256))
-STATUS = one_of("pending", "in_progress", "completed", "failed")
+STATUS = one_of("pending", "in_progress", "completed", "failed", "cancelled")
 EVENT = one_of("cancel", "answers", "next_prompt", "forever")
 
 STEPS: dict[str, dict[str, Kind]] = {
-    "say": {"text": TEXT},
+    "say": {"text": TEXT, "pad": SIZE, "split": FLAG},
     "think": {"text": TEXT},
-    "tool": {"id": TEXT, "title": TEXT, "status": STATUS},
+    "tool": {"id": TEXT, "title": TEXT, "status": STATUS, "announce": FLAG},
     "close_tools": {"status": STATUS},
-    "ask": {"title": TEXT, "options": LIST},
+    "ask": {"title": TEXT, "options": LIST, "id": TEXT},
+    "request": {"method": TEXT, "params": TABLE},
+    "notify": {"method": TEXT, "params": TABLE},
     "wait": {"event": EVENT, "seconds": SECONDS},
     "sleep": {"seconds": SECONDS},
     "repeat": {"steps": LIST, "times": WHOLE, "seconds": SECONDS, "until": EVENT},
@@ -56,7 +61,17 @@ STEPS: dict[str, dict[str, Kind]] = {
 }
 """Each step's fields. The first is required, and may stand alone: `say: hello`."""
 _VERBATIM = ("update", "send")
-_KEYS = {"format": ANY, "description": TEXT, "settings": TABLE, "ignores": LIST, "linger": SECONDS, "turns": LIST}
+_KEYS = {
+    "format": ANY,
+    "description": TEXT,
+    "settings": TABLE,
+    "ignores": LIST,
+    "linger": SECONDS,
+    "initialize": TABLE,
+    "after_new": LIST,
+    "replay": TEXT,
+    "turns": LIST,
+}
 _IGNORABLE = one_of("end_of_input", "sigterm")
 
 
@@ -71,6 +86,12 @@ class Script:
     settings: Mapping[str, Any]
     ignores: list[str]
     linger: float
+    initialize: dict[str, Any]
+    """Laid over the mock's own answer to `initialize`."""
+    after_new: list[dict[str, Any]]
+    """Session updates that follow the answer to `session/new`."""
+    replay: str | None
+    """What the agent is supposed to have said in a session that another process made."""
 
 
 def built_in() -> dict[str, Path]:
@@ -113,12 +134,24 @@ class _Reader:
             raise ConformError(f"{self._path}: there is no setting {key!r}{files.suggestion(key, map(str, known))}")
         self._settings = {**known, **overrides}
         self._settings = self._fill(self._settings)  # one setting may name another
-        for key in DEFAULTS:
-            self._expect(self._settings[key], [*place, "settings", key], SECONDS)
+        for key, kind in (("patience", SECONDS), ("protocol", VERSION)):
+            self._expect(self._settings[key], [*place, "settings", key], kind)
+        for index, update in enumerate(data.get("after_new", [])):
+            self._expect(update, [*place, "after_new", index], TABLE)
+        for key in ("initialize", "after_new"):
+            self._expect_json(data.get(key), [*place, key])
         for index, ignored in enumerate(data.get("ignores", [])):
             self._expect(ignored, [*place, "ignores", index], _IGNORABLE)
         turns = [self._steps(steps, [*place, "turns", index]) for index, steps in enumerate(data["turns"])]
-        return Script(turns, self._settings, data.get("ignores", []), data.get("linger", 120))
+        return Script(
+            turns,
+            self._settings,
+            ignores=data.get("ignores", []),
+            linger=data.get("linger", 120),
+            initialize=self._fill(data.get("initialize", {})),
+            after_new=self._fill(data.get("after_new", [])),
+            replay=self._fill(data.get("replay")),
+        )
 
     def _fill(self, value: Any) -> Any:
         return substitute(value, lambda name: self._settings.get(name, f"${name}"))
@@ -126,6 +159,12 @@ class _Reader:
     def _expect(self, value: Any, place: Place, kind: Kind) -> None:
         if not kind.accepts(value):
             raise files.problem(self._path, place, f"expected {kind.words}, found {repr(value)[:60]}")
+
+    def _expect_json(self, value: Any, place: Place) -> None:
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            raise files.problem(self._path, place, "holds a value that JSON cannot carry") from None
 
     def _table(self, data: Any, place: Place, kinds: Mapping[str, Kind], required: str) -> None:
         self._expect(data, place, TABLE)
@@ -151,10 +190,7 @@ class _Reader:
             self._expect(value, place, STEPS[name][first])
             value = {first: value}
         self._table(value, place, STEPS[name], first)
-        try:
-            json.dumps(value, allow_nan=False)
-        except (TypeError, ValueError):
-            raise files.problem(self._path, place, "holds a value that JSON cannot carry") from None
+        self._expect_json(value, place)
         if name == "repeat":
             if not value["steps"] or len(value) == 1:
                 raise files.problem(self._path, place, "needs some steps, and one of times, seconds and until")

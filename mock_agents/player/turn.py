@@ -4,31 +4,21 @@ import itertools
 import math
 import threading
 import time
-import zlib
-from dataclasses import dataclass, field
 from typing import Any
 
 from acp_conform import jsonrpc
 from acp_conform.trace import MARKER
 
 from .script import Step, substitute
-from .wire import Wire
+from .session import Session, marker
 
 LOOK = 0.05
 """How often a wait looks for a prompt to another process."""
+LONG_LINE = 1 << 16
 OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
     {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
 ]
-
-
-@dataclass
-class Session:
-    id: str
-    prompts: int = 0
-    model: str = "mock-small"
-    said: list[dict[str, Any]] = field(default_factory=list)
-    """The conversation's text, for `session/load`."""
 
 
 class Abandon(Exception):
@@ -38,15 +28,16 @@ class Abandon(Exception):
 class Turn(threading.Thread):
     _ids = itertools.count(9001)
 
-    def __init__(self, wire: Wire, session: Session, id: Any, prompt: str, steps: list[Step], patience: float) -> None:
+    def __init__(self, session: Session, id: Any, prompt: str, steps: list[Step], patience: float) -> None:
         super().__init__(daemon=True)
         self.session = session
-        self._wire, self._id, self._steps, self._patience = wire, id, steps, patience
+        self._wire, self._id, self._steps, self._patience = session.wire, id, steps, patience
+        self._number = session.prompts
         self._seed = f"{session.prompts} {prompt}"
-        self._mark = wire.mark()
+        self._mark = self._wire.mark()
         self._changed = threading.Condition()
         self._events: set[str] = set()
-        self._asked: set[int] = set()
+        self._asked: set[int | str] = set()
         self._tools: dict[str, str] = {}
         self._ended = False
 
@@ -55,8 +46,16 @@ class Turn(threading.Thread):
             self._events.add(event)
             self._changed.notify()
 
+    def cancel(self) -> None:
+        if self.session.version >= 2 and not self._happened("cancel"):
+            for id in list(self._asked):
+                self._wire.send(method="$/cancel_request", params={"requestId": id})
+        self.tell("cancel")
+
     def answered(self, id: Any) -> None:
         with self._changed:
+            if self._asked == {id} and self.session.state == "requires_action":
+                self.session.report("running")
             self._asked.discard(id)
             self._changed.notify()
 
@@ -74,9 +73,7 @@ class Turn(threading.Thread):
 
     def _word(self, name: str) -> str:
         """A marker is the same for the same prompt in the same place, so a user's test can expect it."""
-        if name == "session":
-            return self.session.id
-        return f"mk{zlib.crc32(f'{self._seed} {name}'.encode(errors='replace')):08x}"
+        return self.session.id if name == "session" else marker(f"{self._seed} {name}")
 
     def _happened(self, event: str | None) -> bool:
         if event == "next_prompt" and event not in self._events and self._wire.prompted_since(self._mark):
@@ -85,20 +82,26 @@ class Turn(threading.Thread):
 
     # The steps, in the order of `script.STEPS`.
 
-    def _say(self, text: str) -> None:
+    def _say(self, text: str, pad: int = 0, split: bool = False) -> None:
         if (markers := MARKER.findall(text)) and self._happened("next_prompt"):
             self._wire.note("stale", markers=markers)  # the wire cannot tell which turn a chunk belongs to
-        update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+        update = self.session.chunk("agent", text, f"agent-{self._word('message')[2:]}")
         self.session.said.append(update)
-        self._update(update)
+        if pad >= LONG_LINE:
+            self._wire.note("long-line", markers=markers)
+        if split and not text.isascii():
+            self._wire.note("split", markers=markers)
+        self._update(update | ({"_meta": {"padding": "x" * pad}} if pad else {}), split)
 
     def _think(self, text: str) -> None:
-        self._update({"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": text}})
+        self._update(self.session.chunk("thought", text, f"thought-{self._word('message')[2:]}"))
 
-    def _tool(self, id: str, title: str | None = None, status: str = "in_progress") -> None:
+    def _tool(self, id: str, title: str | None = None, status: str = "in_progress", announce: bool = True) -> None:
+        v1 = self.session.version == 1
+        status = "failed" if v1 and status == "cancelled" else status
         update = {"sessionUpdate": "tool_call_update", "toolCallId": self._tool_id(id), "status": status}
-        if id not in self._tools:
-            update |= {"sessionUpdate": "tool_call", "title": id, "kind": "execute"}
+        if announce and id not in self._tools:
+            update |= {"sessionUpdate": "tool_call" if v1 else "tool_call_update", "title": id, "kind": "execute"}
         self._tools[id] = status
         self._update(update | ({"title": title} if title else {}))
 
@@ -109,17 +112,29 @@ class Turn(threading.Thread):
         for id in [id for id, known in self._tools.items() if known in ("pending", "in_progress")]:
             self._tool(id, status=status)
 
-    def _ask(self, title: str, options: list[Any] = OPTIONS) -> None:
-        id = next(self._ids)
-        self._tool(f"ask{id}", title, "pending")
-        self._asked.add(id)
-        call = {"toolCallId": self._tool_id(f"ask{id}"), "title": title, "kind": "execute", "status": "pending"}
-        params = {"sessionId": self.session.id, "toolCall": call, "options": options}
-        self._wire.send(id=id, method="session/request_permission", params=params)
+    def _ask(self, title: str, options: list[Any] = OPTIONS, id: str | None = None) -> None:
+        tool = f"ask{len(self._tools)}"
+        self._tool(tool, title, "pending")
+        call = {"toolCallId": self._tool_id(tool), "title": title, "kind": "execute", "status": "pending"}
+        about: dict[str, Any] = {"toolCall": call}
+        if self.session.version >= 2:
+            about = {"title": title, "subject": {"type": "tool_call", **about}}
+            if not self._ended:
+                self.session.report("requires_action")
+        self._request("session/request_permission", {"sessionId": self.session.id, **about, "options": options}, id)
+
+    def _request(self, method: str, params: dict[str, Any] | None = None, id: str | None = None) -> None:
+        request = next(self._ids) if id is None else id
+        self._asked.add(request)
+        self._wire.send(id=request, method=method, params=params or {})
+
+    def _notify(self, method: str, params: dict[str, Any] | None = None) -> None:
+        self._wire.send(method=method, params=params or {})
 
     def _wait(self, event: str, seconds: float | None = None) -> None:
         patient = event == "cancel" and seconds is None
         deadline = time.monotonic() + (self._patience if patient else math.inf if seconds is None else seconds)
+        self._wire.note("waiting", until=event)
         with self._changed:
             while not self._happened(event) and (left := deadline - time.monotonic()) > 0:
                 self._changed.wait(min(left, LOOK if event == "next_prompt" else 3600))
@@ -138,8 +153,17 @@ class Turn(threading.Thread):
             times -= 1
 
     def _end(self, reason: str, usage: dict[str, Any] | None = None) -> None:
+        self._finish({"stopReason": reason} | ({} if usage is None else {"usage": usage}))
+
+    def _finish(self, ending: dict[str, Any]) -> None:
         self._ended = True
-        self._wire.send(id=self._id, result={"stopReason": reason} | ({} if usage is None else {"usage": usage}))
+        if self.session.version >= 2:
+            if self._number == self.session.prompts:  # or else the session is still at work on a later prompt
+                self.session.report("idle", **ending)
+        elif "error" in ending:
+            self._wire.send(id=self._id, error=ending["error"])
+        else:
+            self._wire.send(id=self._id, result=ending)
 
     def _fail(self, message: str, code: int = jsonrpc.INTERNAL_ERROR, style: str = "error") -> None:
         if style == "text":
@@ -147,16 +171,18 @@ class Turn(threading.Thread):
             self._say(message)
             self._end("end_turn")
         else:  # some clients show the message, and some the details
-            self._ended = True
-            self._wire.send(id=self._id, error={"code": code, "message": message, "data": {"details": message}})
+            error = {"code": code, "message": message, "data": {"details": message}}
+            self._finish({"stopReason": "error", "error": error})
 
     def _disconnect(self, how: int | str) -> None:
         if isinstance(how, int):
             self._wire.exit(how)
         self._wire.close()
 
-    def _update(self, update: dict[str, Any]) -> None:
-        self._wire.send(method="session/update", params={"sessionId": self.session.id, "update": update})
+    def _update(self, update: dict[str, Any], split: bool = False) -> None:
+        if self._ended:
+            self._wire.note("idle-update")
+        self.session.update(update, split)
 
     def _send(self, message: Any) -> None:
         self._wire.write(jsonrpc.encode(message))

@@ -1,13 +1,19 @@
 """A mock's end of the pipes, and what it records of them."""
 
 import contextlib
+import json
 import os
+import re
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from acp_conform import jsonrpc, trace
 from acp_conform.recording import Recording, close_stream, read_some, write_all
+
+SPLIT_PAUSE = 0.1
+"""Between the pieces of a split message, so that each is a read of its own."""
 
 
 class Wire:
@@ -41,15 +47,22 @@ class Wire:
     def send(self, **message: Any) -> None:
         self.write(jsonrpc.encode({"jsonrpc": "2.0", **message}))
 
-    def write(self, data: bytes) -> None:
+    def send_split(self, **message: Any) -> None:
+        """Send a message in pieces that end inside its non-ASCII characters."""
+        line = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode(errors="backslashreplace")
+        self.write(*re.split(rb"(?<=[\xc0-\xff])", line + b"\n"))
+
+    def write(self, *pieces: bytes) -> None:
         with self._writing:
             if not self._open:
                 return
             if self._recording:
-                for line in filter(bytes.strip, data.split(b"\n")):
+                for line in filter(bytes.strip, b"".join(pieces).split(b"\n")):
                     self._recording.add(trace.wire_record("agent", line))
             try:
-                write_all(1, data)
+                for index, piece in enumerate(pieces):
+                    time.sleep(SPLIT_PAUSE if index else 0)
+                    write_all(1, piece)
             except OSError:
                 self._open = False
                 self.closed("client")

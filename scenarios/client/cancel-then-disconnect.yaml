@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The agent goes away after the cancel
-protocols: [1]
 exercises: [client.reports-disconnect, client.confirms-cancel]
 mock: cancel-then-disconnect
 variants:

@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The agent confirms the cancel (the control)
-protocols: [1]
 exercises: [client.cancel-sent, client.tools-settled, client.usage-omitted]
 mock: cooperative
 set: {tool_status: in_progress}

@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The agent ignores the cancel
-protocols: [1]
 exercises: [client.confirms-cancel]
 mock: ignore-cancel
 steps:

@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The agent finishes its work after the cancel
-protocols: [1]
 exercises: [client.late-output, client.confirms-cancel]
 mock: late-end-turn
 steps:

@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The agent asks for permission during the stop wait
-protocols: [1]
 exercises: [client.late-permission]
 mock: permission-during-stop
 variants:
@@ -12,5 +11,6 @@ steps:
   - wait: output
   - cancel
   - wait: permission
-  - {wait: stop_wait, variant: keeps-asking}
   - wait: answers
+  - {wait: stop_wait, variant: keeps-asking}
+  - {wait: answers, variant: keeps-asking}

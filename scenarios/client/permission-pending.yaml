@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: Permission requests are open when the cancel comes
-protocols: [1]
 exercises: [client.permission-cancelled]
 mock: permission-pending
 steps:

@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The turn fails with a tool call open
-protocols: [1]
 exercises: [client.error-shown]
 mock: provider-400
 variants:

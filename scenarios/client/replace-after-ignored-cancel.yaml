@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The user moves on, and the agent ignores the cancel
-protocols: [1]
 exercises: [client.not-stuck, client.no-overlap]
 mock: replace-after-ignored-cancel
 variants:
@@ -13,6 +12,7 @@ steps:
   - {replace: {}, variant: replace}
   - {cancel: {}, variant: force-stop}
   - {force_stop: {}, variant: force-stop}
+  - wait: stop_wait
   - prompt
   - wait: end
   - settle

@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The old turn's output arrives during the next turn
-protocols: [1]
 exercises: [client.no-overlap, client.no-stale-output]
 mock: stale-output
 steps:

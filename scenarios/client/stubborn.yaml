@@ -1,7 +1,6 @@
 format: 1
 side: client
 title: The agent ignores the cancel, the end of input and SIGTERM
-protocols: [1]
 exercises: [client.retires-agent]
 mock: stubborn
 steps:

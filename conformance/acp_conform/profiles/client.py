@@ -8,7 +8,7 @@ from typing import Any
 from .. import files
 
 ACTIONS = ("start", "prompt", "cancel", "replace", "force_stop", "allow", "reject", "quit")
-PATTERNS = ("cancelled", "busy", "error", "tool_running", "zero_usage", "abandoned")
+PATTERNS = ("cancelled", "busy", "error", "tool_running", "zero_usage", "max_tokens", "refusal", "earlier")
 
 _TEXT = {"type": "string", "minLength": 1}
 _FLAG = {"type": "boolean"}
@@ -29,6 +29,7 @@ KEYS: dict[str, Any] = {
     "status": _ARGV,
     "shows": files.table(**dict.fromkeys(PATTERNS, _TEXT)),
     "stop_wait": _SECONDS,
+    "show_wait": _SECONDS,
     "one_shot": _FLAG,
 }
 

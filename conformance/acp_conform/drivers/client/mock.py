@@ -1,0 +1,100 @@
+"""The mock agent that the client starts: the executable that stands for `{agent}`, and the record of its processes."""
+
+import contextlib
+import json
+import os
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import anyio
+import psutil
+import yaml
+
+from ... import files, recording, trace
+from ...errors import ConformError
+from ...scenario import FOLDER, Scenario
+from ..process import argv_of, is_alive
+from ..recorder import Recorder
+
+PATIENCE = 86400
+"""The harness decides when a cancel is overdue, so the mock must not."""
+MAX_READ = 1 << 22
+
+
+def _script(scenario: Scenario, folder: Path) -> str:
+    """What to hand to `acp-conform mock`. A script stays in its own file where it can, so that errors name a line."""
+    mock, path = scenario.body["mock"], scenario.path
+    if isinstance(mock, str):
+        beside = (path.parent if path else Path()) / mock
+        return str(beside.resolve()) if mock.endswith((".yaml", ".yml")) or "/" in mock else mock
+    with contextlib.suppress(ConformError):
+        if path and isinstance(data := files.load_yaml(path), dict) and data.get("mock") == mock:
+            return str(path.resolve())
+    (folder / "mock.yaml").write_text(yaml.safe_dump(mock), encoding="utf-8")
+    return str(folder / "mock.yaml")
+
+
+class Mock:
+    """Every process of the mock appends to one file, and `read` moves what is new there into the case's trace."""
+
+    def __init__(self, folder: Path, scenario: Scenario, protocol: int, recorder: Recorder) -> None:
+        self.executable = folder / "agent"
+        self._path = folder / "wire.jsonl"
+        self._scenario, self._recorder = scenario, recorder
+        self._offset = 0
+        self._numbers: dict[Any, int] = {}
+        self._processes: dict[int, psutil.Process | None] = {}
+        settings = {"patience": PATIENCE, "protocol": protocol, **scenario.body.get("set", {}), **scenario.settings}
+        self._argv = [sys.executable, "-P", "-m", "acp_conform", "mock", _script(scenario, folder)]
+        self._argv += [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+
+    async def install(self) -> None:
+        path = self._scenario.path
+        if not (path and path.is_relative_to(FOLDER)):
+            checked = await anyio.run_process([*self._argv, "--check"], check=False)
+            if checked.returncode:
+                raise ConformError(checked.stderr.decode(errors="replace").strip().removeprefix("Error: "))
+        header = trace.dumps(recording.header(time.time() - self._recorder.now()))
+        self._offset = self._path.write_bytes(header.encode())
+        # A client may give its agent any environment, so what the harness needs to be importable is written out.
+        exports = [f"export {key}={shlex.quote(os.environ[key])}\n" for key in ("PYTHONPATH",) if key in os.environ]
+        command = shlex.join([*self._argv, "--trace", str(self._path)])
+        self.executable.write_text(f"#!/bin/sh\n{''.join(exports)}exec {command}\n", encoding="utf-8")
+        self.executable.chmod(0o755)
+
+    def alive(self, conn: Any) -> bool:
+        return conn in self._processes
+
+    def read(self) -> None:
+        """Call this before recording anything else, so that no effect precedes its cause on the wire."""
+        with contextlib.suppress(FileNotFoundError), open(self._path, "rb") as file:
+            file.seek(self._offset)
+            for line in file.readlines(MAX_READ):
+                if line.endswith(b"\n"):
+                    self._offset += len(line)
+                    with contextlib.suppress(ValueError, RecursionError):  # cut short when its writer was killed
+                        self._take(json.loads(line))
+
+    def _take(self, record: trace.Record) -> None:
+        conn = record["conn"] = self._numbers.setdefault(record.get("conn"), len(self._numbers) + 1)
+        if record.get("kind") == "mock" and record["event"] == "started":
+            self._processes[conn] = self._find(record.pop("pid"))
+        self._recorder.add(record)
+
+    def _find(self, pid: int) -> psutil.Process | None:
+        with contextlib.suppress(psutil.Error):
+            if str(self._path) in argv_of(process := psutil.Process(pid)):
+                return process
+        return None
+
+    def poll(self) -> None:
+        ended = [conn for conn, process in self._processes.items() if not (process and is_alive(process))]
+        self.read()
+        for conn in ended:
+            del self._processes[conn]
+            if not self._recorder.history.noted("closed", conn=conn):
+                self._recorder.note("closed", **{"from": "client"}, conn=conn, killed=True)
+            self._recorder.note("process", **{"from": "agent"}, event="exited", conn=conn)

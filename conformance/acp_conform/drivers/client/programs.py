@@ -1,0 +1,160 @@
+"""The client's processes: starts them, records what they show, and asks for the status."""
+
+import codecs
+import contextlib
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import anyio
+import anyio.abc
+import psutil
+
+from ...jsonrpc import too_deep
+from ..process import Tree, read_some, spawn
+from ..recorder import Recorder
+from ..surroundings import Surroundings
+from .mock import Mock
+from .terminal import Terminal
+
+MAX_OUTPUT = 4 * 1024 * 1024
+"""The most that is kept of one command's output, or of one status."""
+FRAME_GAP = 0.005
+DRAIN = 0.1
+"""How long an exited command's output may stay silent before it is left to whatever inherited it."""
+STATES = ("idle", "running", "stopping", "done", "cancelled", "max_tokens", "refusal", "failed", "abandoned")
+STATUS_FIELDS = {"text": str, "error": str, "tools": list, "usage": object}
+
+
+@dataclass(eq=False)
+class Program:
+    number: int
+    action: str
+    tree: Tree
+    terminal: Terminal | None
+    text: str = ""
+    """Its screen now, or its output so far."""
+    over: bool = False
+    """Whether it has exited, and what it wrote has been recorded."""
+    emptied: bool = False
+
+
+class Programs:
+    """Everything that is started here is killed when `stack` closes."""
+
+    def __init__(
+        self,
+        place: Surroundings,
+        recorder: Recorder,
+        mock: Mock,
+        stack: contextlib.AsyncExitStack,
+        tasks: anyio.abc.TaskGroup,
+    ) -> None:
+        self.started: list[Program] = []
+        self._place, self._recorder, self._mock, self._stack, self._tasks = place, recorder, mock, stack, tasks
+        self._environment = place.environment({"TERM": "xterm-256color", "PYTHONUNBUFFERED": "1"})
+
+    def note(self, kind: str, /, **fields: object) -> None:
+        self._mock.read()
+        self._recorder.note(kind, **{"from": "client"}, **fields)
+
+    def processes(self) -> list[psutil.Process]:
+        found = []
+        for program in self.started:
+            if not program.emptied:
+                found += (members := program.tree.members())
+                program.emptied = program.over and not members
+        return found
+
+    @property
+    def gone(self) -> bool:
+        """Whether nothing is left that could show or send anything."""
+        return all(program.over for program in self.started) and not self.processes()
+
+    async def launch(self, argv: Sequence[str], action: str, pty: bool) -> Program:
+        terminal = Terminal() if pty else None
+        source, sink = (terminal.master, terminal.slave) if terminal else os.pipe()
+        self._stack.callback(os.close, source)
+        os.set_blocking(source, False)
+        number, cwd = len(self.started) + 1, self._place.target.cwd
+        self.note("process", event="started", action=action, command=number)
+        try:
+            streams = {"stdout": sink, "stderr": sink} | ({"stdin": sink} if pty else {})
+            tree = await self._stack.enter_async_context(
+                spawn(argv, self._environment, cwd, tty=pty, changed=self._recorder.wake, **streams)
+            )
+        finally:
+            os.close(sink)
+        program = Program(number, action, tree, terminal)
+        self.started.append(program)
+        reading = anyio.CancelScope()
+        self._stack.callback(reading.cancel)
+        self._tasks.start_soon(self._follow, program, source, reading)
+        return program
+
+    async def _follow(self, program: Program, source: int, scope: anyio.CancelScope) -> None:
+        ended, reads = anyio.Event(), 0
+
+        async def report_exit() -> None:
+            await program.tree.exited.wait()
+            for _ in range(20):
+                seen = reads
+                with anyio.move_on_after(DRAIN):
+                    await ended.wait()
+                if seen == reads:
+                    break
+            program.over = True
+            code = program.tree.returncode
+            self.note("process", event="exited", action=program.action, command=program.number, code=code)
+
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        with scope:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(report_exit)
+                while data := await read_some(source):
+                    reads += 1
+                    self._show(program, program.terminal.feed(data) if program.terminal else decoder.decode(data))
+                    await anyio.sleep(FRAME_GAP)
+                ended.set()
+
+    def _show(self, program: Program, text: str) -> None:
+        if program.terminal:
+            if text != program.text:
+                program.text = text
+                self.note("screen", command=program.number, text=text)
+        elif len(program.text) > MAX_OUTPUT:
+            self.note("limit", reason=f"a command of the client wrote more than {MAX_OUTPUT // 2**20} MiB")
+        elif text:
+            program.text += text
+            self.note("output", command=program.number, action=program.action, text=text)
+
+    async def ask_status(self, argv: Sequence[str], seconds: float) -> None:
+        """`asked` is the last line before the command began, so the status reflects no less than that."""
+        self._mock.read()
+        asked, root = len(self._recorder.lines), self._place.root
+        with tempfile.TemporaryFile(dir=root) as output, tempfile.TemporaryFile(dir=root) as errors:
+            async with spawn(argv, self._environment, self._place.target.cwd, stdout=output, stderr=errors) as tree:
+                with anyio.move_on_after(seconds):
+                    await tree.exited.wait()
+            output.seek(0)
+            errors.seek(0)
+            fields = _status(tree.returncode, output.read(MAX_OUTPUT), errors.read(300))
+        self.note("status", asked=asked, **fields)
+
+
+def _status(code: int | None, output: bytes, errors: bytes) -> dict[str, object]:
+    if code != 0:
+        failure = "did not finish" if code is None else f"exited with code {code}"
+        return {"problem": f"it {failure}: {errors.decode(errors='replace')}".strip().rstrip(":")}
+    try:
+        data = json.loads(output)
+    except (ValueError, RecursionError):
+        return {"problem": f"it did not print JSON, but {output[:80].decode(errors='replace')!r}"}
+    if not isinstance(data, dict) or data.get("state") not in STATES or too_deep(data):
+        return {"problem": f'it did not print an object whose "state" is one of {", ".join(STATES)}'}
+    for key, kind in STATUS_FIELDS.items():
+        if data.get(key) is not None and not isinstance(data[key], kind):
+            return {"problem": f'its "{key}" is not {"text" if kind is str else "a list"}'}
+    return {key: data[key] for key in ("state", *STATUS_FIELDS) if key in data}

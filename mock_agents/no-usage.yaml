@@ -1,0 +1,5 @@
+format: 1
+description: Answers at once, and reports no usage.
+turns:
+  - - say: "Here is the answer: $answer."
+    - end: end_turn

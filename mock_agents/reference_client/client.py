@@ -1,0 +1,262 @@
+"""The client itself: one session, one turn at a time, and a stop that waits for the agent's word."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable, Collection, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from .link import AgentError, Disconnected, Link, Message
+from .permissions import Permissions, Question
+from .reply import Reply
+
+STATES = {"end_turn": "done", "cancelled": "cancelled", "max_tokens": "max_tokens", "refusal": "refusal"}
+INFO = {"name": "acp-conform-reference-client", "version": "1"}
+
+
+@dataclass(frozen=True)
+class Options:
+    agent: list[str]
+    protocol: int
+    stop_wait: float
+    faults: Collection[str]
+
+
+class Client:
+    def __init__(self, options: Options, attended: bool, changed: Callable[[], None] = lambda: None) -> None:
+        """`attended` says whether anyone is there to answer a permission request."""
+        self.replies: list[Reply] = []
+        self.permissions = Permissions(options.faults)
+        self._options, self._faults, self._attended, self._changed = options, options.faults, attended, changed
+        self._link: Link | None = None
+        self._kept: list[Link] = []
+        self._session: str | None = None
+        self._live: Reply | None = None
+        """The turn whose prompt the agent has, and has not finished."""
+        self._loading = False
+        self._one_at_a_time = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._retiring: set[asyncio.Task[None]] = set()
+
+    # What the user can do.
+
+    def prompt(self, text: str) -> Reply:
+        reply = Reply(text)
+        if not ("dead-after-error" in self._faults and any(earlier.error for earlier in self.replies)):
+            self._begin(self._take_turn(reply))
+        return reply
+
+    def stop(self) -> None:
+        """Ask the agent to stop, and give it the stop wait to say how the turn ended."""
+        reply = self._live
+        if not reply or not self._link:
+            for starting in self.replies[-1:]:
+                self._abandon(starting)
+        elif reply.state == "running":
+            reply.state = "stopping"
+            self._send_cancel(self._link, reply)
+            self.permissions.stop()
+            if "tools-keep-running" not in self._faults:
+                reply.settle_tools("cancelled")
+            if "cancelled-on-send" in self._faults:
+                reply.state = "cancelled"
+            asyncio.get_running_loop().call_later(self._options.stop_wait, self._abandon, reply)
+            self._changed()
+
+    def force_stop(self) -> None:
+        self.stop()
+        if self._live:
+            self._abandon(self._live)
+
+    def answer(self, choice: str) -> None:
+        for question in self.permissions.open[:1]:
+            self.permissions.choose(question, choice)
+        self._changed()
+
+    async def close(self) -> None:
+        self._retire(*self._kept, self._link)
+        await asyncio.gather(*self._retiring)
+
+    # The life of a turn.
+
+    def _begin(
+        self, work: Coroutine[Any, Any, None], group: set[asyncio.Task[None]] | None = None
+    ) -> asyncio.Task[None]:
+        group = self._tasks if group is None else group
+        task = asyncio.create_task(work)
+        group.add(task)
+        task.add_done_callback(group.discard)
+        return task
+
+    async def _take_turn(self, reply: Reply) -> None:
+        async with self._one_at_a_time:
+            self.replies.append(reply)
+            self._changed()
+            conversation = self._begin(self._converse(reply))
+            await reply.over.wait()
+            conversation.cancel()
+
+    async def _converse(self, reply: Reply) -> None:
+        try:
+            link = self._link if self._link and not self._link.gone.is_set() else await self._connect()
+            self._live = reply
+            content = [{"type": "text", "text": reply.prompt}]
+            answer = await link.request("session/prompt", {"sessionId": self._session, "prompt": content})
+            if self._options.protocol == 1:
+                self._ended(reply, answer)
+            else:  # the turn ends with an idle state, unless the agent goes away first
+                await link.gone.wait()
+                raise Disconnected
+        except Disconnected:
+            if "hangs-on-disconnect" in self._faults:
+                self._link = None
+            elif "hides-disconnect" in self._faults:
+                self._finish(reply, "done")
+            else:
+                self._finish(reply, "failed", "The agent went away before the turn ended.")
+        except (AgentError, OSError) as error:
+            self._failed(reply, str(error))
+
+    def _send_cancel(self, link: Link, reply: Reply) -> None:
+        if "no-cancel" in self._faults:
+            self._abandon(reply)
+        else:
+            id = {"id": 0} if "cancel-as-request" in self._faults else {}
+            link.send(**id, method="session/cancel", params={"sessionId": self._session})
+
+    def _ended(self, reply: Reply, ending: Message) -> None:
+        reason, reply.usage = ending.get("stopReason", "end_turn"), ending.get("usage")
+        if reply.usage is None and "zero-usage" in self._faults:
+            reply.usage = {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}
+        if reason not in STATES:
+            self._failed(reply, (ending.get("error") or {}).get("message") or f"The agent stopped: {reason}")
+        elif reason == "end_turn" and reply.usage is None and "needs-usage" in self._faults:
+            self._failed(reply, "The answer has no usage.")
+        else:
+            self._finish(reply, "done" if reason != "cancelled" and "always-done" in self._faults else STATES[reason])
+
+    def _failed(self, reply: Reply, message: str) -> None:
+        self._finish(reply, "failed", "Something went wrong." if "hides-error" in self._faults else message)
+
+    def _abandon(self, reply: Reply) -> None:
+        """A session whose turn never ended is unsafe to use, so its whole process goes."""
+        hanging = self._link is None and "hangs-on-disconnect" in self._faults
+        if reply.over.is_set() or hanging or "waits-forever" in self._faults:
+            return
+        self._finish(reply, "abandoned")
+        if "mixes-output" in self._faults and self._link:
+            self._kept.append(self._link)
+            self._link = None
+        elif "reuses-session" not in self._faults:
+            self._retire(self._link)
+            self._link = None
+
+    def _finish(self, reply: Reply, state: str, error: str | None = None) -> None:
+        if reply.over.is_set():
+            return
+        if reply.state != "cancelled":
+            reply.state, reply.error = state, error
+        if "tools-keep-running" not in self._faults:
+            reply.settle_tools("failed")
+        self._live = None
+        self.permissions.stop()
+        self._retire(*self._kept)
+        self._kept = []
+        reply.over.set()
+        self._changed()
+
+    # The agent's process.
+
+    def _retire(self, *links: Link | None) -> None:
+        for link in filter(None, links):
+            self._begin(link.retire(), self._retiring)
+
+    async def _connect(self) -> Link:
+        self._retire(self._link)
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *self._options.agent, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, start_new_session=True
+        )
+        link = self._link = Link(process, self._receive, self._faults)
+        try:
+            await self._open_session(link, await self._shake_hands(link))
+        except AgentError:
+            self._retire(link)
+            self._link = None
+            raise
+        return link
+
+    async def _shake_hands(self, link: Link) -> Message:
+        version = self._options.protocol
+        hello = {"protocolVersion": version, "clientInfo" if version == 1 else "info": INFO}
+        agent = await link.request("initialize", hello)
+        if agent.get("protocolVersion") != version and "any-version" not in self._faults:
+            raise AgentError(f"The agent speaks protocol version {agent.get('protocolVersion')}, not {version}.")
+        return agent
+
+    async def _open_session(self, link: Link, agent: Message) -> None:
+        place = {"cwd": "." if "relative-cwd" in self._faults else os.getcwd(), "mcpServers": []}
+        v1 = self._options.protocol == 1
+        loads = not v1 or agent.get("agentCapabilities", {}).get("loadSession") or "assumes-load" in self._faults
+        if self._session and loads:
+            self._loading = True
+            try:
+                with contextlib.suppress(AgentError):
+                    await link.request(
+                        "session/load" if v1 else "session/resume", {"sessionId": self._session, **place}
+                    )
+                    return
+            finally:
+                self._loading = False
+        self._session = (await link.request("session/new", place))["sessionId"]
+
+    # What the agent sends.
+
+    def _receive(self, link: Link, message: Message) -> None:
+        method, params = message["method"], message.get("params") or {}
+        if link is not self._link and link not in self._kept:
+            return
+        if isinstance(message.get("id"), str) and "numeric-ids" in self._faults:
+            return
+        if method == "session/update":
+            self._update(link, params["update"])
+        elif method == "session/request_permission":
+            self._asked(Question(link, message["id"], params))
+        elif method == "$/cancel_request":
+            self.permissions.withdrawn(params.get("requestId"))
+        elif "id" not in message:
+            self._choke_if("strict-notifications")
+        elif "ignores-unknown-requests" not in self._faults:
+            link.send(id=message["id"], error={"code": -32601, "message": "Method not found"})
+        self._changed()
+
+    def _choke_if(self, fault: str) -> None:
+        if fault in self._faults:
+            raise AgentError
+
+    def _asked(self, question: Question) -> None:
+        if not self._live or self._live.state != "running":
+            self.permissions.raised_late(question)
+        elif self._attended:
+            self.permissions.open.append(question)
+        else:
+            self.permissions.choose(question, "reject")
+
+    def _update(self, link: Link, update: Message) -> None:
+        kind = update["sessionUpdate"]
+        reply = self.replies[-1] if self._loading and "replay-as-live" in self._faults else self._live
+        if reply is None:
+            if not self._loading:
+                self._choke_if("strict-turns")
+        elif kind == "state_update":
+            if update["state"] == "idle" and update.get("stopReason") and link is self._link:
+                self._ended(reply, update)
+        elif kind == "agent_message_chunk":
+            deaf = reply.state == "cancelled" or (reply.state == "stopping" and "drops-late-output" in self._faults)
+            reply.text += "" if deaf else update["content"].get("text", "")
+        elif kind in ("tool_call", "tool_call_update"):
+            if kind == "tool_call_update" and update["toolCallId"] not in reply.tools:
+                self._choke_if("strict-tools")
+            tool = reply.tools.setdefault(update["toolCallId"], {"title": "A tool", "status": "pending"})
+            tool |= {key: update[key] for key in tool if update.get(key)}

@@ -1,0 +1,95 @@
+"""One agent process, and JSON-RPC with it."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+from collections.abc import Callable, Collection
+from typing import Any
+
+GRACE = 0.4
+"""How long an agent gets after the end of its input, and again after SIGTERM."""
+
+Message = dict[str, Any]
+
+
+class AgentError(Exception):
+    """The agent answered with an error, or cannot be used."""
+
+
+class Disconnected(AgentError):
+    pass
+
+
+class Link:
+    def __init__(
+        self, process: asyncio.subprocess.Process, receive: Callable[["Link", Message], None], faults: Collection[str]
+    ) -> None:
+        self._process, self._receive, self._faults = process, receive, faults
+        self._ids = itertools.count(1)
+        self._waiting: dict[int, asyncio.Future[Message]] = {}
+        self.gone = asyncio.Event()
+        self._reader = asyncio.create_task(self._read())
+
+    def send(self, **message: Any) -> None:
+        assert self._process.stdin
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    async def request(self, method: str, params: Message) -> Message:
+        if self.gone.is_set():
+            raise Disconnected
+        id = next(self._ids)
+        self._waiting[id] = asyncio.get_running_loop().create_future()
+        self.send(id=id, method=method, params=params)
+        return await self._waiting[id]
+
+    async def _read(self) -> None:
+        assert self._process.stdout
+        pending = b""
+        try:
+            while data := await self._process.stdout.read(1 << 16):
+                if "decodes-each-read" in self._faults:
+                    data = data.decode(errors="replace").encode()
+                *lines, pending = (pending + data).split(b"\n")
+                if "short-lines" in self._faults and max(map(len, [*lines, pending])) > 1 << 16:
+                    raise AgentError
+                for line in lines:
+                    await self._dispatch(line)
+        except AgentError:
+            assert self._process.stdin
+            self._process.stdin.close()
+        self.gone.set()
+        for answer in self._waiting.values():
+            if not answer.done():
+                answer.set_exception(Disconnected())
+
+    async def _dispatch(self, line: bytes) -> None:
+        try:
+            message = json.loads(line)
+        except ValueError:
+            return
+        if not isinstance(message, dict):
+            return
+        if "method" in message:
+            self._receive(self, message)
+        elif (answer := self._waiting.pop(message.get("id", 0), None)) and not answer.done():
+            if "error" in message:
+                answer.set_exception(AgentError(message["error"].get("message")))
+            else:
+                answer.set_result(message.get("result") or {})
+            await asyncio.sleep(0)  # the asker acts on an answer before the next message is handled
+
+    async def retire(self) -> None:
+        """Close the agent's input, then ask it to end, then make it."""
+        assert self._process.stdin
+        self._process.stdin.close()
+        if "leaks-agent" in self._faults:
+            return
+        for end in (self._process.terminate, self._process.kill):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), GRACE)
+                return
+            with contextlib.suppress(ProcessLookupError):
+                end()
+        await self._process.wait()

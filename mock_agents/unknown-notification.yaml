@@ -1,0 +1,7 @@
+format: 1
+description: Sends an extension notification that no client knows.
+turns:
+  - - say: "Starting the build: $early. "
+    - notify: {method: _acp-conform/unknown, params: {sessionId: $session}}
+    - sleep: 0.3
+    - say: "That is all: $closing."

@@ -1,0 +1,9 @@
+format: 1
+side: client
+title: The turn ends with no usage
+exercises: [client.usage-omitted]
+mock: no-usage
+steps:
+  - prompt
+  - wait: end
+  - settle
