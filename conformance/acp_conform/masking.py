@@ -9,6 +9,9 @@ SHORTEST = 4
 """A shorter value, such as the 1 of `DEBUG=1`, is too common to be told from other text."""
 WHOLE_WORD = 8
 """A shorter value is masked only where it stands as a word."""
+FRAGMENT = 8
+"""Long text is cut before it gets here, perhaps inside a secret. This much of one is still masked."""
+LONG = 200
 
 _KEY_SHAPES = "|".join(
     (
@@ -42,10 +45,13 @@ class Masker:
             if len(value) >= SHORTEST and value.lower() not in _SWITCHES:
                 for form in (value, _escaped(value), json.dumps(value, ensure_ascii=False)[1:-1]):
                     self._masks[form] = f"[masked:{name}]"
+        self._given = dict(self._masks)
         forms = sorted(self._masks, key=len, reverse=True)
         exact = [re.escape(form) if len(form) >= WHOLE_WORD else rf"(?<!\w){re.escape(form)}(?!\w)" for form in forms]
         self._pattern = re.compile("|".join([*exact, rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{_KEY_SHAPES})"]), re.ASCII)
-        self._suspect = re.compile("|".join([*(re.escape(_escaped(form)) for form in forms), _KEY_SHAPES]), re.ASCII)
+        self._suspect = re.compile(
+            "|".join([*(re.escape(_escaped(form[:FRAGMENT])) for form in forms), _KEY_SHAPES]), re.ASCII
+        )
 
     @classmethod
     def of(cls, env: Mapping[str, str | None], caller: Mapping[str, str], command: Sequence[str] = ()) -> "Masker":
@@ -58,7 +64,21 @@ class Masker:
         return cls(values)
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(lambda match: self._masks.setdefault(match[0], f"[masked:{len(self._masks)}]"), text)
+        masked = self._pattern.sub(lambda match: self._masks.setdefault(match[0], f"[masked:{len(self._masks)}]"), text)
+        for form, mask in self._given.items() if len(text) >= LONG else ():
+            start = masked.find(form[:FRAGMENT], max(0, len(masked) - len(form)))
+            if start >= 0 and form.startswith(masked[start:]):
+                return masked[:start] + mask
+        return masked
+
+    def message(self, text: str) -> str:
+        """Our own words, which may quote the head or the tail of something anywhere in them."""
+        text = self.text(text)
+        for form, mask in self._given.items():
+            if form[: 2 * FRAGMENT] in text or form[-2 * FRAGMENT :] in text:
+                for size in range(len(form), 2 * FRAGMENT - 1, -1):
+                    text = text.replace(form[:size], mask).replace(form[-size:], mask)
+        return text
 
     def value(self, value: Any, key: str = "") -> Any:
         """A copy of some JSON with its text masked."""

@@ -43,7 +43,7 @@ _PROVIDER_EVENTS = {
 def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Masker) -> None:
     """Give a freshly judged result its timeline, and mask its messages."""
     for check in result.checks:
-        check.message = mask.text(check.message)
+        check.message = mask.message(check.message)
         if len(check.evidence) > MAX_EVIDENCE:
             check.evidence = check.evidence[: MAX_EVIDENCE // 2] + check.evidence[-MAX_EVIDENCE // 2 :]
     cited = {line for check in result.checks if check.is_finding for line in check.evidence}

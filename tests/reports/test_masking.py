@@ -34,6 +34,13 @@ def test_a_value_is_masked_even_inside_nested_json(secret):
     assert json.loads(line) == {"plain": "[masked:TOKEN]", "nested": '{"a": "[masked:TOKEN]"}'}
 
 
+def test_a_value_that_was_cut_is_masked():
+    secret = "a1b2c3d4e5f6g7h8i9j0k1l2m3"
+    mask = Masker({"TOKEN": secret})
+    assert json.loads(mask.line(json.dumps({"text": "." * 390 + secret[:10]})))["text"].endswith(".[masked:TOKEN]")
+    assert mask.message(f'"{secret[:20]} or …{secret[-20:]}"') == '"[masked:TOKEN] or …[masked:TOKEN]"'
+
+
 def test_masking_leaves_the_protocols_own_words():
     message = {"stopReason": "cancelled", "text": "cancelled"}
     assert Masker({"MODE": "cancelled"}).value(message) == {"stopReason": "cancelled", "text": "[masked:MODE]"}

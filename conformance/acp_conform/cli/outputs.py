@@ -79,7 +79,7 @@ def finish(run: Run, settings: Settings) -> int:
     """Stamp and mask a run that has just ended, then publish it."""
     mask, subject = _masker(settings), run.subject
     console.keep_secret(mask)
-    run.error = run.error and mask.text(run.error)
+    run.error = run.error and mask.message(run.error)
     run.notices = [mask.text(text) for text in run.notices]
     subject.name, subject.version = (text and mask.text(text) for text in (subject.name, subject.version))
     subject.label = mask.text(subject.label)

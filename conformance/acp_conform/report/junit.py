@@ -59,7 +59,7 @@ def _details(run: Run, case: summary.Case) -> str:
 
 
 def _add(parent: ElementTree.Element | None, tag: str, text: str = "", **attributes: str) -> ElementTree.Element:
-    element = ElementTree.Element(tag, {name: one_line(value) for name, value in attributes.items()})
+    element = ElementTree.Element(tag, {name: for_log(one_line(value)) for name, value in attributes.items()})
     # Jenkins and GitLab attach the file that a line of this shape names.
     element.text = for_log(text).replace("[[ATTACHMENT|", "[[ATTACHMENT\\x7c") or None
     if parent is not None:

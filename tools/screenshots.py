@@ -1,0 +1,37 @@
+"""Takes the pictures in docs/images from the site of a nightly run. Needs Chromium on PATH."""
+
+import shutil
+from pathlib import Path
+
+import click
+from playwright.sync_api import Page, sync_playwright
+
+ROOT = Path(__file__).parent.parent
+_FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
+
+
+@click.command(help=__doc__)
+@click.option("--site", type=_FOLDER, default=ROOT / "reports/out/pinned/site")
+@click.option("--target", default="opencode-old", show_default=True, help="Whose report to show.")
+@click.option("--out", type=_FOLDER, default=ROOT / "docs/images")
+@click.option("--dark", is_flag=True)
+def main(site: Path, target: str, out: Path, dark: bool) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1200, "height": 1000}, color_scheme="dark" if dark else "light")
+        page.goto((site / "index.html").as_uri())
+        _take(page, ".matrix", out / "matrix.png")
+        page.get_by_role("link", name=target, exact=True).first.click()
+        page.wait_for_url("**/runs/*")
+        _take(page, "#findings > :is(:nth-child(4), :last-child)", out / "report.png")
+
+
+def _take(page: Page, last: str, path: Path) -> None:
+    """The page from its top down to the first element that `last` selects."""
+    bottom = page.locator(last).first.evaluate("item => item.getBoundingClientRect().bottom")
+    page.screenshot(path=path, full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": bottom + 8})
+    click.echo(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    main()
