@@ -29,7 +29,7 @@ def main(site: Path, target: str, out: Path, dark: bool) -> None:
 def _take(page: Page, last: str, path: Path) -> None:
     """The page from its top down to the first element that `last` selects."""
     bottom = page.locator(last).first.evaluate("item => item.getBoundingClientRect().bottom")
-    page.screenshot(path=path, full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": bottom + 8})
+    page.screenshot(path=path, full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": bottom + 6})
     click.echo(f"Wrote {path}")
 
 

@@ -1,6 +1,7 @@
 """Puts the lines of a trace that matter into words, for the reports."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -30,6 +31,23 @@ _REPLY_ENDS = {
     "dropped": "drops the connection in mid-reply",
     "ended": "ends the stream in mid-reply",
 }
+_USER_ACTIONS = {
+    "prompt": "sends a prompt",
+    "cancel": "asks to stop",
+    "replace": "replaces the turn",
+    "force_stop": "forces a stop",
+    "allow": "allows the request",
+    "reject": "rejects the request",
+    "quit": "quits",
+}
+_MOCK_EVENTS = {
+    "started": "the mock agent starts",
+    "stale": "what follows is the abandoned turn's output",
+    "replay": "what follows is replayed history",
+    "failure": "the turn fails",
+}
+_DECORATION = re.compile(r"[\s\u2500-\u259f]+")
+"""Spaces, and the characters that terminals draw boxes with."""
 _PROVIDER_EVENTS = {
     "request": "gets a model request",
     "held": "holds the stream open",
@@ -52,12 +70,14 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     wanted |= {*range(1, 1 + (last if last <= WHOLE else 3 * CONTEXT)), *range(last - 2 * CONTEXT, last + 1)}
     wanted |= {near for line in cited for near in range(line - CONTEXT, line + CONTEXT + 1)}
     answered = {call.answer.at.line: call.method for call in history.calls() if call.answer}
-    events, t = [], 0.0
+    events, t, screen = [], 0.0, ""
     for line, raw in read({line for line in wanted if 1 <= line <= last}):
         record = {"kind": "a line that is nested too deeply to show"} if too_deep(raw, 200) else mask.value(raw)
         if type(record.get("t")) in (int, float) and abs(record["t"]) < 2**53:
             t = float(record["t"])
-        lane, text = describe(record, mask.text(answered.get(line, "")))
+        lane, text = describe(record, mask.text(answered.get(line, "")), screen)
+        if record.get("kind") == "screen":
+            screen = str(record.get("text"))
         if len(history.connections) > 1 and record.get("conn") is not None:
             text = f"(process {record['conn']}) {text}"
         detail = _cut(_json(record.get("message", record)), MAX_RECORD) if line in cited else None
@@ -65,8 +85,8 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     result.runs[0].timeline = events
 
 
-def describe(record: Record, answers: str = "") -> tuple[Lane, str]:
-    """Any record's lane and words. `answers` is the method of the request that it responds to."""
+def describe(record: Record, answers: str = "", screen: str = "") -> tuple[Lane, str]:
+    """Any record's lane and words. `answers` is the method that it responds to; `screen`, the frame before it."""
     sender: Lane = record["from"] if record.get("from") in ("agent", "client") else "harness"
     match record:
         case {"kind": "provider"}:
@@ -87,14 +107,30 @@ def describe(record: Record, answers: str = "") -> tuple[Lane, str]:
             return sender, "closes the agent's stdin" if sender == "client" else "closes its stdout"
         case {"kind": "wait"}:
             awaited = f"{str(record.get('for')).replace('_', ' ')}"
+            seconds = round(took, 2) if type(took := record.get("seconds")) is float else took
             if record.get("met"):
-                return "harness", f"watched {record.get('seconds')} s for {awaited}"
+                return "harness", f"watched {seconds} s for {awaited}"
             starved = ", on a machine too busy to prove anything" if record.get("starved") else ""
-            return "harness", f"waited {record.get('seconds')} s in vain for {awaited}{starved}"
+            return "harness", f"waited {seconds} s in vain for {awaited}{starved}"
         case {"kind": "skip" | "limit"}:
             return "harness", f"stops the scenario: {record.get('reason')}"
         case {"kind": "garbage"}:
             return sender, f"writes {_json(record.get('text'))} ({record.get('reason')})"
+        case {"kind": "user", "action": str(action)}:
+            return "client", f"the user {_USER_ACTIONS.get(action, action)}"
+        case {"kind": "screen"}:
+            return "client", _screen(screen, str(record.get("text")))
+        case {"kind": "output"}:
+            return "client", f"{_program(record)} prints {_json(str(record.get('text')).strip())}"
+        case {"kind": "status"}:
+            shown = {key: value for key, value in record.items() if key not in ("t", "kind", "from", "asked") and value}
+            return "client", f"reports {_json(shown)}"
+        case {"kind": "mock", "event": "waiting", "until": str(until)}:
+            return "agent", "waits for ever" if until == "forever" else f"waits for the {until.replace('_', ' ')}"
+        case {"kind": "mock", "event": str(event)}:
+            return "agent", _MOCK_EVENTS.get(event) or _generic("mock", record)
+        case {"kind": "settled"}:
+            return "harness", "has given the client time to show all this"
         case {"kind": kind}:
             return sender, _generic(str(kind), record)
     return sender, _message(record.get("message"), answers)
@@ -106,12 +142,29 @@ def _generic(kind: str, record: Record) -> str:
     return " ".join(filter(None, (kind, str(record.get("event") or ""), fields)))
 
 
+def _screen(before: str, after: str) -> str:
+    """A frame is told by how it differs from the last one shown."""
+    old, new = ([_DECORATION.sub(" ", line).strip() for line in frame.split("\n")] for frame in (before, after))
+    for verb, lines, others in (("shows", new, old), ("no longer shows", old, new)):
+        if changed := [line for line in lines if line and line not in others]:
+            return f"{verb} {_json(' / '.join(changed))}"
+    return "redraws the screen"
+
+
+def _program(record: Record) -> str:
+    """A client may be operated through a command for each of the user's actions."""
+    return "the process" if record.get("action") in (None, "start") else f"the {record['action']} command"
+
+
 def _process(record: Record, lane: Lane) -> tuple[Lane, str]:
+    process = _program(record)
     match record.get("event"):
         case "started":
-            return lane, "the process starts"
+            return lane, f"{process} starts"
         case "exited":
-            return lane, f"the process exits with code {record.get('code')}"
+            return lane, f"{process} ends" if record.get(
+                "code"
+            ) is None else f"{process} exits with code {record['code']}"
         case "survivors":
             return lane, f"leaves running {_json(record.get('processes'))}"
         case "killed":

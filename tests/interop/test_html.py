@@ -112,7 +112,7 @@ def test_the_keyboard_alone_filters_and_opens_a_finding(report):
 def test_a_link_opens_what_is_folded_or_filtered_away(report):
     page = report(every_verdict())
     page.locator("input[value=fail]").uncheck()
-    page.get_by_text("Wrong in 2 of 3 scenarios").click()
+    page.get_by_text("Broken in 2 of 3 scenarios").click()
     page.locator("#finding-1").get_by_text("The whole scenario").first.click()
     page.locator("#scenario-1 .offending").wait_for()
     assert "stop.cancelled, usage.accurate" in page.locator("#scenario-1 .offending").inner_text()
