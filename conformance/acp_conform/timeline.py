@@ -72,7 +72,7 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     answered = {call.answer.at.line: call.method for call in history.calls() if call.answer}
     events, t, screen = [], 0.0, ""
     for line, raw in read({line for line in wanted if 1 <= line <= last}):
-        record = {"kind": "a line that is nested too deeply to show"} if too_deep(raw, 200) else mask.value(raw)
+        record: Record = {"kind": "a line nested too deeply to show"} if too_deep(raw, 200) else mask.value(raw)
         if type(record.get("t")) in (int, float) and abs(record["t"]) < 2**53:
             t = float(record["t"])
         lane, text = describe(record, mask.text(answered.get(line, "")), screen)
@@ -121,7 +121,7 @@ def describe(record: Record, answers: str = "", screen: str = "") -> tuple[Lane,
         case {"kind": "screen"}:
             return "client", _screen(screen, str(record.get("text")))
         case {"kind": "output"}:
-            return "client", f"{_program(record)} prints {_json(str(record.get('text')).strip())}"
+            return "client", f"{_program(record)} prints: {str(record.get('text')).strip()}"
         case {"kind": "status"}:
             shown = {key: value for key, value in record.items() if key not in ("t", "kind", "from", "asked") and value}
             return "client", f"reports {_json(shown)}"
