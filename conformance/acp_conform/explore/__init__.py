@@ -1,1 +1,1 @@
-"""Searches for faults that no fixed scenario reaches."""
+"""Looks for faults in the interleavings that no scenario describes. See docs/explore.md."""

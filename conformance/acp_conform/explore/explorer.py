@@ -1,0 +1,141 @@
+"""Runs the sweep, the search and the follow-up of what they find, all within one budget."""
+
+import importlib
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+import anyio
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from .. import scenario
+from ..drivers.target import Driver, Target
+from ..results import Check, Key
+from ..runner.plan import make_plan
+from .cases import Case, contains
+from .faults import Casebook
+from .generate import generate
+from .known import Known
+from .lanes import Lanes, Play, shortfall
+from .shrink import Shrinker
+from .space import Point, Space
+from .sweep import Sweep
+
+RESERVE = 0.15
+MAX_RESERVE = 30.0
+"""The search leaves this share of the budget, but no more seconds than this, to follow up its last finding."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    seed: int
+    seconds: float
+    cases: int | None = None
+
+
+@dataclass
+class Search:
+    played: int = 0
+    cut_short: int = 0
+    passed: dict[str, Check] = field(default_factory=dict)
+    """A passing check for each rule that has had one."""
+    violated: Counter[str] = field(default_factory=Counter)
+
+
+class Explorer:
+    """Its state can be read at any time, so whatever ends a run, what was found so far is reported."""
+
+    def __init__(
+        self,
+        target: Target,
+        driver: Driver,
+        start_cpu: float,
+        limits: Limits,
+        baseline: Mapping[Key, str],
+        tell: Callable[[str], None],
+    ) -> None:
+        """Call this in the event loop."""
+        self.target = target
+        self.limits = limits
+        self.space = space = cast(Space, importlib.import_module(f".{target.profile.side}", __package__))
+        self.sweep = Sweep(space, space.abilities(target), list(space.points()))
+        self.search = Search()
+        swept = [scenario.parse(space.render(p.case), p.name, Path(p.name))[0] for p in self.sweep.points]
+        self._lanes = Lanes(target, driver, space, make_plan(target, swept, start_cpu).workers)
+        self._deadline = anyio.current_time() + limits.seconds
+        shrinker = Shrinker(self._lanes, space, lambda case: space.needs(case) <= self.sweep.abilities)
+        self.casebook = Casebook(shrinker, Known(baseline, target, self._lanes, space), self._deadline, tell)
+        self._swept = anyio.Event()
+        self._news = anyio.Event()
+        self._desk = anyio.Lock()
+        """Held while a finding is followed up. No new case starts then."""
+        self._searching = True
+
+    def status(self) -> str:
+        sweep = self.sweep
+        swept = f"{len(sweep.plays) + len(sweep.skipped)}/{len(sweep.points)}"
+        return f"sweep {swept}, search {self.search.played}, faults {len(self.casebook.faults)}"
+
+    async def run(self) -> None:
+        assert self.target.scratch
+        set_hypothesis_home_dir(self.target.scratch / "hypothesis")
+        with anyio.CancelScope(deadline=self._deadline):
+            async with self._lanes.running(), anyio.create_task_group() as tasks:
+                tasks.start_soon(self._follow_up)
+                await self.sweep.run(self._visit, self._lanes.width)
+                self._swept.set()
+                await self._search()
+                self._searching = False
+                self._news.set()
+
+    async def _visit(self, point: Point) -> Play:
+        return await self._play(point.case, f"explore/sweep/{point.name}")
+
+    async def _play(self, case: Case, name: str) -> Play:
+        async with self._desk:
+            pass
+        play = await self._lanes.play(case, name=name)
+        self.casebook.add(play)
+        self._news.set()
+        return play
+
+    async def _search(self) -> None:
+        strategy = self.space.cases(frozenset(self.sweep.abilities))
+        cases = itertools.islice(generate(strategy, self.limits.seed), self.limits.cases)
+        one_at_a_time = anyio.CapacityLimiter(1)
+        reserve = min(RESERVE * self.limits.seconds, MAX_RESERVE)
+        with anyio.CancelScope(deadline=self._deadline - reserve):
+            async with anyio.create_task_group() as tasks:
+                for _ in range(self._lanes.width):
+                    tasks.start_soon(self._feed, cases, one_at_a_time)
+
+    async def _feed(self, cases: Iterator[Case], limiter: anyio.CapacityLimiter) -> None:
+        search = self.search
+        while case := await anyio.to_thread.run_sync(next, cases, (), limiter=limiter):
+            if self._doomed(case):
+                continue
+            play = await self._play(case, "explore/search")
+            search.played += 1
+            search.cut_short += shortfall(play, self.space) is not None
+            search.passed |= {check.rule: check for check in play.checks if check.outcome == "passed"}
+            search.violated.update(symptom.rule for symptom in play.symptoms)
+
+    def _doomed(self, case: Case) -> bool:
+        """Whether the case holds a fault that has been found, and that ends every case it is in."""
+        steady = (fault for fault in self.casebook.faults if fault.settled and fault.steady)
+        return any(contains(case, fault.case) and shortfall(fault.runs[0], self.space) for fault in steady)
+
+    async def _follow_up(self) -> None:
+        with anyio.move_on_after(self.limits.seconds / 2):
+            await self._swept.wait()
+        while True:
+            self._news = anyio.Event()
+            async with self._desk:
+                while task := self.casebook.next_task():
+                    await task()
+            if not self._searching:
+                return
+            await self._news.wait()

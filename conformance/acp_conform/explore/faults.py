@@ -1,0 +1,154 @@
+"""From a violation that was seen once to a fault: confirmed in fresh processes, cut down, and counted."""
+
+import math
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import anyio
+
+from .cases import Case, contains, size
+from .known import Known
+from .lanes import Lanes, Play, Symptom
+from .shrink import Shrinker
+
+RUNS = 3
+"""How many fresh processes must all fail for a fault to count as steady."""
+MAX_RUNS = 12
+MAX_TRIES = 8
+"""How often a cut of an intermittent fault is played before it counts as passing."""
+CAUSES = 4
+"""How many sightings of one symptom are followed up, in case they have different causes."""
+KEPT_SIGHTINGS = 20
+
+
+@dataclass(eq=False)
+class Fault:
+    symptom: Symptom
+    sighting: Play
+    case: Case
+    runs: list[Play] = field(default_factory=list)
+    """The plays of `case` in fresh processes."""
+    settled: bool = False
+    minimal: bool = False
+
+    @property
+    def failures(self) -> list[Play]:
+        return [play for play in self.runs if self.symptom in play.symptoms]
+
+    @property
+    def steady(self) -> bool:
+        return 0 < len(self.failures) == len(self.runs)
+
+    def explains(self, symptom: Symptom, case: Case) -> bool:
+        return symptom == self.symptom and bool(self.failures) and contains(case, self.case)
+
+
+class Casebook:
+    def __init__(self, shrinker: Shrinker, known: Known, deadline: float, tell: Callable[[str], None]) -> None:
+        self.known = known
+        self._faults: list[Fault] = []
+        self._sightings: dict[Symptom, list[Play]] = {}
+        self._followed: Counter[Symptom] = Counter()
+        self._shrinker = shrinker
+        self._lanes: Lanes = shrinker.lanes
+        self._deadline = deadline
+        self._tell = tell
+
+    def add(self, play: Play) -> None:
+        for symptom in play.symptoms:
+            if not self._explained(symptom, play.case) and self._followed[symptom] < CAUSES:
+                plays = [*self._sightings.get(symptom, ()), play]
+                self._sightings[symptom] = sorted(plays, key=lambda play: size(play.case))[:KEPT_SIGHTINGS]
+
+    @property
+    def faults(self) -> list[Fault]:
+        """What there is to report now. A symptom that is confirmed, or known, needs no word on its doubtful cases."""
+        confirmed = [fault for fault in self._faults if fault.failures]
+        sightings = ((symptom, play) for symptom, plays in self._sightings.items() for play in plays)
+        doubtful: dict[Symptom, Fault] = {}
+        for fault in [*self._faults, *(_opened(symptom, play) for symptom, play in sightings)]:
+            told = any(other.symptom == fault.symptom for other in confirmed)
+            if not told and not self.known.explains(fault.symptom, fault.case):
+                doubtful.setdefault(fault.symptom, fault)
+        return [*confirmed, *doubtful.values()]
+
+    def next_task(self) -> Callable[[], Awaitable[None]] | None:
+        """Every symptom is confirmed before any is shrunk, so that a short budget still gives each a verdict."""
+        for symptom, plays in self._sightings.items():
+            plays[:] = [play for play in plays if not self._explained(symptom, play.case)]
+        waiting = [symptom for symptom, plays in self._sightings.items() if plays and self._followed[symptom] < CAUSES]
+        first = min(waiting, key=self._followed.__getitem__, default=None)
+        unsettled = [fault for fault in self._faults if not fault.settled]
+        if first and not (self._followed[first] and unsettled):
+            return partial(self._confirm, first)
+        return partial(self._reduce, unsettled[0], len(unsettled)) if unsettled else None
+
+    def _explained(self, symptom: Symptom, case: Case) -> bool:
+        settled = (fault for fault in self._faults if fault.settled)
+        return self.known.explains(symptom, case) or any(fault.explains(symptom, case) for fault in settled)
+
+    async def _confirm(self, symptom: Symptom) -> None:
+        play = self._sightings[symptom][0]
+        await self.known.consult(symptom, play.case)
+        if self.known.explains(symptom, play.case):
+            return
+        self._sightings[symptom].remove(play)
+        self._followed[symptom] += 1
+        self._faults.append(fault := _opened(symptom, play))
+        self._tell(f"confirming {symptom.rule}")
+        await self._repeat(fault, 1)
+        joined = play.earlier and self._shrinker.space.join(play.earlier, play.case)
+        if not fault.failures and joined and self._shrinker.playable(joined):  # the case before may be the cause
+            await self._adopt(fault, joined, 1)
+        fault.settled = not fault.failures
+
+    async def _repeat(self, fault: Fault, enough: int) -> None:
+        """Play the case in fresh processes: `enough` times if all of those fail, and otherwise for a rate."""
+        await self._lanes.play_all([fault.case] * (enough - len(fault.runs)), True, fault.runs)
+        while not fault.steady and len(fault.runs) < MAX_RUNS and not (enough == 1 and fault.failures):
+            await self._lanes.play_all(
+                [fault.case] * min(self._lanes.width, MAX_RUNS - len(fault.runs)), True, fault.runs
+            )
+
+    async def _adopt(self, fault: Fault, case: Case, enough: int) -> bool:
+        """Move the fault to this case, if that fails in a fresh process."""
+        trial = Fault(fault.symptom, fault.sighting, case, list(fault.runs) if case == fault.case else [])
+        try:
+            await self._repeat(trial, enough)
+        finally:  # the budget may end here
+            if trial.failures:
+                fault.case, fault.runs = case, trial.runs
+        return bool(trial.failures)
+
+    async def _reduce(self, fault: Fault, rivals: int) -> None:
+        self._tell(f"shrinking {fault.symptom.rule}")
+        now = anyio.current_time()
+        until = now + (self._deadline - now) / (rivals + 1)
+        fresh = False
+        while True:
+            tries = 1 if fault.steady else min(MAX_TRIES, math.ceil(2 * len(fault.runs) / len(fault.failures)))
+            case, minimal = await self._shrinker.shrink(fault.case, fault.symptom, tries, fresh, until)
+            if self._explained(fault.symptom, case):
+                self._faults.remove(fault)
+                return
+            if await self._adopt(fault, case, RUNS):
+                fault.minimal = minimal and (fault.steady or tries > 1)
+                if fault.minimal or not minimal:
+                    break
+            elif fresh:
+                break
+            else:  # what the reused processes remembered has misled the shrinking
+                fresh = True
+        self._faults = [other for other in self._faults if not (other.settled and fault.explains(*_about(other)))]
+        fault.settled = True
+        self._tell(f"found {fault.symptom.rule}: {self._shrinker.space.render(fault.case)['title']}")
+
+
+def _about(fault: Fault) -> tuple[Symptom, Case]:
+    return fault.symptom, fault.case
+
+
+def _opened(symptom: Symptom, play: Play) -> Fault:
+    return Fault(symptom, play, play.case, [play] if play.earlier is None else [])

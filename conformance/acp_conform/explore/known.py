@@ -1,0 +1,62 @@
+"""Tells which faults the baseline lists. It names scenarios, so they are played to learn how they fail."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .. import scenario as scenarios
+from ..drivers.target import Target
+from ..errors import ConformError
+from ..results import Key
+from ..scenario import Scenario
+from .cases import Case, contains
+from .lanes import Lanes, Play, Symptom
+from .saving import case_in
+from .space import Space
+
+FLAKY_PLAYS = 12
+
+
+class Listed(NamedTuple):
+    """A listed scenario that has failed in this run."""
+
+    play: Play
+    symptom: Symptom
+    case: Case
+    """Empty unless `explore` wrote the scenario. One that it did not write stands for every case with its symptom."""
+
+
+class Known:
+    def __init__(self, entries: Mapping[Key, str], target: Target, lanes: Lanes, space: Space) -> None:
+        self.met: list[Listed] = []
+        self.unplayable: dict[str, str] = {}
+        """The listed scenarios that could not be loaded, and why."""
+        self._side, self._protocol = target.profile.side, target.settings.protocol
+        ours = ((key, section) for key, section in entries.items() if key[1:3] == (self._protocol, self._side))
+        self._waiting = {key: section for key, section in ours if section != "inconclusive"}
+        self._lanes = lanes
+        self._space = space
+
+    def explains(self, symptom: Symptom, case: Case) -> bool:
+        return any(listed.symptom == symptom and contains(case, listed.case) for listed in self.met)
+
+    async def consult(self, symptom: Symptom, case: Case) -> None:
+        """Play what is listed under the symptom's rule, until one scenario explains the case."""
+        for key in [key for key in self._waiting if key.rule == symptom.rule]:
+            if self.explains(symptom, case):
+                return
+            plays = FLAKY_PLAYS if self._waiting.pop(key) == "flaky" else 1
+            try:
+                found = scenarios.select([key.scenario], self._side, self._protocol)
+            except ConformError as error:
+                self.unplayable[key.scenario] = str(error)
+                continue
+            await self._learn(found[0], key.rule, plays)
+
+    async def _learn(self, scenario: Scenario, rule: str, plays: int) -> None:
+        case = (scenario.path and case_in(scenario.path, self._space)) or ()
+        for _ in range(plays):
+            play = await self._lanes.play_scenario(scenario)
+            for symptom in play.symptoms:
+                if symptom.rule == rule:
+                    self.met.append(Listed(play, symptom, case))
+                    return

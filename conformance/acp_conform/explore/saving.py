@@ -1,0 +1,72 @@
+"""The file that a fault is saved as: an ordinary scenario, whose last comment lets a later search recognize it."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .. import files, scenario
+from .cases import Case
+from .lanes import Symptom
+from .space import Space
+
+_OUTLINE = "# outline: "
+
+
+def stem(symptom: Symptom, case: Case) -> str:
+    """The same for the same fault in every run, so that a baseline can list it."""
+    digest = zlib.crc32(f"{symptom.message} {_outline(case)}".encode(errors="replace"))
+    return f"{symptom.rule.replace('.', '-')}-{digest:08x}"
+
+
+def dumps(space: Space, symptom: Symptom, case: Case, protocol: int, remarks: list[str]) -> str:
+    body = space.render(case)
+    head = {"format": scenario.FORMAT, "title": body.pop("title"), "exercises": [symptom.rule], "protocols": [protocol]}
+    lines = [*(f"# {remark}" for remark in remarks), *_block(head | body, "")]
+    return "\n".join([*lines, _OUTLINE + _outline(case), ""])
+
+
+def _block(data: dict[str, Any], indent: str) -> list[str]:
+    """One step to a line."""
+    lines = []
+    for key, value in data.items():
+        if key == "mock":
+            lines += [f"{indent}{key}:", *_block(value, f"{indent}  ")]
+        elif key == "steps":
+            lines += [f"{indent}{key}:", *(f"{indent}  - {_step(step)}" for step in value)]
+        elif key == "turns":
+            lines += [f"{indent}{key}:"]
+            lines += [
+                f"{indent}  {' ' if at else '-'} - {_step(step)}" for turn in value for at, step in enumerate(turn)
+            ]
+        else:
+            lines += [f"{indent}{key}: {_flow(value)}"]
+    return lines
+
+
+def _step(step: Any) -> str:
+    return _flow(step)[1:-1] if isinstance(step, dict) else _flow(step)
+
+
+def _flow(value: Any) -> str:
+    plain = json.loads(json.dumps(value))  # or a value that is used twice would get an anchor
+    return yaml.safe_dump([plain], default_flow_style=True, sort_keys=False, width=1_000_000).strip()[1:-1]
+
+
+def _outline(case: Case) -> str:
+    return json.dumps([turn.unusual() for turn in case])
+
+
+def case_in(path: Path, space: Space) -> Case | None:
+    """The case that a file was written from, unless it has been edited since."""
+    text = files.read_text(path).rpartition(_OUTLINE)[2].partition("\n")[0]
+    data = files.load_yaml(path)
+    try:
+        turns = [{key: tuple(v) if isinstance(v, list) else v for key, v in turn.items()} for turn in json.loads(text)]
+        case = tuple(space.TURN(**turn) for turn in turns)
+        same = all(data.get(key) == value for key, value in space.render(case).items() if key != "title")
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
+        return None
+    return case if same else None
