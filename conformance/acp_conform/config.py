@@ -78,7 +78,8 @@ class Settings:
 
 def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:
     """Lay the options that were given over the file: the one named, or else the working directory's, if any."""
-    values = _read(path or CONFIG_FILE) if path or CONFIG_FILE.exists() else {}
+    file = path or CONFIG_FILE
+    values = parse(file, files.load_toml(file)) if path or file.exists() else {}
     if "profile" in options or "client" in options:  # another subject: the file's own must not leak into it
         for key in ("command", "profile", "client"):
             values.pop(key, None)
@@ -90,8 +91,8 @@ def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:
     return settings
 
 
-def _read(path: Path) -> dict[str, Any]:
-    data = files.load_toml(path)
+def parse(path: Path, data: dict[str, Any]) -> dict[str, Any]:
+    """Check a table that has the file's keys, and return it as fields of `Settings`. `path` is for messages."""
     files.check_format(path, data, FORMAT)
     schemas = {entry.name.replace("_", "-"): entry.metadata["schema"] for entry in fields(Settings) if entry.metadata}
     if isinstance(data.get("rules"), dict):

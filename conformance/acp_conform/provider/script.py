@@ -20,8 +20,8 @@ CLOSING: Sequence[Item] = ({"text": ""},)
 FAILURE_TEXT = "The scripted provider failed this request on purpose."
 _STATUS_TEXT = {401: "Incorrect API key provided.", 429: "Too many requests. Please try again in 1s."}
 _LASTING = ("http_error", "stream_error", "finish")
-_ERROR_GAP = 0.2
-"""Some SDKs see an error inside a stream only if it arrives in a read of its own."""
+_FAILURE_GAP = 0.2
+"""When a failure arrives in one read with the data before it, SDKs lose one or the other."""
 _numbers = itertools.count(1)
 
 
@@ -152,12 +152,12 @@ class Script:
         call, about = self._make_call(item, item.get("id") or f"call_{new_marker()[2:]}")
         partial = bool(item.get("partial"))
         about |= {"id": call.id, "name": call.name, "cut": partial}
-        if partial and reply.request.stream:
-            stream = await self._open(reply)
-            self._log("call", reply, **about)
-            await reply.response.write(stream.partial_call(call))
-        elif not partial:
+        if not partial:
             await self._send(reply, [call], "call", **about)
+            return
+        self._log("call", reply, **about)
+        if reply.request.stream:
+            await reply.response.write((await self._open(reply)).partial_call(call))
 
     async def _open(self, reply: _Reply) -> Stream:
         if reply.stream is None:
@@ -199,9 +199,7 @@ class Script:
             await self._refuse(reply, 400)
             return
         stream = await self._open(reply)
-        await anyio.sleep(_ERROR_GAP)
-        if self.gated:
-            await self._hold(reply)
+        await self._pause_before_failing(reply)
         self._done(reply, "stream_error")
         await reply.response.write(stream.error(FAILURE_TEXT))
         await reply.response.end()
@@ -212,9 +210,15 @@ class Script:
         else:
             await reply.response.begin(200, "application/json")
             await reply.response.write(b'{"id": "')
+        await self._pause_before_failing(reply)
         self._done(reply, how)
         if how == "ended":
             await reply.response.end()
+
+    async def _pause_before_failing(self, reply: _Reply) -> None:
+        await anyio.sleep(_FAILURE_GAP)
+        if self.gated:
+            await self._hold(reply)
 
     def _done(self, reply: _Reply, outcome: str, **about: Any) -> None:
         """The record comes before the bytes, so that nothing the agent does about them can precede it."""

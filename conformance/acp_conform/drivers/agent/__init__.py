@@ -25,23 +25,36 @@ class AgentSubject:
         self._reuse = reuse
 
     async def play(self, scenario: Scenario) -> Recorder:
-        agent, target = self._agent, self._agent.target
+        case = await self.begin(scenario)
+        await self.advance(case, scenario)
+        return await self.end(case)
+
+    async def begin(self, scenario: Scenario) -> Case:
+        """Open a case's trace. A caller that makes its steps up as it goes uses this, `advance` and `end`."""
+        target = self._agent.target
         settings = {name: getattr(target.settings, name) for name in _SETTINGS}
         observes = {name: target.facts[name] for name in _OBSERVED if name in target.facts}
-        recorder = Recorder(scenario, target.settings.protocol, settings, observes)
-        case = Case(agent, recorder)
+        return Case(self._agent, Recorder(scenario, target.settings.protocol, settings, observes))
+
+    async def advance(self, case: Case, scenario: Scenario) -> bool:
+        """Carry out the scenario's steps. False if the case cannot go on."""
         try:
-            check_needs(scenario, target)
+            check_needs(scenario, self._agent.target)
             await perform(case, scenario)
         except NotReady as problem:
-            recorder.stopped(Stop("inconclusive", f"The scenario could not begin: {problem}"))
+            case.recorder.stopped(Stop("inconclusive", f"The scenario could not begin: {problem}"))
+            return False
         except Stop as stop:
-            recorder.stopped(stop)
-        recorder.poll()
-        agent.detach()
+            case.recorder.stopped(stop)
+            return False
+        return True
+
+    async def end(self, case: Case) -> Recorder:
+        case.recorder.poll()
+        self._agent.detach()
         if not (self._reuse and _at_rest(case)):
-            await agent.kill()
-        return recorder
+            await self._agent.kill()
+        return case.recorder
 
 
 def _at_rest(case: Case) -> bool:

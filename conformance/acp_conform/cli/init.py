@@ -1,0 +1,130 @@
+"""`acp-conform init`: starts an agent, says what it found, and writes the settings that `run` needs."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from .. import config, files, profiles
+from ..config import Settings
+from ..drivers.target import WarmUp
+from ..errors import ConformError
+from ..masking import Masker
+from ..protocol import dig
+from ..report import console
+from ..report.text import one_line
+from . import options, outputs
+from .session import open_session
+
+_DIALECTS = {
+    "chat": "OpenAI Chat Completions",
+    "responses": "OpenAI Responses",
+    "anthropic": "Anthropic Messages",
+    "gemini": "Gemini",
+}
+_COMMENTS = {
+    "command": "How to start the agent, from this folder. {provider_url}, {home} and {workspace} are filled in.",
+    "profile": "A built-in profile, or a file: config files to write, the shell tool, the long command.",
+    "protocol": "The version of ACP to speak.",
+    "auth_method": "The method to authenticate with before the first session.",
+    "inherit_env": "Give the agent your whole environment, real keys included.",
+    "no_network": "Leave the agent no network but loopback (Linux).",
+    "no_model": "The agent cannot use the scripted model, so the scenarios that need it are not applicable.",
+    "timeout": "How many seconds one step may take.",
+    "startup_timeout": "How many seconds the agent may take to start.",
+    "stop_wait": "How many seconds a cancelled turn may take to end.",
+    "error_style": 'How a provider failure must reach the client: "either", "end-turn" or "error".',
+    "baseline": "Known findings, so that only a change fails. `run --update-baseline` writes it.",
+}
+_EXAMPLES = {"profile": "my-agent.toml", "no_network": True, "no_model": True, "baseline": "acp-conform.baseline"}
+_ALWAYS_SHOWN = ("stop_wait", "error_style")
+
+
+@click.command(cls=options.SubjectCommand)
+@options.subject_options
+@click.option("--force", is_flag=True, help=f"Replace {config.CONFIG_FILE} if there is one.")
+def init(force: bool, **_: object) -> int:
+    """Start an agent, report what it does, and write acp-conform.toml.
+
+    \b
+      acp-conform init -- node dist/index.js --acp
+
+    Exits 0 if `acp-conform run` will now work, and 3 if the agent never called the scripted provider.
+    """
+    path = options.given().get("config") or config.CONFIG_FILE
+    if path.exists() and not force:
+        raise ConformError(f"{path} exists already; add --force to replace it")
+    outputs.check_writable(path, "the file")
+    settings = Settings(**{key: value for key, value in options.given().items() if key not in ("config", "force")})
+    settings = replace(settings, profile=settings.profile or profiles.recognize(settings.command))
+    profile = profiles.for_run(settings)
+    if profile.side != "agent" or settings.live:
+        raise ConformError("init sets up an agent on the scripted model; for a client or --live, use `run`")
+    with open_session(settings, profile) as session:
+        found = session.warm_up
+    for label, text in _findings(found, settings):
+        console.say(one_line(text), f"{label + ':':<12}", "bold")
+    files.write_atomic(path, "\n".join(_lines(settings)))
+    unreached = found.facts["model"] == "unreached"
+    advice = "Set the variable or the profile that the note above asks for, then" if unreached else "Next,"
+    console.say(f"\nWrote {path}. {advice} run `acp-conform run`.")
+    return 3 if unreached else 0
+
+
+def _findings(found: WarmUp, settings: Settings) -> Iterator[tuple[str, str]]:
+    facts = found.facts
+    who = " ".join(filter(None, (found.name, found.version))) or "an agent that gives no name"
+    yield "Handshake", f"{who}, ACP version {settings.protocol}"
+    if settings.profile:
+        yield "Profile", settings.profile
+    if facts["model"] != "scripted":
+        yield "Provider", "not used (--no-model)" if settings.no_model else "not reached"
+        return
+    yield "Provider", "reached"
+    yield (
+        "Dialect",
+        f"{_DIALECTS.get(facts['dialect'], facts['dialect'])}, {'' if facts['streams'] else 'not '}streamed",
+    )
+    if not facts["shell"]:
+        yield "Shell tool", "none found, so the scenarios with commands are not applicable"
+        return
+    ran = "ran a command" if "tool_latency" in facts else "did not run a command"
+    yield "Shell tool", f"{dig(facts, 'shell', 'name')} ({dig(facts, 'shell', 'field')}); it {ran}"
+    yield "Permission", {True: "asks", False: "does not ask", None: "not known"}[facts.get("asks_permission")]
+
+
+def _toml(value: Any) -> str:
+    """TOML's strings, numbers, booleans and arrays are JSON's, less its escapes for surrogates."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _lines(settings: Settings) -> Iterator[str]:
+    yield "# Settings for `acp-conform run`. An option on the command line beats this file."
+    yield f"format = {config.FORMAT}\n"
+    defaults = Settings()
+    for name, comment in _COMMENTS.items():
+        value, key = getattr(settings, name), name.replace("_", "-")
+        if value != getattr(defaults, name):
+            yield f"# {comment}\n{key} = {_toml(value)}\n"
+        elif name in _EXAMPLES or name in _ALWAYS_SHOWN:
+            yield f"# {comment}\n# {key} = {_toml(_EXAMPLES.get(name, value))}\n"
+    yield "# Variables for the agent, beside those for OpenAI, Anthropic and Gemini. `true` passes on your own."
+    yield "[env]"
+    yield from _variables(settings.env)
+    yield '\n# The severity of any rule: "error", "warning" or "off". See `acp-conform list rules`.'
+    yield '[rules]\n# "usage.omitted" = "warning"\n'
+
+
+def _variables(env: Mapping[str, str | None]) -> Iterator[str]:
+    """A value that is shaped like a key is not written: the file will be committed."""
+    keys_only = Masker.of({}, os.environ, ())
+    for name, value in env.items():
+        if value and keys_only.text(value) != value:
+            console.notice(f"The value of {name} looks like a key, so the file takes it from your environment.")
+            value = None
+        yield f"{_toml(name)} = {_toml(True if value is None else value)}"
+    if not env:
+        yield '# MY_BASE_URL = "{provider_url}/v1"'

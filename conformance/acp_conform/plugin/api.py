@@ -1,0 +1,149 @@
+"""The public Python API: what the `acp_subject` and `acp_agent` fixtures give a test. See docs/pytest.md."""
+
+import contextlib
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import pytest
+from anyio.from_thread import BlockingPortal
+
+from .. import baseline, scenario
+from ..drivers import agent
+from ..drivers.target import Target
+from ..errors import ConformError
+from ..report import console
+from ..results import Run, ScenarioResult, SubjectInfo
+from ..runner.outcome import conclude
+from ..runner.player import event_loop, player
+from ..scenario import Scenario
+from .setup import failing_plainly
+
+__all__ = ["AgentCase", "Ending", "Scenario", "Subject"]
+
+Item = str | Mapping[str, Any]
+Event = Literal["model_request", "model_held", "command_running", "permission", "backoff", "exit"]
+Answer = Literal["allow", "reject", "cancel"]
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a turn ended, as the client saw it."""
+
+    stop_reason: str | None
+    error: Mapping[str, Any] | None
+    usage: Mapping[str, Any] | None
+    text: str
+    tool_statuses: tuple[str, ...]
+
+
+class Subject:
+    """An agent or a client that is known to start."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+
+    def run(self, chosen: Scenario) -> Mapping[str, str]:
+        """Play a scenario, and return each rule's verdict. What would make `run` exit 1 or 3 fails the test."""
+        with failing_plainly(), player(self._target) as current:
+            result = current.play(chosen).result
+        return _enforce(result, self._target)
+
+    @contextlib.contextmanager
+    def _open_case(self, name: str) -> Iterator["AgentCase"]:
+        with failing_plainly():
+            if self._target.profile.side != "agent":
+                raise ConformError("the acp_agent fixture drives an agent, but the subject is a client")
+        with event_loop() as loop, loop.wrap_async_context_manager(agent.start(self._target)) as subject:
+            yield AgentCase(name, self._target, loop, subject)
+
+
+class AgentCase:
+    """One agent process, driven by the steps of a scenario file, written as calls."""
+
+    def __init__(self, name: str, target: Target, loop: BlockingPortal, subject: agent.AgentSubject) -> None:
+        self._scenario = Scenario(name, "agent", "", (), {"steps": []})
+        self._target = target
+        self._loop = loop
+        self._subject = subject
+        self._case = loop.call(subject.begin, self._scenario)
+        self._steps: list[Any] = []
+        self._verdicts: Mapping[str, str] | None = None
+
+    def prompt(
+        self,
+        model: Sequence[Item] | Sequence[Sequence[Item]] = (),
+        *,
+        session: str | None = None,
+        turn: str | None = None,
+        permission: Answer | Literal["hold"] = "allow",
+    ) -> None:
+        """Send a prompt, and script the model's side of it: one round of items, or a list of rounds."""
+        rounds = [entry if isinstance(entry, str | Mapping) else list(entry) for entry in model]
+        self.step({"prompt": _given(model=rounds, session=session, turn=turn, permission=permission)})
+
+    def wait(self, event: Event, turn: str | None = None) -> None:
+        self.step({"wait": {"for": event, **_given(turn=turn)}})
+
+    def cancel(self, session: str | None = None) -> None:
+        self.step({"cancel": _given(session=session)})
+
+    def release(self, turn: str | None = None) -> None:
+        self.step({"release": _given(turn=turn)})
+
+    def answer(self, choice: Answer, turn: str | None = None) -> None:
+        self.step({"answer": {"with": choice, **_given(turn=turn)}})
+
+    def end_of_turn(self, turn: str | None = None) -> Ending:
+        """Wait for a turn to end, and for the quiet window after it."""
+        self.step({"wait": {"for": "turn_end", **_given(turn=turn)}})
+        ended = self._case.played(turn).turn
+        assert ended.end
+        statuses = tuple(tool.status_at()[1] for tool in ended.tools)
+        return Ending(ended.end.stop_reason, ended.end.error, ended.end.usage, ended.text, statuses)
+
+    def step(self, step: Item) -> None:
+        """Carry out any step of a scenario file. One that cannot be carried out fails or skips the test."""
+        with failing_plainly():
+            if self._verdicts is not None:
+                raise ConformError("the case has been judged, so it takes no more steps")
+            self._steps.append(step)
+            body = scenario.parse({"steps": self._steps}, self._scenario.id, Path("acp_agent"))[0].body
+            last = replace(self._scenario, body={"steps": body["steps"][-1:]})
+            if self._loop.call(self._subject.advance, self._case, last):
+                return
+        self.verify()
+        reasons = [str(note["reason"]) for note in self._case.history.noted("skip")]
+        pytest.fail(f"acp-conform: the step {step!r} could not be carried out. {' '.join(reasons)}", pytrace=False)
+
+    def verify(self) -> Mapping[str, str]:
+        """End the case, and return the verdict of each rule that arose. A failure among them fails the test."""
+        if self._verdicts is None:
+            self._verdicts = {}
+            recorder = self._loop.call(self._subject.end, self._case)
+            reasons = [str(note["reason"]) for note in recorder.history.noted("skip")]
+            self._verdicts = _enforce(conclude(recorder, self._scenario, self._target), self._target, *reasons)
+        return self._verdicts
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _enforce(result: ScenarioResult, target: Target, *reasons: str) -> dict[str, str]:
+    run = Run(SubjectInfo(target.profile.side, target.profile.name or target.profile.side), [result])
+    if target.settings.baseline:
+        with failing_plainly():
+            baseline.apply(baseline.load(target.settings.baseline), run)
+    page = io.TextIOWrapper(io.BytesIO(), "utf-8")
+    console.show(run, page)
+    page.seek(0)
+    if run.exit_code:
+        pytest.fail(page.read().strip(), pytrace=False)
+    if result.verdict == "not_applicable":
+        pytest.skip(next(iter([*reasons, *(check.message for check in result.checks if check.message)]), ""))
+    if result.verdict != "pass":
+        print(page.read())
+    return {check.rule: check.verdict for check in result.checks}

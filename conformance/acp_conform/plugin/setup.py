@@ -1,0 +1,64 @@
+"""From a test's marks to a subject that is known to start."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .. import config, profiles, scenario
+from ..drivers.target import Target
+from ..errors import ConformError
+from ..runner.player import driver_for, event_loop
+
+_WARMED = pytest.StashKey[dict[str, Target | ConformError]]()
+
+
+@contextlib.contextmanager
+def failing_plainly() -> Iterator[None]:
+    """A user's mistake needs its message, and no traceback."""
+    try:
+        yield
+    except ConformError as error:
+        raise pytest.fail.Exception(f"acp-conform: {error}", pytrace=False) from None
+
+
+def _settings(options: Mapping[str, Any], root: Path) -> config.Settings:
+    plain = {key.replace("_", "-"): _plain(value) for key, value in options.items()}
+    given = config.parse(Path("pytest.mark.acp"), plain)
+    path = root / config.CONFIG_FILE
+    settings = config.load(given, path if path.exists() else None)
+    if settings.no_network:
+        raise ConformError("no-network would cut off your whole test run; start pytest without a network instead")
+    return replace(settings, baseline=settings.baseline and root / settings.baseline)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def scenarios(options: Mapping[str, Any], root: Path) -> list[scenario.Scenario]:
+    with failing_plainly():
+        settings = _settings(options, root)
+        return scenario.select(settings.scenario, profiles.for_run(settings).side, settings.protocol)
+
+
+def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> Target:
+    """Each process starts a subject once to learn about it, and remembers one that did not start."""
+    known, key = pytest_config.stash.setdefault(_WARMED, {}), repr(sorted(options.items()))
+    if key not in known:
+        try:
+            settings = _settings(options, pytest_config.rootpath)
+            target = Target(profiles.for_run(settings), settings, cwd=pytest_config.rootpath)
+            with event_loop() as loop:
+                known[key] = replace(target, facts=loop.call(driver_for(target.profile.side).warm_up, target).facts)
+        except ConformError as error:
+            known[key] = error
+    with failing_plainly():
+        if isinstance(found := known[key], ConformError):
+            raise found
+        return found

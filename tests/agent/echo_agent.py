@@ -1,0 +1,28 @@
+"""An agent with no model: it repeats each prompt."""
+
+import json
+import sys
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+for number, line in enumerate(sys.stdin):
+    call = json.loads(line)
+    method, params = call.get("method"), call.get("params")
+    if "id" not in call or method is None:
+        continue
+    if method == "initialize":
+        send(id=call["id"], result={"protocolVersion": 1})
+    elif method == "session/new" and isinstance(params, dict) and "cwd" in params:
+        send(id=call["id"], result={"sessionId": f"session-{number}"})
+    elif method == "session/prompt" and isinstance(params, dict) and "prompt" in params:
+        for block in params["prompt"]:
+            update = {"sessionUpdate": "agent_message_chunk", "content": block}
+            send(method="session/update", params={"sessionId": params["sessionId"], "update": update})
+        send(id=call["id"], result={"stopReason": "end_turn"})
+    elif method in ("session/new", "session/prompt"):
+        send(id=call["id"], error={"code": -32602, "message": "Invalid params"})
+    else:
+        send(id=call["id"], error={"code": -32601, "message": "Method not found"})

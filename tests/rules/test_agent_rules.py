@@ -1,0 +1,176 @@
+"""The line between a proof and a guess, on traces of a few lines."""
+
+import pytest
+
+from acp_conform.history import fold
+from acp_conform.rules import judge
+
+TURN = "mk00000001"
+ZEROS = {"totalTokens": 0, "inputTokens": 0, "outputTokens": 0}
+
+
+def wire(sender, **message):
+    return {"from": sender, "message": {"jsonrpc": "2.0", **message}}
+
+
+def update(kind, **fields):
+    return wire(
+        "agent", method="session/update", params={"sessionId": "s", "update": {"sessionUpdate": kind, **fields}}
+    )
+
+
+def says(text):
+    return update("agent_message_chunk", content={"type": "text", "text": text})
+
+
+def tool(status, kind="tool_call_update", **fields):
+    return update(kind, toolCallId="call_1", title="run", status=status, **fields)
+
+
+def ends(reason, **fields):
+    return wire("agent", id=1, result={"stopReason": reason, **fields})
+
+
+def provider(event, request=1, **fields):
+    return {"kind": "provider", "event": event, "turn": TURN, "request": request, **fields}
+
+
+def missed(awaited, starved=False):
+    return {"kind": "wait", "for": awaited, "turn": TURN, "met": False, "starved": starved}
+
+
+def asks(**call):
+    options = [{"optionId": "no", "name": "No", "kind": "reject_once"}]
+    params = {"sessionId": "s", "toolCall": {"toolCallId": "call_1", **call}, "options": options}
+    return wire("agent", id=7, method="session/request_permission", params=params)
+
+
+PROMPT = wire(
+    "client", id=1, method="session/prompt", params={"sessionId": "s", "prompt": [{"type": "text", "text": TURN}]}
+)
+CANCEL = wire("client", method="session/cancel", params={"sessionId": "s"})
+BARRIER = [wire("client", id=2, method="_barrier"), wire("agent", id=2, error={"code": -32601, "message": "no"})]
+ASKED, GATED = provider("request", messages=[]), provider("gated")
+LONG = provider("call", id="call_1", run="long", marker="mk0000000c")
+STARTED, ENDED = ({"kind": "command", "event": event, "marker": "mk0000000c"} for event in ("started", "ended"))
+
+
+def outcome(rule, *records, scripted=True):
+    """A number among the records lets that many seconds pass."""
+    header = {"kind": "header", "side": "agent", "observes": {"model": "scripted"}}
+    lines, now = [], 0.0
+    for record in [*([header, {"kind": "turn", "marker": TURN}] if scripted else []), PROMPT, *records]:
+        if isinstance(record, dict):
+            lines.append({"t": now, **record})
+        else:
+            now += record
+    judged = judge(fold(enumerate(lines, 1)))
+    return next((j.finding.outcome for j in judged if (j.rule.id, j.side) == (rule, "agent")), None)
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([ASKED, GATED, CANCEL, ends("end_turn")], "violated"),
+        ([ASKED, provider("done", outcome="stop"), GATED, CANCEL, ends("end_turn")], "inconclusive"),
+        ([ASKED, GATED, CANCEL, provider("ungated"), ends("end_turn")], "inconclusive"),
+        ([ASKED, GATED, CANCEL, *BARRIER, provider("ungated"), ends("end_turn")], "violated"),
+        ([ASKED, provider("done", outcome="http_error", status=500), GATED, CANCEL, ends("end_turn")], "inconclusive"),
+        ([ASKED, GATED, CANCEL, {"kind": "closed", "from": "client"}, {"kind": "closed", "from": "agent"}], None),
+        ([ASKED, GATED, CANCEL, {"kind": "closed", "from": "agent"}], "violated"),
+    ],
+    ids=["gated", "already-done", "let-go", "read-first", "no-control", "client-left", "agent-left"],
+)
+def test_a_cancel_is_proved_by_the_gate(records, expected):
+    assert outcome("stop.cancelled", *records) == expected
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([CANCEL, 60, says("late"), ends("end_turn")], "inconclusive"),
+        ([CANCEL, *BARRIER, 0.1, says("soon"), ends("end_turn")], "inconclusive"),
+        ([CANCEL, *BARRIER, 1, says("late"), ends("end_turn")], "violated"),
+    ],
+)
+def test_with_no_provider_only_a_barrier_proves_a_cancel(records, expected):
+    assert outcome("stop.cancelled", *records, scripted=False) == expected
+
+
+@pytest.mark.parametrize(
+    ("records", "scripted", "expected"),
+    [
+        ([ASKED, provider("done", outcome="http_error", status=400)], True, "passed"),
+        ([], True, "passed"),
+        ([ASKED, CANCEL], True, "violated"),
+        ([], False, "inconclusive"),
+        ([says("The provider failed.")], False, "inconclusive"),
+        ([says("Hello"), CANCEL], False, "violated"),
+    ],
+)
+def test_zeros_fail_only_where_the_model_was_used(records, scripted, expected):
+    assert outcome("usage.omitted", *records, ends("end_turn", usage=ZEROS), scripted=scripted) == expected
+
+
+@pytest.mark.parametrize(
+    ("tokens", "expected"), [((1000, 100), "passed"), ((936, 84), "passed"), ((900, 100), "violated")]
+)
+def test_cached_and_reasoning_tokens_may_be_counted_apart(tokens, expected):
+    figures = {"input": 1000, "output": 100, "cached": 64, "reasoning": 16}
+    usage = {"inputTokens": tokens[0], "outputTokens": tokens[1], "totalTokens": 1100}
+    records = [provider("request", usage=figures), provider("done", outcome="stop", usage=figures)]
+    assert outcome("usage.accurate", *records, ends("end_turn", usage=usage)) == expected
+
+
+@pytest.mark.parametrize(("starved", "expected"), [(False, "violated"), (True, "inconclusive")])
+def test_a_deadline_missed_on_a_starved_machine_proves_nothing(starved, expected):
+    assert outcome("cancel.timely", ASKED, GATED, CANCEL, missed("stop", starved)) == expected
+
+
+def test_a_request_that_crossed_the_cancel_is_not_a_new_one():
+    crossed = [GATED, CANCEL, ASKED, provider("hangup"), ends("cancelled")]
+    assert outcome("cancel.stops-model", *crossed) == "passed"
+    assert outcome("cancel.stops-model", GATED, CANCEL, ends("cancelled"), 1, ASKED) == "violated"
+
+
+def test_completing_a_call_by_leaving_its_command_in_the_background_is_no_lie():
+    running = [ASKED, LONG, tool("pending", "tool_call"), STARTED]
+    assert outcome("tool.truthful", *running, tool("completed"), CANCEL, ENDED, ends("cancelled")) is None
+    assert outcome("tool.truthful", *running, CANCEL, ENDED, tool("completed"), ends("cancelled")) == "violated"
+
+
+def test_a_permission_request_announces_a_call_only_if_it_describes_it():
+    assert outcome("tool.announced", asks(title="run"), tool("failed")) == "passed"
+    assert outcome("tool.announced", asks(), tool("failed")) == "violated"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [("", "It failed.", "passed"), ("A warning.", "", "violated"), ("", "Half a reply", "violated")],
+)
+def test_only_the_agents_own_words_after_a_failure_report_it(before, after, expected):
+    failure = [provider("text", text="Half a reply\n"), provider("done", outcome="stream_error")]
+    assert outcome("error.visible", says(before), ASKED, *failure, says(after), ends("end_turn")) == expected
+
+
+def test_an_agent_that_may_still_be_retrying_is_not_accused():
+    limited = provider("done", outcome="http_error", status=429)
+    assert outcome("error.visible", ASKED, limited, missed("turn_end")) == "inconclusive"
+    assert outcome("turn.completes", ASKED, limited, missed("turn_end")) is None
+
+
+def test_a_turn_that_the_scenario_holds_is_not_accused_of_hanging():
+    assert outcome("turn.completes", ASKED, provider("held"), missed("turn_end")) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("calls", "results", "expected"),
+    [
+        (["call_1", "call_1"], ["call_1", "call_1"], "passed"),
+        (["call_1", "call_1"], ["call_1"], "violated"),
+        (["name:shell", "name:shell"], ["x", "y"], "passed"),
+    ],
+)
+def test_the_models_own_repeated_id_is_not_the_agents_collision(calls, results, expected):
+    later = provider("request", 2, messages=[{"calls": calls, "results": results}])
+    assert outcome("tool.history", ASKED, *[provider("call", id="call_1")] * 2, later) == expected
