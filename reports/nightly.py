@@ -122,8 +122,9 @@ def _history(nights: Path, keep: int) -> Iterator[Run]:
     """The last runs of each target. A night that holds none of them is deleted."""
     kept: dict[str, set[str]] = {}
     for night in sorted(nights.glob(_NIGHT), reverse=True):
-        wanted = [path for path in night.glob("*.json") if len(kept.setdefault(path.stem, set())) < keep]
-        if not wanted:
+        saved = list(night.glob("*.json"))
+        wanted = [path for path in saved if len(kept.setdefault(path.stem, set())) < keep]
+        if saved and not wanted:  # one with no results yet may be running
             shutil.rmtree(night, ignore_errors=True)
         for path in wanted:
             try:

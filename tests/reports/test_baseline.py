@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from acp_conform import baseline
 from acp_conform.errors import ConformError
 from acp_conform.results import CATALOGUE, Key
+from acp_conform.rules import RULES
 from tests.reports.samples import HOSTILE, check, one, result, run
 
 HEAD = f"format = 1\ncatalogue = {CATALOGUE}\n"
@@ -74,6 +77,13 @@ def test_checks_added_after_the_baseline_only_warn_until_it_is_updated(load):
     baseline.update(known, run(catalogue=later))
     baseline.apply(known, judged)
     assert judged.exit_code == 1
+
+
+def test_a_rule_added_later_only_warns_in_an_old_scenario(load, monkeypatch):
+    monkeypatch.setitem(RULES, "stop.cancelled", replace(RULES["stop.cancelled"], since=CATALOGUE + 1))
+    judged = run(result("agent/a", check(), check("usage.omitted")))
+    baseline.apply(load(HEAD), judged)
+    assert [each.verdict for each in judged.results[0].checks] == ["warn", "fail"]
 
 
 def test_an_update_keeps_comments_and_what_it_did_not_judge(load):
