@@ -143,6 +143,7 @@ def test_hostile_text_is_shown_and_never_run(report, site):
 
 def test_a_cell_of_the_matrix_and_of_its_history_lead_to_the_evidence(site):
     page = site(*two_nights())
+    assert "stop.cancelled (spec MUST) in agent/a" in page.locator("[data-change=regressed]").inner_text()
     assert "1 regression" in page.locator("#changes").inner_text()
     row = page.locator(".matrix").first.locator("tr", has_text="stop.cancelled")
     row.locator(".past a").first.click()
