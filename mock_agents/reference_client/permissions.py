@@ -44,7 +44,6 @@ class Permissions:
                 self.choose(question, "reject")
             elif "leaves-permissions" not in self._faults:
                 self.dismiss(question)
-        self.open = []
 
     def raised_late(self, question: Question) -> None:
         if "approves-late-permission" in self._faults:

@@ -181,6 +181,18 @@ class Visit:
                     return screen.last_change(at)
         return self.waiting_command(turn, at) if self.proved("returns") else None
 
+    def frozen(self, turn: Turn, since: At, at: At) -> At | None:
+        """The last frame of a running client's screen, if it shows this turn and nothing has been shown since."""
+        exits = [
+            note for note in self.history.noted("process", event="exited") if note["action"] in ("start", "prompt")
+        ]
+        if exits or any(since < surface.last_change(at) for surface in self.surfaces):
+            return None
+        for screen in self.surfaces:
+            if screen.redrawn and any(marker in squeezed(screen.text_at(at)) for _, marker in self.said(turn)):
+                return screen.last_change(at)
+        return None
+
     def waiting_command(self, turn: Turn, at: At) -> At | None:
         """The start of the turn's prompt command, if that was still running."""
         for note in reversed(self.history.noted("process", event="started", action="prompt")):

@@ -136,6 +136,8 @@ def _reports_loss(visit: Visit, turn: Turn, when: str) -> Iterator[Finding]:
         yield passed("", lost, reported)
     elif busy := visit.busy(turn, lost, look.at):
         yield accuse(look, f"The agent went away {when}, and the client went on waiting for it.", busy, lost, look.at)
+    elif not visit.can_tell("error") and (still := visit.frozen(turn, lost, look.at)):
+        yield accuse(look, f"The agent went away {when}, and the screen never changed.", still, lost, look.at)
     elif not visit.can_tell("error"):
         yield needs("error")
     elif visit.obscured("error", lost):

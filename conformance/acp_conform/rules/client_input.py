@@ -121,6 +121,9 @@ def unknown_notifications(history: History) -> Iterator[Finding]:
     visit = Visit(history)
     for call in history.calls():
         if call.sender == "agent" and not call.is_request and call.method.startswith(MOCK_EXTENSION):
+            for flaw in history.flaws if len(history.connections) == 1 else ():
+                if (flaw.sender, flaw.kind) == ("client", "response") and flaw.at > call.at:
+                    yield violated("The client answered an unknown notification.", call.at, flaw.at, minor=True)
             for turn in history.turns:
                 if turn.connection is call.connection and turn.open_at(call.at) and visit.actions("prompt"):
                     yield from _carries_on(visit, turn, call.at, "an unknown notification")

@@ -43,6 +43,8 @@ def cancel_sent(history: History) -> Iterator[Finding]:
             yield unproven(message, stop.at, killed[0].at)
         elif (closed := turn.connection.closed.get("client")) and not turn.connection.lost:
             yield violated("The stop dropped the agent without sending session/cancel.", stop.at, closed)
+        elif wait and any(call.open_at(stop.at) for call in turn.permissions):
+            yield unproven("No cancel was sent, but a permission dialog may have taken the stop.", stop.at, wait.at)
         elif wait:
             yield accuse(wait, "The user stopped a live turn, and no session/cancel was sent.", stop.at, wait.at)
 
@@ -122,7 +124,7 @@ def late_permission(history: History) -> Iterator[Finding]:
                 yield violated(message, cancel.at, call.at, call.answer.at)
             elif late := left_open(visit, call, call.at, complaint):
                 yield late
-            elif call.answer or dropped:
+            elif call.at > cancel.at and (call.answer or dropped):
                 yield passed("", cancel.at, call.at, call.answer.at if call.answer else dropped)
         if dropped and not raised and not turn.end:
             yield inapplicable("The client dropped the agent before it could ask for permission.")

@@ -162,7 +162,7 @@ class Case:
         await self._until(
             over, min(CANCEL_WAIT, self._settings.timeout) if action == "cancel" else self._show, "cancel"
         )
-        if action == "cancel" and live and not turn.cancel and not turn.end:
+        if action == "cancel" and live and not (turn.cancel or turn.end or turn.connection.lost):
             raise Stop("inconclusive", "The stop sent no cancel, so what follows one could not be tested.")
 
     async def _answer(self, action: str) -> None:
@@ -179,6 +179,9 @@ class Case:
         if await self._until(lambda: call.answer, SELF_ANSWER):
             return
         if action not in self._manual.actions:
+            if isinstance(call.id, str) and number:  # it answered the same question by itself under a numeric id
+                await self._until(lambda: call.answer, self._show, "answer")
+                return
             raise Stop("not_applicable", f"The client asks its user, and the profile has no `{action}` action.")
         await self._sight(markers_in(permission_subject(call)))
         await self._do(action)
@@ -266,14 +269,16 @@ class Case:
 
     def _caught_up(self, turn: Turn) -> bool:
         visit, now, over = Visit(self._history), self._history.last, self._over(turn)
-        if over is None:
+        if over is None or (not turn.end and visit.says("error", over, now)):
             return True
         if visit.busy(turn, over, now) or (self._manual.status and not visit.status(over, now)):
             return False
-        if not self._facts and self._manual.one_shot and visit.waiting_command(turn, now):
+        if not self._facts and visit.waiting_command(turn, now):
             return False  # the control is finding out whether the command returns
         if not turn.end:
             awaited = "error" if turn.connection.lost else None
+            if awaited and not visit.can_tell(awaited) and visit.frozen(turn, over, now):
+                return False
         else:
             awaited = "cancelled" if not self._facts and turn.cancel else None
             if turn.end.stop_reason in ("max_tokens", "refusal"):

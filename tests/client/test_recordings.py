@@ -1,0 +1,178 @@
+"""Client rules on bare recordings, a few lines each: above all, what must not be held against a client."""
+
+from typing import Any
+
+import pytest
+
+from acp_conform.history import fold
+from acp_conform.rules import judge
+
+SESSION = {"sessionId": "s"}
+OPTIONS = [{"optionId": "y", "name": "Y", "kind": "allow_once"}, {"optionId": "n", "name": "N", "kind": "reject_once"}]
+
+
+def wire(sender: str, **message: Any) -> dict[str, Any]:
+    return {"from": sender, "message": {"jsonrpc": "2.0", **message}}
+
+
+def prompt(id: int = 1) -> dict[str, Any]:
+    return wire("client", id=id, method="session/prompt", params=SESSION | {"prompt": []})
+
+
+def update(**fields: Any) -> dict[str, Any]:
+    return wire("agent", method="session/update", params=SESSION | {"update": fields})
+
+
+def say(text: str) -> dict[str, Any]:
+    return update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
+
+
+def end(reason: str) -> dict[str, Any]:
+    return wire("agent", id=1, result={"stopReason": reason})
+
+
+def answer(**outcome: str) -> dict[str, Any]:
+    return wire("client", id=7, result={"outcome": outcome})
+
+
+def hello(**capabilities: Any) -> list[dict[str, Any]]:
+    result = {"protocolVersion": 1, "agentCapabilities": capabilities}
+    return [
+        wire("client", id=0, method="initialize", params={"protocolVersion": 1}),
+        wire("agent", id=0, result=result),
+    ]
+
+
+def screen(text: str) -> dict[str, Any]:
+    return {"kind": "screen", "text": text}
+
+
+def status(state: str, **fields: Any) -> dict[str, Any]:
+    return {"kind": "status", "state": state, **fields}
+
+
+ASK = wire("agent", id=7, method="session/request_permission", params=SESSION | {"toolCall": {}, "options": OPTIONS})
+CANCEL = wire("client", method="session/cancel", params=SESSION)
+WITHDRAW = wire("agent", method="$/cancel_request", params={"requestId": 7})
+GAVE_UP = wire("client", id=7, error={"code": -32800, "message": "Cancelled"})
+CANCELLED, ALLOWED = answer(outcome="cancelled"), answer(outcome="selected", optionId="y")
+CLOSED, LOST = ({"kind": "closed", "from": side} for side in ("client", "agent"))
+STOP, SETTLED = {"kind": "user", "action": "cancel"}, {"kind": "settled"}
+SHOWS = {"kind": "shows", "patterns": {"cancelled": "cancelled", "error": "Error"}}
+TOOL = update(sessionUpdate="tool_call", toolCallId="t", title="Build mk0000000b", status="in_progress")
+LATE = say("mk0000000a")
+IMAGE = wire("client", id=1, method="session/prompt", params=SESSION | {"prompt": [{"type": "image"}]})
+NEW = wire("client", id=1, method="session/new", params={"cwd": "C:\\project", "mcpServers": []})
+ECHO = {"kind": "output", "text": '{"jsonrpc": "2.0", "text": "mk0000000a"}\n'}
+OTHER = {"conn": 2}
+
+# A number moves the clock on by that many seconds.
+CASES = {
+    "permission-cancelled": [
+        ("passed", [prompt(), ASK, 1, CANCEL, CANCELLED]),
+        ("passed", [prompt(), ASK, 1, CANCELLED, CANCEL]),
+        ("passed", [prompt(), ASK, 1, CANCEL, WITHDRAW, GAVE_UP]),
+        ("violated", [prompt(), ASK, 1, CANCEL, GAVE_UP]),
+        ("violated", [prompt(), ASK, 1, CANCEL, ALLOWED]),
+        ("violated", [prompt(), ASK, 1, CANCEL, 3, CLOSED]),
+        (None, [prompt(), ASK, 1, CANCEL, end("cancelled")]),
+        (None, [prompt(), ASK, 1, CANCEL, CLOSED, 9, prompt() | OTHER]),
+        (None, [prompt(), ASK, 1, ALLOWED, 1, CANCEL]),
+        (None, [prompt(), ASK, 0.01, CANCEL, answer(outcome="selected", optionId="n")]),
+    ],
+    "late-permission": [
+        ("passed", [prompt(), CANCEL, ASK, CANCELLED]),
+        ("passed", [prompt(), CANCEL, ASK, 1, CLOSED]),
+        ("violated", [prompt(), CANCEL, ASK, ALLOWED]),
+        ("violated", [prompt(), CANCEL, ASK, 3, CANCELLED]),
+        (None, [prompt(), CANCEL, ASK, 9, prompt() | OTHER]),
+        (None, [prompt(), ASK, 0.01, CANCEL, CANCELLED]),
+        (None, [prompt(), CANCEL, end("cancelled"), prompt(2), ASK, ALLOWED]),
+    ],
+    "no-overlap": [
+        ("violated", [prompt(), CANCEL, prompt(2)]),
+        (None, [prompt(), CANCEL, end("cancelled"), prompt(2)]),
+        (None, [prompt(), CANCEL, prompt() | OTHER]),
+        (None, [prompt(), prompt(2)]),
+    ],
+    "cancel-sent": [
+        ("passed", [prompt(), STOP, CANCEL, CANCEL]),
+        ("violated", [prompt(), STOP, CLOSED]),
+        ("violated", [prompt(), STOP, wire("client", method="session/cancel", params={"sessionId": "other"})]),
+        ("inconclusive", [prompt(), STOP, end("end_turn")]),
+        ("inconclusive", [prompt(), STOP, CLOSED | {"killed": True}]),
+        (None, [prompt(), end("end_turn"), STOP, CLOSED]),
+        (None, [prompt(), STOP, LOST, CLOSED]),
+    ],
+    "confirms-cancel": [
+        ("violated", [prompt(), CANCEL, status("cancelled")]),
+        ("violated", [prompt(), CANCEL, status("cancelled"), 2, end("cancelled")]),
+        ("violated", [SHOWS, prompt(), STOP, screen("cancelled"), CANCEL, screen("busy"), end("end_turn")]),
+        ("passed", [prompt(), CANCEL, status("stopping"), SETTLED]),
+        ("passed", [SHOWS, prompt(), TOOL, CANCEL, screen("Build mk0000000b cancelled"), SETTLED]),
+        (None, [prompt(), CANCEL, end("cancelled"), status("cancelled"), SETTLED]),
+        (None, [SHOWS, screen("cancelled"), prompt(), CANCEL, screen(""), screen("cancelled"), SETTLED]),
+        (None, [prompt(), CANCEL, screen("cancelled"), SETTLED]),
+    ],
+    "late-output": [
+        ("passed", [prompt(), CANCEL, LATE, end("end_turn"), screen("mk0000\n000a"), screen(""), SETTLED]),
+        ("violated", [prompt(), CANCEL, LATE, end("end_turn"), status("done", text=""), SETTLED]),
+        ("violated", [prompt(), CANCEL, LATE, end("end_turn"), status("stopping", text="mk0000000a"), SETTLED]),
+        ("violated", [prompt(), CANCEL, LATE, end("end_turn"), ECHO, SETTLED]),
+        ("inconclusive", [prompt(), CANCEL, LATE, end("end_turn"), screen(""), SETTLED | {"starved": True}]),
+        (None, [prompt(), CANCEL, 5, LATE, end("end_turn"), screen(""), SETTLED]),
+        (None, [prompt(), CANCEL, screen(""), SETTLED, LATE, end("end_turn")]),
+        (None, [prompt(), CANCEL, LATE, end("end_turn"), SETTLED]),
+    ],
+    "reports-disconnect": [
+        ("passed", [prompt(), CANCEL, LOST, status("failed"), SETTLED]),
+        ("violated", [prompt(), CANCEL, LOST, status("abandoned"), SETTLED]),
+        ("inconclusive", [SHOWS, screen("Error"), prompt(), CANCEL, LOST, screen("Error"), SETTLED]),
+        (None, [prompt(), CANCEL, CLOSED, LOST, status("abandoned"), SETTLED]),
+    ],
+    "usage-omitted": [
+        ("passed", [prompt(), end("end_turn"), status("done", usage=None), SETTLED]),
+        ("violated", [prompt(), end("end_turn"), status("done", usage={"totalTokens": 0}), SETTLED]),
+        (None, [prompt(), end("end_turn"), status("done"), SETTLED]),
+    ],
+    "capabilities": [
+        ("passed", [*hello(promptCapabilities={"image": True}), IMAGE]),
+        ("violated", [*hello(promptCapabilities={"image": False}), IMAGE]),
+        (None, [*hello(sessionCapabilities={"close": {}}), wire("client", id=1, method="session/close")]),
+        (None, [IMAGE]),
+    ],
+    "session-setup": [
+        ("passed", [*hello(), NEW]),
+        ("violated", [NEW, *hello()]),
+        (None, [NEW]),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected", "lines"),
+    [pytest.param(rule, *case, id=f"{rule}-{n}") for rule in CASES for n, case in enumerate(CASES[rule])],
+)
+def test_verdict(rule, expected, lines):
+    records, now = [], 0.0
+    for line in lines:
+        if isinstance(line, dict):
+            records.append({"t": now, **line})
+        else:
+            now += line
+    outcomes = {judged.rule.id: judged.finding.outcome for judged in judge(fold(enumerate(records, 1)))}
+    assert outcomes.get(f"client.{rule}") == expected
+
+
+@pytest.mark.parametrize("junk", [None, 3, "x", [], [None], {"cancelled": "("}, {"a": {}}])
+def test_observations_of_the_wrong_shape_are_survived(junk):
+    keys = ("action", "marker", "markers", "text", "command", "state", "tools", "usage", "asked", "patterns", "conn")
+    notes = [{"kind": kind, **dict.fromkeys(keys, junk)} for kind in ("user", "screen", "output", "status", "shows")]
+    notes += [{"kind": "mock", "event": event, "markers": junk, "conn": junk} for event in ("stale", "replay", "split")]
+    notes += [
+        status("done", text=junk, tools=junk, usage=junk, asked=junk),
+        {"kind": "wait", "met": False, "for": junk},
+    ]
+    records = [prompt(), TOOL, CANCEL, *notes, LATE, prompt(2), end("end_turn"), *notes, SETTLED]
+    outcomes = {judged.rule.id: judged.finding.outcome for judged in judge(fold(enumerate(records, 1)))}
+    assert outcomes["client.no-overlap"] == "violated"

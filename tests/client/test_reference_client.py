@@ -1,0 +1,114 @@
+"""The correct reference client is clean however it is driven, and each fault draws exactly its own findings."""
+
+import pytest
+
+from acp_conform.mock_agents.reference_client.faults import FAULTS
+from acp_conform.rules import RULES
+
+ONE_SHOT, TERMINAL, SERVER = "reference-client", "reference-client-terminal", "reference-client-server"
+CLIENT_RULES = {id for id in RULES if id.startswith("client.")}
+V1_ONLY = {"client.no-overlap", "client.unknown-tool", "client.replay-not-live"}
+REPLACE, FORCE = "replace-after-ignored-cancel[replace]", "replace-after-ignored-cancel[force-stop]"
+
+CASES = [
+    ("no-cancel", ONE_SHOT, "cooperative", "cancel-sent"),
+    ("cancel-as-request", TERMINAL, "cooperative", "cancel-sent wire.schema"),
+    ("cancelled-on-send", TERMINAL, "late-end-turn", "confirms-cancel late-output"),
+    ("cancelled-on-send", SERVER, "late-end-turn", "confirms-cancel late-output"),
+    ("stop-says-cancelled", SERVER, "late-end-turn", "confirms-cancel"),
+    ("drops-late-output", ONE_SHOT, "late-end-turn", "late-output"),
+    ("leaves-permissions", TERMINAL, "permission-pending", "permission-cancelled"),
+    ("rejects-on-stop", TERMINAL, "permission-pending", "permission-cancelled"),
+    ("approves-late-permission", ONE_SHOT, "permission-during-stop[once]", "late-permission"),
+    ("ignores-late-permission", ONE_SHOT, "permission-during-stop[once]", "late-permission"),
+    ("waits-forever", TERMINAL, REPLACE, "not-stuck"),
+    ("reuses-session", TERMINAL, "stale-output", "no-overlap no-stale-output"),
+    ("reuses-session", SERVER, FORCE, "no-overlap"),
+    ("mixes-output", SERVER, "stale-output", "no-stale-output"),
+    ("leaks-agent", ONE_SHOT, "stubborn", "retires-agent"),
+    ("hides-disconnect", ONE_SHOT, "cancel-then-disconnect[exit-0]", "reports-disconnect"),
+    ("hides-disconnect", SERVER, "crash", "reports-crash"),
+    ("hangs-on-disconnect", TERMINAL, "crash", "reports-crash"),
+    ("hides-error", ONE_SHOT, "provider-400[error]", "error-shown"),
+    ("dead-after-error", TERMINAL, "provider-400[error]", "error-shown"),
+    ("tools-keep-running", ONE_SHOT, "cooperative", "tools-settled"),
+    ("tools-keep-running", SERVER, "cooperative", "tools-settled"),
+    ("zero-usage", ONE_SHOT, "no-usage", "usage-omitted"),
+    ("zero-usage", SERVER, "no-usage", "usage-omitted"),
+    ("needs-usage", ONE_SHOT, "no-usage", "usage-omitted"),
+    ("short-lines", ONE_SHOT, "long-line", "long-lines"),
+    ("decodes-each-read", ONE_SHOT, "split-characters", "split-characters"),
+    ("numeric-ids", ONE_SHOT, "string-ids", "request-ids"),
+    ("ignores-unknown-requests", ONE_SHOT, "unknown-request", "unknown-requests"),
+    ("strict-notifications", ONE_SHOT, "unknown-notification", "unknown-notifications"),
+    ("strict-tools", ONE_SHOT, "unknown-tool", "unknown-tool"),
+    ("strict-turns", TERMINAL, "updates-between-turns", "idle-updates"),
+    ("fixed-option-ids", TERMINAL, "permission-options[allow]", "permission-options"),
+    ("denial-as-cancelled", TERMINAL, "permission-denied", "denial-selected"),
+    ("always-done", ONE_SHOT, "stop-reason[refusal]", "stop-reason-shown"),
+    ("replay-as-live", TERMINAL, "replayed-history", "replay-not-live"),
+    ("assumes-load", TERMINAL, "no-capabilities", "capabilities"),
+    ("any-version", ONE_SHOT, "unsupported-version", "version-checked"),
+    ("relative-cwd", ONE_SHOT, "no-usage", "session-setup"),
+]
+OUTLASTS_THE_CASE = ("cancel-as-request", "ignores-late-permission", "leaves-permissions")
+"""These must not be hidden by the client giving up first."""
+LATE = ("late-end-turn", "permission-during-stop[once]", "cancel-then-disconnect[exit-0]", "cooperative")
+
+
+def ids(words: str) -> set[str]:
+    return {word if "." in word else f"client.{word}" for word in words.split()}
+
+
+def test_every_fault_is_tried_and_every_rule_is_tripped():
+    assert {fault for fault, *_ in CASES} == set(FAULTS)
+    assert set().union(*(ids(expected) for *_, expected in CASES)) >= CLIENT_RULES
+
+
+@pytest.mark.parametrize(("fault", "profile", "scenario", "expected"), CASES)
+def test_a_fault_draws_exactly_its_findings(play, fault, profile, scenario, expected):
+    stop_wait = 60 if fault in OUTLASTS_THE_CASE else 3 if scenario in LATE else 0.5
+    played = play(profile, scenario, fault=fault, stop_wait=stop_wait)
+    assert played.rules("violated") == ids(expected), played
+
+
+@pytest.mark.parametrize(("protocol", "left_out"), [(1, set()), (2, V1_ONLY)])
+def test_in_a_terminal_it_passes_every_rule(play, protocol, left_out):
+    played = play(TERMINAL, "*", protocol=protocol)
+    assert not played.rules("violated") | played.rules("inconclusive"), played
+    assert played.rules("passed") >= CLIENT_RULES - left_out, played
+    assert not played.rules("passed") & left_out
+
+
+def test_as_a_server_its_status_is_enough_for_the_display_rules(play):
+    scenarios = ("cooperative", "late-end-turn", "crash", "stop-reason[max-tokens]", "permission-denied", FORCE)
+    played = play(SERVER, *scenarios)
+    assert not played.rules("violated") | played.rules("inconclusive") | played.rules("not_applicable"), played
+    expected = "confirms-cancel late-output tools-settled usage-omitted reports-crash stop-reason-shown not-stuck"
+    assert played.rules("passed") >= ids(expected)
+
+
+@pytest.mark.parametrize(
+    ("fault", "scenario", "expected"),
+    [
+        ("leaves-permissions", "permission-pending", set()),  # v2's agent withdraws them, and that is answered
+        ("rejects-on-stop", "permission-pending", {"client.permission-cancelled"}),
+        ("cancelled-on-send", "late-end-turn", {"client.confirms-cancel", "client.late-output"}),
+        ("hides-error", "provider-400[error]", {"client.error-shown"}),
+        ("reuses-session", "stale-output", set()),  # v2 allows a prompt during active work
+    ],
+)
+def test_faults_in_version_2(play, fault, scenario, expected):
+    played = play(TERMINAL, scenario, protocol=2, fault=fault, stop_wait=0.5 if scenario == "stale-output" else 3)
+    assert played.rules("violated") == expected, played
+
+
+@pytest.mark.parametrize("profile", [ONE_SHOT, TERMINAL])
+def test_a_hang_fails_with_no_patterns(play, profile):
+    played = play(profile, "cancel-then-disconnect[stdout-closed]", fault="hangs-on-disconnect", stop_wait=2, shows={})
+    assert played.rules("violated") == {"client.reports-disconnect"}, played
+
+
+def test_a_client_with_no_stop_wait_loses_the_late_answer(play):
+    played = play(ONE_SHOT, "late-end-turn", stop_wait=0, declared_wait=3)
+    assert played.rules("violated") == {"client.late-output"}, played
