@@ -10,6 +10,7 @@ from ..history import History
 from .agent_steps import render
 from .agent_turns import ABILITIES, Turn, needs, tidy
 from .cases import Case
+from .generate import weighted
 from .space import Point
 
 __all__ = ["ABILITIES", "needs", "render", "tidy"]
@@ -78,17 +79,13 @@ def abilities(target: Target) -> set[str]:
     return {name for name in ABILITIES if shown.get(name, facts.get(name))}
 
 
-def _weighted(**weights: int) -> st.SearchStrategy[str]:
-    return st.sampled_from([word for word, weight in weights.items() for _ in range(weight)])
-
-
 def cases(abilities: frozenset[str]) -> st.SearchStrategy[Case]:
     seldom = st.sampled_from([False, False, False, False, True])
     turns = st.builds(
         Turn,
-        output=st.lists(_weighted(text=3, thought=3, ok=3, fail=1, next=2, retry=1), max_size=4).map(tuple),
-        pause=_weighted(model=10, permission=3, command=2, prompt=2, arguments=1, allowed=1, backoff=1),
-        ending=_weighted(
+        output=st.lists(weighted(text=3, thought=3, ok=3, fail=1, next=2, retry=1), max_size=4).map(tuple),
+        pause=weighted(model=10, permission=3, command=2, prompt=2, arguments=1, allowed=1, backoff=1),
+        ending=weighted(
             cancel=7, finish=6, error=6, cancel_twice=2, dropped=1, ended=1, max_tokens=1, refusal=1, no_usage=1
         ),
         queued=seldom,

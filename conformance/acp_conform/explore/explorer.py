@@ -5,13 +5,11 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import cast
 
 import anyio
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from .. import scenario
 from ..drivers.target import Driver, Target
 from ..results import Check, Key
 from ..runner.plan import make_plan
@@ -19,7 +17,7 @@ from .cases import Case, contains
 from .faults import Casebook
 from .generate import generate
 from .known import Known
-from .lanes import Lanes, Play, shortfall
+from .lanes import Lanes, Play, scenario_of, shortfall
 from .shrink import Shrinker
 from .space import Point, Space
 from .sweep import Sweep
@@ -63,15 +61,13 @@ class Explorer:
         self.space = space = cast(Space, importlib.import_module(f".{target.profile.side}", __package__))
         self.sweep = Sweep(space, space.abilities(target), list(space.points()))
         self.search = Search()
-        swept = [scenario.parse(space.render(p.case), p.name, Path(p.name))[0] for p in self.sweep.points]
+        swept = [scenario_of(point.case, space, point.name) for point in self.sweep.points]
         self._lanes = Lanes(target, driver, space, make_plan(target, swept, start_cpu).workers)
         self._deadline = anyio.current_time() + limits.seconds
         shrinker = Shrinker(self._lanes, space, lambda case: space.needs(case) <= self.sweep.abilities)
         self.casebook = Casebook(shrinker, Known(baseline, target, self._lanes, space), self._deadline, tell)
         self._swept = anyio.Event()
         self._news = anyio.Event()
-        self._desk = anyio.Lock()
-        """Held while a finding is followed up. No new case starts then."""
         self._searching = True
 
     def status(self) -> str:
@@ -85,7 +81,7 @@ class Explorer:
         with anyio.CancelScope(deadline=self._deadline):
             async with self._lanes.running(), anyio.create_task_group() as tasks:
                 tasks.start_soon(self._follow_up)
-                await self.sweep.run(self._visit, self._lanes.width)
+                await self.sweep.run(self._visit)
                 self._swept.set()
                 await self._search()
                 self._searching = False
@@ -95,9 +91,7 @@ class Explorer:
         return await self._play(point.case, f"explore/sweep/{point.name}")
 
     async def _play(self, case: Case, name: str) -> Play:
-        async with self._desk:
-            pass
-        play = await self._lanes.play(case, name=name)
+        play = await self._lanes.explore(case, name)
         self.casebook.add(play)
         self._news.set()
         return play
@@ -132,10 +126,9 @@ class Explorer:
         with anyio.move_on_after(self.limits.seconds / 2):
             await self._swept.wait()
         while True:
-            self._news = anyio.Event()
-            async with self._desk:
-                while task := self.casebook.next_task():
-                    await task()
+            while task := self.casebook.next_task():
+                await task()
             if not self._searching:
                 return
+            self._news = anyio.Event()
             await self._news.wait()

@@ -5,11 +5,15 @@ import random
 from collections.abc import Iterator
 
 import hypothesis
-from hypothesis.strategies import SearchStrategy
+from hypothesis.strategies import SearchStrategy, sampled_from
 
 from .cases import Case
 
 BATCH = 100
+
+
+def weighted(**weights: int) -> SearchStrategy[str]:
+    return sampled_from([word for word, weight in weights.items() for _ in range(weight)])
 
 
 def generate(strategy: SearchStrategy[Case], seed: int) -> Iterator[Case]:

@@ -55,7 +55,7 @@ class Known:
     async def _learn(self, scenario: Scenario, rule: str, plays: int) -> None:
         case = (scenario.path and case_in(scenario.path, self._space)) or ()
         for _ in range(plays):
-            play = await self._lanes.play_scenario(scenario)
+            play = await self._lanes.replay(scenario)
             for symptom in play.symptoms:
                 if symptom.rule == rule:
                     self.met.append(Listed(play, symptom, case))

@@ -1,7 +1,6 @@
 """Plays cases side by side. Each lane keeps its subject for as long as that can serve another case."""
 
 import contextlib
-import math
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +46,7 @@ class _Job:
     case: Case
     scenario: Scenario
     fresh: bool
+    urgent: bool
     done: anyio.Event = field(default_factory=anyio.Event)
     play: Play | None = None
 
@@ -57,54 +57,71 @@ class Lanes:
         self._target = target
         self._driver = driver
         self._space = space
-        self._submit, self._jobs = anyio.create_memory_object_stream[_Job](math.inf)
+        self._jobs: list[_Job] = []
+        self._waiting = anyio.Semaphore(0)
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        with self._submit, self._jobs:
-            async with anyio.create_task_group() as tasks:
-                for _ in range(self.width):
-                    tasks.start_soon(self._serve)
-                yield
-                tasks.cancel_scope.cancel()
+        async with anyio.create_task_group() as tasks:
+            for _ in range(self.width):
+                tasks.start_soon(self._serve)
+            yield
+            tasks.cancel_scope.cancel()
 
-    async def play(self, case: Case, fresh: bool = False, name: str = "explore/search") -> Play:
-        [scenario] = scenarios.parse(self._space.render(case), name, Path(name))
-        return await self.play_scenario(scenario, case, fresh)
+    async def explore(self, case: Case, name: str) -> Play:
+        """Play a new case, once no lane is wanted for following up a finding."""
+        return await self._submit(_Job(case, scenario_of(case, self._space, name), fresh=False, urgent=False))
 
-    async def play_scenario(self, scenario: Scenario, case: Case = (), fresh: bool = False) -> Play:
-        job = _Job(case, scenario, fresh)
-        self._submit.send_nowait(job)
-        await job.done.wait()
-        assert job.play
-        return job.play
+    async def replay(self, scenario: Scenario) -> Play:
+        return await self._submit(_Job((), scenario, fresh=False, urgent=True))
 
     async def play_all(self, cases: Iterable[Case], fresh: bool, plays: list[Play]) -> None:
         """Each play is added as it ends, so those before a deadline are kept."""
 
         async def one(case: Case) -> None:
-            plays.append(await self.play(case, fresh))
+            scenario = scenario_of(case, self._space, "explore/fault")
+            plays.append(await self._submit(_Job(case, scenario, fresh, urgent=True)))
 
         async with anyio.create_task_group() as tasks:
             for case in cases:
                 tasks.start_soon(one, case)
 
+    async def _submit(self, job: _Job) -> Play:
+        self._jobs.append(job)
+        self._waiting.release()
+        try:
+            await job.done.wait()
+        finally:
+            self._jobs = [other for other in self._jobs if other is not job]
+        assert job.play
+        return job.play
+
+    async def _next(self) -> _Job:
+        await self._waiting.acquire()
+        while not self._jobs:  # whoever submitted it has run out of time
+            await self._waiting.acquire()
+        self._jobs.sort(key=lambda job: not job.urgent)
+        return self._jobs.pop(0)
+
     async def _serve(self) -> None:
         settings = self._target.settings
         policy = Policy(settings.rules, settings.strict, settings.spec_only)
-        job = await self._jobs.receive()
+        job = await self._next()
         while True:
             async with self._driver.start(self._target, reuse=True) as subject:
                 earlier = None
                 for _ in range(CASES_PER_PROCESS):
                     recorder = await subject.play(job.scenario)
-                    job.play = Play(
-                        job.case, job.scenario, recorder, result_of(recorder.history, policy).checks, earlier
-                    )
+                    checks = result_of(recorder.history, policy).checks
+                    job.play = Play(job.case, job.scenario, recorder, checks, earlier)
                     job.done.set()
-                    earlier, job = job.case, await self._jobs.receive()
+                    earlier, job = job.case, await self._next()
                     if job.fresh or not subject.reusable:
                         break
+
+
+def scenario_of(case: Case, space: Space, name: str) -> Scenario:
+    return scenarios.parse(space.render(case), name, Path(name))[0]
 
 
 def shortfall(play: Play, space: Space) -> tuple[str, str] | None:

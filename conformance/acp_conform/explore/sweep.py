@@ -20,10 +20,9 @@ class Sweep:
     skipped: dict[str, str] = field(default_factory=dict)
     """The points that the subject does not have, and why."""
 
-    async def run(self, play: Callable[[Point], Awaitable[Play]], width: int) -> None:
+    async def run(self, play: Callable[[Point], Awaitable[Play]]) -> None:
         """A point waits for those that prove what it needs."""
         proofs = {point.proves: anyio.Event() for point in self.points if point.proves}
-        room = anyio.Semaphore(width)
 
         async def visit(point: Point) -> None:
             needs = self.space.needs(point.case) - {point.proves}
@@ -32,8 +31,7 @@ class Sweep:
             if lacking := [words for name, words in self.space.ABILITIES.items() if name in needs - self.abilities]:
                 self.skipped[point.name] = lacking[0]
             else:
-                async with room:
-                    self._take(point, await play(point))
+                self._take(point, await play(point))
             if point.proves:
                 proofs[point.proves].set()
 

@@ -1,0 +1,83 @@
+"""What to try on a client: the points of the sweep, and the cases of the search."""
+
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from ..drivers.client.manual import manual_of
+from ..drivers.target import Target
+from ..errors import ConformError
+from ..history import History
+from .cases import Case
+from .client_steps import render
+from .client_turns import ABILITIES, ANSWERED, Turn, needs, tidy
+from .generate import weighted
+from .space import Point
+
+__all__ = ["ABILITIES", "needs", "render", "tidy"]
+
+TURN = Turn
+MAIN_RULE = "client.cancel-sent"
+MAX_TURNS = 3
+
+_RICH_TURN = {
+    "reasoning": "thought",
+    "text": "text",
+    "first-call": "tool",
+    "second-call": "tool",
+    "permission": "allowed",
+    "first-result": "done",
+    "second-result": "done",
+    "second-text": "text",
+}
+"""Its events, each under the name of the boundary that follows it."""
+_LATE = {"a-permission-request": Turn(late=("ask",)), "a-whole-answer": Turn(ending="overrun")}
+
+
+def points() -> list[Point]:
+    words = tuple(_RICH_TURN.values())
+    boundaries = {f"after-{name}": words[:index] for index, name in enumerate(["prompt", *_RICH_TURN])}
+    asking = {"at-permission": (*words[: words.index("allowed")], "ask")}
+    turns = {f"cancel-{name}": Turn(output, "cancel") for name, output in (boundaries | asking).items()}
+    for name, output in {"after-second-call": boundaries["after-second-call"], **asking}.items():
+        turns |= {f"cancel-{name}-then-{late}": replace(t, output=output, stop="cancel") for late, t in _LATE.items()}
+    turns |= {f"failure-{name}": Turn(output, ending="error") for name, output in boundaries.items()}
+    turns["cancel-after-rejection"] = Turn(("rejected",), "cancel")
+    proofs = {"cancel-after-permission": "allow", "cancel-after-rejection": "reject"}
+    return [Point(name, (turn, Turn()), proofs.get(name)) for name, turn in turns.items()]
+
+
+def abilities(target: Target) -> set[str]:
+    facts, manual = target.facts, manual_of(target)
+    if not facts["prompt"]:
+        raise ConformError("there is nothing to explore: in the control, the profile's prompt never reached the agent")
+    shown = {"cancel": facts.get("stop"), "again": facts.get("again") and not manual.one_shot}
+    return {name for name in ("cancel", "again", "replace", "force_stop") if shown.get(name, name in manual.actions)}
+
+
+def cases(abilities: frozenset[str]) -> st.SearchStrategy[Case]:
+    def able(**weights: int) -> st.SearchStrategy[str]:
+        lacking = ABILITIES.keys() - abilities
+        return weighted(**{word: n for word, n in weights.items() if ANSWERED.get(word, word) not in lacking})
+
+    output = st.lists(able(text=3, thought=1, tool=3, done=2, ask=3, allowed=1, rejected=1), max_size=4).map(tuple)
+    stopped = st.builds(
+        Turn,
+        output=output,
+        stop=able(cancel=12, none=1, replace=1, force_stop=1),
+        late=st.lists(weighted(ask=4, text=3, done=2, pause=2, thought=1), max_size=3).map(tuple),
+        ending=weighted(finish=6, overrun=4, disconnect=1, ignore=1),
+    )
+    endings = weighted(error=4, finish=2, error_text=2, max_tokens=1, refusal=1, disconnect=1)
+    turns = stopped | st.builds(Turn, output=output, ending=endings)
+    most = MAX_TURNS if "again" in abilities else 1
+    drawn = st.lists(turns, min_size=min(2, most), max_size=most).map(lambda turns: tidy(tuple(turns)))
+    return drawn.filter(lambda case: needs(case) <= abilities)
+
+
+def join(first: Case, second: Case) -> None:
+    """A client never serves two cases."""
+
+
+def unfinished(history: History) -> str | None:
+    return None if history.turns else "No prompt reached the agent."
