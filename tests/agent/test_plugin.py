@@ -1,0 +1,79 @@
+"""The pytest plugin, in another project's test run."""
+
+import re
+import subprocess
+import sys
+
+import support
+
+MANUAL = (support.ROOT / "docs" / "pytest.md").read_text()
+SUITE = """
+import pytest
+
+def reference(faults="", **more):
+    return pytest.mark.acp(profile="reference", env={"REFERENCE_FAULTS": faults}, **more)
+
+@reference("zero-usage", scenario=["agent/turn/plain", "agent/turn/no-usage"])
+def test_catalogue(acp_subject, acp_scenario):
+    acp_subject.run(acp_scenario)
+
+@reference("zero-usage", scenario=["agent/turn/no-usage"], baseline="known")
+def test_with_baseline(acp_subject, acp_scenario):
+    assert acp_subject.run(acp_scenario)["usage.omitted"] == "fail"
+
+@reference("end-turn-on-cancel")
+def test_judged_without_asking(acp_agent):
+    acp_agent.prompt(["hold"])
+    acp_agent.cancel()
+    assert acp_agent.end_of_turn().stop_reason == "end_turn"
+
+@pytest.mark.acp(profile="reference", env={"REFERENCE_TRAITS": "no-tools"})
+def test_not_applicable(acp_agent):
+    acp_agent.prompt([{"run": "ok"}])
+
+@reference()
+def test_event_that_cannot_come(acp_agent):
+    acp_agent.prompt(["text"])
+    acp_agent.wait("model_held")
+
+@reference(stop_wiat=1)
+def test_misspelt(acp_subject):
+    pass
+"""
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-rA", *arguments]
+    return subprocess.run(command, cwd=folder, env=support.environment(), capture_output=True, text=True).stdout
+
+
+def test_findings_become_test_outcomes_under_xdist(conform, tmp_path):
+    listed = ["--scenario", "agent/turn/no-usage", "--baseline", "known", "--update-baseline"]
+    assert conform("run", *support.faults("zero-usage"), *listed).code == 0
+    (tmp_path / "test_mine.py").write_text(SUITE)
+    output = run_pytest(tmp_path, "-n", "2")
+    assert {name: word for word, name in re.findall(r"^([A-Z]+) test_mine.py::test_(\S+)", output, re.MULTILINE)} == {
+        "catalogue[agent/turn/plain]": "PASSED",
+        "catalogue[agent/turn/no-usage]": "FAILED",
+        "with_baseline[agent/turn/no-usage]": "PASSED",
+        "judged_without_asking": "FAILED",
+        "event_that_cannot_come": "FAILED",
+        "misspelt": "ERROR",
+    }, output
+    for words in ("FAIL usage.omitted", "FAIL stop.cancelled", "offers the model no shell tool", "'stop-wait'"):
+        assert words in output
+
+
+def test_the_manuals_examples_pass(tmp_path):
+    (tmp_path / "acp-conform.toml").write_text('profile = "reference"\nscenario = ["agent/cancel/twice"]\n')
+    (tmp_path / "test_mine.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)))
+    assert " 3 passed in " in (output := run_pytest(tmp_path)), output
+
+
+def test_it_loads_none_of_the_engine_when_unused(tmp_path):
+    (tmp_path / "test_other.py").write_text(
+        "import sys\n"
+        "def test_modules():\n"
+        "    assert {m for m in sys.modules if 'acp_conform.' in m} == {'acp_conform.plugin'}\n"
+    )
+    assert " 1 passed in " in (output := run_pytest(tmp_path)), output
