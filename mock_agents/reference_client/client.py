@@ -27,6 +27,7 @@ class Client:
     def __init__(self, options: Options, attended: bool, changed: Callable[[], None] = lambda: None) -> None:
         """`attended` says whether anyone is there to answer a permission request."""
         self.replies: list[Reply] = []
+        self._stopped = False
         self.permissions = Permissions(options.faults)
         self._options, self._faults, self._attended, self._changed = options, options.faults, attended, changed
         self._link: Link | None = None
@@ -55,6 +56,7 @@ class Client:
                 self._abandon(starting)
         elif reply.state == "running":
             reply.state = "stopping"
+            self._stopped = True
             self._send_cancel(self._link, reply)
             self.permissions.stop()
             if "tools-keep-running" not in self._faults:
@@ -137,7 +139,8 @@ class Client:
             self._finish(reply, "done" if reason != "cancelled" and "always-done" in self._faults else STATES[reason])
 
     def _failed(self, reply: Reply, message: str) -> None:
-        self._finish(reply, "failed", "Something went wrong." if "hides-error" in self._faults else message)
+        hidden = "hides-error" in self._faults or (self._stopped and "stop-mutes-errors" in self._faults)
+        self._finish(reply, "failed", "Something went wrong." if hidden else message)
 
     def _abandon(self, reply: Reply) -> None:
         """A session whose turn never ended is unsafe to use, so its whole process goes."""

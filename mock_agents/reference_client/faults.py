@@ -35,4 +35,7 @@ FAULTS = {
     "assumes-load": "Calls session/load without checking that the agent offers it",
     "any-version": "Carries on whatever protocol version the agent answers",
     "relative-cwd": "Sends a relative path as the session's working directory",
+    # No scenario of the catalogue meets these; `explore` does.
+    "sweep-forgets-stop": "Leaves open a permission request that lands after the stop has swept pending ones",
+    "stop-mutes-errors": "Once the user has stopped a turn, hides the message of every later failure",
 }

@@ -20,6 +20,7 @@ class Permissions:
     def __init__(self, faults: Collection[str]) -> None:
         self._faults = faults
         self.open: list[Question] = []
+        self._swept = False
 
     def choose(self, question: Question, choice: str) -> None:
         """Answer with the first option of a kind: allow or reject."""
@@ -39,6 +40,7 @@ class Permissions:
         question.link.send(id=question.id, result={"outcome": outcome})
 
     def stop(self) -> None:
+        self._swept = bool(self.open)
         for question in self.open:
             if "rejects-on-stop" in self._faults:
                 self.choose(question, "reject")
@@ -46,6 +48,8 @@ class Permissions:
                 self.dismiss(question)
 
     def raised_late(self, question: Question) -> None:
+        if self._swept and "sweep-forgets-stop" in self._faults:
+            return
         if "approves-late-permission" in self._faults:
             self.choose(question, "allow")
         elif "ignores-late-permission" not in self._faults:

@@ -7,6 +7,7 @@ from acp_conform.rules import RULES
 
 ONE_SHOT, TERMINAL, SERVER = "reference-client", "reference-client-terminal", "reference-client-server"
 CLIENT_RULES = {id for id in RULES if id.startswith("client.")}
+FOUND_BY_EXPLORING = {"sweep-forgets-stop", "stop-mutes-errors"}
 V1_ONLY = {"client.no-overlap", "client.unknown-tool", "client.replay-not-live"}
 REPLACE, FORCE = "replace-after-ignored-cancel[replace]", "replace-after-ignored-cancel[force-stop]"
 
@@ -61,7 +62,7 @@ def ids(words: str) -> set[str]:
 
 
 def test_every_fault_is_tried_and_every_rule_is_tripped():
-    assert {fault for fault, *_ in CASES} == set(FAULTS)
+    assert {fault for fault, *_ in CASES} | FOUND_BY_EXPLORING == set(FAULTS)
     assert set().union(*(ids(expected) for *_, expected in CASES)) >= CLIENT_RULES
 
 
