@@ -17,6 +17,10 @@ FORMAT = 1
 MARKER = re.compile(r"mk[0-9a-f]{8}")
 """Markers are words that tie a prompt, a reply or a command to its turn, wherever they surface."""
 
+_BLANK = " \t\n\ufeff"
+"""A BOM can stand on any line of files that were joined."""
+_DECODE = json.JSONDecoder().raw_decode
+
 Side = Literal["agent", "client"]
 Record = dict[str, Any]
 
@@ -61,11 +65,22 @@ def _lines(path: Path, shown: Path) -> Iterator[Iterator[tuple[int, str]]]:
     try:
         with open(path, "rb") as raw:
             encoding = encoding_of(raw.peek(4)[:4])
-            yield enumerate(io.TextIOWrapper(raw, encoding, errors="replace"), 1)
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+            yield enumerate(io.TextIOWrapper(raw, encoding, errors), 1)
     except OSError as error:
         raise ConformError(f"{shown}: cannot be read: {error.strerror or error}") from None
     except UnicodeError:
         raise ConformError(f"{shown}: the text is not valid {encoding}") from None
+
+
+def _parse(text: str) -> Any:
+    """As `json.loads`, but quicker, and it passes over a BOM."""
+    if not text.isascii():
+        text.encode()  # raises for a byte that was not UTF-8
+    value, end = _DECODE(text := text.strip(_BLANK))
+    if end < len(text):
+        raise ValueError("more follows the value")
+    return value
 
 
 def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -> Iterator[tuple[int, Record]]:
@@ -74,12 +89,13 @@ def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -
     with _lines(path, shown) as lines:
         for number, text in lines:
             try:
-                record = json.loads(text)
-            except (ValueError, RecursionError):
-                if text.isspace():
+                record = _parse(text)
+            except (ValueError, RecursionError) as error:
+                if not text.strip(_BLANK):
                     continue
                 if text.endswith("\n") or number == 1:
-                    raise ConformError(f"{shown}:{number}: this line is not JSON") from None
+                    problem = "not UTF-8 text" if isinstance(error, UnicodeError) else "this line is not JSON"
+                    raise ConformError(f"{shown}:{number}: {problem}; a trace is UTF-8, one object a line") from None
                 notice(f"{shown}:{number}: the last line is cut off; the trace is judged up to there")
                 return
             if type(record) is not dict:
@@ -96,5 +112,5 @@ def pick(path: Path, wanted: set[int]) -> Iterator[tuple[int, Record]]:
     """The records on these lines of a trace that `read` has accepted. The other lines are not parsed."""
     with _lines(path, path) as lines:
         for number, text in lines:
-            if number in wanted and not text.isspace():
-                yield number, json.loads(text)
+            if number in wanted and text.strip(_BLANK):
+                yield number, _parse(text)

@@ -34,8 +34,10 @@ def say(text: str = "", label: str = "", style: str = "", stream: TextIO | None 
     line = " ".join(filter(None, (label, for_log(text)))).encode(encoding, "backslashreplace").decode(encoding)
     try:
         print(line, file=stream, flush=True)
-    except BrokenPipeError:  # as with `| head`: the reports and the exit code are still owed
+    except OSError as problem:  # as with `| head` or a closed terminal: the reports and the exit code are still owed
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(problem, BrokenPipeError):
+            error(f"the standard output cannot be written: {problem.strerror}")
 
 
 def _live(stream: TextIO) -> bool:

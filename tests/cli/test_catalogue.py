@@ -1,0 +1,36 @@
+from dataclasses import fields
+
+from acp_conform import __version__, profiles, scenario
+from acp_conform.cli.main import COMMANDS, LIGHT_COMMANDS
+from acp_conform.cli.run import run
+from acp_conform.config import Settings
+from acp_conform.rules import RULES
+from support import ROOT
+
+
+def test_list_names_everything_that_is_built_in(conform):
+    outcome = conform("list")
+    named = {line.split()[0].partition("[")[0] for line in outcome.stdout.splitlines() if line}
+    assert named >= {*RULES, *scenario.built_in(), *profiles.built_in(), "cooperative"}, outcome
+
+
+def test_explain_gives_the_basis_the_source_the_fix_and_the_scenarios(conform):
+    said, rule = " ".join(conform("explain", "stop.cancelled").stdout.split()), RULES["stop.cancelled"]
+    for part in (rule.holds, "spec MUST", rule.source, rule.fix, "agent/cancel/mid-stream"):
+        assert part in said
+
+
+def test_help_names_every_command(conform):
+    outcome = conform("--help")
+    named = {line.split()[0] for line in outcome.stdout.partition("Commands:")[2].splitlines() if line}
+    assert named == {*COMMANDS, *LIGHT_COMMANDS}, outcome
+
+
+def test_version(conform):
+    assert conform("--version").stdout == f"acp-conform {__version__}\n"
+
+
+def test_every_setting_is_a_documented_option_of_run():
+    assert {param.name for param in run.params} - {"config"} == {field.name for field in fields(Settings)} - {"rules"}
+    manual = (ROOT / "docs/configuration.md").read_text()
+    assert [name for param in run.params for name in param.opts if name[0] == "-" and f"`{name}" not in manual] == []
