@@ -2,7 +2,7 @@ format: 1
 description: Sends session updates as soon as a session is made.
 after_new:
   - sessionUpdate: available_commands_update
-    availableCommands: [{name: review, description: Review the changes}]
+    availableCommands: [{type: command, name: review, description: Review the changes}]
   - {sessionUpdate: session_info_update, title: A mock session}
 turns:
   - - sleep: 0.3

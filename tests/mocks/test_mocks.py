@@ -1,0 +1,169 @@
+"""`acp-conform mock`, on its own."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+import support
+from acp_conform import trace
+from acp_conform.history import fold
+from acp_conform.mock_agents.player.script import built_in
+
+NEVER_END = ("ignore-cancel", "permission-during-stop", "replace-after-ignored-cancel", "stale-output", "stubborn")
+
+
+def mentions(word):
+    return lambda message: word in json.dumps(message)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", built_in())
+def test_every_message_is_valid(start, tmp_path, name, version):
+    """The turn is cancelled, every request is answered, and a second prompt follows."""
+    mock = start("mock", name, "--trace", tmp_path / "trace.jsonl")
+
+    def serve(until):
+        def look(message):
+            if "id" in message and "method" in message:
+                mock.send(id=message["id"], result={"outcome": {"outcome": "cancelled"}})
+            return until(message)
+
+        return mock.until(look)
+
+    session = mock.session(version)
+    mock.prompt(session)
+    serve(mentions("agent_message_chunk"))
+    if name not in ("crash", "no-capabilities", "replayed-history"):
+        mock.cancel(session)
+    if name == "permission-during-stop":
+        serve(mentions("request_permission"))
+    if name in NEVER_END:
+        mock.prompt(session)
+    serve(lambda message: "stopReason" in json.dumps(message) or "error" in message)
+    mock.process.kill()
+    history = fold(trace.read(tmp_path / "trace.jsonl", print))
+    assert history.turns[0].updates
+    assert history.protocol == version
+    assert not [flaw for flaw in history.flaws if flaw.sender == "agent"]
+
+
+def test_sessions_are_served_side_by_side_and_the_barrier_is_answered(start):
+    mock = start("mock", "cooperative")
+    first, second = mock.session(), mock.session()
+    turns = mock.prompt(first), mock.prompt(second)
+    mock.cancel(second)
+    assert mock.answer_to(turns[1])["result"] == {"stopReason": "cancelled"}
+    assert mock.call("_anything")["error"]["code"] == -32601
+    assert not [message for message in mock.heard if message.get("id") == turns[0]]
+    assert mock.answer_to(mock.prompt(second))["result"] == {"stopReason": "end_turn"}
+
+
+def test_a_new_process_loads_the_session_and_plays_the_turn_that_the_prompt_names(start, tmp_path):
+    old, new = (start("mock", "stale-output", "--trace", tmp_path / "trace.jsonl") for _ in range(2))
+    session = old.session()
+    abandoned = old.prompt(session)
+    old.cancel(session)
+    old.call("_barrier")
+    new.call("initialize", protocolVersion=1)
+    assert "result" in new.call("session/load", sessionId=session, cwd="/", mcpServers=[])
+    new.prompt(session, "turn2")
+    assert new.until(mentions("new task"))
+    assert old.answer_to(abandoned)["result"] == {"stopReason": "end_turn"}
+    history = fold(trace.read(tmp_path / "trace.jsonl", print))
+    assert len(history.connections) == 2
+    assert history.noted("mock", event="stale")
+
+
+def test_loading_replays_the_conversation(start):
+    mock = start("mock", "plain")
+    session = mock.session()
+    mock.answer_to(mock.prompt(session, "a question"))
+    mock.heard.clear()
+    mock.call("session/load", sessionId=session, cwd="/", mcpServers=[])
+    kinds = [message["params"]["update"]["sessionUpdate"] for message in mock.heard[:-1]]
+    assert kinds == ["user_message_chunk", "agent_message_chunk"]
+
+
+@pytest.mark.parametrize(("how", "code"), [(0, 0), (1, 1), ("stdout", None)])
+def test_a_setting_chooses_how_it_goes_away(start, how, code):
+    mock = start("mock", "cancel-then-disconnect", "--set", f"how={how}", "--set", "delay=0")
+    turn = mock.prompt(session := mock.session())
+    mock.cancel(session)
+    assert mock.answer_to(turn) is None
+    assert (mock.process.poll() if code is None else mock.process.wait()) == code
+
+
+def test_a_cancel_just_before_sigterm_is_recorded(start, tmp_path):
+    mock = start("mock", "ignore-cancel", "--trace", tmp_path / "trace.jsonl")
+    mock.prompt(session := mock.session())
+    mock.until(mentions("tool_call"))
+    mock.process.send_signal(signal.SIGSTOP)
+    mock.cancel(session)
+    mock.process.terminate()
+    mock.process.send_signal(signal.SIGCONT)
+    assert mock.process.wait() == 128 + signal.SIGTERM
+    assert fold(trace.read(tmp_path / "trace.jsonl", print)).turns[0].cancel
+
+
+def test_bad_messages_get_errors_and_it_carries_on(start):
+    mock = start("mock", "plain")
+    mock.process.stdin.write(b"{not json\n[]\n")
+    assert mock.call("session/prompt", sessionId="unknown", prompt=[])["error"]["code"] == -32002
+    assert [message["error"]["code"] for message in mock.heard[:2]] == [-32700, -32600]
+    assert mock.session()
+
+
+@pytest.mark.parametrize(
+    ("script", "complaint"),
+    [
+        (
+            "turns:\n  - - say: hi\n    - wiat: cancel\n",
+            ":3: turns[0][1]: there is no step 'wiat'; did you mean 'wait'",
+        ),
+        ("turns:\n  - - sleep: soon\n", ":2: turns[0][0].sleep: expected a number of seconds"),
+        ("turns:\n  - - tool: {title: x}\n", ":2: turns[0][0].tool: the key 'id' is missing"),
+        ("turns: []\nafter_new: [3]\n", ":2: after_new[0]: expected a table"),
+        ("turns: [\n", ":2: not valid YAML"),
+        ("format: 2\nturns: []\n", "upgrade acp-conform"),
+    ],
+)
+def test_a_bad_script_is_named_by_file_and_line(conform, tmp_path, script, complaint):
+    (tmp_path / "own.yaml").write_text(script)
+    outcome = conform("mock", "own.yaml")
+    assert outcome.code == 2
+    assert "own.yaml" in outcome.stderr
+    assert complaint in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"), [(["ignore-cancle"], "'ignore-cancel'"), (["late-end-turn", "--set", "dealy=1"], "'delay'")]
+)
+def test_a_misspelt_name_gets_a_suggestion(conform, arguments, hint):
+    outcome = conform("mock", *arguments)
+    assert outcome.code == 2
+    assert f"did you mean {hint}" in outcome.stderr
+
+
+def test_a_mock_starts_without_the_heavy_imports():
+    python, *rest = support.COMMAND
+    done = subprocess.run([python, "-X", "importtime", *rest, "mock", "plain"], input=b"", capture_output=True)
+    imported = {line.rpartition(b"|")[2].strip().decode() for line in done.stderr.splitlines()}
+    assert "yaml" in imported
+    assert not imported & {"pytest", "jsonschema", "jsonschema_rs", "anyio", "click", "acp_conform.rules"}
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("ignore-cancel", "cancel.timely"),
+        ("late-end-turn", "stop.cancelled"),
+        ("cancel-then-disconnect", "stop.cancelled"),
+    ],
+)
+def test_judged_as_an_agent_a_mock_draws_its_finding(conform, name, rule):
+    stop_wait = 1 if name == "ignore-cancel" else 20
+    options = ["--no-model", "--stop-wait", stop_wait, "--scenario", "agent/cancel/mid-stream"]
+    outcome = conform("run", *options, "--", *support.COMMAND, "mock", name)
+    assert outcome.findings == {rule}, outcome
