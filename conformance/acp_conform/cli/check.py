@@ -1,8 +1,10 @@
 """`acp-conform check`: judges saved traces."""
 
+import contextlib
+import gc
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -39,11 +41,22 @@ def check(paths: tuple[Path, ...], **_: object) -> int:
 
     repeats: dict[object, list[ScenarioResult]] = {}
     for path in paths:
-        result = judge_file(path, settings, notice)
+        with _no_collection():
+            result = judge_file(path, settings, notice)
         repeats.setdefault((result.name, result.protocol), []).append(result)
     run.results = [merge_repeats(results) for results in repeats.values()]
     run.seconds = round(time.monotonic() - began, 2)
     return outputs.finish(run, settings)
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """A history only grows, so looking through it for garbage would be a third of the work and find none."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _traces_at(path: Path) -> list[Path]:

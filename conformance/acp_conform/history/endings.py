@@ -1,6 +1,6 @@
 """What can be proved about how a turn came to its end. The agent rules share these questions."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from .. import jsonrpc
@@ -34,12 +34,6 @@ def abandoned(turn: Turn) -> bool:
     return closed is not None and turn.open_at(closed) and not turn.connection.lost
 
 
-def overlaps(turn: Turn) -> bool:
-    """Whether another turn of its session was open at some time during this one."""
-    others = (other for other in turn.session.turns if other is not turn)
-    return any(other.open_at(turn.prompt.at) or turn.open_at(other.prompt.at) for other in others)
-
-
 def interrupted(turn: Turn) -> bool:
     """Whether the client did anything that an agent may take as a wish to stop the turn."""
     deletions = (c for c in turn.connection.named("session/delete") if dig(c.params, "sessionId") == turn.session.id)
@@ -49,7 +43,7 @@ def interrupted(turn: Turn) -> bool:
         or (turn.end and abandoned(turn))
         or any(permission_outcome(call) in ("cancelled", "error") for call in turn.permissions)
         or any(turn.open_at(call.at) for call in deletions)
-        or overlaps(turn)
+        or turn.overlapped
     )
 
 
@@ -100,15 +94,16 @@ def cancel_proof(history: History, turn: Turn) -> Proof | None:
 
 
 def _barrier(turn: Turn, cancel: Call) -> Call | None:
-    later = (call for call in turn.connection.calls if call.at > cancel.at and call.sender == "client")
-    return next((call for call in later if call.is_request and call.method.startswith("_")), None)
+    later = takewhile(lambda call: turn.open_at(call.at), turn.connection.calls_after(cancel.at))
+    asked = (call for call in later if call.is_request and call.sender == "client")
+    return next((call for call in asked if call.method.startswith("_")), None)
 
 
 def _needs_model(history: History, turn: Turn, at: At) -> Proof | None:
     """Whether the turn could not have finished without a further reply."""
     earlier = [exchange for exchange in turn.exchanges if exchange.at < at]
     if not earlier:
-        return None if overlaps(turn) else Proof("before the model had answered", None)
+        return None if turn.overlapped else Proof("before the model had answered", None)
     if len(earlier) == 1 and (failure := earlier[0].done) and earlier[0].outcome == "http_error":
         # It takes a control: another turn in which the agent retried the same failure.
         for other in history.turns:

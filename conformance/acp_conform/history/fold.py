@@ -103,6 +103,7 @@ class Fold:
     def _call(self, call: Call) -> None:
         connection = call.connection
         connection.calls.append(call)
+        connection.by_method.setdefault(call.method, []).append(call)
         if call.is_request:
             self._asked.setdefault((connection, call.sender, call.id), []).append(call)
         if call.method == "initialize" and call.sender == "client":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -84,6 +85,7 @@ class Connection:
     id: Any
     version: int = 1
     calls: list[Call] = field(default_factory=list)
+    by_method: dict[str, list[Call]] = field(default_factory=dict)
     sessions: dict[str, Session] = field(default_factory=dict)
     spoke: dict[Side, At] = field(default_factory=dict)
     """Each side's first message."""
@@ -91,7 +93,11 @@ class Connection:
     """Where each side stopped writing for good. The harness ending the agent counts as the client's close."""
 
     def named(self, method: str) -> Iterator[Call]:
-        return (call for call in self.calls if call.method == method)
+        return iter(self.by_method.get(method, ()))
+
+    def calls_after(self, at: At) -> Iterator[Call]:
+        first = bisect_right(self.calls, at, key=lambda call: call.at)
+        return map(self.calls.__getitem__, range(first, len(self.calls)))
 
     @property
     def lost(self) -> At | None:
@@ -236,6 +242,8 @@ class Turn:
     end: End | None = None
     cancel: Call | None = None
     """The first `session/cancel` or `session/close` while it was open."""
+    overlapped: bool = False
+    """Whether another turn of its session was open at some time during this one."""
     updates: list[Update] = field(default_factory=list)
     """Its output, including what trails its end."""
     tools: list[Tool] = field(default_factory=list)

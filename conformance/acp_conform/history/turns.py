@@ -54,6 +54,8 @@ class TurnTracker:
         elif call.method == "session/prompt" and call.is_request:
             turn = self._newest[session] = Turn(session, call, text_of(dig(call.params, "prompt")))
             session.turns.append(turn)
+            for other in self._open[session][-1:]:  # any before it are marked already
+                turn.overlapped = other.overlapped = True
             self._open[session].append(turn)
             self._history.turns.append(turn)
             self._on_turn(turn)
