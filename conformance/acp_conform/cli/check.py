@@ -51,7 +51,7 @@ def check(paths: tuple[Path, ...], **_: object) -> int:
 
 @contextlib.contextmanager
 def _no_collection() -> Iterator[None]:
-    """A history only grows, so looking through it for garbage would be a third of the work and find none."""
+    """A history only grows, so looking through it for garbage would take time and find none."""
     gc.disable()
     try:
         yield

@@ -1,0 +1,77 @@
+"""Measures against acplint, a checker on PyPI. It brings no model, so it is given one that answers at once."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from acp_conform.drivers.process import background
+from acp_conform.mock_agents.reference.switches import FAULTS
+from acp_conform.provider import http
+from acp_conform.provider.routing import Router
+from acp_conform.runner.custody import custody
+from acp_conform.runner.player import event_loop
+
+from .measuring import Cost, Figure, cost_of, full_run
+
+AT_A_TIME = 6
+"""How many runs of acplint go on together when only their findings matter. They mostly wait."""
+
+
+@contextlib.asynccontextmanager
+async def _serve() -> AsyncIterator[str]:
+    async with background() as tasks, http.listen(Router(lambda *_, **__: None).handle, tasks) as url:
+        yield url
+
+
+@contextlib.contextmanager
+def _provider() -> Iterator[str]:
+    with custody(), event_loop() as loop, loop.wrap_async_context_manager(_serve()) as url:
+        yield url
+
+
+def _acplint(folder: Path, url: str, fault: str = "") -> tuple[Cost, set[str]]:
+    """Its cost on the reference agent, and the checks that failed."""
+    (folder := folder / (fault or "sound")).mkdir()
+    env = {"PATH": os.environ["PATH"], "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "dummy"}
+    agent = ["--agent", sys.executable, "--agent-args=-m acp_conform.mock_agents.reference"]
+    command = [sys.executable, "-m", "acplint.cli", *agent, "--output", "json", "--output-file", "report.json"]
+    cost = cost_of(command, folder, env | {"REFERENCE_FAULTS": fault}, codes=[0, 1, 2])
+    report = json.loads((folder / "report.json").read_bytes())
+    return cost, {check["name"] for check in report["results"] if check["status"] in ("FAIL", "ERROR")}
+
+
+def speed(folder: Path) -> Iterator[Figure]:
+    ours, _ = full_run(folder, "reference")
+    with _provider() as url:
+        theirs, _ = _acplint(folder, url)
+    yield Figure(
+        "A full run against acplint's, on the reference agent",
+        "faster",
+        f"{ours.wall:.1f} s against {theirs.wall:.1f} s",
+        ours.wall < theirs.wall,
+    )
+
+
+def faults(folder: Path) -> Iterator[Figure]:
+    """A tool catches a fault if that makes it report something that it does not report of the sound agent."""
+
+    def found(fault: str) -> set[object]:
+        _, verdicts = full_run(folder, "reference", f"--env=REFERENCE_FAULTS={fault}", "--timeout=5", "--stop-wait=2")
+        return {key for key, verdict in verdicts.items() if verdict in ("fail", "warn")}
+
+    with _provider() as url, ThreadPoolExecutor(AT_A_TIME) as pool:
+        sound, *faulty = pool.map(lambda fault: _acplint(folder, url, fault)[1], ["", *FAULTS])
+    theirs = [fault for fault, failed in zip(FAULTS, faulty, strict=True) if failed - sound]
+    anyway = found("")
+    missed = [fault for fault in FAULTS if not found(fault) - anyway]
+    print(f"acplint caught: {', '.join(theirs)}\n`run` missed: {', '.join(missed)}", file=sys.stderr)
+    yield Figure(
+        f"Of the reference agent's {len(FAULTS)} faults, how many each catches",
+        "more",
+        f"`run` {len(FAULTS) - len(missed)}, acplint {len(theirs)}",
+        len(FAULTS) - len(missed) > len(theirs),
+    )

@@ -1,0 +1,58 @@
+"""Measures of whole runs."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from acp_conform.drivers.keeper import descendants
+
+from .measuring import Figure, full_run
+
+
+def workers(folder: Path) -> Iterator[Figure]:
+    serial, _ = full_run(folder, "reference", "-n", "1")
+    parallel, _ = full_run(folder, "reference")
+    yield Figure(
+        "Default workers against `-n 1`, whole catalogue, reference agent",
+        "half the time plus 2 s",
+        f"{parallel.wall:.1f} s against {serial.wall:.1f} s",
+        parallel.wall <= serial.wall / 2 + 2,
+    )
+
+
+def overhead(folder: Path) -> Iterator[Figure]:
+    """pi runs on Node, so each Python process of the run is the harness's: the controller, a worker or a keeper."""
+    python, spent = os.path.realpath(sys.executable), dict[int, float]()
+
+    def sample(root: int) -> None:
+        for pid in (root, *descendants(root)):
+            with contextlib.suppress(OSError):
+                if pid == root or os.readlink(f"/proc/{pid}/exe") == python:
+                    spent[pid] = time.clock_gettime(~pid << 3 | 2)  # the id of that process's CPU clock
+
+    total, _ = full_run(folder, "pi", sample=sample)
+    own = sum(spent.values())
+    yield Figure(
+        "The harness's own CPU in a full run on pi",
+        "10% of the total",
+        f"{own / total.cpu:.1%} ({own:.1f} s of {total.cpu:.1f} s)",
+        own <= total.cpu / 10,
+    )
+
+
+def reuse(folder: Path) -> Iterator[Figure]:
+    fresh, expected = full_run(folder, "qwen")
+    reused, verdicts = full_run(folder, "qwen", "--reuse-process")
+    differing = sorted({key for key, _ in expected.items() ^ verdicts.items()}, key=str)
+    for key in differing:
+        print(f"{key}: {expected.get(key)}, but {verdicts.get(key)} with --reuse-process", file=sys.stderr)
+    yield Figure(
+        "`--reuse-process` against the default, on qwen",
+        "3 times faster, same verdicts",
+        f"{fresh.wall / reused.wall:.1f} times ({reused.wall:.0f} s against {fresh.wall:.0f} s; "
+        f"CPU {reused.cpu:.0f} s against {fresh.cpu:.0f} s); {len(differing)} of {len(expected)} verdicts differ",
+        fresh.wall >= 3 * reused.wall and not differing,
+    )
