@@ -45,6 +45,9 @@ _MOCK_EVENTS = {
     "stale": "what follows is the abandoned turn's output",
     "replay": "what follows is replayed history",
     "failure": "the turn fails",
+    "idle-update": "what follows is outside any turn",
+    "long-line": "what follows is on a line of more than 64 KiB",
+    "split": "what follows is cut inside its characters",
 }
 _DECORATION = re.compile(r"[\s\u2500-\u259f]+")
 """Spaces, and the characters that terminals draw boxes with."""

@@ -9,7 +9,7 @@ import pytest
 import support
 from acp_conform import trace
 from acp_conform.history import fold
-from acp_conform.mock_agents.player.script import built_in
+from acp_conform.mock_agents.player.script import STEPS, built_in
 
 NEVER_END = ("ignore-cancel", "permission-during-stop", "replace-after-ignored-cancel", "stale-output", "stubborn")
 
@@ -167,3 +167,8 @@ def test_judged_as_an_agent_a_mock_draws_its_finding(conform, name, rule):
     options = ["--no-model", "--stop-wait", stop_wait, "--scenario", "agent/cancel/mid-stream"]
     outcome = conform("run", *options, "--", *support.COMMAND, "mock", name)
     assert outcome.findings == {rule}, outcome
+
+
+def test_the_manual_names_every_mock_and_step():
+    manual = (support.ROOT / "docs" / "mocks.md").read_text(encoding="utf-8")
+    assert not [name for name in (*built_in(), *STEPS) if f"`{name}`" not in manual]
