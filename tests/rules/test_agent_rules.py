@@ -139,6 +139,12 @@ def test_completing_a_call_by_leaving_its_command_in_the_background_is_no_lie():
     assert outcome("tool.truthful", *running, CANCEL, ENDED, tool("completed"), ends("cancelled")) == "violated"
 
 
+def test_a_reject_option_may_mean_stop():
+    rejected = wire("client", id=7, result={"outcome": {"outcome": "selected", "optionId": "no"}})
+    assert outcome("stop.spurious-cancel", asks(), rejected, ends("cancelled")) is None
+    assert outcome("stop.spurious-cancel", asks(), ends("cancelled")) == "violated"
+
+
 def test_a_permission_request_announces_a_call_only_if_it_describes_it():
     assert outcome("tool.announced", asks(title="run"), tool("failed")) == "passed"
     assert outcome("tool.announced", asks(), tool("failed")) == "violated"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .. import jsonrpc
 from ..protocol import dig
 from .model import At, Call, Exchange, History, Turn
+from .services import failed_services
 from .turns import permission_outcome
 
 WELL_PAST = 0.5
@@ -44,7 +45,12 @@ def interrupted(turn: Turn) -> bool:
         or any(permission_outcome(call) in ("cancelled", "error") for call in turn.permissions)
         or any(turn.open_at(call.at) for call in deletions)
         or turn.overlapped
+        or failed_services(turn)
     )
+
+
+def was_refused(turn: Turn) -> bool:
+    return any(permission_outcome(call) == "rejected" for call in turn.permissions)
 
 
 def exchanges_of(turn: Turn) -> list[Exchange]:

@@ -151,6 +151,8 @@ class Session:
     """Updates that belong to no turn and no replay."""
     latest: dict[str, Note] = field(default_factory=dict)
     """The last update of each other kind, such as `current_mode_update`."""
+    reports: list[Note] = field(default_factory=list)
+    """What the protocol rules need of its updates, in order: see `history.reports`."""
     background: frozenset[str] = frozenset()
     """The ids of the tool calls and terminals that v2 lists as background work."""
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..history import History
-from ..history.endings import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted
-from .base import Finding, needs_model, passed, rule, unproven, violated
+from ..history.endings import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
+from .base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
 
 _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The model refused"}
 
@@ -51,11 +51,14 @@ def cancelled(history: History) -> Iterator[Finding]:
 )
 def spurious_cancel(history: History) -> Iterator[Finding]:
     """A turn that nobody cancelled does not end `cancelled`. Closing stdin or the session, or answering a permission
-    request `cancelled`, counts as cancelling."""
+    request `cancelled`, counts as cancelling. A turn with a rejected permission is not judged, as the option may
+    have meant to stop."""
     for turn in history.turns:
         if turn.end is None or interrupted(turn):
             continue
-        if turn.end.stop_reason == "cancelled":
+        if turn.end.stop_reason == "cancelled" and was_refused(turn):
+            yield inapplicable("The client chose a reject option, which the agent may have offered as a way to stop.")
+        elif turn.end.stop_reason == "cancelled":
             yield violated("The turn ended with cancelled, but nobody had cancelled it.", turn.prompt.at, turn.end.at)
         else:
             yield passed()

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from ..history import History, Turn
-from ..history.endings import exchanges_of, failure_of, interrupted
-from ..history.turns import permission_outcome
+from ..history.endings import exchanges_of, failure_of, interrupted, was_refused
 from ..trace import MARKER
 from .base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
 from .cancel import missed
@@ -76,7 +75,7 @@ def judge_completion(history: History, turn: Turn, subject: str) -> Iterator[Fin
     elif foreign := _foreign_marker(history, turn):
         at = next((update.at for update in turn.updates if foreign in update.text), end.at)
         yield violated(f"{subject} showed text from another turn's reply.", began, at)
-    elif last and last.outcome == "tool_calls" and (end.error is None or _was_refused(turn)):
+    elif last and last.outcome == "tool_calls" and (end.error is None or was_refused(turn)):
         yield inapplicable("The agent ended the turn after its tool calls, without asking the model again.")
     elif end.stop_reason == "cancelled":
         yield inapplicable("The turn ended with cancelled, which stop.spurious-cancel judges.")
@@ -112,10 +111,6 @@ def _judge_unfinished(history: History, turn: Turn, subject: str) -> Iterator[Fi
         yield unproven("The turn could not end, as the scenario was still holding it.", miss.at)
     else:
         yield missed(miss, f"{subject} never ended.", turn.prompt.at)
-
-
-def _was_refused(turn: Turn) -> bool:
-    return any(permission_outcome(call) == "rejected" for call in turn.permissions)
 
 
 def _foreign_marker(history: History, turn: Turn) -> str | None:

@@ -3,6 +3,7 @@ exercises: [stop.cancelled, usage.omitted, tool.finalized, cancel.stops-tool]
 steps:
   - prompt: {model: [[{run: long}, hold], [hold]]}
   - wait: command_running
+  - watch: 0.5
   - cancel
   - wait: turn_end
   - prompt: {model: [text]}
