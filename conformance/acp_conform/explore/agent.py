@@ -1,5 +1,6 @@
 """What to try on an agent: the points of the sweep, and the cases of the search."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 from hypothesis import strategies as st
@@ -8,7 +9,7 @@ from ..drivers.target import Target
 from ..errors import ConformError
 from ..history import History
 from .agent_steps import render
-from .agent_turns import ABILITIES, Turn, needs, tidy
+from .agent_turns import ABILITIES, LIMITS, Turn, needs, tidy
 from .cases import Case
 from .generate import weighted
 from .space import Point
@@ -18,6 +19,11 @@ __all__ = ["ABILITIES", "needs", "render", "tidy"]
 TURN = Turn
 MAIN_RULE = "stop.cancelled"
 MAX_TURNS = 5
+
+_KINDS = {"cancel_twice": "cancel", "dropped": "finish", "ended": "finish"} | dict.fromkeys(
+    (*LIMITS, "no_usage"), "finish"
+)
+"""Endings that mostly come to the same as another."""
 
 _OPENING = ("thought", "text")
 _FIRST_ROUND = (*_OPENING, "ok", "ok", "next")
@@ -110,6 +116,19 @@ def cases(abilities: frozenset[str]) -> st.SearchStrategy[Case]:
         return tidy((*map(fit, drawn), Turn(session=drawn[-1].session)))
 
     return st.lists(turns, min_size=2, max_size=MAX_TURNS - 1).map(finish)
+
+
+def features(case: Case) -> set[Hashable]:
+    """Where each ending strikes, and which endings follow or overlap each other."""
+    found: set[Hashable] = set()
+    for index, turn in enumerate(case[:-1]):
+        kind = _KINDS.get(turn.ending, turn.ending)
+        found |= {(kind, turn.pause, turn.rounds[-1][-1:] == ["thought"], turn.streaming), (turn.ending, turn.rejects)}
+        for distance, later in enumerate(case[index + 1 : -1]):
+            how = "during" if distance < turn.spans else "after" if later.session == turn.session else "apart"
+            found.add((kind, how, _KINDS.get(later.ending, later.ending)))
+            found |= {("idle", how, later.pause)} if turn.idle_cancel else set()
+    return found
 
 
 def join(first: Case, second: Case) -> Case:

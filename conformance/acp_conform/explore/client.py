@@ -1,5 +1,6 @@
 """What to try on a client: the points of the sweep, and the cases of the search."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 from hypothesis import strategies as st
@@ -73,6 +74,16 @@ def cases(abilities: frozenset[str]) -> st.SearchStrategy[Case]:
     most = MAX_TURNS if "again" in abilities else 1
     drawn = st.lists(turns, min_size=min(2, most), max_size=most).map(lambda turns: tidy(tuple(turns)))
     return drawn.filter(lambda case: needs(case) <= abilities)
+
+
+def features(case: Case) -> set[Hashable]:
+    """What meets each stop from either side, and which turns follow each other."""
+    found: set[Hashable] = set()
+    for index, turn in enumerate(case):
+        found |= {(turn.stop, turn.ending), *((word, late) for word in turn.output[-1:] for late in turn.late)}
+        for later in case[index + 1 :]:
+            found |= {(turn.stop, "then", later.stop, later.ending), (turn.stop, turn.ending, "then", later.stop)}
+    return found
 
 
 def join(first: Case, second: Case) -> None:

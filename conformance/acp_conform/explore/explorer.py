@@ -98,7 +98,7 @@ class Explorer:
 
     async def _search(self) -> None:
         strategy = self.space.cases(frozenset(self.sweep.abilities))
-        cases = itertools.islice(generate(strategy, self.limits.seed), self.limits.cases)
+        cases = itertools.islice(generate(strategy, self.space.features, self.limits.seed), self.limits.cases)
         one_at_a_time = anyio.CapacityLimiter(1)
         reserve = min(RESERVE * self.limits.seconds, MAX_RESERVE)
         with anyio.CancelScope(deadline=self._deadline - reserve):

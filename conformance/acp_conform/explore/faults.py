@@ -75,7 +75,7 @@ class Casebook:
         return [*confirmed, *doubtful.values()]
 
     def next_task(self) -> Callable[[], Awaitable[None]] | None:
-        """Every symptom is confirmed before any is shrunk, so that a short budget still gives each a verdict."""
+        """What tells most for its time comes first: a verdict on a new symptom, then shrinking, then the races."""
         for symptom, plays in self._sightings.items():
             plays[:] = [play for play in plays if not self._explained(symptom, play.case)]
         waiting = [symptom for symptom, plays in self._sightings.items() if plays and self._followed[symptom] < CAUSES]
@@ -83,7 +83,10 @@ class Casebook:
         unsettled = [fault for fault in self._faults if not fault.settled]
         if first and not (self._followed[first] and unsettled):
             return partial(self._confirm, first)
-        return partial(self._reduce, unsettled[0], len(unsettled)) if unsettled else None
+        for fault in unsettled:
+            if fault.failures:
+                return partial(self._reduce, fault, len(unsettled))
+        return partial(self._insist, unsettled[0]) if unsettled else None
 
     def _explained(self, symptom: Symptom, case: Case) -> bool:
         settled = (fault for fault in self._faults if fault.settled)
@@ -94,13 +97,19 @@ class Casebook:
         await self.known.consult(symptom, play.case)
         if self.known.explains(symptom, play.case):
             return
-        self._sightings[symptom].remove(play)
+        self._sightings[symptom] = [other for other in self._sightings[symptom] if other is not play]
         self._followed[symptom] += 1
         self._faults.append(fault := _opened(symptom, play))
         self._tell(f"confirming {symptom.rule}")
+        await self._lanes.play_all([] if fault.runs else [fault.case], True, fault.runs)
+
+    async def _insist(self, fault: Fault) -> None:
+        """It did not fail in its first fresh process. It may be a race, or the case before it may be the cause."""
+        self._tell(f"trying to repeat {fault.symptom.rule}")
+        earlier = fault.sighting.earlier
         await self._repeat(fault, 1)
-        joined = play.earlier and self._shrinker.space.join(play.earlier, play.case)
-        if not fault.failures and joined and self._shrinker.playable(joined):  # the case before may be the cause
+        joined = earlier and self._shrinker.space.join(earlier, fault.case)
+        if not fault.failures and joined and self._shrinker.playable(joined):
             await self._adopt(fault, joined, 1)
         fault.settled = not fault.failures
 
@@ -141,13 +150,9 @@ class Casebook:
                 break
             else:  # what the reused processes remembered has misled the shrinking
                 fresh = True
-        self._faults = [other for other in self._faults if not (other.settled and fault.explains(*_about(other)))]
+        self._faults = [old for old in self._faults if old is fault or not fault.explains(old.symptom, old.case)]
         fault.settled = True
         self._tell(f"found {fault.symptom.rule}: {self._shrinker.space.render(fault.case)['title']}")
-
-
-def _about(fault: Fault) -> tuple[Symptom, Case]:
-    return fault.symptom, fault.case
 
 
 def _opened(symptom: Symptom, play: Play) -> Fault:

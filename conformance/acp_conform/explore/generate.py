@@ -1,32 +1,41 @@
 """Draws cases from Hypothesis. They are played elsewhere, so a seed gives the same ones whatever the subject does."""
 
 import itertools
+import math
 import random
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 
 import hypothesis
 from hypothesis.strategies import SearchStrategy, sampled_from
 
 from .cases import Case
 
-BATCH = 100
+BATCH = 200
+TAKEN = 40
 
 
 def weighted(**weights: int) -> SearchStrategy[str]:
     return sampled_from([word for word, weight in weights.items() for _ in range(weight)])
 
 
-def generate(strategy: SearchStrategy[Case], seed: int) -> Iterator[Case]:
-    """Distinct cases, until a whole batch brings no new one."""
-    seen: set[Case] = set()
+def generate(strategy: SearchStrategy[Case], features: Callable[[Case], set[Hashable]], seed: int) -> Iterator[Case]:
+    """Distinct cases, until a whole batch brings no new one.
+
+    Drawing is cheap and playing is not, so of each batch only those are taken that have the rarest features so far.
+    """
+    taken: set[Case] = set()
+    met: Counter[Hashable] = Counter()
     for number in itertools.count():
-        dice = random.Random(f"{seed} {number}")
-        batch = [case for case in dict.fromkeys(_draw(strategy, dice.getrandbits(64))) if case not in seen]
+        drawn = _draw(strategy, random.Random(f"{seed} {number}").getrandbits(64))
+        batch = {case: features(case) for case in drawn if case not in taken}
         if not batch:
             return
-        seen.update(batch)
-        dice.shuffle(batch)  # Hypothesis gives near neighbours in a row, and a short budget wants variety
-        yield from batch
+        for _ in range(min(TAKEN, len(batch))):
+            case = max(batch, key=lambda case: math.fsum(1 / (1 + met[feature]) ** 2 for feature in batch[case]))
+            met.update(batch.pop(case))
+            taken.add(case)
+            yield case
 
 
 def _draw(strategy: SearchStrategy[Case], seed: int) -> list[Case]:

@@ -1,6 +1,6 @@
 """What the explorer needs to know of a side: `agent` and `client` each provide it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from hypothesis.strategies import SearchStrategy
@@ -40,6 +40,9 @@ class Space(Protocol):
 
     def cases(self, abilities: frozenset[str]) -> SearchStrategy[Case]:
         """Tidy cases that need no more than this."""
+
+    def features(self, case: Case) -> set[Hashable]:
+        """The situations in a case. The search favours those that it has seldom met."""
 
     def tidy(self, case: Case) -> Case:
         """The nearest case in which the harness behaves as a conforming peer, and no field is idle."""
