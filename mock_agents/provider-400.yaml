@@ -8,5 +8,5 @@ turns:
     - tool: {id: build, title: Build $build}
     - sleep: $delay
     - fail:
-        message: "The provider answered HTTP 400: $failure."
+        message: "Request $failure failed: the provider answered HTTP 400."
         style: $style

@@ -48,7 +48,7 @@ def play(script: Script, wire: Wire) -> None:
     MockAgent(script, wire).serve()
     wire.closed("client")
     if "end_of_input" in script.ignores:
-        time.sleep(script.linger)
+        time.sleep(max(script.linger, script.settings["patience"]))
     wire.exit(0)
 
 

@@ -74,8 +74,8 @@ class MockAgent:
         elif method in self._methods:
             result = self._methods[method](params)
             self._wire.send(id=id, result=result)
-            if method == "session/new":
-                self._greet(self._sessions[result["sessionId"]])
+            if method in ("session/new", "session/load", "session/resume"):
+                self._greet(self._sessions[result.get("sessionId") or params["sessionId"]])
         else:
             raise Refusal(jsonrpc.METHOD_NOT_FOUND, "Method not found")
 
@@ -99,7 +99,7 @@ class MockAgent:
         return {"sessionId": session.id, **session.options()}
 
     def _greet(self, session: Session) -> None:
-        for update in self._script.after_new:
+        for update in self._script.greeting:
             self._wire.note("idle-update")
             session.update(substitute(update, lambda name: marker(f"{session.id} {name}")))
 

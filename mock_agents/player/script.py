@@ -68,7 +68,7 @@ _KEYS = {
     "ignores": LIST,
     "linger": SECONDS,
     "initialize": TABLE,
-    "after_new": LIST,
+    "greeting": LIST,
     "replay": TEXT,
     "turns": LIST,
 }
@@ -88,8 +88,8 @@ class Script:
     linger: float
     initialize: dict[str, Any]
     """Laid over the mock's own answer to `initialize`."""
-    after_new: list[dict[str, Any]]
-    """Session updates that follow the answer to `session/new`."""
+    greeting: list[dict[str, Any]]
+    """Session updates that follow the opening of a session."""
     replay: str | None
     """What the agent is supposed to have said in a session that another process made."""
 
@@ -136,9 +136,9 @@ class _Reader:
         self._settings = self._fill(self._settings)  # one setting may name another
         for key, kind in (("patience", SECONDS), ("protocol", VERSION)):
             self._expect(self._settings[key], [*place, "settings", key], kind)
-        for index, update in enumerate(data.get("after_new", [])):
-            self._expect(update, [*place, "after_new", index], TABLE)
-        for key in ("initialize", "after_new"):
+        for index, update in enumerate(data.get("greeting", [])):
+            self._expect(update, [*place, "greeting", index], TABLE)
+        for key in ("initialize", "greeting"):
             self._expect_json(data.get(key), [*place, key])
         for index, ignored in enumerate(data.get("ignores", [])):
             self._expect(ignored, [*place, "ignores", index], _IGNORABLE)
@@ -149,7 +149,7 @@ class _Reader:
             ignores=data.get("ignores", []),
             linger=data.get("linger", 120),
             initialize=self._fill(data.get("initialize", {})),
-            after_new=self._fill(data.get("after_new", [])),
+            greeting=self._fill(data.get("greeting", [])),
             replay=self._fill(data.get("replay")),
         )
 

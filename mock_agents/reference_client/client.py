@@ -44,7 +44,8 @@ class Client:
 
     def prompt(self, text: str) -> Reply:
         reply = Reply(text)
-        if not ("dead-after-error" in self._faults and any(earlier.error for earlier in self.replies)):
+        fatal = {"failed": "dead-after-error", "cancelled": "dead-after-cancel"}
+        if not any(fatal.get(earlier.state, "") in self._faults for earlier in self.replies):
             self._begin(self._take_turn(reply))
         return reply
 

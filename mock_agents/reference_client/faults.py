@@ -18,6 +18,7 @@ FAULTS = {
     "hangs-on-disconnect": "Waits for ever on an agent that went away",
     "hides-error": "Shows that a turn failed, but not the agent's message",
     "dead-after-error": "Takes no prompt after a failed turn",
+    "dead-after-cancel": "Takes no prompt after a cancelled turn",
     "tools-keep-running": "Leaves a cancelled turn's tool calls running",
     "zero-usage": "Stores absent usage as zeros",
     "needs-usage": "Fails a finished turn that has no usage",

@@ -32,6 +32,7 @@ CASES = [
     ("hangs-on-disconnect", TERMINAL, "crash", "reports-crash"),
     ("hides-error", ONE_SHOT, "provider-400[error]", "error-shown"),
     ("dead-after-error", TERMINAL, "provider-400[error]", "error-shown"),
+    ("dead-after-cancel", TERMINAL, "cooperative", "next-prompt"),
     ("tools-keep-running", ONE_SHOT, "cooperative", "tools-settled"),
     ("tools-keep-running", SERVER, "cooperative", "tools-settled"),
     ("zero-usage", ONE_SHOT, "no-usage", "usage-omitted"),

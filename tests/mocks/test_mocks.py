@@ -124,7 +124,7 @@ def test_bad_messages_get_errors_and_it_carries_on(start):
         ),
         ("turns:\n  - - sleep: soon\n", ":2: turns[0][0].sleep: expected a number of seconds"),
         ("turns:\n  - - tool: {title: x}\n", ":2: turns[0][0].tool: the key 'id' is missing"),
-        ("turns: []\nafter_new: [3]\n", ":2: after_new[0]: expected a table"),
+        ("turns: []\ngreeting: [3]\n", ":2: greeting[0]: expected a table"),
         ("turns: [\n", ":2: not valid YAML"),
         ("format: 2\nturns: []\n", "upgrade acp-conform"),
     ],

@@ -156,6 +156,8 @@ def unknown_tool(history: History) -> Iterator[Finding]:
 def idle_updates(history: History) -> Iterator[Finding]:
     """An update that arrives outside a turn does not break the next turn."""
     visit, what = Visit(history), "an update outside a turn"
+    if not visit.mock("idle-update") and visit.proved("keeps_agent") is False:
+        yield inapplicable("The client starts an agent for each turn.")
     for note in visit.mock("idle-update")[:1] if visit.actions("prompt") else ():
         connection = next((known for known in history.connections.values() if known.id == note["conn"]), None)
         following = next((turn for turn in history.turns if turn.prompt.at > note.at), None)

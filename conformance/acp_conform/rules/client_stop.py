@@ -194,6 +194,30 @@ def not_stuck(history: History) -> Iterator[Finding]:
 
 
 @rule(
+    "client.next-prompt",
+    "client",
+    "practice",
+    "error",
+    fix="Clear the stopping state when the turn ends, so that the session takes prompts again.",
+    source=CANCELLATION,
+)
+def next_prompt(history: History) -> Iterator[Finding]:
+    """Once a cancelled turn has ended, the next prompt reaches an agent."""
+    visit = Visit(history)
+    for turn in history.turns:
+        if not turn.cancel or not turn.end or turn.connection.lost:
+            continue
+        for prompt in visit.actions("prompt", after=turn.prompt.at)[:1]:
+            if prompt.at < turn.end.at:
+                continue
+            if following := visit.turn_of(prompt):
+                yield passed("", turn.end.at, following.prompt.at)
+            elif (wait := visit.missed("prompt", prompt.at)) and visit.proved("again"):
+                message = "After a cancelled turn had ended, the next prompt never reached an agent."
+                yield accuse(wait, message, turn.end.at, prompt.at, wait.at)
+
+
+@rule(
     "client.retires-agent",
     "client",
     "practice",
@@ -214,5 +238,9 @@ def retires_agent(history: History) -> Iterator[Finding]:
             yield accuse(waits[0], message, dropped, waits[0].at)
         elif exits := history.noted("process", event="exited", conn=connection.id, **{"from": "agent"}):
             yield passed("", dropped, exits[0].at)
+        elif not dropped and history.noted("user", action="quit"):
+            yield unproven(
+                "After `quit`, something still held the agent's stdin open. Make `quit` end the whole client."
+            )
         elif not dropped:
             yield inapplicable("The client kept its agent. With a `quit` action in the profile, its exit is judged.")

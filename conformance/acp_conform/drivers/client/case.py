@@ -88,6 +88,8 @@ class Case:
             await self._or_refused(lambda: self._user.do("start"))
         for name, value in steps_of(scenario.body, scenario.variant):
             if name in ACTIONS:
+                if self._history.noted("user", action="quit"):
+                    raise Stop("inconclusive", f"The scenario has a `{name}` step after `quit`.")
                 skipping = value.get("optional", False) and not self._can(name)
                 if not skipping:
                     await self._act(name)

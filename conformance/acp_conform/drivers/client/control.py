@@ -1,5 +1,6 @@
 """Plays the two control scenarios, and reads from them what the profile can do and see."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,7 +19,9 @@ PLAIN, STOPPED = "client/plain", "client/cooperative"
 
 async def warm_up(target: Target) -> WarmUp:
     manual = manual_of(target)
+    before = os.times()
     plain = await _play(target, PLAIN)
+    cpu_seconds = sum(os.times()[:4]) - sum(before[:4])  # the harness's own share is drawing the client's screen
     _require_testable(plain, manual, target.settings.protocol)
     facts = _plain_facts(plain)
     if facts["prompt"] and "cancel" in manual.actions:
@@ -26,7 +29,7 @@ async def warm_up(target: Target) -> WarmUp:
     hello = next(plain.calls("initialize"), None)
     info = hello and (dig(hello.params, "clientInfo") or dig(hello.params, "info"))
     name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
-    return WarmUp(facts, name, version, tuple(_notices(facts, manual, plain)))
+    return WarmUp(facts, name, version, tuple(_notices(facts, manual, plain)), cpu_seconds)
 
 
 async def _play(target: Target, id: str) -> History:
@@ -35,6 +38,8 @@ async def _play(target: Target, id: str) -> History:
 
 
 def _require_testable(history: History, manual: Manual, protocol: int) -> None:
+    for note in history.noted("limit"):
+        raise ConformError(f"the client cannot be tested: {note['reason']}")
     if not history.noted("mock", event="started"):
         raise ConformError(
             f"the client never started the agent{_why(history)}\n"

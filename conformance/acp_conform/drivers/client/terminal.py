@@ -69,5 +69,7 @@ class Terminal:
         for number in self._screen.dirty & set(range(ROWS)):
             self._rows[number] = self._screen.row(number)
         self._screen.dirty.clear()
-        scrolled, self._screen.scrolled = self._screen.scrolled, []
+        # Two redraws within one read scroll the same lines away twice.
+        scrolled = [line for line in dict.fromkeys(self._screen.scrolled) if line not in self._rows]
+        self._screen.scrolled.clear()
         return "\n".join(filter(None, scrolled + self._rows))
