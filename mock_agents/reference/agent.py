@@ -6,12 +6,11 @@ import subprocess
 from collections.abc import Callable
 from typing import Any
 
+from . import choices, handshake, mcp, restore, store
 from .peer import Json, Peer, RpcError
 from .session import Session
 from .switches import fault
 from .turn import Turn, in_background
-
-INFO = {"name": "reference-agent", "version": "1"}
 
 
 class Agent:
@@ -21,8 +20,18 @@ class Agent:
         self.turns: dict[Turn, asyncio.Task[None]] = {}
         self._cancel_pending = False
         self._methods: dict[str, Callable[[Json], Json]] = {
-            "initialize": self._initialize,
+            "initialize": lambda params: handshake.initialize(self.peer, params),
+            "authenticate": handshake.authenticate,
+            "auth/login": handshake.authenticate,
+            "logout": handshake.logout,
+            "auth/logout": handshake.logout,
             "session/new": self._new_session,
+            "session/load": lambda params: self._restore(params, replay=True),
+            "session/resume": lambda params: self._restore(params, replay=params.get("replayFrom") is not None),
+            "session/list": store.page,
+            "session/delete": self._delete,
+            "session/set_mode": lambda params: choices.set_mode(self._session(params), params),
+            "session/set_config_option": lambda params: choices.set_option(self._session(params), params),
         }
 
     async def serve(self) -> None:
@@ -34,7 +43,9 @@ class Agent:
             except RpcError as error:
                 self._refuse(call, error)
             except (KeyError, TypeError, AttributeError) as error:
-                self._refuse(call, RpcError(-32602, f"Invalid params: {error}"))
+                self._refuse(
+                    call, RpcError(-32603 if fault("bad-params-are-internal") else -32602, f"Invalid params: {error}")
+                )
         await self._shut_down()
 
     def _refuse(self, call: Json, error: RpcError) -> None:
@@ -46,35 +57,81 @@ class Agent:
         if "id" not in call:
             if method == "session/cancel":
                 self._cancel(self._session(params))
+            elif method == "$/cancel_request":
+                for turn in [turn for turn in self.turns if turn.request_id == params["requestId"]]:
+                    turn.withdraw()
+            elif fault("exit-on-notification"):
+                os._exit(1)
+        elif method != "initialize" and not self.peer.initialized:
+            if not fault("ignore-early-request"):
+                raise RpcError(-32600, "Send initialize first.")
         elif method == "session/prompt":
             self._prompt(call["id"], params)
+        elif method == "session/close" and not fault("no-close"):
+            self._close(call["id"], self._session(params))
         elif method in self._methods:
             result = self._methods[method](params)
             for _ in range(2 if method == "session/new" and fault("double-response") else 1):
-                self.peer.send(id=call["id"], result=result)
+                self.peer.send(id=_narrowed(call["id"]), result=result)
+        elif fault("answer-anything"):
+            self.peer.send(id=call["id"], result={})
         else:
             raise RpcError(-32601, "Method not found")
 
     def _session(self, params: Json) -> Session:
+        if fault("invent-sessions"):
+            self.sessions.setdefault(params["sessionId"], Session(self.peer, os.getcwd(), params["sessionId"]))
         if params["sessionId"] not in self.sessions:
             raise RpcError(-32002, "There is no such session.")
         return self.sessions[params["sessionId"]]
 
-    def _initialize(self, params: Json) -> Json:
-        self.peer.version = 1 if params["protocolVersion"] == 1 else 2
-        if self.peer.version >= 2:
-            return {"protocolVersion": 2, "info": INFO, "capabilities": {"session": {}}}
-        return {"protocolVersion": 1, "agentInfo": INFO, "agentCapabilities": {}}
-
     def _new_session(self, params: Json) -> Json:
         session = Session(self.peer, params["cwd"])
-        self.sessions[session.id] = session
+        for other in self.sessions.values():
+            session.id = other.id if fault("one-session-id") else session.id
+            session.messages = other.messages if fault("one-conversation") else session.messages
+        self._activate(session, params)
         if fault("unknown-method"):
             self.peer.send(method="agent/ready", params={})
-        return {"sessionId": session.id}
+        return {"sessionId": session.id} | choices.describe(session)
+
+    def _activate(self, session: Session, params: Json) -> None:
+        session.stop_servers()
+        for server in () if fault("ignore-mcp") else params.get("mcpServers") or ():
+            session.servers.append(mcp.connect(server, session.cwd))
+        self.sessions[session.id] = session
+
+    def _restore(self, params: Json, replay: bool) -> Json:
+        session = self.sessions.get(params["sessionId"]) or restore.stored(self.peer, params["sessionId"])
+        self._activate(session, params)
+        restore.catch_up(session, replay)
+        return choices.describe(session)
+
+    def _delete(self, params: Json) -> Json:
+        store.delete(params["sessionId"])
+        return {}
+
+    def _close(self, id: Any, session: Session) -> None:
+        async def answer() -> None:
+            async with session.busy:
+                session.stop_servers()
+                self.peer.send(id=id, result={})
+
+        del self.sessions[session.id]
+        if not fault("close-keeps-turn"):
+            self._cancel(session)
+        in_background(answer())
 
     def _prompt(self, id: Any, params: Json) -> None:
-        turn = Turn(self._session(params), id, list(params["prompt"]))
+        session, prompt = self._session(params), list(params["prompt"])
+        key = params.get("idempotencyKey") if self.peer.version >= 2 else None
+        _check_prompt(params, key)
+        if session.busy.locked() and fault("refuse-when-busy"):
+            raise RpcError(-32603, "A turn is already running.")
+        if key in session.keys and not fault("ignore-idempotency-key"):
+            self.peer.send(id=id, result={"messageId": session.keys[key]})
+            return
+        turn = Turn(session, id, prompt, key)
         if self._cancel_pending:
             self._cancel_pending = False
             turn.cancel()
@@ -107,3 +164,19 @@ class Agent:
             turn.cancel()
         if self.turns:
             await asyncio.wait(self.turns.values(), timeout=1)
+        for session in self.sessions.values():
+            session.stop_servers()
+
+
+def _check_prompt(params: Json, key: Any) -> None:
+    accepted = ("text",) if fault("text-only") else handshake.CONTENT
+    if any(block["type"] not in accepted for block in params["prompt"]) and not fault("accept-any-content"):
+        raise RpcError(-32602, "That type of content is not supported.")
+    if key is not None and not (isinstance(key, str) and 1 <= len(key) <= 255):
+        raise RpcError(-32602, "That is not an idempotency key.")
+    if "_meta" in params and fault("refuse-meta"):
+        raise RpcError(-32602, "Unknown field _meta.")
+
+
+def _narrowed(id: Any) -> Any:
+    return id % 2**32 if isinstance(id, int) and fault("narrow-ids") else id

@@ -8,7 +8,7 @@ import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
-from .switches import trait
+from .switches import fault, trait
 
 Json = dict[str, Any]
 
@@ -19,9 +19,17 @@ class RpcError(Exception):
         self.body = {"code": code, "message": message}
 
 
+class _DecodingEachRead(asyncio.StreamReaderProtocol):
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data.decode(errors="replace").encode())
+
+
 class Peer:
     def __init__(self) -> None:
         self.version = 1
+        self.initialized = False
+        self.client: Json = {}
+        """The client's capabilities."""
         self._ids = itertools.count(1)
         self._waiting: dict[Any, asyncio.Future[Json]] = {}
 
@@ -41,7 +49,7 @@ class Peer:
         try:
             response = await answer
         except asyncio.CancelledError:
-            if self.version >= 2:
+            if self.version >= 2 and not fault("keep-permission-request"):
                 self.send(method="$/cancel_request", params={"requestId": id})
             raise
         finally:
@@ -52,12 +60,15 @@ class Peer:
 
     async def calls(self) -> AsyncIterator[Json]:
         """The client's requests and notifications, until stdin closes."""
-        reader = asyncio.StreamReader(limit=1 << 26)
-        await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
+        reader = asyncio.StreamReader(limit=1 << (16 if fault("short-lines") else 26))
+        protocol = _DecodingEachRead if fault("decode-each-read") else asyncio.StreamReaderProtocol
+        await asyncio.get_running_loop().connect_read_pipe(lambda: protocol(reader), sys.stdin)
         while line := await reader.readline():
             try:
                 message = json.loads(line)
             except ValueError:
+                if fault("exit-on-garbage"):
+                    raise
                 self.send(id=None, error={"code": -32700, "message": "Parse error"})
                 continue
             if not isinstance(message, dict):

@@ -1,11 +1,13 @@
 """One conversation."""
 
 import asyncio
+import subprocess
 import uuid
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import store
 from .peer import Json, Peer
 
 
@@ -22,10 +24,29 @@ class Session:
     call_ids: list[str] = field(default_factory=list)
     has_failed: bool = False
     last_text: str = ""
+    transcript: list[Json] = field(default_factory=list)
+    """The conversation as the client gets it."""
+    keys: dict[str, str] = field(default_factory=dict)
+    """The message that was inserted under each idempotency key."""
+    choices: dict[str, str] = field(default_factory=dict)
+    servers: list[subprocess.Popen[str]] = field(default_factory=list)
+
+    def save(self) -> None:
+        store.save(self.id, {name: getattr(self, name) for name in ("id", "cwd", "messages", "transcript", "keys")})
+
+    def stop_servers(self) -> None:
+        while self.servers:
+            with self.servers.pop() as server:
+                server.kill()
 
     def update(self, kind: str, /, **fields: Any) -> None:
-        params = {"sessionId": self.id, "update": {"sessionUpdate": kind, **fields}}
-        self.peer.send(method="session/update", params=params)
+        update = {"sessionUpdate": kind, **fields}
+        if kind.startswith(("user_", "agent_", "tool_")):
+            self.transcript.append(update)
+        self.send(update)
+
+    def send(self, update: Json) -> None:
+        self.peer.send(method="session/update", params={"sessionId": self.id, "update": update})
 
     def say(self, text: str, message_id: str, kind: str = "agent_message_chunk") -> None:
         self.update(kind, messageId=message_id, content={"type": "text", "text": text})

@@ -1,20 +1,19 @@
-"""The shell tool: one call, from its announcement to its final status."""
+"""The tools: one call, from its announcement to its final status."""
 
-import asyncio
-import contextlib
 import json
-import os
-import signal
-import subprocess
 import uuid
 from typing import Any
 
+from . import workspace
 from .peer import Json, RpcError
 from .session import Session
 from .switches import fault, trait
 
-_PARAMETERS = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
-_SHELL = {"type": "function", "function": {"name": "shell", "description": "Runs a command", "parameters": _PARAMETERS}}
+_TOOLS = {
+    "shell": ("execute", "Runs a command", ["command"]),
+    "read_file": ("read", "Reads a file", ["path"]),
+    "write_file": ("edit", "Writes a file", ["path", "content"]),
+}
 _OPTIONS = [
     {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
     {"optionId": "no", "name": "Reject", "kind": "reject_once"},
@@ -22,7 +21,11 @@ _OPTIONS = [
 
 
 def offered() -> list[Json]:
-    return [] if trait("no-tools") else [_SHELL]
+    tools = []
+    for name, (_, description, fields) in () if trait("no-tools") else _TOOLS.items():
+        schema = {"type": "object", "properties": {field: {"type": "string"} for field in fields}, "required": fields}
+        tools.append({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
+    return tools
 
 
 class ToolCall:
@@ -37,7 +40,8 @@ class ToolCall:
         session.call_ids.append(model_id)
         self.model_id = f"{model_id}_{repeats + 1}" if repeats and fault("colliding-rename") else model_id
         announces = session.peer.version == 1 and not fault("no-announcement")
-        self._update("tool_call" if announces else "tool_call_update", title=name, kind="execute", status="pending")
+        kind = _TOOLS[name][0] if name in _TOOLS else "other"
+        self._update("tool_call" if announces else "tool_call_update", title=name, kind=kind, status="pending")
 
     @property
     def input(self) -> Any:
@@ -49,13 +53,26 @@ class ToolCall:
 
     async def run(self, ask: bool = True) -> None:
         self.began = True
-        command = str(self.input.get("command", "false"))
-        self._update(title=command, rawInput=self.input)
+        if path := self.input.get("path"):
+            self._update(rawInput=self.input, locations=[{"path": workspace.path_of(self.session, str(path))}])
+        else:
+            self._update(title=str(self.input.get("command", "false")), rawInput=self.input)
         if ask and not trait("no-permission") and not await self._permitted() and not fault("ignore-rejection"):
             return self._finish("failed", "The user did not allow this command.")
         self._update(status="in_progress")
-        code, output = await _execute(command, self.session.cwd)
+        try:
+            code, output = await self._work()
+        except (RpcError, OSError, KeyError) as error:
+            return self._finish("failed", f"The tool failed: {error}")
         return self._finish("failed" if code or fault("success-is-failed") else "completed", f"exit {code}\n{output}")
+
+    async def _work(self) -> tuple[int, str]:
+        if self.name == "read_file":
+            return 0, await workspace.read(self.session, self.input["path"])
+        if self.name == "write_file":
+            await workspace.write(self.session, self.input["path"], self.input["content"])
+            return 0, ""
+        return await workspace.execute(self.session, str(self.input.get("command", "false")))
 
     def interrupt(self, cancelled: bool) -> None:
         """End a call that will not finish by itself."""
@@ -76,10 +93,15 @@ class ToolCall:
             params |= {"title": "Run a command?", "subject": {"type": "tool_call", "toolCall": call}}
         else:
             params["toolCall"] = call
+        reports = self.session.peer.version >= 2 and not fault("no-requires-action")
+        if reports:
+            self.session.update("state_update", state="requires_action")
         try:
             answer = await self.session.peer.ask("session/request_permission", params)
         except RpcError:
-            return False
+            answer = {"outcome": {}}
+        if reports and not fault("stay-requires-action"):
+            self.session.update("state_update", state="running")
         return bool(answer["outcome"].get("optionId") == "yes")
 
     def _finish(self, status: str, result: str) -> None:
@@ -88,18 +110,3 @@ class ToolCall:
 
     def _update(self, update: str = "tool_call_update", /, **fields: Any) -> None:
         self.session.update(update, toolCallId=self.id, **fields)
-
-
-async def _execute(command: str, cwd: str) -> tuple[int, str]:
-    # Popen returns at once, so no cancel can fall between the start of the process and the means to kill it.
-    pipe = subprocess.PIPE
-    process = subprocess.Popen(
-        ["sh", "-c", command], cwd=cwd, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0
-    )
-    try:
-        output, errors = await asyncio.to_thread(process.communicate)
-    finally:
-        if process.returncode is None and not fault("keep-command"):
-            with contextlib.suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-    return process.returncode, (output + errors).decode(errors="replace")[-4000:]

@@ -16,6 +16,7 @@ from .switches import fault, trait
 RETRIES = 2
 BACKOFF = 0.3
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
+_WITHDRAWN = {"code": -32800, "message": "Request cancelled"}
 _background: set[asyncio.Task[None]] = set()
 
 
@@ -27,11 +28,14 @@ def in_background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
 
 
 class Turn:
-    def __init__(self, session: Session, request_id: Any, prompt: list[Json]) -> None:
+    def __init__(self, session: Session, request_id: Any, prompt: list[Json], key: str | None = None) -> None:
         self.session = session
         self.request_id = request_id
         self.failed = False
+        self.answered = False
         self._prompt = prompt
+        self._key = key
+        self._withdrawn = False
         self._cancelled = False
         self._backing_off = False
         self._replies: list[Reply] = []
@@ -43,9 +47,18 @@ class Turn:
             self._work.cancel()
         self._cancelled = True
 
+    def withdraw(self) -> None:
+        """`$/cancel_request` for the prompt. In v2 that is too late once the prompt has been inserted."""
+        if not self.answered:
+            self._withdrawn = True
+            self.cancel()
+
     async def play(self) -> None:
         session = self.session
         async with session.busy:
+            if self._withdrawn and session.peer.version >= 2:
+                session.peer.send(id=self.request_id, error=_WITHDRAWN)
+                return
             self._accept()
             try:
                 if not self._cancelled:
@@ -66,9 +79,15 @@ class Turn:
         text = "\n".join(block.get("text") or block.get("uri") or "" for block in self._prompt)
         session.messages.append({"role": "user", "content": text})
         if session.peer.version >= 2:
+            self.answered = True
+            session.keys |= {self._key: id} if self._key else {}
             session.peer.send(id=self.request_id, result={"messageId": id})
-            session.update("user_message", messageId=id, content=self._prompt)
-            session.update("state_update", state="running")
+            if not fault("no-user-message"):
+                session.update("user_message", messageId=id, content=self._prompt)
+            listed = {"background": [{"type": "tool_call", "toolCallId": id}]} if fault("phantom-background") else {}
+            session.update("state_update", state="running", **listed)
+        else:
+            session.transcript += [{"sessionUpdate": "user_message_chunk", "content": block} for block in self._prompt]
         if fault("leak-old-text") and session.last_text:
             session.say(session.last_text, id)
         if fault("bad-update"):
@@ -107,8 +126,11 @@ class Turn:
         session = self.session
         if trait("slow-stop") or fault("slow-cancel"):
             await asyncio.sleep(3 if fault("slow-cancel") else 0.5)
-        if fault("error-on-cancel"):
+        if fault("error-on-cancel") or (self._withdrawn and fault("error-on-withdrawal")):
             raise RpcError(-32603, "The operation was aborted.")
+        if self._withdrawn:
+            self._end(error=_WITHDRAWN)
+            return
         thinking = any(reply.thought and not (reply.text or reply.calls) for reply in self._replies[-1:])
         mistaken = (
             fault("end-turn-on-cancel")
@@ -133,6 +155,7 @@ class Turn:
 
     def _end(self, stop_reason: str = "error", error: Json | None = None) -> None:
         session, ending = self.session, {"stopReason": stop_reason, **self._usage()}
+        session.save()
         if session.peer.version >= 2:
             session.update("state_update", state="idle", **ending, **({"error": error} if error else {}))
         elif error:

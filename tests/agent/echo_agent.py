@@ -8,16 +8,27 @@ def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-for number, line in enumerate(sys.stdin):
-    call = json.loads(line)
+sessions = set()
+for number, line in enumerate(sys.stdin.buffer):
+    try:
+        call = json.loads(line)
+    except ValueError:
+        send(id=None, error={"code": -32700, "message": "Parse error"})
+        continue
     method, params = call.get("method"), call.get("params")
     if "id" not in call or method is None:
         continue
     if method == "initialize":
-        send(id=call["id"], result={"protocolVersion": 1})
+        send(id=call["id"], result={"protocolVersion": 1, "agentInfo": {"name": "echo", "version": "1"}})
     elif method == "session/new" and isinstance(params, dict) and "cwd" in params:
+        sessions.add(f"session-{number}")
         send(id=call["id"], result={"sessionId": f"session-{number}"})
-    elif method == "session/prompt" and isinstance(params, dict) and "prompt" in params:
+    elif (
+        method == "session/prompt"
+        and isinstance(params, dict)
+        and "prompt" in params
+        and params["sessionId"] in sessions
+    ):
         for block in params["prompt"]:
             update = {"sessionUpdate": "agent_message_chunk", "content": block}
             send(method="session/update", params={"sessionId": params["sessionId"], "update": update})

@@ -140,7 +140,8 @@ class Fold:
         call = next((call for call in asked if call.answer is None), None)
         if call is None:
             # An error with a null id is how JSON-RPC answers a line that it could not read.
-            unreadable = id is None and (answer.code in (-32700, jsonrpc.INVALID_REQUEST))
+            provoked = answer.error is not None and (PEER[sender], "framing") in self._flaw_counts
+            unreadable = id is None and (provoked or answer.code in (-32700, jsonrpc.INVALID_REQUEST))
             # A recording that starts in mid-conversation lacks the requests of its first responses.
             if not unreadable and (asked or any(connection.named("initialize"))):
                 what = "a second response to one request" if asked else "a response whose id matches no request"

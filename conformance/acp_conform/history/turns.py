@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from ..protocol import dig, tables
 from ..trace import MARKER
+from . import reports
 from .model import FINAL_STATUSES, Answer, At, Call, Connection, End, History, Note, Session, Tool, Turn, Update
 
 TEXT_UPDATES: dict[str, Literal["message", "thought", "user"]] = {
@@ -52,6 +53,8 @@ class TurnTracker:
             if call.method == "session/request_permission":
                 self._permission(session, call)
         elif call.method == "session/prompt" and call.is_request:
+            if first_attempt(session, call):
+                return
             turn = self._newest[session] = Turn(session, call, text_of(dig(call.params, "prompt")))
             session.turns.append(turn)
             for other in self._open[session][-1:]:  # any before it are marked already
@@ -105,6 +108,8 @@ class TurnTracker:
 
     def update(self, at: At, connection: Connection, id: str, kind: str, update: dict[str, Any]) -> None:
         session = connection.sessions.get(id) or self._session(connection, id)
+        if kind in reports.KINDS:
+            reports.keep(session, at, kind, update)
         replay = self._replay.get(session)
         turn = self._current(session) if replay is None else None
         if role := TEXT_UPDATES.get(kind):
@@ -178,6 +183,15 @@ class TurnTracker:
             end = End(at, update.get("stopReason"), update.get("error"), update.get("usage"), session.background)
             for turn in [turn for turn in self._open[session] if turn.running]:
                 self._end(turn, end)
+
+
+def first_attempt(session: Session, call: Call) -> Turn | None:
+    """The turn that a v2 prompt only asks about again, by its idempotency key."""
+    key = dig(call.params, "idempotencyKey")
+    if not key or session.connection.version < 2:
+        return None
+    earlier = (turn for turn in session.turns if turn.prompt.at < call.at and turn.prompt.result is not None)
+    return next((turn for turn in earlier if dig(turn.prompt.params, "idempotencyKey") == key), None)
 
 
 def permission_subject(call: Call) -> dict[str, Any]:

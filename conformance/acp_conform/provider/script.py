@@ -8,18 +8,19 @@ from typing import Any
 
 import anyio
 
-from ..trace import new_marker
-from .api import Call, Dialect, Finish, ModelRequest, Part, Stream, Text, Thought, Usage
+from ..trace import MARKER, new_marker
+from .api import Call, Dialect, Finish, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
 from .http import Response
 
 Item = Mapping[str, Any]
-MakeCall = Callable[[Item, str], tuple[Call, dict[str, Any]]]
-"""Turns an item and a call id into a tool call, and into what the trace should say of it."""
+MakeCall = Callable[[Item, str], tuple[Call, dict[str, Any]] | None]
+"""Turns an item and a call id into a tool call and what the trace should say of it; None if there is no such tool."""
 
 CLOSING: Sequence[Item] = ({"text": ""},)
 FAILURE_TEXT = "The scripted provider failed this request on purpose."
 _STATUS_TEXT = {401: "Incorrect API key provided.", 429: "Too many requests. Please try again in 1s."}
 _LASTING = ("http_error", "stream_error", "finish")
+_CALLS = {"run", "read", "write"}
 _FAILURE_GAP = 0.2
 """When a failure arrives in one read with the data before it, SDKs lose one or the other."""
 _numbers = itertools.count(1)
@@ -39,6 +40,17 @@ class _Reply:
     done: bool = False
 
 
+def _heard(request: ModelRequest, marker: str) -> dict[str, Any]:
+    """The first markers of the newest messages, and how the prompt goes on if that is not plain ASCII."""
+    quoted: dict[str, list[str]] = {"user": [], "assistant": []}
+    prompt = ""
+    for message in request.messages[-40:]:
+        quoted[message.role] += [found[0] for found in itertools.islice(MARKER.finditer(message.text), 4)]
+        if message.role == "user" and marker in message.text:
+            prompt = message.text.partition(marker)[2][:200]
+    return {"quoted": quoted} | ({} if prompt.isascii() else {"prompt": prompt})
+
+
 class Script:
     def __init__(
         self, marker: str, rounds: Sequence[Sequence[Item]], make_call: MakeCall, note: Callable[..., None]
@@ -50,6 +62,8 @@ class Script:
         self.gated = False
         self.state: Callable[[], str] = lambda: "open"
         """Whether its turn is open, cancelled or over."""
+        self.tools: Sequence[Tool] = ()
+        """What the newest request offers the model."""
         self._make_call = make_call
         self._note = note
         self._played = 0
@@ -86,7 +100,9 @@ class Script:
         tools = [{"calls": m.calls, "results": m.results} for m in request.messages if m.calls or m.results]
         messages = [{key: list(ids) for key, ids in entry.items()} for entry in tools]
         figures = reply.usage and asdict(reply.usage)
-        self._log("request", reply, dialect=dialect.NAME, stream=request.stream, messages=messages, usage=figures)
+        self.tools = request.tools
+        about = {"messages": messages, "usage": figures, **_heard(request, self.marker)}
+        self._log("request", reply, dialect=dialect.NAME, stream=request.stream, **about)
         try:
             await self._play(reply, items)
         finally:
@@ -112,9 +128,8 @@ class Script:
             elif "thought" in item:
                 text = item["thought"] or "Working out the next step."
                 await self._send(reply, [Thought(text)], "thought", text=text)
-            elif "run" in item:
-                await self._call(reply, item)
-                finish = "tool_calls"
+            elif item.keys() & _CALLS:
+                finish = "tool_calls" if await self._call(reply, item) else finish
             elif "finish" in item:
                 finish = item["finish"]
             elif "http_error" in item:
@@ -148,16 +163,22 @@ class Script:
         chunks = [re.sub(r"\$\w+", mark, template) for _ in range(item.get("repeat", 1))]
         await self._send(reply, [Text(chunk) for chunk in chunks], "text", markers=markers, text="".join(chunks))
 
-    async def _call(self, reply: _Reply, item: Item) -> None:
-        call, about = self._make_call(item, item.get("id") or f"call_{new_marker()[2:]}")
+    async def _call(self, reply: _Reply, item: Item) -> bool:
+        """False if the agent offers no tool for it, in which case the model only talks."""
+        made = self._make_call(item, item.get("id") or f"call_{new_marker()[2:]}")
+        if made is None:
+            await self._say(reply, {"text": ""})
+            return False
+        call, about = made
         partial = bool(item.get("partial"))
         about |= {"id": call.id, "name": call.name, "cut": partial}
         if not partial:
             await self._send(reply, [call], "call", **about)
-            return
+            return True
         self._log("call", reply, **about)
         if reply.request.stream:
             await reply.response.write((await self._open(reply)).partial_call(call))
+        return True
 
     async def _open(self, reply: _Reply) -> Stream:
         if reply.stream is None:

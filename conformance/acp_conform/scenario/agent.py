@@ -7,14 +7,20 @@ from typing import Any
 from .. import files
 
 EVENTS = ("model_request", "model_held", "command_running", "permission", "backoff", "turn_end", "exit")
+DUTIES = ("stored", "mcp", "terminals_released", "requires_action", "withdrawal")
+"""Further things to wait for. Like `exit`, they take no turn's name."""
 ANSWERS = ("allow", "reject", "cancel")
 
 _NAME = {"type": "string", "minLength": 1}
 _FLAG = {"const": True}
+_FOLDER = {"type": "string", "pattern": r"^\w[\w -]{0,60}$"}
+_SERVICE = {"enum": ["fs", "terminal"]}
 _ITEMS: dict[str, Any] = {
     "text": {"type": "string"},
     "thought": {"type": "string"},
-    "run": {"enum": ["ok", "fail", "long"]},
+    "run": {"enum": ["ok", "fail", "long", "pwd"]},
+    "read": {"enum": ["absolute", "relative"]},
+    "write": {"enum": ["absolute", "relative"]},
     "hold": _FLAG,
     "no_usage": _FLAG,
     "finish": {"enum": ["max_tokens", "refusal"]},
@@ -31,17 +37,42 @@ _STEPS: dict[str, Any] = {
         text={"type": "string"},
         model={"type": "array", "items": {"type": "array", "items": _ITEM}},
         permission={"enum": [*ANSWERS, "hold"]},
+        content={"type": "array", "items": {"enum": ["resource_link", "resource", "image", "audio"]}},
+        meta={"type": "object"},
+        padding={"type": "integer", "minimum": 1, "maximum": 8_000_000},
+        split=_FLAG,
+        keyed=_FLAG,
     ),
-    "wait": files.table(["for"], **{"for": {"enum": list(EVENTS)}}, turn=_NAME),
-    "cancel": files.table(session=_NAME),
+    "wait": files.table(["for"], **{"for": {"enum": [*EVENTS, *DUTIES]}}, turn=_NAME),
+    "cancel": files.table(session=_NAME, leave_permissions=_FLAG),
     "release": files.table(turn=_NAME),
     "answer": files.table(["with"], **{"with": {"enum": list(ANSWERS)}}, turn=_NAME),
     "send": {"type": "object"},
     "watch": {"type": "number", "minimum": 0, "maximum": 600},
     "close_stdin": files.table(),
     "restart": files.table(),
+    "start": files.table(offer={"type": "array", "items": _SERVICE}),
+    "initialize": files.table(version={"type": "integer", "minimum": 0, "maximum": 65_535}, after=_NAME),
+    "authenticate": _NAME,
+    "logout": files.table(),
+    "garbage": _NAME,
+    "ping": files.table(),
+    "withdraw": files.table(turn=_NAME),
+    "resend": files.table(turn=_NAME),
+    "open": files.table(session=_NAME, folder=_FOLDER, mcp=_FLAG),
+    **{name: files.table(session=_NAME) for name in ("load", "resume", "close", "set_mode", "set_config")},
+    "delete": files.table(session=_NAME, id=_NAME),
+    "list": files.table(folder=_FOLDER, cursor=_NAME),
+    "serve": {"enum": ["errors", "normally"]},
+    "uses": _SERVICE,
 }
-_SHORT = {"wait": "for", "answer": "with", "cancel": "session", "release": "turn", "prompt": "text"}
+_SHORT = {
+    "wait": "for",
+    "answer": "with",
+    "prompt": "text",
+    **dict.fromkeys(("release", "withdraw", "resend"), "turn"),
+    **dict.fromkeys(("cancel", "open", "load", "resume", "close", "delete", "set_mode", "set_config"), "session"),
+}
 """The key that a step's argument stands for when it is a plain word."""
 KEYS: dict[str, Any] = {
     "without_model": {"type": "boolean"},
@@ -73,7 +104,8 @@ def _step_in_full(step: Any) -> Any:
 
 
 def _item_in_full(item: Any) -> Any:
-    return {item: {"text": "", "thought": "", "run": "ok"}.get(item, True)} if isinstance(item, str) else item
+    usual = {"text": "", "thought": "", "run": "ok", "read": "absolute", "write": "absolute"}
+    return {item: usual.get(item, True)} if isinstance(item, str) else item
 
 
 def check(path: Path, data: Mapping[str, Any]) -> None:
@@ -92,7 +124,7 @@ def check(path: Path, data: Mapping[str, Any]) -> None:
             for items in argument.get("model", ()):
                 if problem := _problem_in(items):
                     raise files.problem(path, ["steps", index, "prompt", "model"], problem)
-        elif name in ("wait", "release", "answer") and argument.get("for") != "exit":
+        elif name in ("wait", "release", "answer", "withdraw", "resend") and argument.get("for") not in ("exit", "mcp"):
             turn = argument.get("turn")
             if turn not in turns:
                 message = f"no earlier prompt has `turn: {turn}`" if turn else "no prompt comes before this step"

@@ -52,6 +52,7 @@ class AgentSubject:
     async def end(self, case: Case) -> Recorder:
         case.recorder.poll()
         self._agent.detach()
+        await case.services.close()
         if not (self._reuse and _at_rest(case)):
             await self._agent.kill()
         return case.recorder
@@ -60,7 +61,7 @@ class AgentSubject:
 def _at_rest(case: Case) -> bool:
     """Whether nothing of this case is left in the process to disturb the next."""
     link = case.agent.link
-    if link is None or link.gone or link.closed or case.shell.running or case.recorder.over_limit:
+    if not case.reusable or link is None or link.gone or link.closed or case.shell.running or case.recorder.over_limit:
         return False
     unanswered = any(call.is_request and not call.answer for call in link.connection.calls)
     return not unanswered and all(played.settled for played in case.turns)

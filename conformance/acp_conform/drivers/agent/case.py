@@ -1,18 +1,25 @@
 """One case on an agent: the harness as its client, with named sessions and turns."""
 
-from collections.abc import Mapping
+import uuid
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ...history import Call, Turn
+from ...history.capabilities import agent_supports
+from ...history.probes import PADDING
 from ...protocol import dig, tables
-from ...provider.script import Script
+from ...provider import api
+from ...provider.script import Item, Script
 from ...trace import new_marker
 from ..fairness import run_delays
 from ..recorder import Recorder, Stop
 from . import handshake
+from .content import sample
+from .file_tools import file_call
 from .link import Link
+from .services import Services
 from .shell import Shell
 from .subject import Agent
 
@@ -49,7 +56,13 @@ class Case:
         """The sessions of processes that have been replaced."""
         self.turns: list[Played] = []
         self.shell = Shell(self.facts.get("shell"), agent.target.profile.options, agent.place.workspace, recorder)
-        self._session = MAIN
+        self.folders: dict[str, Path] = {}
+        self.current = MAIN
+        """The session that was used last."""
+        self.services = Services(agent)
+        self.mcp_log: Path | None = None
+        self.reusable = True
+        """False once the process has been given something that another case would not expect."""
         agent.attach(recorder)
         agent.router.on_request = recorder.poll = self._look
         recorder.run_delays = lambda: run_delays(agent.link.tree) if agent.link else {}
@@ -61,26 +74,47 @@ class Case:
         assert self.agent.link
         return self.agent.link
 
-    async def start(self) -> None:
+    async def launch(self, offer: Collection[str] = ()) -> None:
         """Start a new process, in which no session is open yet."""
         self.former_sessions |= self.sessions
         self.sessions = {}
+        await self.services.close()
+        # What a real model asks to read or run is not the harness's to serve.
+        self.services = Services(self.agent, offer if self.scripted else ())
+        self.reusable = not offer
         (await self.agent.launch()).on_request = self._serve
-        await self.agent.greet()
+
+    async def start(self, offer: Collection[str] = ()) -> None:
+        await self.launch(offer)
+        await self.agent.greet(self.services.capabilities)
+
+    def require_stdin(self) -> None:
+        if self.link.closed:
+            raise Stop("inconclusive", "The scenario goes on after it has closed the agent's stdin.")
+
+    def folder(self, name: str | None) -> Path:
+        """The workspace, or a folder in it."""
+        folder = self.agent.place.workspace / (name or "")
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
 
     async def session(self, name: str | None) -> str:
         """The id of a named session, which is opened on first use. With no name, the one that was used last."""
-        name = self._session = name or self._session
+        name = self.current = name or self.current
         if name not in self.sessions:
-            try:
-                self.sessions[name] = await handshake.new_session(
-                    self.link, self.agent.target, self.agent.place.workspace
-                )
-            except handshake.NotReady:
-                if self.sessions and [*self.link.connection.named("session/new")][-1].answer:
-                    raise Stop("not_applicable", "The agent refuses a second session.") from None
-                raise
+            await self.open(name, self.agent.place.workspace)
         return self.sessions[name]
+
+    async def open(self, name: str, folder: Path, servers: Sequence[Any] = ()) -> None:
+        self.require_stdin()
+        self.current, self.folders[name] = name, folder
+        try:
+            self.sessions[name] = await handshake.new_session(self.link, self.agent.target, folder, servers)
+        except handshake.NotReady:
+            *earlier, last = self.link.connection.named("session/new")
+            if (self.sessions or any(call.result for call in earlier)) and last.answer:
+                raise Stop("not_applicable", "The agent refuses a second session.") from None
+            raise
 
     def played(self, name: str | None = None) -> Played:
         """A named turn, or the newest."""
@@ -90,29 +124,52 @@ class Case:
         raise Stop("inconclusive", "The scenario refers to a turn that it has not begun.")
 
     async def prompt(self, step: Mapping[str, Any]) -> Played:
-        if self.link.closed:
-            raise Stop("inconclusive", "The scenario prompts after it has closed the agent's stdin.")
+        self.require_stdin()
         session = await self.session(step.get("session"))
-        marker, rounds = new_marker(), step.get("model", [])
-        script = Script(marker, rounds, partial(self.shell.call, marker), self.recorder.note)
-        self.agent.router.scripts[marker] = script
-        busy = not self.scripted and any("hold" in item for items in rounds for item in items)
-        text = step.get("text") or (_BUSY_PROMPT if busy else "Please answer in one short sentence.")
+        marker, rounds, folder = new_marker(), step.get("model", []), self.folders[self.current]
+
+        def make_call(item: Item, id: str) -> tuple[api.Call, dict[str, Any]] | None:
+            if "run" in item:
+                return self.shell.call(marker, item, id, script.tools, folder)
+            return file_call(script.tools, item, id, folder)
+
+        def sent() -> None:
+            turn = self.history.turns[-1]
+            script.state = lambda: "cancelled" if turn.cancel else "over" if turn.end else "open"
+            # What a real model asks to run is not the harness's to allow.
+            self.turns.append(
+                Played(step, turn, script, step.get("permission", "allow") if self.scripted else "reject")
+            )
+
+        script = self.agent.router.scripts[marker] = Script(marker, rounds, make_call, self.recorder.note)
+        params = self._prompt_params(step, session, marker)
         self.recorder.note("turn", marker=marker)
-        content = [{"type": "text", "text": f"Check {marker}. {text}"}]
-        self.link.request("session/prompt", {"sessionId": session, "prompt": content})
-        turn = self.history.turns[-1]
-        script.state = lambda: "cancelled" if turn.cancel else "over" if turn.end else "open"
-        # What a real model asks to run is not the harness's to allow.
-        self.turns.append(Played(step, turn, script, step.get("permission", "allow") if self.scripted else "reject"))
+        if step.get("split"):
+            await self.link.request_in_pieces("session/prompt", params, sent)
+        else:
+            self.link.request("session/prompt", params)
+            sent()
         return self.turns[-1]
 
-    async def cancel(self, name: str | None) -> None:
+    def _prompt_params(self, step: Mapping[str, Any], session: str, marker: str) -> dict[str, Any]:
+        busy = not self.scripted and any("hold" in item for items in step.get("model", ()) for item in items)
+        text = step.get("text") or (_BUSY_PROMPT if busy else "Please answer in one short sentence.")
+        kinds = [kind for kind in step.get("content", ()) if agent_supports(self.link.connection, kind)]
+        content = [{"type": "text", "text": f"Check {marker}. {text}"}]
+        content += [sample(kind, self.folders[self.current]) for kind in kinds]
+        params: dict[str, Any] = {"sessionId": session, "prompt": content}
+        if meta := step.get("meta", {}) | ({PADDING: "x" * step["padding"]} if "padding" in step else {}):
+            params["_meta"] = meta
+        if step.get("keyed") and self.settings.protocol >= 2:
+            params["idempotencyKey"] = str(uuid.uuid4())
+        return params
+
+    async def cancel(self, name: str | None, leave_permissions: bool = False) -> None:
         """Cancel as the specification tells a client to: the notification, then `cancelled` for each permission."""
         session = await self.session(name)
         live = self.gate(session)
         self.link.notify("session/cancel", {"sessionId": session})
-        for played in live:
+        for played in () if leave_permissions else live:
             self.answer(played, "cancel")
         if live and not self.scripted:
             self.link.request(BARRIER, {})
@@ -142,15 +199,15 @@ class Case:
 
     def _serve(self, call: Call) -> None:
         if call.method != "session/request_permission":
-            self.link.refuse(call)
+            self.services.serve(self.link, call)
             return
         choice = next((played.permission for played in self.turns if call in played.turn.permissions), "reject")
         if choice != "hold":
             self._answer(call, choice)
 
     def _look(self) -> None:
-        if self.agent.link:
-            self.shell.look(self.agent.link.tree)
+        if link := self.agent.link:
+            self.shell.look(lambda: link.tree.members() + self.services.members())
 
     def unmet(self, reason: str) -> Stop:
         """The case cannot make its point. With `--no-model` the user has said that this is expected."""

@@ -1,5 +1,6 @@
 """What comes before the first prompt: `initialize`, authentication, the choice of provider, and a session."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,12 @@ def greeting_of(link: Link) -> Any:
     return next((call.result for call in link.connection.named("initialize") if call.result), None)
 
 
-async def greet(link: Link, target: Target, provider_url: str | None) -> None:
+async def greet(
+    link: Link, target: Target, provider_url: str | None, capabilities: dict[str, Any] | None = None
+) -> None:
     """Initialize the agent. With a URL, also point the providers that it lists at it."""
     settings = target.settings
-    greeting = await ask(link, target, "initialize", initialize_params(settings.protocol))
+    greeting = await ask(link, target, "initialize", initialize_params(settings.protocol, capabilities))
     spoken = dig(greeting, "protocolVersion")
     if spoken != settings.protocol:
         hint = f"; try --protocol {spoken}" if spoken in (1, 2) else ""
@@ -65,8 +68,8 @@ async def _redirect(link: Link, target: Target, url: str) -> None:
             await link.answered(link.request("providers/set", params), target.settings.timeout)
 
 
-async def new_session(link: Link, target: Target, cwd: Path) -> str:
-    id = dig(await ask(link, target, "session/new", {"cwd": str(cwd), "mcpServers": []}), "sessionId")
+async def new_session(link: Link, target: Target, cwd: Path, servers: Sequence[Any] = ()) -> str:
+    id = dig(await ask(link, target, "session/new", {"cwd": str(cwd), "mcpServers": list(servers)}), "sessionId")
     if not isinstance(id, str):
         raise NotReady("the agent answered session/new without a sessionId")
     return id

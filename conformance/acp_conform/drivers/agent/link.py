@@ -1,8 +1,12 @@
 """One agent process, spoken to in raw JSON-RPC. Everything that passes goes into the trace."""
 
 import contextlib
+import fcntl
 import itertools
+import json
 import os
+import re
+import termios
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +20,9 @@ from ..recorder import Recorder
 
 STDERR_RECORDS = 200
 STDERR_TAIL = 2000
+MAX_PIECES = 16
+_PIECE_GAP = 0.01
+_PIECE_WAIT = 2.0
 _DRAIN = 0.2
 """How long output is still read after the exit, when a child of the agent keeps the pipe open."""
 
@@ -34,6 +41,7 @@ class Link:
         self.stderr = b""
         self._stdin = stdin
         self._unsent = bytearray()
+        self._deferred: bytearray | None = None
         self._wanted = anyio.Event()
         self._ids = itertools.count(1)
 
@@ -48,6 +56,12 @@ class Link:
 
     def write(self, data: bytes) -> None:
         """Write without a record. It never blocks, whether or not the agent reads."""
+        if self._deferred is not None:
+            self._deferred += data
+        else:
+            self._put(data)
+
+    def _put(self, data: bytes) -> None:
         self._unsent += data
         self._flush()
         self._wanted.set()
@@ -59,6 +73,31 @@ class Link:
         self.send({"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params})
         self.recorder.check_limit()
         return self.connection.calls[-1]
+
+    async def request_in_pieces(self, method: str, params: Any, sent: Callable[[], None]) -> None:
+        """Cut a request inside each character of several bytes, and let the agent read each piece by itself."""
+        message = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
+        self.recorder.add({"from": "client", "conn": self.number, "message": message})
+        self.recorder.check_limit()
+        self.note("split", line=self.connection.calls[-1].at.line)
+        sent()
+        line = json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"
+        *pieces, last = re.split(rb"(?<=[\xc0-\xff])", line, maxsplit=MAX_PIECES)
+        self._deferred = bytearray(last)
+        try:
+            for piece in pieces:
+                self._put(piece)
+                await anyio.sleep(_PIECE_GAP)
+                await self.recorder.until(lambda: self.gone or not self._unread(), _PIECE_WAIT)
+        finally:
+            rest, self._deferred = bytes(self._deferred), None
+            self._put(rest)
+
+    def _unread(self) -> bool:
+        """Whether the agent has yet to take something from the pipe. Only Linux tells the writer."""
+        with contextlib.suppress(OSError, ValueError):
+            return bool(self._unsent) or any(fcntl.ioctl(self._stdin, termios.FIONREAD, bytes(4)))
+        return False
 
     def respond(self, call: Call, result: Any) -> None:
         self.send({"jsonrpc": "2.0", "id": call.id, "result": result})

@@ -1,8 +1,9 @@
 """Finds the agent's shell tool, writes calls to it, and proves from outside whether each command ran."""
 
+import contextlib
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,15 @@ import psutil
 from ...provider.api import Call, Tool
 from ...provider.script import Item
 from ...trace import new_marker
-from ..process import Tree, argv_of, is_alive
+from ..process import argv_of, is_alive
 from ..recorder import Recorder
 
-COMMANDS = {"ok": "touch {file}", "fail": "touch {file} {file}.missing/file", "long": "tail -f {file}"}
+COMMANDS = {
+    "ok": "touch {file}",
+    "fail": "touch {file} {file}.missing/file",
+    "long": "tail -f {file}",
+    "pwd": "pwd -P > {file}",
+}
 """Each leaves its file behind or shows in the process table. A tool's own status proves nothing."""
 _SHELL_NAME = re.compile(r"bash|shell|terminal|exec|command|(^|[_.-])(sh|run|cmd)($|[_.-])", re.IGNORECASE)
 _COMMAND_FIELDS = ("command", "cmd", "commandLine", "command_line", "script")
@@ -40,7 +46,7 @@ def find_tool(tools: Iterable[Tool], name: str | None) -> dict[str, Any] | None:
     return min(found, key=lambda tool: (len(tool["fields"]), len(tool["name"])), default=None)
 
 
-def _filler(name: str, schema: Mapping[str, Any], workspace: Path) -> Any:
+def filler(name: str, schema: Mapping[str, Any], workspace: Path) -> Any:
     """A harmless value for a required field."""
     if "default" in schema:
         return schema["default"]
@@ -62,6 +68,7 @@ class _Watched:
     argv: list[str] | None
     """What a long command looks like in the process table."""
     process: psutil.Process | None = None
+    tells_folder: bool = False
 
 
 class Shell:
@@ -72,32 +79,47 @@ class Shell:
         self._recorder = recorder
         self._watched: list[_Watched] = []
 
-    def call(self, turn: str, item: Item, id: str) -> tuple[Call, dict[str, Any]]:
-        kind, marker = item["run"], new_marker()
-        file = self._workspace / marker
+    def call(
+        self, turn: str, item: Item, id: str, offered: Sequence[Tool] = (), folder: Path | None = None
+    ) -> tuple[Call, dict[str, Any]] | None:
+        """The tool can change with the client's capabilities, so the warm-up's counts only while it is offered."""
+        tool = self._tool
+        if not tool or all(other.name != tool["name"] for other in offered):
+            tool = find_tool(offered, self._options.get("shell_tool")) or tool
+        if not tool:
+            return None
+        kind, marker, folder = item["run"], new_marker(), folder or self._workspace
+        file = folder / marker
         template = self._options.get("long_command", COMMANDS[kind]) if kind == "long" else COMMANDS[kind]
         command = template.replace("{file}", shlex.quote(str(file)))
         if kind == "long":
             file.touch()
         if not item.get("partial"):
             argv = shlex.split(command, comments=True) if kind == "long" else None
-            self._watched.append(_Watched(marker, turn, file, argv))
-        field, fields = self._tool["field"], self._tool["fields"]
+            self._watched.append(_Watched(marker, turn, file, argv, tells_folder=kind == "pwd"))
+        field, fields = tool["field"], tool["fields"]
         arguments = {field: ["sh", "-c", command] if fields[field].get("type") == "array" else command}
-        arguments |= {name: _filler(name, schema, self._workspace) for name, schema in fields.items() if name != field}
+        arguments |= {name: filler(name, schema, folder) for name, schema in fields.items() if name != field}
         arguments |= self._options.get("tool_arguments", {})
-        return Call(id, self._tool["name"], arguments), {"run": kind, "marker": marker, "command": command}
+        about: dict[str, Any] = {"run": kind, "marker": marker, "command": command}
+        if kind == "pwd":
+            about["told_folder"] = str(folder) in arguments.values()
+        return Call(id, tool["name"], arguments), about
 
-    def look(self, tree: Tree) -> None:
+    def look(self, members: Callable[[], list[psutil.Process]]) -> None:
         """Record the commands that have started or ended since the last look."""
         for command in list(self._watched):
-            if command.argv is None:
+            if command.tells_folder:
+                if (said := _first_line(command.file)) is not None:
+                    self._watched.remove(command)
+                    self._note("started", command, cwd=said)
+            elif command.argv is None:
                 if command.file.exists():
                     self._watched.remove(command)
                     self._note("started", command)
             elif command.process is None:
                 taken = [other.process for other in self._watched]
-                matching = (p for p in tree.members() if p not in taken and _runs(argv_of(p), command.argv))
+                matching = (p for p in members() if p not in taken and _runs(argv_of(p), command.argv))
                 command.process = next(matching, None)
                 if command.process:
                     self._note("started", command)
@@ -109,8 +131,18 @@ class Shell:
     def running(self) -> bool:
         return any(command.process for command in self._watched)
 
-    def _note(self, event: str, command: _Watched) -> None:
-        self._recorder.note("command", event=event, marker=command.marker, turn=command.turn)
+    def _note(self, event: str, command: _Watched, **more: str) -> None:
+        self._recorder.note("command", event=event, marker=command.marker, turn=command.turn, **more)
+
+
+def _first_line(file: Path) -> str | None:
+    """None until it has been written whole."""
+    if not file.is_file():
+        return None
+    with contextlib.suppress(OSError), file.open("rb") as opened:
+        if (line := opened.readline(4096)).endswith(b"\n"):
+            return line[:-1].decode(errors="replace")
+    return None
 
 
 def _runs(argv: list[str], wanted: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """Carries out a scenario's steps."""
 
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
@@ -9,8 +8,8 @@ from ...scenario.agent import model_items, prompts
 from ...scenario.client import steps_of
 from ..recorder import Stop
 from ..target import Target
+from . import choices, duties, probes, sessions
 from .case import Case
-from .endings import process_exit
 from .waits import WAITS
 
 _NO_MODEL = {
@@ -23,15 +22,18 @@ _NO_MODEL = {
 def check_needs(scenario: Scenario, target: Target) -> None:
     """Stop before starting the agent if the warm-up has shown that the scenario cannot be played."""
     facts, body = target.facts, scenario.body
-    items = list(model_items(body))
+    items, steps = list(model_items(body)), steps_of(body, scenario.variant)
+    _check_features(steps, target)
     if facts["model"] in _NO_MODEL:
         if items and not body.get("without_model"):
             raise Stop(*_NO_MODEL[facts["model"]])
         return
     answers = [prompt.get("permission", "allow") for prompt in prompts(body)]
+    # Some agents have a shell tool only when their client has terminals.
+    offers_terminal = any(name == "start" and "terminal" in step.get("offer", ()) for name, step in steps)
     lacks = {
         "The agent offers the model no shell tool; if it does, name it as `shell_tool` in a profile.": (
-            not facts["shell"] and any("run" in item for item in items)
+            not facts["shell"] and not offers_terminal and any("run" in item for item in items)
         ),
         "The agent does not ask permission to run a command.": (
             facts.get("asks_permission") is False and any(answer != "allow" for answer in answers)
@@ -51,9 +53,19 @@ def check_needs(scenario: Scenario, target: Target) -> None:
             raise Stop("not_applicable", reason)
 
 
+def _check_features(steps: list[tuple[str, Any]], target: Target) -> None:
+    """A client may use only what the agent advertises. Beside `delete`, a `list` is a check that can be left out."""
+    used = ["mcp" if name == "open" and step.get("mcp") else name for name, step in steps]
+    if "logout" in used and not target.settings.allow_logout:
+        raise Stop("not_applicable", "It logs the agent out, so it runs only with --allow-logout.")
+    for feature in used:
+        if feature in sessions.FEATURES and not (feature == "list" and "delete" in used):
+            sessions.require(target.facts["greeting"], feature)
+
+
 async def _wait(case: Case, step: Mapping[str, Any]) -> None:
-    if step["for"] == "exit":
-        await process_exit(case)
+    if step["for"] in duties.WAITS:
+        await duties.WAITS[step["for"]](case)
         return
     await WAITS[step["for"]](case, case.played(step.get("turn")))
 
@@ -66,24 +78,8 @@ async def _answer(case: Case, step: Mapping[str, Any]) -> None:
     case.answer(case.played(step.get("turn")), step["with"])
 
 
-async def _send(case: Case, message: Mapping[str, Any]) -> None:
-    """Send a message as it is written, and wait for the response if it is a request."""
-    case.link.send({"jsonrpc": "2.0", **await _expand(case, message)})
-    if "id" in message and isinstance(message.get("method"), str) and not case.link.closed:
-        case.recorder.check_limit()
-        await case.link.answered(case.link.connection.calls[-1], case.settings.timeout)
-
-
-async def _expand(case: Case, value: Any) -> Any:
-    """`{session}` or `{session:NAME}` stands for a session's id; `{workspace}` and `{home}` for those folders."""
-    if isinstance(value, dict):
-        return {key: await _expand(case, item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [await _expand(case, item) for item in value]
-    if isinstance(value, str):
-        match = re.fullmatch(r"\{session(?::(.+))?\}", value)
-        return await case.session(match[1]) if match else case.agent.place.expand(value)
-    return value
+async def _serve(case: Case, how: str) -> None:
+    case.services.failing = how == "errors"
 
 
 async def _close_stdin(case: Case, _: object) -> None:
@@ -94,18 +90,36 @@ STEPS: dict[str, Callable[[Case, Any], Awaitable[object]]] = {
     "session": Case.session,
     "prompt": Case.prompt,
     "wait": _wait,
-    "cancel": lambda case, step: case.cancel(step.get("session")),
+    "cancel": lambda case, step: case.cancel(step.get("session"), step.get("leave_permissions", False)),
     "release": _release,
     "answer": _answer,
-    "send": _send,
+    "send": probes.send,
     "watch": lambda case, seconds: case.recorder.watch(seconds),
     "close_stdin": _close_stdin,
     "restart": lambda case, _: case.start(),
+    "start": lambda case, step: case.start(step.get("offer", ())),
+    "initialize": probes.initialize,
+    "authenticate": probes.authenticate,
+    "logout": probes.logout,
+    "garbage": probes.garbage,
+    "ping": probes.ping,
+    "withdraw": probes.withdraw,
+    "resend": probes.resend,
+    "open": sessions.open_session,
+    "load": lambda case, step: sessions.restore(case, step, replay=True),
+    "resume": lambda case, step: sessions.restore(case, step, replay=False),
+    "close": sessions.close,
+    "delete": sessions.delete,
+    "list": sessions.list_sessions,
+    "set_mode": choices.set_mode,
+    "set_config": choices.set_config,
+    "serve": _serve,
+    "uses": duties.uses,
 }
 
 
 async def perform(case: Case, scenario: Scenario) -> None:
-    if case.agent.link is None:
-        await case.start()
     for name, argument in steps_of(scenario.body, scenario.variant):
+        if case.agent.link is None and name not in ("start", "initialize"):
+            await case.start()
         await STEPS[name](case, argument)

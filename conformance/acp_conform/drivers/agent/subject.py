@@ -37,7 +37,7 @@ class Agent:
         self.recorder: Recorder | None = None
         facts = target.facts
         self.router = Router(self._note, facts.get("tools", False), [tuple(s) for s in facts.get("side_requests", ())])
-        self._tasks = tasks
+        self.tasks = tasks
         self._numbers = itertools.count(1)
         self._greeting: list[Record] = []
         self._stop = anyio.Event()
@@ -60,16 +60,18 @@ class Agent:
         """Start a process, in place of any that is running. It has the same HOME as the one before."""
         await self.kill()
         self._stop, self._stopped = anyio.Event(), anyio.Event()
-        outcome = await self._tasks.start(self._keep_process, self._stop, self._stopped)
+        outcome = await self.tasks.start(self._keep_process, self._stop, self._stopped)
         if isinstance(outcome, Exception):
             raise outcome
         assert isinstance(outcome, Link)
         self.link = outcome
         return outcome
 
-    async def greet(self) -> None:
+    async def greet(self, capabilities: dict[str, Any] | None = None) -> None:
         assert self.link
-        await greet(self.link, self.target, None if self._configured else self.place.values["provider_url"])
+        await greet(
+            self.link, self.target, None if self._configured else self.place.values["provider_url"], capabilities
+        )
         self._greeting = []
         for call in self.link.connection.named("initialize"):
             envelope = {"jsonrpc": "2.0", "id": call.id}

@@ -1,0 +1,40 @@
+"""Small, valid samples of each type of prompt content."""
+
+import base64
+import io
+import struct
+import wave
+import zlib
+from pathlib import Path
+from typing import Any
+
+_NOTES = "These are the notes of a conformance check.\n"
+
+
+def sample(kind: str, folder: Path) -> dict[str, Any]:
+    if kind in ("image", "audio"):
+        data, mime = (_png(), "image/png") if kind == "image" else (_wav(), "audio/wav")
+        return {"type": kind, "mimeType": mime, "data": base64.b64encode(data).decode()}
+    file = folder / "notes.txt"
+    file.write_text(_NOTES)
+    about = {"uri": file.as_uri(), "mimeType": "text/plain"}
+    if kind == "resource":
+        return {"type": kind, "resource": about | {"text": _NOTES}}
+    return {"type": kind, "name": file.name, **about}
+
+
+def _png(side: int = 32) -> bytes:
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header = struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+    rows = zlib.compress((b"\0" + b"\x80" * 3 * side) * side)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+
+
+def _wav() -> bytes:
+    data = io.BytesIO()
+    with wave.open(data, "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(1600))
+    return data.getvalue()

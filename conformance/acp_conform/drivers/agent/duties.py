@@ -1,0 +1,50 @@
+"""The waits for what an agent owes its client beside the turn itself. A miss is recorded, and the case goes on."""
+
+from collections.abc import Awaitable, Callable
+
+from ...history.reports import reports
+from ..recorder import Stop
+from .case import Case
+from .endings import GRACE, process_exit
+from .sessions import await_mcp
+
+
+async def _await(case: Case, name: str, condition: Callable[[], object]) -> None:
+    await case.recorder.until(lambda: condition() or case.link.gone, min(case.settings.stop_wait, GRACE), name)
+
+
+async def stored(case: Case) -> None:
+    """After its stdin has closed, give the agent time to write its sessions down. Whether it exits is not judged."""
+    await case.recorder.until(case.link.tree.exited.is_set, min(case.settings.stop_wait, GRACE))
+
+
+async def terminals_released(case: Case) -> None:
+    await _await(case, "terminals_released", lambda: not case.services.open)
+
+
+async def requires_action(case: Case) -> None:
+    turn = case.played().turn
+
+    def reported() -> bool:
+        states = reports(turn.session, "state_update")
+        return any(note["state"] == "requires_action" and note.at > turn.prompt.at for note in states)
+
+    await _await(case, "requires_action", reported)
+
+
+async def withdrawal(case: Case) -> None:
+    permissions = case.played().turn.permissions
+    await _await(case, "withdrawal", lambda: all(call.withdrawn or call.answer for call in permissions))
+
+
+async def uses(case: Case, service: str) -> None:
+    if not any(call.method.startswith(f"{service}/") for call in case.link.connection.calls):
+        what = "file system" if service == "fs" else "terminals"
+        raise Stop("not_applicable", f"The agent did not use the client's {what}.")
+
+
+WAITS: dict[str, Callable[[Case], Awaitable[None]]] = {
+    "exit": process_exit,
+    "mcp": await_mcp,
+    **{wait.__name__: wait for wait in (stored, terminals_released, requires_action, withdrawal)},
+}

@@ -1,0 +1,51 @@
+"""What each side advertised in `initialize`, under names that hold for both versions."""
+
+from typing import Any
+
+from ..protocol import dig, tables
+from .model import Call, Connection
+
+_V1 = {
+    "load": ("loadSession",),
+    "logout": ("auth", "logout"),
+    **{name: ("sessionCapabilities", name) for name in ("resume", "close", "list", "delete")},
+    **{name: ("promptCapabilities", name) for name in ("image", "audio")},
+    "resource": ("promptCapabilities", "embeddedContext"),
+}
+_V2 = {
+    "mcp": ("session", "mcp", "stdio"),
+    "delete": ("session", "delete"),
+    **dict.fromkeys(("load", "resume", "close", "list"), ("session",)),
+    **{name: ("session", "prompt", name) for name in ("image", "audio")},
+    "resource": ("session", "prompt", "embeddedContext"),
+}
+BASELINE_CONTENT = ("text", "resource_link")
+
+
+def is_on(capability: Any) -> bool:
+    return capability is True or isinstance(capability, dict)
+
+
+def supports(greeting: Any, feature: str) -> bool:
+    """Whether this result of `initialize` promises a session method, a type of content, `logout` or stdio `mcp`."""
+    v2 = dig(greeting, "protocolVersion") == 2
+    if feature in BASELINE_CONTENT or (feature == "mcp" and not v2):
+        return True
+    if feature == "logout" and v2:
+        return bool(tables(dig(greeting, "authMethods")))
+    path = (_V2 if v2 else _V1).get(feature)
+    return path is not None and is_on(dig(greeting, "capabilities" if v2 else "agentCapabilities", *path))
+
+
+def handshake_of(connection: Connection) -> Call | None:
+    return next((call for call in connection.named("initialize") if call.result is not None), None)
+
+
+def agent_supports(connection: Connection, feature: str) -> bool:
+    handshake = handshake_of(connection)
+    return handshake is not None and supports(handshake.result, feature)
+
+
+def client_offers(handshake: Call, *path: str) -> bool:
+    key = "capabilities" if handshake.connection.version >= 2 else "clientCapabilities"
+    return is_on(dig(handshake.params, key, *path))

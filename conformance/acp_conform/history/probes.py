@@ -1,0 +1,9 @@
+"""The names by which the rules know the harness's own unusual messages."""
+
+OURS = "acp_conform/"
+"""No agent has a method with this in its name."""
+PING = f"_{OURS}ping"
+PADDING = "acp-conform/padding"
+"""The key in `_meta` that makes a line long, without making the prompt too long for a model."""
+UNKNOWN = "acp-conform-unknown"
+"""No agent has a session, a cursor or an authentication method with this id."""

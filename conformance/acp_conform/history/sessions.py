@@ -1,0 +1,85 @@
+"""What the client asked about sessions, across all the agent processes of a trace."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..protocol import dig, tables
+from .model import At, Call, History, Note, Turn
+
+
+class Listing(NamedTuple):
+    """One `session/list` and the requests for its further pages."""
+
+    pages: list[Call]
+
+    @property
+    def cwd(self) -> Any:
+        return dig(self.pages[0].params, "cwd")
+
+    @property
+    def entries(self) -> list[dict[str, Any]]:
+        return [entry for page in self.pages for entry in tables(dig(page.result, "sessions"))]
+
+    @property
+    def ids(self) -> list[Any]:
+        return [entry.get("sessionId") for entry in self.entries]
+
+    @property
+    def complete(self) -> bool:
+        last = self.pages[-1].result
+        return last is not None and not dig(last, "nextCursor")
+
+
+def asked(history: History, *methods: str) -> list[Call]:
+    """The client's requests for these methods, in order."""
+    calls = (call for call in history.calls() if call.method in methods and call.sender == "client" and call.is_request)
+    return sorted(calls, key=lambda call: call.at)
+
+
+def listings(history: History) -> list[Listing]:
+    found: list[Listing] = []
+    for call in asked(history, "session/list"):
+        cursor = dig(call.params, "cursor")
+        if cursor is None:
+            found.append(Listing([call]))
+        elif found and cursor == dig(found[-1].pages[-1].result, "nextCursor"):
+            found[-1].pages.append(call)
+    return found
+
+
+def creation_of(history: History, id: Any) -> Call | None:
+    made = (call for call in asked(history, "session/new") if id is not None and dig(call.result, "sessionId") == id)
+    return next(made, None)
+
+
+def finished_before(history: History, id: Any, at: At) -> Iterator[Turn]:
+    """The harness's turns that had ended normally in this session, in any process."""
+    for turn in history.turns:
+        if turn.session.id != id or not turn.marker or turn.cancel or any(e.failed for e in turn.exchanges):
+            continue
+        if turn.end and turn.end.at < at and turn.end.stop_reason == "end_turn":
+            yield turn
+
+
+def model_requests(history: History, turn: Turn) -> list[Note]:
+    """The provider's records of the turn's requests, which say what the conversation held."""
+    lines = {exchange.at for exchange in turn.exchanges}
+    return [note for note in history.notes.get("provider", ()) if note.at in lines]
+
+
+def quoted(request: Note, role: str) -> list[Any]:
+    """The first markers of each of a role's messages in a model request."""
+    markers = dig(request["quoted"], role)
+    return markers if isinstance(markers, list) else []
+
+
+def option_id(option: dict[str, Any]) -> Any:
+    return option.get("configId", option.get("id"))
+
+
+def option_values(option: dict[str, Any]) -> list[Any]:
+    """What a config option can be set to."""
+    if option.get("type") == "boolean":
+        return [False, True]
+    entries = [entry for group in tables(option.get("options")) for entry in tables(group.get("options")) or [group]]
+    return [entry["value"] for entry in entries if isinstance(entry.get("value"), str)]

@@ -1,0 +1,56 @@
+"""A session's mode and config options. The mode is one of the options too."""
+
+from .peer import Json, RpcError
+from .session import Session
+from .switches import fault
+
+VALUES = {"mode": ("code", "review"), "tone": ("plain", "formal")}
+
+
+def describe(session: Session) -> Json:
+    if session.peer.version >= 2:
+        return _options(session)
+    modes = [{"id": mode, "name": mode.title()} for mode in VALUES["mode"]]
+    return {"modes": {"currentModeId": _current(session, "mode"), "availableModes": modes}} | _options(session)
+
+
+def set_mode(session: Session, params: Json) -> Json:
+    if session.peer.version >= 2 or fault("no-set-mode"):
+        raise RpcError(-32601, "Method not found")
+    if not fault("stale-mode-option"):
+        _choose(session, "mode", params["modeId"])
+    return {}
+
+
+def set_option(session: Session, params: Json) -> Json:
+    _choose(session, params["configId"], params["value"])
+    return _options(session, params["configId"] if fault("answer-one-option") else None)
+
+
+def _choose(session: Session, id: str, value: str) -> None:
+    if value not in VALUES[id]:
+        raise RpcError(-32602, f"That is not a value of {id}.")
+    session.choices[id] = value
+
+
+def _current(session: Session, id: str) -> str:
+    return session.choices.get(id, VALUES[id][0])
+
+
+def _options(session: Session, only: str | None = None) -> Json:
+    key = "id" if session.peer.version == 1 else "configId"
+    options: list[Json] = [
+        {
+            key: id,
+            "name": id.title(),
+            "type": "select",
+            "currentValue": _current(session, id),
+            "options": [{"value": value, "name": value.title()} for value in values],
+        }
+        | ({"category": "mode"} if id == "mode" else {})
+        for id, values in VALUES.items()
+        if only in (None, id)
+    ]
+    if fault("boolean-option"):
+        options.append({key: "brief", "name": "Brief", "type": "boolean", "currentValue": False})
+    return {"configOptions": options}

@@ -1,0 +1,40 @@
+"""`initialize` and authentication."""
+
+from .peer import Json, Peer, RpcError
+from .switches import fault
+
+INFO = {"name": "reference-agent", "version": "1"}
+CONTENT = ("text", "resource_link", "resource", "image")
+_METHOD = "none"
+
+
+def initialize(peer: Peer, params: Json) -> Json:
+    wanted = params["protocolVersion"]
+    peer.version = 1 if wanted == 1 else 2
+    peer.client = params.get("clientCapabilities" if peer.version == 1 else "capabilities") or {}
+    peer.initialized = True
+    method: Json = {"id" if peer.version == 1 else "methodId": _METHOD, "name": "No login"}
+    method |= {"type": "terminal"} if fault("terminal-login") else {"type": "agent"} if peer.version >= 2 else {}
+    answer = {"protocolVersion": wanted if fault("echo-version") else peer.version, "authMethods": [method]}
+    if peer.version >= 2:
+        session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}}, "delete": {}}
+        return answer | {"info": INFO, "capabilities": {"session": session}}
+    capabilities = {
+        "loadSession": True,
+        "promptCapabilities": {"image": True, "embeddedContext": True},
+        "sessionCapabilities": {name: {} for name in ("list", "delete", "resume", "close")},
+        "auth": {"logout": {}},
+    }
+    return answer | {"agentCapabilities": capabilities} | ({} if fault("no-info") else {"agentInfo": INFO})
+
+
+def authenticate(params: Json) -> Json:
+    if params["methodId"] != _METHOD and not fault("accept-any-login"):
+        raise RpcError(-32602, "There is no such authentication method.")
+    return {}
+
+
+def logout(_: Json) -> Json:
+    if fault("no-logout"):
+        raise RpcError(-32601, "Method not found")
+    return {}

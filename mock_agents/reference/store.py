@@ -1,0 +1,52 @@
+"""Sessions on disk, so that another process can list and load them."""
+
+import functools
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from .peer import Json, RpcError
+from .switches import fault
+
+PAGE = 2
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="reference-agent-")
+
+
+def _file(id: str) -> Path:
+    """Without XDG_STATE_HOME, sessions last only as long as the process."""
+    return Path(os.environ.get("XDG_STATE_HOME") or _scratch().name, "reference-agent", f"{id.encode().hex()}.json")
+
+
+def save(id: str, record: Json) -> None:
+    _file(id).parent.mkdir(parents=True, exist_ok=True)
+    _file(id).write_text(json.dumps(record))
+
+
+def find(id: str) -> Json:
+    if not _file(id).exists():
+        raise RpcError(-32002, "There is no such session.")
+    return dict(json.loads(_file(id).read_bytes()))
+
+
+def delete(id: str) -> None:
+    if fault("delete-must-find"):
+        find(id)
+    if not fault("keep-deleted"):
+        _file(id).unlink(missing_ok=True)
+
+
+def page(params: Json) -> Json:
+    records = [json.loads(file.read_bytes()) for file in sorted(_file("").parent.glob("*.json"))]
+    cwd = None if fault("list-ignores-cwd") else params.get("cwd")
+    found = [{"sessionId": r["id"], "cwd": r["cwd"]} for r in records if cwd in (None, r["cwd"])]
+    cursor = params.get("cursor") or "0"
+    if not cursor.isdecimal() and not fault("accept-any-cursor"):
+        raise RpcError(-32602, "That is not a cursor.")
+    start = int(cursor) if cursor.isdecimal() and not fault("endless-pages") else 0
+    more = {"nextCursor": str(start + PAGE)} if start + PAGE < len(found) else {}
+    return {"sessions": [] if fault("list-nothing") else found[start : start + PAGE], **more}

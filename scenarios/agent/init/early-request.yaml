@@ -1,0 +1,4 @@
+title: A request comes before initialize
+exercises: [init.early-request]
+steps:
+  - initialize: {after: session/new}

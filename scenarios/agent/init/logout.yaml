@@ -1,0 +1,4 @@
+title: Log out (only with --allow-logout)
+exercises: [auth.logout]
+steps:
+  - logout
