@@ -21,8 +21,9 @@ def faults(*names: str) -> list[str]:
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    """Ours, less what would make the command write to a CI system's summary or take itself for a test worker."""
-    kept = {key: value for key, value in os.environ.items() if not key.startswith(("GITHUB_", "PYTEST_"))}
+    """Ours, less what would make it write a CI summary, take itself for a test worker or compile at each start."""
+    dropped = ("GITHUB_", "PYTEST_", "PYTHONDONTWRITEBYTECODE")
+    kept = {key: value for key, value in os.environ.items() if not key.startswith(dropped)}
     return kept | dict(extra or {})
 
 

@@ -105,7 +105,7 @@ class Agent:
         session = self.sessions.get(params["sessionId"]) or restore.stored(self.peer, params["sessionId"])
         self._activate(session, params)
         restore.catch_up(session, replay)
-        return choices.describe(session)
+        return {"sessionId": session.id} | choices.describe(session)  # not required, but some agents repeat it
 
     def _delete(self, params: Json) -> Json:
         store.delete(params["sessionId"])

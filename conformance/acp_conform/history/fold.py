@@ -153,6 +153,8 @@ class Fold:
         else:
             if call.method == "initialize":
                 self._negotiate(connection, answer.result)
+                if type(spoken := dig(answer.result, "protocolVersion")) is int and spoken > max(VERSIONS):
+                    return  # nobody knows which shape that version has
             name = schemas(connection.version).definition(call.method, sender, "Response")
             if answer.result is not None or not (name and schemas(connection.version).accepts(name, {})):
                 # The specification's own examples answer with null where every field is optional.

@@ -122,7 +122,8 @@ def replay_settled(history: History) -> Iterator[Finding]:
     """A replay in a new process leaves no tool call running."""
     for restore in _restores(history):
         session, turn = restore.session, restore.next_turn
-        made_here = any(dig(call.result, "sessionId") == session.id for call in session.connection.calls)
+        made = (call for call in session.connection.calls if call not in session.replays)
+        made_here = any(dig(call.result, "sessionId") == session.id for call in made)
         if not restore.replays or made_here or any(other.prompt.at < restore.answered for other in session.turns):
             continue
         tools = {update.tool: None for update in session.replays[restore.call] + restore.late if update.tool}
