@@ -49,7 +49,7 @@ def test_every_trait_is_tested():
 
 
 def test_an_echo_agent_passes_with_no_model(conform):
-    outcome = conform("run", "--no-model", *ECHO)
+    outcome = conform("run", "--no-model", "--strict", "--stop-wait", "2", *ECHO)
     assert outcome.code == 0, outcome
     assert outcome.verdicts["agent/turn/plain", "turn.completes"] == "pass"
     assert "stop.cancelled" not in outcome.rules("pass")

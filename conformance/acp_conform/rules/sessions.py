@@ -242,7 +242,7 @@ def delete_again(history: History) -> Iterator[Finding]:
 )
 def mcp_connected(history: History) -> Iterator[Finding]:
     """A stdio MCP server that the client names is started, with its environment, and spoken to by the end of the
-    first turn."""
+    first turn. An agent that offers its model no tools is exempt."""
     for call in asked(history, "session/new") if history.header.get("side") == "agent" else ():
         if not tables(dig(call.params, "mcpServers")) or not agent_supports(call.connection, "mcp"):
             continue
@@ -256,5 +256,7 @@ def mcp_connected(history: History) -> Iterator[Finding]:
         for miss in history.noted("wait", **{"for": "mcp_server"}) if not history.noted("mcp") else ():
             if history.observes("processes") is False:
                 yield inapplicable("The agent runs where the harness cannot see it, so it may lack the server's files.")
+            elif not history.observes("tools"):
+                yield inapplicable("The agent was not seen to offer a model any tool, so it has no use for a server.")
             else:
                 yield missed(miss, "The agent never connected to the client's MCP server.", call.at)

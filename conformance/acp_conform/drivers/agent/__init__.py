@@ -15,7 +15,7 @@ from .warmup import warm_up
 __all__ = ["start", "warm_up"]
 
 _SETTINGS = ("stop_wait", "timeout", "error_style")
-_OBSERVED = ("model", "dialect", "streams", "asks_permission", "processes", "finishes")
+_OBSERVED = ("model", "dialect", "streams", "tools", "asks_permission", "processes", "finishes")
 
 
 class AgentSubject:

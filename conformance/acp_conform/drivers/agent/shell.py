@@ -23,6 +23,7 @@ COMMANDS = {
     "pwd": "pwd -P > {file}",
 }
 """Each leaves its file behind or shows in the process table. A tool's own status proves nothing."""
+NO_TOOL = "The agent offers the model no shell tool; if it does, name it as `shell_tool` in a profile."
 _SHELL_NAME = re.compile(r"bash|shell|terminal|exec|command|(^|[_.-])(sh|run|cmd)($|[_.-])", re.IGNORECASE)
 _COMMAND_FIELDS = ("command", "cmd", "commandLine", "command_line", "script")
 _FOLDER_FIELD = re.compile(r"cwd|^cd$|dir|path", re.IGNORECASE)

@@ -10,6 +10,7 @@ from ..recorder import Stop
 from ..target import Target
 from . import choices, duties, probes, sessions
 from .case import Case
+from .shell import NO_TOOL
 from .waits import WAITS
 
 _NO_MODEL = {
@@ -32,9 +33,7 @@ def check_needs(scenario: Scenario, target: Target) -> None:
     # Some agents have a shell tool only when their client has terminals.
     offers_terminal = any(name == "start" and "terminal" in step.get("offer", ()) for name, step in steps)
     lacks = {
-        "The agent offers the model no shell tool; if it does, name it as `shell_tool` in a profile.": (
-            not facts["shell"] and not offers_terminal and any("run" in item for item in items)
-        ),
+        NO_TOOL: not facts["shell"] and not offers_terminal and any("run" in item for item in items),
         "The agent does not ask permission to run a command.": (
             facts.get("asks_permission") is False and any(answer != "allow" for answer in answers)
         ),

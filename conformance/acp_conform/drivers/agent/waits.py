@@ -9,6 +9,7 @@ from ...history import Exchange
 from ..recorder import Stop
 from .case import Case, Played
 from .endings import turn_end
+from .shell import NO_TOOL, find_tool
 
 SHOW_WAIT = 2.0
 """How long streamed text may take to reach the client. An agent that never shows it early still conforms."""
@@ -72,6 +73,10 @@ async def command_running(case: Case, played: Played) -> None:
         ids = {command.call_id for command in turn.commands if command.kind == "long"}
         return next((exchange for exchange in turn.exchanges if ids & set(exchange.calls)), None)
 
+    if case.scripted and not case.facts.get("shell"):  # it may have one only now that its client has terminals
+        await case.recorder.until(lambda: turn.exchanges or turn.end or case.link.gone, case.settings.timeout)
+        if turn.exchanges and not find_tool(played.script.tools, case.agent.target.profile.options.get("shell_tool")):
+            raise Stop("not_applicable", NO_TOOL)
     await _reach(case, played, lambda: issued() or _held(played), "the model asked for the command")
     exchange = issued()
     patience = max(1.0, 3 * case.facts.get("tool_latency", 0.0))
