@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
@@ -12,6 +13,7 @@ from typing import Any
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "acp_conform"]
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 REFERENCE = ["--profile", "reference"]
 
 
@@ -80,3 +82,8 @@ def conform(*arguments: object, cwd: Path, env: Mapping[str, str] | None = None,
     data = json.loads(results.read_bytes()) if results.exists() else None
     results.unlink(missing_ok=True)
     return Outcome(done.returncode, done.stdout, done.stderr, data)
+
+
+def examples(page: str, language: str) -> list[str]:
+    """The code blocks of a page of the manual."""
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)

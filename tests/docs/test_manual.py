@@ -1,0 +1,58 @@
+"""The manual agrees with the code. Its commands are run by tests/interop/test_manual_commands.py."""
+
+import re
+
+import pytest
+
+from acp_conform import config, profiles, scenario
+from acp_conform.scenario import agent
+from support import PAGES, REFERENCE, ROOT, examples
+from tools import rule_reference
+
+
+def text_of(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def test_the_rule_reference_is_current():
+    assert text_of("docs/rules.md") == "\n".join(rule_reference.lines()) + "\n"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", text_of(page)):
+        target = (ROOT / page).parent / path if path else ROOT / page
+        headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE) if anchor and target.exists() else []
+        anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        if not target.exists() or (anchor and anchor not in anchors):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page for page in PAGES[1:] if f"({page})" not in text_of("README.md")] == []
+
+
+def test_every_step_and_event_is_described():
+    words = [*agent.KEYS["steps"]["items"]["properties"], *agent.EVENTS, *agent.DUTIES]
+    assert [word for word in words if f"`{word}" not in text_of("docs/scenarios.md")] == []
+
+
+def test_the_example_files_load(tmp_path):
+    def saved(page, language):
+        for text in examples(f"docs/{page}.md", language):
+            (tmp_path / f"example.{language}").write_text(text)
+            yield tmp_path / f"example.{language}"
+
+    sides = [profiles.load(str(path)).side for page in ("agents", "clients") for path in saved(page, "toml")]
+    assert sides == ["agent", "agent", "client"]
+    settings = [config.load({}, path) for page in ("ci", "configuration") for path in saved(page, "toml")]
+    assert [each.rules for each in settings] == [{"usage.omitted": "warning"}] * 2
+    assert [scenario.load(path)[0].side for path in saved("clients", "yaml")] == ["client"]
+
+
+def test_the_example_scenario_runs(conform, tmp_path):
+    (tmp_path / "mine.yaml").write_text(examples("docs/scenarios.md", "yaml")[0])
+    outcome = conform("run", *REFERENCE, "--scenario", "mine.yaml")
+    assert (outcome.code, outcome.verdicts["mine.yaml", "stop.cancelled"]) == (0, "pass"), outcome
