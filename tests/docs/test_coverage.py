@@ -41,7 +41,8 @@ def test_a_row_is_wholly_judged_only_if_each_bound_side_is():
 
 def test_no_rule_claims_the_specification_without_a_requirement():
     claims = {id for id, rule in RULES.items() if {rule.basis, rule.basis_v2} & {"must", "should"}}
-    assert not claims - {id for _, row in ROWS for id in row.rules}
+    unfounded = sorted(claims - {id for _, row in ROWS for id in row.rules})
+    assert not unfounded, "name each in tools/coverage/, or make its basis practice"
 
 
 def test_a_must_rule_has_a_must_requirement():
