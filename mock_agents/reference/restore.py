@@ -33,7 +33,9 @@ def catch_up(session: Session, replay: bool) -> None:
 
 def _replay(session: Session) -> None:
     for update in session.transcript:
-        if not _is_dropped(update):
+        if fault("replay-new-ids") and "messageId" in update:
+            session.send(update | {"messageId": f"replayed-{update['messageId']}"})
+        elif not _is_dropped(update):
             session.send(update)
 
 

@@ -59,7 +59,8 @@ class ToolCall:
             self._update(title=str(self.input.get("command", "false")), rawInput=self.input)
         if ask and not trait("no-permission") and not await self._permitted() and not fault("ignore-rejection"):
             return self._finish("failed", "The user did not allow this command.")
-        self._update(status="in_progress")
+        if not fault("never-in-progress"):
+            self._update(status="in_progress")
         try:
             code, output = await self._work()
         except (RpcError, OSError, KeyError) as error:

@@ -90,6 +90,10 @@ class Turn:
             session.transcript += [{"sessionUpdate": "user_message_chunk", "content": block} for block in self._prompt]
         if fault("leak-old-text") and session.last_text:
             session.say(session.last_text, id)
+        if fault("assume-plans"):
+            session.update("plan_update", plan={"type": "items", "planId": id, "entries": []})
+        if fault("assume-subagents"):
+            session.update("subagent_update", sessionId=id)
         if fault("bad-update"):
             session.update("usage_update", used=1)
 

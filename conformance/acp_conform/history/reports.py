@@ -11,10 +11,16 @@ from ..protocol import dig, tables
 from .model import At, History, Note, Session
 
 _WHOLE = {"state_update", "config_option_update", "replay_complete"}
-_ONCE = {"notice", "compaction_update"}
+GATED = {
+    "notice": ("session", "notices"),
+    **dict.fromkeys(("compaction_update", "compaction_summary_chunk"), ("session", "compaction")),
+    **dict.fromkeys(("plan_update", "plan_removed"), ("plan",)),
+    **dict.fromkeys(("subagent_update", "session_message", "session_message_chunk"), ("subagents",)),
+}
+"""The updates that need a capability of the client in v1. The first of each is kept."""
 _USER = {"user_message", "user_message_chunk"}
 _TOOL = {"tool_call", "tool_call_update", "tool_call_content_chunk"}
-KINDS = {*_WHOLE, *_ONCE, *_USER, *_TOOL, "terminal_update"}
+KINDS = {*_WHOLE, *GATED, *_USER, *_TOOL, "terminal_update"}
 
 
 def keep(session: Session, at: At, kind: str, update: dict[str, Any]) -> None:

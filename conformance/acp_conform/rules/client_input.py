@@ -88,7 +88,7 @@ def split_characters(history: History) -> Iterator[Finding]:
     "should",
     "error",
     fix="Answer every request that you do not know with the error -32601.",
-    source="v1/extensibility#custom-requests",
+    source="v1/error#unknown-methods",
 )
 def unknown_requests(history: History) -> Iterator[Finding]:
     """A request that the client does not know is answered with "Method not found"."""

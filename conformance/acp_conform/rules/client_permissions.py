@@ -54,7 +54,7 @@ def request_ids(history: History) -> Iterator[Finding]:
 @rule(
     "client.permission-options",
     "client",
-    "must",
+    "practice",
     "error",
     fix="Choose among the offered options by their `kind`, and send back that option's own optionId.",
     source=REQUESTING,

@@ -101,7 +101,7 @@ def early_request(history: History) -> Iterator[Finding]:
     "agent",
     "must",
     "error",
-    source="v1/authentication#terminal-authentication",
+    source="v1/schema#authmethodterminal",
     fix="List a method of type terminal only when the client's capabilities have auth.terminal.",
 )
 def terminal_offered(history: History) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from .. import jsonrpc
 from ..history import Call, History
@@ -25,7 +26,7 @@ _GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
     "agent",
     "should",
     "warning",
-    source="v1/extensibility#custom-requests",
+    source="v1/error#unknown-methods",
     fix="Answer a request that you do not know with error -32601.",
 )
 def unknown_method(history: History) -> Iterator[Finding]:
@@ -123,7 +124,7 @@ def long_line(history: History) -> Iterator[Finding]:
     "agent",
     "must",
     "error",
-    source="v1/extensibility#the-_meta-field",
+    source="v1/schema",
     fix="Accept _meta on every type, whatever it holds.",
 )
 def meta(history: History) -> Iterator[Finding]:
@@ -136,7 +137,7 @@ def meta(history: History) -> Iterator[Finding]:
 @rule(
     "wire.utf8",
     "agent",
-    "must",
+    "practice",
     "error",
     source="v1/transports",
     fix="Collect bytes up to the newline and decode them then, as UTF-8. Do not decode each read by itself.",
@@ -199,8 +200,10 @@ def cancel_request(history: History) -> Iterator[Finding]:
     fix="Accept resource_link blocks, and each type that your prompt capabilities name.",
 )
 def content(history: History) -> Iterator[Finding]:
-    """A prompt may hold a resource link, and any type of content that the agent advertises."""
+    """A prompt may hold a resource link, and any type of content that the agent advertises. Only the first is a MUST,
+    so refusing the others is a warning."""
     for turn in history.turns:
         kinds = {str(block.get("type")) for block in tables(dig(turn.prompt.params, "prompt"))} - {"text"}
         if kinds and all(agent_supports(turn.connection, kind) for kind in kinds):
-            yield from judge_taken(history, turn, f"a prompt with content of type {' and '.join(sorted(kinds))}")
+            for finding in judge_taken(history, turn, f"a prompt with content of type {' and '.join(sorted(kinds))}"):
+                yield replace(finding, minor=kinds != {"resource_link"})

@@ -244,7 +244,8 @@ def _is_live(session: Session, item: tuple[str, str], at: At) -> bool | None:
     tool = session.tools.get(id)
     while tool and tool.at > at:
         tool = tool.reuses
-    return tool and tool.status_at(at)[1] not in FINAL_STATUSES and not tool.status_at(at)[1].startswith("_")
+    status = tool.status_at(at)[1] if tool else None
+    return None if status is None else status not in FINAL_STATUSES and not status.startswith("_")
 
 
 def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str, str]]) -> bool:

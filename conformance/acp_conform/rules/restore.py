@@ -130,7 +130,7 @@ def replay_settled(history: History) -> Iterator[Finding]:
         if not tools:
             yield inapplicable("The agent replayed no tool call.")
         for tool in tools if history.header.get("side") == "agent" else ():
-            at, status = tool.status_at(turn and turn.prompt.at)
+            at, status = tool.status_at(turn.prompt.at if turn else None)
             if status in FINAL_STATUSES:
                 yield passed("", at)
             elif not status.startswith("_") and not tool.is_among(session.background):

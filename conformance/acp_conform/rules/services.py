@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..history import At, Call, Connection, History
 from ..history.capabilities import client_offers, handshake_of
-from ..history.reports import is_absolute, relative_paths, reports, sessions_of
+from ..history.reports import GATED, is_absolute, relative_paths, reports, sessions_of
 from ..history.services import failed_services, is_service
 from ..history.sessions import listings
 from ..history.turns import permission_subject
@@ -13,7 +13,6 @@ from .base import Finding, inapplicable, passed, rule, violated
 from .cancel import missed
 
 _CAPABILITIES = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}
-_GATED_UPDATES = {"notice": ("session", "notices"), "compaction_update": ("session", "compaction")}
 _BOOLEANS = ("session", "configOptions", "boolean")
 
 
@@ -31,8 +30,8 @@ def _uses(connection: Connection) -> Iterator[tuple[At, str, tuple[str, ...]]]:
             yield call.at, f"asked for a {mode} elicitation", ("elicitation", mode)
     for session in connection.sessions.values() if v1 else ():
         for note in session.reports:
-            if note["kind"] in _GATED_UPDATES:
-                yield note.at, f"sent a {note['kind']}", _GATED_UPDATES[note["kind"]]
+            if note["kind"] in GATED:
+                yield note.at, f"sent a {note['kind']}", GATED[note["kind"]]
             elif _has_boolean(note.data):
                 yield note.at, "sent a boolean config option", _BOOLEANS
 
@@ -51,7 +50,7 @@ def _has_boolean(holder: object) -> bool:
 )
 def respected(history: History) -> Iterator[Finding]:
     """The agent uses nothing that the client has not advertised: files, terminals, elicitation, and in v1 boolean
-    config options, notices and compaction updates."""
+    config options, notices, compaction, plan operations and subagents."""
     for connection in history.connections.values():
         if (handshake := handshake_of(connection)) is None:
             continue

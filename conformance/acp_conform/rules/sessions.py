@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any
 
-from ..history import History
+from ..history import At, History
 from ..history.capabilities import agent_supports
 from ..history.probes import UNKNOWN
 from ..history.sessions import Listing, asked, creation_of, finished_before, listings, model_requests, quoted
@@ -29,7 +29,7 @@ def _same_folder(one: Any, other: Any) -> bool:
 def unique_id(history: History) -> Iterator[Finding]:
     """Each `session/new` of one process gives another id."""
     for connection in history.connections.values():
-        seen = {}
+        seen: dict[str, At] = {}
         for call in connection.named("session/new"):
             if call.answer and isinstance(id := dig(call.result, "sessionId"), str):
                 if id in seen:
@@ -115,7 +115,7 @@ def close(history: History) -> Iterator[Finding]:
 @rule(
     "session.list",
     "agent",
-    "must",
+    "practice",
     "error",
     source="v1/session-list#listing-sessions",
     fix="Answer with the sessions of the cwd that was asked for, an empty array if it has none, and a new cursor for "

@@ -142,7 +142,7 @@ def truthful(history: History) -> Iterator[Finding]:
     """A command that was killed or never ran is not `completed`; one that exited 0 is not `failed`."""
     for turn in history.turns:
         for command in turn.commands:
-            if tool := _tool_of(turn, command):
+            if tool := tool_of(turn, command):
                 yield from _judge_status(turn, command, tool)
             elif turn.tools:
                 yield inapplicable("The agent's tool calls do not say which command they are for.")
@@ -150,7 +150,7 @@ def truthful(history: History) -> Iterator[Finding]:
                 yield inapplicable(_UNREPORTED)
 
 
-def _tool_of(turn: Turn, command: Command) -> Tool | None:
+def tool_of(turn: Turn, command: Command) -> Tool | None:
     markers = {other.marker for other in turn.commands}
     found = [tool for tool in turn.tools if tool.markers & markers == {command.marker}]
     if not found and sum(other.call_id == command.call_id for other in turn.commands) == 1:

@@ -1,5 +1,5 @@
 title: Load a session in a new process
-exercises: [session.replay, session.context]
+exercises: [session.replay, session.replay-ids, session.context]
 without_model: true
 steps:
   - prompt: {model: [text]}

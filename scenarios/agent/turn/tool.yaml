@@ -1,5 +1,5 @@
 title: One command, then a reply
-exercises: [tool.finalized, tool.announced, tool.truthful, tool.history, usage.accurate, turn.completes]
+exercises: [tool.finalized, tool.announced, tool.in-progress, tool.truthful, tool.history, usage.accurate, turn.completes]
 steps:
   - prompt: {model: [[text, {run: ok}], [text]]}
   - wait: turn_end
