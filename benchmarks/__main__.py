@@ -8,9 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import acp_conform
-from acp_conform import mock_agents
-
 from . import rival, runs, streams
 
 MEASURES = {
@@ -31,8 +28,8 @@ def main() -> int:
     names = parser.parse_args().names or list(MEASURES)
     if unknown := set(names) - MEASURES.keys():
         parser.error(f"there is no measure {min(unknown)!r}; expected one of {', '.join(MEASURES)}")
-    for package in (acp_conform, mock_agents):  # as an installed copy is
-        compileall.compile_dir(package.__path__[0], quiet=1)
+    for source in ("conformance", "mock_agents"):  # as an installed copy is
+        compileall.compile_dir(Path(__file__).parent.parent / source, quiet=1)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # the targets are for two cores
     print(f"{len(os.sched_getaffinity(0))} {platform.machine()} cores, Python {platform.python_version()}", end=", ")
     print(f"load average {os.getloadavg()[0]:.1f} at the start\n")

@@ -3,13 +3,13 @@
 import contextlib
 import json
 import os
+import runpy
 import sys
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from acp_conform.drivers.process import background
-from acp_conform.mock_agents.reference.switches import FAULTS
 from acp_conform.provider import http
 from acp_conform.provider.routing import Router
 from acp_conform.runner.custody import custody
@@ -56,22 +56,33 @@ def speed(folder: Path) -> Iterator[Figure]:
     )
 
 
+def _v1_faults() -> dict[str, list[str]]:
+    """Each fault that can show in v1, with the options under which the tests see it; none if they need `explore`."""
+    tests = Path(__file__).parent.parent / "tests"
+    sys.path.append(str(tests))
+    table = runpy.run_path(str(tests / "agent" / "test_faults.py"))
+    cases = reversed([case for case in table["CASES"] if case[0] and "--protocol" not in case[3]])
+    known = {fault: ["--scenario", f"agent/{scenario}", *more] for fault, scenario, _, more in cases}
+    return known | {fault: [] for fault in table["FOUND_BY_EXPLORING"]}
+
+
 def faults(folder: Path) -> Iterator[Figure]:
     """A tool catches a fault if that makes it report something that it does not report of the sound agent."""
+    known = _v1_faults()
 
     def found(fault: str) -> set[object]:
-        _, verdicts = full_run(folder, "reference", f"--env=REFERENCE_FAULTS={fault}", "--timeout=5", "--stop-wait=2")
+        _, verdicts = full_run(folder, "reference", f"--env=REFERENCE_FAULTS={fault}", *known.get(fault, ()))
         return {key for key, verdict in verdicts.items() if verdict in ("fail", "warn")}
 
     with _provider() as url, ThreadPoolExecutor(AT_A_TIME) as pool:
-        sound, *faulty = pool.map(lambda fault: _acplint(folder, url, fault)[1], ["", *FAULTS])
-    theirs = [fault for fault, failed in zip(FAULTS, faulty, strict=True) if failed - sound]
+        sound, *faulty = pool.map(lambda fault: _acplint(folder, url, fault)[1], ["", *known])
+    theirs = [fault for fault, failed in zip(known, faulty, strict=True) if failed - sound]
     anyway = found("")
-    missed = [fault for fault in FAULTS if not found(fault) - anyway]
+    missed = [fault for fault in known if not found(fault) - anyway]
     print(f"acplint caught: {', '.join(theirs)}\n`run` missed: {', '.join(missed)}", file=sys.stderr)
     yield Figure(
-        f"Of the reference agent's {len(FAULTS)} faults, how many each catches",
+        f"Of the reference agent's {len(known)} faults in v1, how many each catches",
         "more",
-        f"`run` {len(FAULTS) - len(missed)}, acplint {len(theirs)}",
-        len(FAULTS) - len(missed) > len(theirs),
+        f"`run` {len(known) - len(missed)}, acplint {len(theirs)}",
+        len(known) - len(missed) > len(theirs),
     )

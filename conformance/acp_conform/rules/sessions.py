@@ -238,7 +238,8 @@ def delete_again(history: History) -> Iterator[Finding]:
     "should",
     "warning",
     source="v1/session-setup#mcp-servers",
-    fix="Start each stdio server in mcpServers, with its args and env, and connect to it by the first turn.",
+    fix="Start each stdio server in mcpServers, with its args and env, and connect to it by the first turn. If you "
+    "start none in a folder that is not trusted, a profile can write the setting that trusts {workspace}.",
 )
 def mcp_connected(history: History) -> Iterator[Finding]:
     """A stdio MCP server that the client names is started, with its environment, and spoken to by the end of the
