@@ -40,7 +40,7 @@ def imports(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests that need only Python. `--force-python 3.14` takes another interpreter."""
     session.install("-e", ".[test]")
-    session.run("pytest", *session.posargs)
+    session.run("pytest", "-m", "not interop", *session.posargs)
 
 
 @nox.session(default=False)

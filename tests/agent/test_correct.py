@@ -19,7 +19,7 @@ VARIATIONS = [
 ]
 
 
-@pytest.mark.parametrize("protocol", [1, 2])
+@pytest.mark.parametrize("protocol", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_the_reference_agent_is_clean_and_the_pillars_are_exercised(conform, protocol):
     required = [word for rule in ("stop.cancelled", "usage.omitted", "tool.finalized") for word in ("--require", rule)]
     outcome = conform("run", *REFERENCE, "--protocol", protocol, "--strict", *required)
@@ -29,6 +29,7 @@ def test_the_reference_agent_is_clean_and_the_pillars_are_exercised(conform, pro
 
 
 @pytest.mark.parametrize("traits", VARIATIONS, ids="+".join)
+@pytest.mark.slow
 def test_a_variation_is_clean(conform, traits):
     outcome = conform("run", *REFERENCE, "--env", f"REFERENCE_TRAITS={','.join(traits)}", "--strict", *TURN_ENDS)
     assert outcome.code == 0, outcome

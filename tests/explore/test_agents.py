@@ -30,6 +30,7 @@ def findings(outcome: support.Outcome) -> list[dict]:
 
 
 @pytest.mark.parametrize("protocol", [1, 2])
+@pytest.mark.slow
 def test_a_correct_agent_is_swept_whole_and_accused_of_nothing(explore, tmp_path, protocol):
     outcome = explore(*support.REFERENCE, "--protocol", protocol, "--html", "report.html", cases=6)
     assert outcome.code == 0, outcome
@@ -41,6 +42,7 @@ def test_a_correct_agent_is_swept_whole_and_accused_of_nothing(explore, tmp_path
     assert {path.name for path in tmp_path.iterdir()} == {"explored.json", "report.html"}
 
 
+@pytest.mark.slow
 def test_faults_that_the_catalogue_misses_are_found_together_shrunk_and_repeated(explore, conform, tmp_path):
     subject = [*support.faults(*HIDDEN_FAULTS), *SMALL]
     outcome = explore(*subject, cases=20)
@@ -64,6 +66,7 @@ def test_the_sweep_alone_finds_a_fault_at_one_boundary(explore, tmp_path):
     assert ("tool.finalized", "A provider error while a command runs") in saved(tmp_path)
 
 
+@pytest.mark.slow
 def test_boundaries_that_an_agent_lacks_are_not_counted_as_covered(explore):
     outcome = explore(*support.REFERENCE, "--env", "REFERENCE_TRAITS=lazy-tools,no-permission,no-retry", cases=4)
     assert outcome.code == 0, outcome
@@ -72,6 +75,7 @@ def test_boundaries_that_an_agent_lacks_are_not_counted_as_covered(explore):
     assert not any("permission" in name or "backoff" in name for name, _ in outcome.checks)
 
 
+@pytest.mark.slow
 def test_the_baseline_excuses_what_it_lists_and_not_another_cause_of_the_same_words(explore, tmp_path):
     first = explore(*support.faults("end-turn-while-thinking"), *SMALL, "--baseline", "known", "--update-baseline")
     assert first.code == 0, first
@@ -83,6 +87,7 @@ def test_the_baseline_excuses_what_it_lists_and_not_another_cause_of_the_same_wo
     assert standing["A provider error; then a cancel"] is None
 
 
+@pytest.mark.slow
 def test_a_fault_that_the_baseline_of_a_run_lists_is_not_found_again(explore, conform, tmp_path):
     subject = [*support.faults("zero-usage"), *SMALL, "--baseline", "known"]
     conform("run", "--scenario", "agent/cancel/mid-stream", "--update-baseline", *subject)
@@ -92,6 +97,7 @@ def test_a_fault_that_the_baseline_of_a_run_lists_is_not_found_again(explore, co
     assert not saved(tmp_path)
 
 
+@pytest.mark.slow
 def test_an_intermittent_fault_comes_with_its_rate(explore, tmp_path):
     outcome = explore(*MOODY, "every-third", tmp_path / "tickets")
     assert outcome.code == 1, outcome
@@ -101,6 +107,7 @@ def test_an_intermittent_fault_comes_with_its_rate(explore, tmp_path):
     assert "--repeat 12" in outcome.stdout
 
 
+@pytest.mark.slow
 def test_a_fault_that_does_not_repeat_is_inconclusive_and_keeps_its_trace(explore, conform, tmp_path):
     outcome = explore("-n", 3, *MOODY, "once", tmp_path / "tickets")
     assert outcome.code == 3, outcome
@@ -110,6 +117,7 @@ def test_a_fault_that_does_not_repeat_is_inconclusive_and_keeps_its_trace(explor
     assert conform("check", trace).findings == {"stop.cancelled"}
 
 
+@pytest.mark.slow
 def test_a_fault_that_an_earlier_case_set_up_is_shrunk_to_both(explore, tmp_path):
     outcome = explore("-n", 3, *MOODY, "worn")
     assert outcome.code == 1, outcome
@@ -123,6 +131,7 @@ def test_a_budget_that_ends_before_the_sweep_does_is_no_pass(explore):
     assert "Raise --budget" in outcome.stdout
 
 
+@pytest.mark.slow
 def test_an_interrupt_keeps_what_was_found(tmp_path):
     command = [*support.COMMAND, "explore", "--out", "found", *support.faults("end-turn-while-thinking"), *SMALL]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -1,8 +1,10 @@
 """`explore` on the reference client."""
 
+import pytest
 import yaml
 
 
+@pytest.mark.slow
 def test_a_one_shot_client_is_swept_and_accused_of_nothing(explore):
     outcome = explore("--profile", "reference-client", cases=3)
     assert outcome.code == 0, outcome
@@ -11,6 +13,7 @@ def test_a_one_shot_client_is_swept_and_accused_of_nothing(explore):
     assert outcome.verdicts["explore/sweep/failure-after-second-call", "client.error-shown"] == "pass"
 
 
+@pytest.mark.slow
 def test_faults_that_the_catalogue_misses_are_found_shrunk_and_repeated(explore, conform, tmp_path):
     profile = ["--profile", "reference-client-terminal"]
     subject = [*profile, "--env", "REFERENCE_FAULTS=sweep-forgets-stop,stop-mutes-errors"]

@@ -48,19 +48,6 @@ def test_severities_decide_what_fails(tmp_path):
     assert judged() == (0, None)
 
 
-def test_serial_parallel_and_sharded_runs_give_the_same_verdicts(tmp_path):
-    names = ("cancel/mid-stream", "turn/plain", "provider/400")
-    subject = [*(f"--scenario=agent/{name}" for name in names), *faults("end-turn-on-cancel")]
-    serial, parallel = (conform("run", "-n", workers, *subject, cwd=tmp_path) for workers in (1, 2))
-    for index in (1, 2):
-        conform("run", "-n", 1, "--shard", f"{index}/2", "--json", f"shards/{index}.json", *subject, cwd=tmp_path)
-    merged = conform("report", "shards", "--json", "merged.json", cwd=tmp_path)
-    merged.data = json.loads((tmp_path / "merged.json").read_text())
-    assert serial.verdicts == parallel.verdicts == merged.verdicts
-    assert (serial.code, parallel.code, merged.code) == (1, 1, 1)
-    assert {"pass", "fail"} <= set(serial.verdicts.values())
-
-
 def test_one_run_writes_every_report(tmp_path):
     (tmp_path / "summary.md").write_text("An earlier step.\n")
     reports = ["--junit", "out/r.xml", "--html", "out/r.html", "--markdown", "out/r.md"]

@@ -56,6 +56,7 @@ def test_a_planted_fault_is_exactly_one_regression_and_its_removal_exactly_one_f
 
 
 @pytest.mark.usefixtures("namespace")
+@pytest.mark.slow
 def test_broken_targets_do_not_stop_the_rest(nightly, tmp_path):
     targets = """
     [install]
@@ -82,6 +83,7 @@ def test_broken_targets_do_not_stop_the_rest(nightly, tmp_path):
 
 
 @pytest.mark.usefixtures("namespace")
+@pytest.mark.slow
 def test_a_target_that_runs_out_of_time_is_stopped(nightly):
     outcome = nightly('[target]\nmute = { profile = "reference", options = ["--", "sleep", "600"] }', "--limit=1")
     assert outcome.code == 2

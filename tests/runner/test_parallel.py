@@ -1,5 +1,6 @@
 """How the work is divided does not change the verdicts."""
 
+import json
 import sys
 
 import pytest
@@ -31,7 +32,7 @@ for line in sys.stdin:
 """
 
 
-def test_serial_parallel_sharded_and_reusing_runs_agree(conform):
+def test_serial_parallel_sharded_and_reusing_runs_agree(conform, tmp_path):
     def run(*options):
         return conform("run", *SOME, *faults("zero-usage", "leave-tools-open"), *options)
 
@@ -39,9 +40,12 @@ def test_serial_parallel_sharded_and_reusing_runs_agree(conform):
     assert (serial.code, serial.findings) == (1, {"usage.omitted", "tool.finalized"})
     assert run("-n", "3").verdicts == serial.verdicts
     assert run("-n", "1", "--reuse-process").verdicts == serial.verdicts
-    first, second = run("--shard", "1/2"), run("--shard", "2/2")
-    assert (first.data["shard"], len(first.data["results"]), len(second.data["results"])) == ([1, 2], 2, 2)
-    assert first.verdicts | second.verdicts == serial.verdicts
+    for index in (1, 2):
+        run("--shard", f"{index}/2", "--json", f"shards/{index}.json")
+    merged = conform("report", "shards", "--json", "merged.json")
+    merged.data, first = (json.loads((tmp_path / name).read_bytes()) for name in ("merged.json", "shards/1.json"))
+    assert (first["shard"], len(first["results"])) == ([1, 2], 2)
+    assert (merged.code, merged.verdicts) == (1, serial.verdicts)
 
 
 def test_one_process_serves_every_scenario_that_passes(conform, tmp_path):
