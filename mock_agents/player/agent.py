@@ -29,6 +29,7 @@ class MockAgent:
         self._sessions: dict[str, Session] = {}
         self._turns: list[Turn] = []
         self._version = 1
+        self._capabilities: Any = None
         self._methods: dict[str, Callable[[Params], Params]] = {
             "initialize": self._initialize,
             "authenticate": lambda _: {},
@@ -53,7 +54,7 @@ class MockAgent:
         params = message["params"] if isinstance(message.get("params"), dict) else {}
         if "method" not in message:
             for turn in self._turns:
-                turn.answered(message["id"])
+                turn.answered(message)
         elif "id" in message:
             try:
                 self._request(message["id"], message["method"], params)
@@ -82,6 +83,7 @@ class MockAgent:
     def _initialize(self, params: Params) -> Params:
         asked, newest = params.get("protocolVersion"), self._script.settings["protocol"]
         self._version = asked if type(asked) is int and 1 <= asked <= newest else newest
+        self._capabilities = params.get("clientCapabilities" if self._version == 1 else "capabilities")
         info = {"name": "acp-conform-mock", "version": __version__}
         if self._version == 1:
             answer = {"agentCapabilities": {"loadSession": True}, "authMethods": [], "agentInfo": info}
@@ -91,7 +93,7 @@ class MockAgent:
         return {"protocolVersion": self._version, **answer, **self._script.initialize}
 
     def _open(self, id: str, params: Params) -> Session:
-        self._sessions[id] = Session(self._wire, id, str(params.get("cwd")), self._version)
+        self._sessions[id] = Session(self._wire, id, str(params.get("cwd")), self._version, self._capabilities)
         return self._sessions[id]
 
     def _new(self, params: Params) -> Params:
@@ -150,14 +152,18 @@ class MockAgent:
         session.prompts += 1
         message = f"user-{os.urandom(4).hex()}"
         session.said.append(session.chunk("user", text, message))
+        held = None
         if session.version >= 2:
-            self._wire.send(id=id, result={"messageId": message})
+            if self._script.answers_last:
+                held = {"messageId": message}
+            else:
+                self._wire.send(id=id, result={"messageId": message})
             session.update(session.said[-1])
             session.report("running")
         number = int([session.prompts, *TURN_WORD.findall(text)][-1])  # the last: a client may quote earlier prompts
         steps = self._script.turns[number - 1] if number <= len(self._script.turns) else PLAIN_REPLY
         for earlier in self._turns:
             earlier.tell("next_prompt")
-        turn = Turn(session, id, text, steps, self._script.settings["patience"])
+        turn = Turn(session, id, text, steps, self._script.settings, held)
         self._turns.append(turn)
         turn.start()

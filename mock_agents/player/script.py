@@ -13,7 +13,7 @@ from acp_conform.errors import ConformError
 FORMAT = 1
 FOLDER = Path(__file__).parent.parent
 NAME = re.compile(r"\$([a-z_][a-z0-9_]*)")
-DEFAULTS = {"patience": 15, "protocol": 2}
+DEFAULTS = {"patience": 15, "protocol": 2, "workspace": ""}
 """The settings that every script has."""
 
 Place = list[str | int]
@@ -39,6 +39,10 @@ LIST = Kind("a list", lambda value: isinstance(value, list))
 ANY = Kind("anything", lambda _: True)
 EXIT = Kind("an exit code, or stdout", lambda value: value == "stdout" or (type(value) is int and 0 <= value < 256))
 STATUS = one_of("pending", "in_progress", "completed", "failed", "cancelled")
+_REASONS = one_of("end_turn", "cancelled", "max_tokens", "max_turn_requests", "refusal", "none")
+REASON = Kind(
+    f"{_REASONS.words}, or a word that begins with _", lambda v: _REASONS.accepts(v) or str(v).startswith("_")
+)
 EVENT = one_of("cancel", "answers", "next_prompt", "forever")
 
 STEPS: dict[str, dict[str, Kind]] = {
@@ -52,7 +56,10 @@ STEPS: dict[str, dict[str, Kind]] = {
     "wait": {"event": EVENT, "seconds": SECONDS},
     "sleep": {"seconds": SECONDS},
     "repeat": {"steps": LIST, "times": WHOLE, "seconds": SECONDS, "until": EVENT},
-    "end": {"reason": one_of("end_turn", "cancelled", "max_tokens", "max_turn_requests", "refusal"), "usage": TABLE},
+    "when": {"steps": LIST, "version": VERSION, "offers": TEXT},
+    "use": {"service": one_of("files", "terminal")},
+    "note": {"event": TEXT},
+    "end": {"reason": REASON, "usage": TABLE},
     "fail": {"message": TEXT, "code": WHOLE, "style": one_of("error", "text")},
     "disconnect": {"how": EXIT},
     "update": {"update": TABLE},
@@ -60,6 +67,7 @@ STEPS: dict[str, dict[str, Kind]] = {
     "write": {"text": TEXT},
 }
 """Each step's fields. The first is required, and may stand alone: `say: hello`."""
+NESTING = ("repeat", "when")
 _VERBATIM = ("update", "send")
 _KEYS = {
     "format": ANY,
@@ -70,6 +78,7 @@ _KEYS = {
     "initialize": TABLE,
     "greeting": LIST,
     "replay": TEXT,
+    "answers_last": FLAG,
     "turns": LIST,
 }
 _IGNORABLE = one_of("end_of_input", "sigterm")
@@ -92,6 +101,8 @@ class Script:
     """Session updates that follow the opening of a session."""
     replay: str | None
     """What the agent is supposed to have said in a session that another process made."""
+    answers_last: bool
+    """Whether, in v2, a prompt is answered only once its steps have been played."""
 
 
 def built_in() -> dict[str, Path]:
@@ -134,7 +145,7 @@ class _Reader:
             raise ConformError(f"{self._path}: there is no setting {key!r}{files.suggestion(key, map(str, known))}")
         self._settings = {**known, **overrides}
         self._settings = self._fill(self._settings)  # one setting may name another
-        for key, kind in (("patience", SECONDS), ("protocol", VERSION)):
+        for key, kind in (("patience", SECONDS), ("protocol", VERSION), ("workspace", TEXT)):
             self._expect(self._settings[key], [*place, "settings", key], kind)
         for index, update in enumerate(data.get("greeting", [])):
             self._expect(update, [*place, "greeting", index], TABLE)
@@ -151,6 +162,7 @@ class _Reader:
             initialize=self._fill(data.get("initialize", {})),
             greeting=self._fill(data.get("greeting", [])),
             replay=self._fill(data.get("replay")),
+            answers_last=data.get("answers_last", False),
         )
 
     def _fill(self, value: Any) -> Any:
@@ -191,8 +203,8 @@ class _Reader:
             value = {first: value}
         self._table(value, place, STEPS[name], first)
         self._expect_json(value, place)
-        if name == "repeat":
-            if not value["steps"] or len(value) == 1:
-                raise files.problem(self._path, place, "needs some steps, and one of times, seconds and until")
+        if name == "repeat" and (not value["steps"] or len(value) == 1):
+            raise files.problem(self._path, place, "needs some steps, and one of times, seconds and until")
+        if name in NESTING:
             value["steps"] = self._steps(value["steps"], [*place, "steps"])
         return Step(name, value)

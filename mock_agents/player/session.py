@@ -20,12 +20,20 @@ class Session:
     id: str
     cwd: str
     version: int
+    capabilities: Any
+    """The client's."""
     prompts: int = 0
     model: str = MODELS[0]
     state: str = "idle"
     """What v2 last reported."""
     said: list[dict[str, Any]] = field(default_factory=list)
     """The conversation's text, for a replay."""
+
+    def offers(self, name: str) -> bool:
+        value = self.capabilities
+        for key in name.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value is True or isinstance(value, dict)
 
     def update(self, update: dict[str, Any], split: bool = False) -> None:
         send = self.wire.send_split if split else self.wire.send

@@ -4,16 +4,20 @@ import itertools
 import math
 import threading
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from acp_conform import jsonrpc
 from acp_conform.trace import MARKER
 
-from .script import Step, substitute
+from .script import NESTING, Step, substitute
 from .session import Session, marker
+from .workspace import Workspace
 
 LOOK = 0.05
 """How often a wait looks for a prompt to another process."""
+SERVICE_WAIT = 10.0
+"""How long a file or terminal request is waited for, unless the client may be asking its user."""
 LONG_LINE = 1 << 16
 OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
@@ -28,16 +32,27 @@ class Abandon(Exception):
 class Turn(threading.Thread):
     _ids = itertools.count(9001)
 
-    def __init__(self, session: Session, id: Any, prompt: str, steps: list[Step], patience: float) -> None:
+    def __init__(
+        self,
+        session: Session,
+        id: Any,
+        prompt: str,
+        steps: list[Step],
+        settings: Mapping[str, Any],
+        held: dict[str, str] | None,
+    ) -> None:
+        """`held` is the answer to a v2 prompt, if that is still to be sent."""
         super().__init__(daemon=True)
         self.session = session
-        self._wire, self._id, self._steps, self._patience = session.wire, id, steps, patience
+        self._wire, self._id, self._steps, self._patience = session.wire, id, steps, settings["patience"]
+        self._scratch, self._held = settings["workspace"], held
         self._number = session.prompts
         self._seed = f"{session.prompts} {prompt}"
         self._mark = self._wire.mark()
         self._changed = threading.Condition()
         self._events: set[str] = set()
         self._asked: set[int | str] = set()
+        self._answers: dict[int | str, dict[str, Any]] = {}
         self._tools: dict[str, str] = {}
         self._ended = False
 
@@ -52,8 +67,11 @@ class Turn(threading.Thread):
                 self._wire.send(method="$/cancel_request", params={"requestId": id})
         self.tell("cancel")
 
-    def answered(self, id: Any) -> None:
+    def answered(self, response: dict[str, Any]) -> None:
+        id = response["id"]
         with self._changed:
+            if id in self._asked:
+                self._answers[id] = response
             if self._asked == {id} and self.session.state == "requires_action":
                 self.session.report("running")
             self._asked.discard(id)
@@ -66,10 +84,12 @@ class Turn(threading.Thread):
             self._close_tools("completed")
         if not self._ended:
             self._end("cancelled" if self._happened("cancel") else "end_turn")
+        if self._held:
+            self._wire.send(id=self._id, result=self._held)
 
     def _play(self, steps: list[Step]) -> None:
         for name, fields in steps:
-            getattr(self, f"_{name}")(**(fields if name == "repeat" else substitute(fields, self._word)))
+            getattr(self, f"_{name}")(**(fields if name in NESTING else substitute(fields, self._word)))
 
     def _word(self, name: str) -> str:
         """A marker is the same for the same prompt in the same place, so a user's test can expect it."""
@@ -123,7 +143,7 @@ class Turn(threading.Thread):
                 self.session.report("requires_action")
         self._request("session/request_permission", {"sessionId": self.session.id, **about, "options": options}, id)
 
-    def _request(self, method: str, params: dict[str, Any] | None = None, id: str | None = None) -> None:
+    def _request(self, method: str, params: dict[str, Any] | None = None, id: int | str | None = None) -> None:
         request = next(self._ids) if id is None else id
         self._asked.add(request)
         self._wire.send(id=request, method=method, params=params or {})
@@ -152,8 +172,30 @@ class Turn(threading.Thread):
             self._play(steps)
             times -= 1
 
+    def _when(self, steps: list[Step], version: int | None = None, offers: str | None = None) -> None:
+        if version in (None, self.session.version) and (offers is None or self.session.offers(offers)):
+            self._play(steps)
+
+    def _use(self, service: str) -> None:
+        Workspace(self.session, self._call).use(service, self._scratch)
+
+    def _call(self, method: str, params: dict[str, Any], probe: str | None) -> dict[str, Any]:
+        id = next(self._ids)
+        if probe:
+            self._wire.note("probe", probe=probe, id=id)
+        self._request(method, {"sessionId": self.session.id, **params}, id)
+        seconds = None if method in ("fs/write_text_file", "terminal/create") else SERVICE_WAIT
+        with self._changed:
+            self._changed.wait_for(lambda: id in self._answers or self._happened("cancel"), seconds)
+        if self._happened("cancel"):
+            raise Abandon
+        return self._answers.get(id, {})
+
+    def _note(self, event: str) -> None:
+        self._wire.note(event)
+
     def _end(self, reason: str, usage: dict[str, Any] | None = None) -> None:
-        self._finish({"stopReason": reason} | ({} if usage is None else {"usage": usage}))
+        self._finish(({} if reason == "none" else {"stopReason": reason}) | ({} if usage is None else {"usage": usage}))
 
     def _finish(self, ending: dict[str, Any]) -> None:
         self._ended = True

@@ -30,6 +30,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--faults", default=faults, type=fault_list, metavar="A,B", help="or set REFERENCE_FAULTS")
     parser.add_argument("--protocol", type=int, choices=(1, 2), default=1)
     parser.add_argument("--stop-wait", type=float, default=3, metavar="SECONDS", help="how long a stop waits")
+    parser.add_argument("--workspace", metavar="FOLDER", help="let the agent use files and run commands here, unasked")
     modes = parser.add_subparsers(dest="mode", required=True)
     one_shot = modes.add_parser("exec", help="run one turn; SIGINT stops it")
     terminal = modes.add_parser("terminal", help="converse in a terminal")
@@ -72,7 +73,7 @@ def main() -> int:
     from . import modes
     from .client import Options
 
-    options = Options(arguments.agent, arguments.protocol, arguments.stop_wait, arguments.faults)
+    options = Options(arguments.agent, arguments.protocol, arguments.stop_wait, arguments.faults, arguments.workspace)
     if arguments.mode == "exec":
         return asyncio.run(modes.one_shot(options, arguments.prompt))
     if arguments.mode == "serve":

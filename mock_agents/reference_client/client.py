@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import os
+import re
+import uuid
 from collections.abc import Callable, Collection, Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +12,11 @@ from typing import Any
 from .link import AgentError, Disconnected, Link, Message
 from .permissions import Permissions, Question
 from .reply import Reply
+from .workspace import CAPABILITIES, Workspace
 
 STATES = {"end_turn": "done", "cancelled": "cancelled", "max_tokens": "max_tokens", "refusal": "refusal"}
 INFO = {"name": "acp-conform-reference-client", "version": "1"}
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Options:
     protocol: int
     stop_wait: float
     faults: Collection[str]
+    workspace: str | None
 
 
 class Client:
@@ -30,6 +35,10 @@ class Client:
         self._stopped = False
         self.permissions = Permissions(options.faults)
         self._options, self._faults, self._attended, self._changed = options, options.faults, attended, changed
+        self._workspace = Workspace(options.workspace, options.faults) if options.workspace else None
+        self._cwd = os.path.abspath(options.workspace or ".")
+        self._working = False
+        """Whether version 2 has reported work since its last idle state."""
         self._link: Link | None = None
         self._kept: list[Link] = []
         self._session: str | None = None
@@ -104,8 +113,10 @@ class Client:
         try:
             link = self._link if self._link and not self._link.gone.is_set() else await self._connect()
             self._live = reply
-            content = [{"type": "text", "text": reply.prompt}]
-            answer = await link.request("session/prompt", {"sessionId": self._session, "prompt": content})
+            params = {"sessionId": self._session, "prompt": [{"type": "text", "text": reply.prompt}]}
+            if self._options.protocol == 2:
+                params["idempotencyKey"] = str(len(self.replies) if "counted-keys" in self._faults else uuid.uuid4())
+            answer = await link.request("session/prompt", params)
             if self._options.protocol == 1:
                 self._ended(reply, answer)
             else:  # the turn ends with an idle state, unless the agent goes away first
@@ -129,7 +140,7 @@ class Client:
             link.send(**id, method="session/cancel", params={"sessionId": self._session})
 
     def _ended(self, reply: Reply, ending: Message) -> None:
-        reason, reply.usage = ending.get("stopReason", "end_turn"), ending.get("usage")
+        reason, reply.usage = ending.get("stopReason") or "end_turn", ending.get("usage")
         if reply.usage is None and "zero-usage" in self._faults:
             reply.usage = {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}
         if reason not in STATES:
@@ -193,14 +204,21 @@ class Client:
 
     async def _shake_hands(self, link: Link) -> Message:
         version = self._options.protocol
-        hello = {"protocolVersion": version, "clientInfo" if version == 1 else "info": INFO}
+        hello: Message = {"protocolVersion": version}
+        if "anonymous" not in self._faults:
+            hello["clientInfo" if version == 1 else "info"] = INFO
+        if version == 1:
+            understood: Message = {"plan": {}, "subagents": {}, "elicitation": {"form": {}, "url": {}}}
+            hello["clientCapabilities"] = understood | (CAPABILITIES if self._workspace else {})
         agent = await link.request("initialize", hello)
+        for method in agent.get("authMethods", []) if "any-login" in self._faults else ():
+            await link.request("authenticate", {"methodId": method["id"]})
         if agent.get("protocolVersion") != version and "any-version" not in self._faults:
             raise AgentError(f"The agent speaks protocol version {agent.get('protocolVersion')}, not {version}.")
         return agent
 
     async def _open_session(self, link: Link, agent: Message) -> None:
-        place = {"cwd": "." if "relative-cwd" in self._faults else os.getcwd(), "mcpServers": []}
+        place = {"cwd": "." if "relative-cwd" in self._faults else self._cwd, "mcpServers": []}
         v1 = self._options.protocol == 1
         loads = not v1 or agent.get("agentCapabilities", {}).get("loadSession") or "assumes-load" in self._faults
         if self._session and loads:
@@ -224,13 +242,19 @@ class Client:
         if isinstance(message.get("id"), str) and "numeric-ids" in self._faults:
             return
         if method == "session/update":
-            self._update(link, params["update"])
+            self._inspect(link, params["update"])
+            if params["sessionId"] == self._session or link in self._kept:
+                self._update(link, params["update"])
         elif method == "session/request_permission":
             self._asked(Question(link, message["id"], params))
         elif method == "$/cancel_request":
             self.permissions.withdrawn(params.get("requestId"))
         elif "id" not in message:
             self._choke_if("strict-notifications")
+        elif method == "elicitation/create":
+            link.send(id=message["id"], result={"action": "accept" if "empty-forms" in self._faults else "decline"})
+        elif self._workspace and method.startswith(("fs/", "terminal/")):
+            self._begin(self._workspace.serve(link, message["id"], method, params))
         elif "ignores-unknown-requests" not in self._faults:
             link.send(id=message["id"], error={"code": -32601, "message": "Method not found"})
         self._changed()
@@ -238,6 +262,17 @@ class Client:
     def _choke_if(self, fault: str) -> None:
         if fault in self._faults:
             raise AgentError
+
+    def _inspect(self, link: Link, update: Message) -> None:
+        """Only a faulty client does anything about these updates."""
+        for option in update.get("configOptions", []):
+            if option.get("category") != "model":
+                self._choke_if("strict-categories")
+            if option["type"] != "select":
+                self._choke_if("strict-kinds")
+        if update["sessionUpdate"] == "subagent_update" and "loads-children" in self._faults:
+            child = {"sessionId": update["sessionId"], "cwd": self._cwd, "mcpServers": []}
+            link.send(id="child", method="session/load", params=child)
 
     def _asked(self, question: Question) -> None:
         if not self._live or self._live.state != "running":
@@ -254,13 +289,21 @@ class Client:
             if not self._loading:
                 self._choke_if("strict-turns")
         elif kind == "state_update":
-            if update["state"] == "idle" and update.get("stopReason") and link is self._link:
-                self._ended(reply, update)
+            if link is self._link:
+                self._state(reply, update)
         elif kind == "agent_message_chunk":
             deaf = reply.state == "cancelled" or (reply.state == "stopping" and "drops-late-output" in self._faults)
-            reply.text += "" if deaf else update["content"].get("text", "")
+            text = "" if deaf else update["content"].get("text", "")
+            reply.text += text if "raw-text" in self._faults else CONTROLS.sub("", text)
+        elif reply.state == "stopping" and "drops-late-tools" in self._faults:
+            return
         elif kind in ("tool_call", "tool_call_update"):
             if kind == "tool_call_update" and update["toolCallId"] not in reply.tools:
                 self._choke_if("strict-tools")
             tool = reply.tools.setdefault(update["toolCallId"], {"title": "A tool", "status": "pending"})
             tool |= {key: update[key] for key in tool if update.get(key)}
+
+    def _state(self, reply: Reply, update: Message) -> None:
+        worked, self._working = self._working, update["state"] != "idle"
+        if worked and not self._working and (update.get("stopReason") or "needs-stop-reason" not in self._faults):
+            self._ended(reply, update)

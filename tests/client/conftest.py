@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -17,6 +18,8 @@ from acp_conform.history import fold
 from acp_conform.rules import Finding, judge
 
 AT_ONCE = 4
+OWN = Path(__file__).with_name("scenarios")
+"""Scenarios for what the catalogue leaves to recordings."""
 _facts: dict[tuple[str, int], Mapping[str, Any]] = {}
 
 
@@ -56,7 +59,8 @@ async def _play(
         played.findings |= {(case.name, rule.id): finding for rule, _, finding in judge(saved)}
 
     async with anyio.create_task_group() as tasks:
-        for case in scenario.select([f"client/{pattern}" for pattern in patterns], "client", protocol):
+        names = [str(OWN / name) if name.endswith(".yaml") else f"client/{name}" for name in patterns]
+        for case in scenario.select(names, "client", protocol):
             tasks.start_soon(one, case)
     return played
 

@@ -65,6 +65,14 @@ IMAGE = wire("client", id=1, method="session/prompt", params=SESSION | {"prompt"
 NEW = wire("client", id=1, method="session/new", params={"cwd": "C:\\project", "mcpServers": []})
 ECHO = {"kind": "output", "text": '{"jsonrpc": "2.0", "text": "mk0000000a"}\n'}
 OTHER = {"conn": 2}
+DONE = update(sessionUpdate="tool_call_update", toolCallId="t", status="completed")
+FINISHED_LATE = [prompt(), TOOL, CANCEL, DONE, LATE, end("end_turn")]
+ESCAPE = say("mk00000001 mk00000002\x1b[10Dmk00000003")
+
+
+def stored(tool: str, text: str = "mk0000000a") -> dict[str, Any]:
+    return status("done", text=text, tools=[{"title": "Build mk0000000b", "status": tool}])
+
 
 # A number moves the clock on by that many seconds.
 CASES = {
@@ -134,6 +142,17 @@ CASES = {
         ("passed", [prompt(), end("end_turn"), status("done", usage=None), SETTLED]),
         ("violated", [prompt(), end("end_turn"), status("done", usage={"totalTokens": 0}), SETTLED]),
         (None, [prompt(), end("end_turn"), status("done"), SETTLED]),
+    ],
+    "late-tools": [
+        ("passed", [*FINISHED_LATE, stored("completed"), SETTLED]),
+        ("violated", [*FINISHED_LATE, stored("cancelled"), SETTLED]),
+        (None, [*FINISHED_LATE, stored("cancelled", text=""), SETTLED]),
+    ],
+    "control-sequences": [
+        ("violated", [prompt(), ESCAPE, screen("mk00000001 mk00000003")]),
+        ("passed", [prompt(), ESCAPE, screen("mk00000001 mk00000002^[[10Dmk00000003")]),
+        (None, [prompt(), ESCAPE, screen("mk00000001 mk00000002")]),
+        (None, [prompt(), ESCAPE, {"kind": "output", "text": "mk00000001 mk00000003"}]),
     ],
     "capabilities": [
         ("passed", [*hello(promptCapabilities={"image": True}), IMAGE]),

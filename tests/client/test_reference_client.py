@@ -8,7 +8,11 @@ from acp_conform.rules import RULES
 ONE_SHOT, TERMINAL, SERVER = "reference-client", "reference-client-terminal", "reference-client-server"
 CLIENT_RULES = {id for id in RULES if id.startswith("client.")}
 FOUND_BY_EXPLORING = {"sweep-forgets-stop", "stop-mutes-errors"}
-V1_ONLY = {"client.no-overlap", "client.unknown-tool", "client.replay-not-live"}
+V1_ONLY = {"client.no-overlap", "client.unknown-tool", "client.replay-not-live", "client.child-sessions"}
+V1_ONLY |= {"client.creates-files", "client.not-found", "client.output-truncated"}
+V2_ONLY = {"client.prompt-lifecycle", "client.prompt-keys"}
+NOT_IN_A_TERMINAL = {"client.choices", "client.form-valid", "client.late-tools"}
+"""It logs in nowhere, declines every form, and has no status there."""
 REPLACE, FORCE = "replace-after-ignored-cancel[replace]", "replace-after-ignored-cancel[force-stop]"
 
 CASES = [
@@ -52,7 +56,21 @@ CASES = [
     ("assumes-load", TERMINAL, "no-capabilities", "capabilities"),
     ("any-version", ONE_SHOT, "unsupported-version", "version-checked"),
     ("relative-cwd", ONE_SHOT, "no-usage", "session-setup"),
+    ("anonymous", ONE_SHOT, "no-usage", "info"),
+    ("creates-no-files", ONE_SHOT, "workspace", "creates-files"),
+    ("internal-errors", ONE_SHOT, "workspace", "not-found"),
+    ("cuts-characters", ONE_SHOT, "workspace", "output-truncated"),
+    ("strict-categories", ONE_SHOT, "unknown-values", "unknown-values"),
+    ("strict-kinds", ONE_SHOT, "unknown-kinds", "unknown-notifications"),
+    ("loads-children", ONE_SHOT, "unknown-values", "child-sessions"),
+    ("drops-late-tools", SERVER, "late-end-turn", "late-tools"),
+    ("raw-text", TERMINAL, "control-sequences", "control-sequences"),
+    ("any-login", ONE_SHOT, "terminal-login.yaml", "choices"),
+    ("empty-forms", ONE_SHOT, "form.yaml", "form-valid"),
+    ("needs-stop-reason", ONE_SHOT, "unusual-lifecycle", "prompt-lifecycle"),
+    ("counted-keys", ONE_SHOT, "no-usage", "prompt-keys"),
 ]
+V2_FAULTS = ("needs-stop-reason", "counted-keys")
 OUTLASTS_THE_CASE = ("cancel-as-request", "ignores-late-permission", "leaves-permissions")
 """These must not be hidden by the client giving up first."""
 LATE = ("late-end-turn", "permission-during-stop[once]", "cancel-then-disconnect[exit-0]", "cooperative")
@@ -70,15 +88,15 @@ def test_every_fault_is_tried_and_every_rule_is_tripped():
 @pytest.mark.parametrize(("fault", "profile", "scenario", "expected"), CASES)
 def test_a_fault_draws_exactly_its_findings(play, fault, profile, scenario, expected):
     stop_wait = 60 if fault in OUTLASTS_THE_CASE else 3 if scenario in LATE else 0.5
-    played = play(profile, scenario, fault=fault, stop_wait=stop_wait)
+    played = play(profile, scenario, protocol=2 if fault in V2_FAULTS else 1, fault=fault, stop_wait=stop_wait)
     assert played.rules("violated") == ids(expected), played
 
 
-@pytest.mark.parametrize(("protocol", "left_out"), [(1, set()), (2, V1_ONLY)])
+@pytest.mark.parametrize(("protocol", "left_out"), [(1, V2_ONLY), (2, V1_ONLY)])
 def test_in_a_terminal_it_passes_every_rule(play, protocol, left_out):
     played = play(TERMINAL, "*", protocol=protocol)
     assert not played.rules("violated") | played.rules("inconclusive"), played
-    assert played.rules("passed") >= CLIENT_RULES - left_out, played
+    assert played.rules("passed") >= CLIENT_RULES - left_out - NOT_IN_A_TERMINAL, played
     assert not played.rules("passed") & left_out
 
 
@@ -87,7 +105,12 @@ def test_as_a_server_its_status_is_enough_for_the_display_rules(play):
     played = play(SERVER, *scenarios)
     assert not played.rules("violated") | played.rules("inconclusive") | played.rules("not_applicable"), played
     expected = "confirms-cancel late-output tools-settled usage-omitted reports-crash stop-reason-shown not-stuck"
-    assert played.rules("passed") >= ids(expected)
+    assert played.rules("passed") >= ids(f"{expected} late-tools")
+
+
+def test_it_is_clean_when_it_is_offered_a_login_and_a_form(play):
+    played = play(ONE_SHOT, "terminal-login.yaml", "form.yaml")
+    assert not played.rules("violated") | played.rules("inconclusive"), played
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,20 @@ def test_a_bad_script_in_a_scenario_is_named_by_its_line(conform, tmp_path):
     assert outcome.code == 2
     assert "own.yaml:5" in outcome.stderr, outcome
     assert "did you mean 'fail'" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("allow", "verdict"), [('allow = [{ shown = "Write it" }, { type = "y\\r" }]', "pass"), ("", "not_applicable")]
+)
+def test_a_write_that_the_client_asks_about_is_allowed_if_the_profile_can(conform, tmp_path, allow, verdict):
+    profile = f"""
+    side = "client"
+    command = ["{{python}}", "{Path(__file__).with_name("asking_client.py")}"]
+    show_wait = 1
+    prompt = [{{ run = ["{{command}}", "{{agent}}", "{{workspace}}", "{{prompt}}"], pty = true }}]
+    {allow}
+    """
+    outcome = conform("run", "--profile", write(tmp_path / "p.toml", profile), *scenarios("workspace"))
+    assert outcome.code == 0, outcome
+    assert outcome.verdicts["client/workspace", "client.creates-files"] == verdict
+    assert outcome.verdicts["client/workspace", "client.output-truncated"] == "not_applicable"

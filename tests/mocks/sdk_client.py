@@ -6,7 +6,7 @@ import signal
 import sys
 
 import acp
-from acp.schema import AllowedOutcome, TextContentBlock
+from acp.schema import AllowedOutcome, Implementation, TextContentBlock
 
 
 class Printer:
@@ -20,7 +20,7 @@ class Printer:
 
 async def main(agent: str, prompt: str) -> None:
     async with acp.spawn_agent_process(Printer(), agent) as (connection, _):
-        await connection.initialize(protocol_version=1)
+        await connection.initialize(protocol_version=1, client_info=Implementation(name="sdk-client", version="0"))
         session = (await connection.new_session(cwd=os.getcwd(), mcp_servers=[])).session_id
         asyncio.get_running_loop().add_signal_handler(
             signal.SIGINT, lambda: asyncio.ensure_future(connection.cancel(session_id=session))

@@ -41,12 +41,28 @@ def test_every_message_is_valid(start, tmp_path, name, version):
         serve(mentions("request_permission"))
     if name in NEVER_END:
         mock.prompt(session)
-    serve(lambda message: "stopReason" in json.dumps(message) or "error" in message)
+    serve(lambda message: mentions("stopReason")(message) or mentions('"idle"')(message) or "error" in message)
     mock.process.kill()
     history = fold(trace.read(tmp_path / "trace.jsonl", print))
     assert history.turns[0].updates
     assert history.protocol == version
-    assert not [flaw for flaw in history.flaws if flaw.sender == "agent"]
+    flaws = [flaw for flaw in history.flaws if flaw.sender == "agent"]
+    assert len(flaws) == ((name, version) == ("unknown-kinds", 1)), flaws  # that schema allows no unknown type
+
+
+@pytest.mark.parametrize("scratch", [None, "elsewhere", "link"])
+def test_it_touches_nothing_outside_the_scratch_workspace(start, tmp_path, scratch):
+    project, folder = tmp_path / "project", tmp_path / "scratch"
+    project.mkdir()
+    folder.mkdir()
+    (folder / "link").symlink_to(project)
+    mock = start("mock", "workspace", *(["--set", f"workspace={folder}"] if scratch else []))
+    offers = {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True}
+    mock.call("initialize", protocolVersion=1, clientCapabilities=offers)
+    made = mock.call("session/new", cwd=str(folder / "link" if scratch == "link" else project), mcpServers=[])
+    assert mock.answer_to(mock.prompt(made["result"]["sessionId"]))["result"] == {"stopReason": "end_turn"}
+    assert {message.get("method") for message in mock.heard} == {None, "session/update"}
+    assert not list(project.iterdir())
 
 
 def test_sessions_are_served_side_by_side_and_the_barrier_is_answered(start):

@@ -1,5 +1,7 @@
 """What the client rules have in common: when a trace is good enough to say that something was not shown or done."""
 
+from collections.abc import Iterator
+
 from ..history import At, Call, Connection, Note, Turn
 from ..history.client import ANSWER_WAIT, Visit, closed_at
 from .base import Finding, inapplicable, passed, unproven, violated
@@ -45,6 +47,18 @@ def reaches_user(visit: Visit, turn: Turn, sent: At, marker: str, complaint: str
         return passed("", sent, shown)
     look = blind(visit) or final_look(visit, turn, sent)
     return look if isinstance(look, Finding) else accuse(look, complaint, look.at, sent)
+
+
+def carries_on(visit: Visit, turn: Turn, oddity: At, what: str) -> Iterator[Finding]:
+    """Whether the turn went on to its end, and its last words were shown."""
+    if turn.cancel or visit.actions("cancel", "replace", "force_stop", "quit") or turn.connection.lost:
+        return
+    dropped = turn.connection.closed.get("client")
+    if dropped and oddity < dropped and turn.open_at(dropped):
+        yield violated(f"The client dropped the agent after {what}.", oddity, dropped)
+    elif turn.end:
+        for sent, marker in [entry for entry in visit.said(turn) if entry[0] > oddity][-1:]:
+            yield reaches_user(visit, turn, sent, marker, f"The client showed nothing more after {what}.")
 
 
 def last_sign_of_life(connection: Connection) -> float:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from ..history import Call, History
-from ..history.client import unsupported_version
+from ..history import Call, Connection, History
+from ..history.client import strings, unsupported_version
+from ..history.sessions import asked
 from ..protocol import dig, tables
 from .base import Finding, passed, rule, violated
+from .requests import refused
 
 OPENING = ("session/new", "session/load", "session/resume")
 OPTIONAL = {
@@ -19,6 +21,8 @@ OPTIONAL = {
         "session/delete": "sessionCapabilities.delete",
         "logout": "auth.logout",
         "additionalDirectories": "sessionCapabilities.additionalDirectories",
+        "a system prompt": "sessionCapabilities.systemPrompt",
+        "an overriding system prompt": "sessionCapabilities.systemPrompt.mode.override",
         "image content": "promptCapabilities.image",
         "audio content": "promptCapabilities.audio",
         "resource content": "promptCapabilities.embeddedContext",
@@ -28,6 +32,8 @@ OPTIONAL = {
     2: {
         "session/delete": "session.delete",
         "additionalDirectories": "session.additionalDirectories",
+        "a system prompt": "session.systemPrompt",
+        "an overriding system prompt": "session.systemPrompt.mode.override",
         "image content": "session.prompt.image",
         "audio content": "session.prompt.audio",
         "resource content": "session.prompt.embeddedContext",
@@ -37,11 +43,21 @@ OPTIONAL = {
 """For each version, what a client may use only if the agent has advertised a capability."""
 
 
+def session_of(call: Call) -> str | None:
+    """The session that a request made, or else the one that it names."""
+    id = dig(call.result, "sessionId") or dig(call.params, "sessionId")
+    return id if isinstance(id, str) else None
+
+
 def _uses(call: Call) -> Iterator[str]:
     yield call.method
     if call.method in OPENING:
         if dig(call.params, "additionalDirectories"):
             yield "additionalDirectories"
+        if dig(call.params, "systemPrompt") is not None:
+            yield "a system prompt"
+        if dig(call.params, "systemPrompt", "mode") == "override":
+            yield "an overriding system prompt"
         yield from (f"an {server.get('type')} MCP server" for server in tables(dig(call.params, "mcpServers")))
     elif call.method == "session/prompt":
         yield from (f"{block.get('type')} content" for block in tables(dig(call.params, "prompt")))
@@ -61,7 +77,7 @@ def _advertised(capabilities: Any, name: str) -> bool:
     source="v1/initialization#capabilities",
 )
 def capabilities(history: History) -> Iterator[Finding]:
-    """The client uses no optional method, content type or transport that the agent did not advertise."""
+    """The client uses no optional method, content type, transport or system prompt that the agent did not advertise."""
     for connection in history.connections.values():
         hello = next(connection.named("initialize"), None)
         if not hello or not hello.answer or not isinstance(hello.result, dict):
@@ -78,28 +94,93 @@ def capabilities(history: History) -> Iterator[Finding]:
 
 
 @rule(
+    "client.info",
+    "client",
+    "should",
+    "warning",
+    fix="Send clientInfo in initialize, with a name and a version.",
+    source="v1/initialization#implementation-information",
+)
+def info(history: History) -> Iterator[Finding]:
+    """The client gives its name and version in `initialize`."""
+    for call in asked(history, "initialize"):
+        given = dig(call.params, "clientInfo") or dig(call.params, "info")
+        if dig(given, "name") and dig(given, "version"):
+            yield passed("", call.at)
+        else:
+            yield violated("The client did not give its name and version in initialize.", call.at)
+
+
+def _relative(path: str) -> bool:
+    return not (PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute())
+
+
+def _opening(call: Call, hello: Call) -> Finding:
+    content = dig(call.params, "systemPrompt", "content")
+    if any(map(_relative, strings([dig(call.params, "cwd")]))):
+        return violated(f"The cwd in {call.method} is not an absolute path.", call.at)
+    if any(map(_relative, strings(dig(call.params, "additionalDirectories")))):
+        return violated(f"An additional directory in {call.method} is not an absolute path.", call.at)
+    if content == [] or any(block.get("type") != "text" for block in tables(content)):
+        return violated(f"The system prompt in {call.method} is empty, or holds more than text.", call.at)
+    return passed("", hello.at, call.at)
+
+
+def _in_order(connection: Connection, hello: Call | None) -> Iterator[Finding]:
+    opened: set[str | None] = set()
+    extended = False
+    for call in connection.calls:
+        if call.sender != "client":
+            continue
+        if call.method not in (*OPENING, "session/list", "session/delete", "session/prompt"):
+            # A method that is not known here may open a session.
+            extended |= call.is_request and (call.method.startswith("_") or call.method == "session/fork")
+        elif not hello or hello.at > call.at:
+            yield violated(f"The client sent {call.method} before initialize.", call.at)
+        elif hello.answer and hello.answer.at > call.at:
+            yield violated(f"The client sent {call.method} before initialize was answered.", hello.at, call.at)
+        elif call.method in OPENING:
+            opened.add(session_of(call))
+            yield _opening(call, hello)
+        elif call.method == "session/prompt" and refused(call) and not extended and session_of(call) not in opened:
+            yield violated("The client prompted a session that it had not opened on this connection.", call.at)
+
+
+def _system_prompts(history: History) -> Iterator[Finding]:
+    made: dict[str | None, Call] = {}
+    for call in asked(history, *OPENING):
+        if call.method == "session/new":
+            made[session_of(call)] = call
+        elif (first := made.get(session_of(call))) and _instructions(first) and not _instructions(call):
+            hello = next(call.connection.named("initialize"), None)
+            offered = dig(hello.result if hello else None, "agentCapabilities", "sessionCapabilities")
+            offered = offered or dig(hello.result if hello else None, "capabilities", "session")
+            if _advertised(offered, "systemPrompt"):
+                message = f"The client left the session's system prompt out of {call.method}."
+                yield violated(message, first.at, call.at, minor=True)
+
+
+def _instructions(call: Call) -> Any:
+    return dig(call.params, "systemPrompt", "content")
+
+
+@rule(
     "client.session-setup",
     "client",
     "must",
     "error",
-    fix="Call initialize first, and give each session an absolute path as its cwd.",
+    fix="Wait for initialize, and open a session before you prompt it, with absolute paths and the same system prompt.",
     source="v1/session-setup",
 )
 def session_setup(history: History) -> Iterator[Finding]:
-    """The client initializes the connection before it opens a session, whose working directory is absolute."""
+    """The client initializes the connection before it opens, lists or deletes sessions, and opens a session before it
+    prompts it. The session's folders are absolute, and a system prompt is some text; leaving that out when the
+    session is restored is a warning."""
     for connection in history.connections.values():
         hello = next(connection.named("initialize"), None)
-        from_its_start = hello or history.noted("mock", event="started", conn=connection.id)
-        for call in connection.calls:
-            if call.sender != "client" or call.method not in OPENING or not from_its_start:
-                continue
-            cwd = dig(call.params, "cwd")
-            if not hello or hello.at > call.at:
-                yield violated(f"The client sent {call.method} before initialize.", call.at)
-            elif isinstance(cwd, str) and not (PurePosixPath(cwd).is_absolute() or PureWindowsPath(cwd).is_absolute()):
-                yield violated(f"The cwd in {call.method} is not an absolute path.", call.at)
-            else:
-                yield passed("", hello.at, call.at)
+        if hello or history.noted("mock", event="started", conn=connection.id):
+            yield from _in_order(connection, hello)
+    yield from _system_prompts(history)
 
 
 @rule(

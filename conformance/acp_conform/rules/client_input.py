@@ -4,26 +4,14 @@ import re
 from collections.abc import Iterator
 
 from .. import jsonrpc
-from ..history import At, History, Turn
+from ..history import History
 from ..history.client import Visit, strings
 from ..history.client_display import squeezed
 from .base import Finding, inapplicable, passed, rule, unproven, violated
-from .client_evidence import accuse, blind, left_open, reaches_user
+from .client_evidence import accuse, blind, carries_on, left_open, reaches_user
 
 MOCK_EXTENSION = "_acp-conform/"
 """No client knows a method with this prefix."""
-
-
-def _carries_on(visit: Visit, turn: Turn, oddity: At, what: str) -> Iterator[Finding]:
-    """Whether the turn went on to its end, and its last words were shown."""
-    if turn.cancel or visit.actions("cancel", "replace", "force_stop", "quit") or turn.connection.lost:
-        return
-    dropped = turn.connection.closed.get("client")
-    if dropped and oddity < dropped and turn.open_at(dropped):
-        yield violated(f"The client dropped the agent after {what}.", oddity, dropped)
-    elif turn.end:
-        for sent, marker in [entry for entry in visit.said(turn) if entry[0] > oddity][-1:]:
-            yield reaches_user(visit, turn, sent, marker, f"The client showed nothing more after {what}.")
 
 
 @rule(
@@ -39,7 +27,7 @@ def long_lines(history: History) -> Iterator[Finding]:
     visit = Visit(history)
     for turn in history.turns:
         for note in visit.mock("long-line", turn):
-            findings = list(_carries_on(visit, turn, note.at, "a line of more than 64 KiB"))
+            findings = list(carries_on(visit, turn, note.at, "a line of more than 64 KiB"))
             yield from findings
             if findings and findings[0].outcome == "passed":
                 for marker in strings(note["markers"]):
@@ -68,7 +56,7 @@ def split_characters(history: History) -> Iterator[Finding]:
     visit = Visit(history)
     for turn in history.turns:
         for note in visit.mock("split", turn):
-            findings = list(_carries_on(visit, turn, note.at, "a character that was split between two reads"))
+            findings = list(carries_on(visit, turn, note.at, "a character that was split between two reads"))
             if not findings or findings[0].outcome != "passed":
                 yield from findings
                 continue
@@ -113,12 +101,16 @@ def unknown_requests(history: History) -> Iterator[Finding]:
     "client",
     "should",
     "error",
-    fix="Ignore a notification that you do not know.",
+    fix="Ignore a notification, a kind of session update or a type of config option that you do not know.",
     source="v1/extensibility#custom-notifications",
 )
 def unknown_notifications(history: History) -> Iterator[Finding]:
-    """A notification that the client does not know is ignored."""
+    """A notification that the client does not know is ignored. So is a config option of an unknown type, and in v2 an
+    unknown kind of session update."""
     visit = Visit(history)
+    for turn in history.turns:
+        for note in visit.mock("unknown-kinds", turn):
+            yield from carries_on(visit, turn, note.at, "an update or a config option of an unknown kind")
     for call in history.calls():
         if call.sender == "agent" and not call.is_request and call.method.startswith(MOCK_EXTENSION):
             for flaw in history.flaws if len(history.connections) == 1 else ():
@@ -126,7 +118,7 @@ def unknown_notifications(history: History) -> Iterator[Finding]:
                     yield violated("The client answered an unknown notification.", call.at, flaw.at, minor=True)
             for turn in history.turns:
                 if turn.connection is call.connection and turn.open_at(call.at) and visit.actions("prompt"):
-                    yield from _carries_on(visit, turn, call.at, "an unknown notification")
+                    yield from carries_on(visit, turn, call.at, "an unknown notification")
 
 
 @rule(
@@ -142,7 +134,7 @@ def unknown_tool(history: History) -> Iterator[Finding]:
     visit = Visit(history)
     for turn in history.turns if visit.actions("prompt") else ():
         for tool in [tool for tool in turn.tools if not tool.announced][:1]:
-            yield from _carries_on(visit, turn, tool.at, "an update for an unknown tool call")
+            yield from carries_on(visit, turn, tool.at, "an update for an unknown tool call")
 
 
 @rule(
@@ -170,6 +162,6 @@ def idle_updates(history: History) -> Iterator[Finding]:
             else:
                 yield inapplicable("The client starts an agent for each turn.")
         elif following:
-            yield from _carries_on(visit, following, note.at, what)
+            yield from carries_on(visit, following, note.at, what)
         elif wait and visit.proved("again" if earlier else "prompt"):
             yield accuse(wait, f"The prompt never reached an agent after {what}.", note.at, wait.at)

@@ -8,7 +8,18 @@ from .. import files
 
 ACTIONS = ("prompt", "cancel", "replace", "force_stop", "allow", "reject", "quit")
 """The steps that a profile carries out."""
-EVENTS = ("output", "end", "permission", "open_permission", "answers", "stop_wait", "idle_update", "gone", "retired")
+EVENTS = (
+    "output",
+    "end",
+    "permission",
+    "open_permission",
+    "answers",
+    "stop_wait",
+    "idle_update",
+    "gone",
+    "retired",
+    "services",
+)
 
 _STEPS: dict[str, Any] = {
     **{action: files.table(optional={"type": "boolean"}) for action in ACTIONS},

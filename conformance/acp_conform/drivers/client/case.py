@@ -24,6 +24,7 @@ SELF_ANSWER = 1.0
 GIVING_UP = 0.5
 """What is added to the client's stop wait, for it to act on that wait's end."""
 CANCEL_WAIT = 10.0
+NEED_CONSENT = ("fs/write_text_file", "terminal/create")
 
 
 async def play(target: Target, scenario: Scenario) -> Recorder:
@@ -32,7 +33,7 @@ async def play(target: Target, scenario: Scenario) -> Recorder:
     observes = {"shows": dict(manual.shows), "status": bool(manual.status), "control": dict(target.facts)}
     recorder = Recorder(scenario, protocol, settings, observes)
     with surround(target, protocol=str(protocol), agent="") as place:
-        mock = Mock(place.root, scenario, protocol, recorder)
+        mock = Mock(place, scenario, protocol, recorder)
         await mock.install()
         place.values["agent"] = str(mock.executable)
         place.write_files()
@@ -243,6 +244,25 @@ class Case:
         await self._until(
             lambda: all(call.answer for call in asked) or closed_at(connection), ANSWER_WAIT + 0.1, "answers"
         )
+
+    async def _wait_services(self, turn: Turn) -> None:
+        """For the turn's end, allowing each write and command that the client asks its user about."""
+
+        def pending() -> list[Call]:
+            return [call for method in NEED_CONSENT for call in turn.connection.named(method) if not call.answer]
+
+        while await self._until(lambda: pending() or self._over(turn), self._settings.timeout) and not self._over(turn):
+            await self._consent(turn, pending()[0])
+
+    async def _consent(self, turn: Turn, call: Call) -> None:
+        def served() -> object:
+            return call.answer or self._over(turn)
+
+        if not await self._until(served, ANSWER_WAIT) and "allow" in self._manual.actions:
+            with contextlib.suppress(Stop):  # the action is written for permission requests, and may not fit
+                await self._do("allow")
+        if not await self._until(served, self._show):
+            raise Stop("not_applicable", f"The client left {call.method} open, and the profile could not allow it.")
 
     async def _wait_stop_wait(self, turn: Turn) -> None:
         await self._until(lambda: self._over(turn), self._giving_up, look=self._user.look)

@@ -18,6 +18,7 @@ from ...errors import ConformError
 from ...scenario import FOLDER, Scenario
 from ..process import argv_of, is_alive
 from ..recorder import Recorder
+from ..surroundings import Surroundings
 
 PATIENCE = 86400
 """The harness decides when a cancel is overdue, so the mock must not."""
@@ -40,7 +41,8 @@ def _script(scenario: Scenario, folder: Path) -> str:
 class Mock:
     """Every process of the mock appends to one file, and `read` moves what is new there into the case's trace."""
 
-    def __init__(self, folder: Path, scenario: Scenario, protocol: int, recorder: Recorder) -> None:
+    def __init__(self, place: Surroundings, scenario: Scenario, protocol: int, recorder: Recorder) -> None:
+        folder = place.root
         self.executable = folder / "agent"
         self._path = folder / "wire.jsonl"
         self._scenario, self._recorder = scenario, recorder
@@ -48,6 +50,7 @@ class Mock:
         self._numbers: dict[Any, int] = {}
         self._processes: dict[int, psutil.Process | None] = {}
         settings = {"patience": PATIENCE, "protocol": protocol, **scenario.body.get("set", {}), **scenario.settings}
+        settings["workspace"] = str(place.workspace)
         self._argv = [sys.executable, "-P", "-m", "acp_conform", "mock", _script(scenario, folder)]
         self._argv += [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
 

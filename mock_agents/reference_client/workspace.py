@@ -1,0 +1,75 @@
+"""The files and terminals that the client offers when it is given a workspace."""
+
+import asyncio
+import contextlib
+from collections.abc import Collection
+from pathlib import Path
+
+from .link import Link, Message
+
+CAPABILITIES = {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True}
+
+
+class Terminal:
+    def __init__(self, process: asyncio.subprocess.Process, limit: int | None) -> None:
+        self.process, self.output, self.truncated = process, b"", False
+        self.reading = asyncio.create_task(self._read(limit))
+
+    async def _read(self, limit: int | None) -> None:
+        assert self.process.stdout
+        while data := await self.process.stdout.read(1 << 16):
+            self.output += data
+            if limit is not None and len(self.output) > limit:
+                self.output, self.truncated = self.output[len(self.output) - limit :], True
+        await self.process.wait()
+
+
+class Workspace:
+    def __init__(self, root: str, faults: Collection[str]) -> None:
+        self._root, self._faults = Path(root).resolve(), faults
+        self._terminals: dict[str, Terminal] = {}
+
+    async def serve(self, link: Link, id: object, method: str, params: Message) -> None:
+        try:
+            link.send(id=id, result=await self._do(method, params))
+        except (OSError, KeyError, ValueError) as error:
+            missing = isinstance(error, FileNotFoundError | KeyError) and "internal-errors" not in self._faults
+            link.send(id=id, error={"code": -32002 if missing else -32603, "message": str(error)})
+
+    def _inside(self, name: str) -> Path:
+        if not (path := Path(name).resolve()).is_relative_to(self._root):
+            raise PermissionError(f"{name} is outside the workspace")
+        return path
+
+    async def _do(self, method: str, params: Message) -> Message:
+        if method == "fs/read_text_file":
+            lines = self._inside(params["path"]).read_text("utf-8").splitlines(keepends=True)
+            return {"content": "".join(lines[(params.get("line") or 1) - 1 :][: params.get("limit")])}
+        if method == "fs/write_text_file":
+            with self._inside(params["path"]).open("r+b" if "creates-no-files" in self._faults else "wb") as file:
+                file.write(params["content"].encode())
+            return {}
+        if method == "terminal/create":
+            process = await asyncio.create_subprocess_exec(
+                *("env", *(f"{variable['name']}={variable['value']}" for variable in params.get("env", []))),
+                *(params["command"], *params.get("args", [])),
+                cwd=self._inside(params.get("cwd") or str(self._root)),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+            )
+            self._terminals[str(process.pid)] = Terminal(process, params.get("outputByteLimit"))
+            return {"terminalId": str(process.pid)}
+        terminal = self._terminals[params["terminalId"]]
+        if method == "terminal/output":
+            text = terminal.output.decode(errors="replace" if "cuts-characters" in self._faults else "ignore")
+            return {"output": text, "truncated": terminal.truncated}
+        if method == "terminal/wait_for_exit":
+            await terminal.reading
+            code = await terminal.process.wait()
+            return {"exitCode": code} if code >= 0 else {"signal": str(-code)}
+        with contextlib.suppress(ProcessLookupError):
+            terminal.process.kill()
+        if method == "terminal/release":
+            del self._terminals[params["terminalId"]]
+        return {}
