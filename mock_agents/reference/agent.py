@@ -93,9 +93,12 @@ class Agent:
         self._activate(session, params)
         if fault("unknown-method"):
             self.peer.send(method="agent/ready", params={})
-        return {"sessionId": session.id} | choices.describe(session)
+        if fault("complete-unasked"):
+            self.peer.send(method="elicitation/complete", params={"elicitationId": "login"})
+        return {"sessionId": session.id} | choices.describe(session) | ({"x_pid": 1} if fault("own-field") else {})
 
     def _activate(self, session: Session, params: Json) -> None:
+        session.instructions = _instructions(params.get("systemPrompt"))
         session.stop_servers()
         for server in () if fault("ignore-mcp") else params.get("mcpServers") or ():
             session.servers.append(mcp.connect(server, session.cwd))
@@ -176,6 +179,15 @@ def _check_prompt(params: Json, key: Any) -> None:
         raise RpcError(-32602, "That is not an idempotency key.")
     if "_meta" in params and fault("refuse-meta"):
         raise RpcError(-32602, "Unknown field _meta.")
+
+
+def _instructions(prompt: Json | None) -> str:
+    if prompt is None:
+        return ""
+    supported = prompt["mode"] == "append" and all(block["type"] == "text" for block in prompt["content"])
+    if fault("refuse-system-prompt") or not (supported or fault("any-system-prompt")):
+        raise RpcError(-32602, "That system prompt is not supported.")
+    return "" if fault("drop-system-prompt") else "".join(f"\n{block.get('text')}" for block in prompt["content"])
 
 
 def _narrowed(id: Any) -> Any:

@@ -10,7 +10,7 @@ _METHOD = "none"
 
 def initialize(peer: Peer, params: Json) -> Json:
     wanted = params["protocolVersion"]
-    peer.version = 1 if wanted == 1 else 2
+    peer.version = 1 if wanted == 1 or (wanted == 2 and fault("retract-version")) else 2
     peer.client = params.get("clientCapabilities" if peer.version == 1 else "capabilities") or {}
     peer.initialized = True
     method: Json = {"id" if peer.version == 1 else "methodId": _METHOD, "name": "No login"}
@@ -18,11 +18,12 @@ def initialize(peer: Peer, params: Json) -> Json:
     answer = {"protocolVersion": wanted if fault("echo-version") else peer.version, "authMethods": [method]}
     if peer.version >= 2:
         session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}}, "delete": {}}
+        session["systemPrompt"] = {}
         return answer | {"info": INFO, "capabilities": {"session": session}}
     capabilities = {
         "loadSession": True,
         "promptCapabilities": {"image": True, "embeddedContext": True},
-        "sessionCapabilities": {name: {} for name in ("list", "delete", "resume", "close")},
+        "sessionCapabilities": {name: {} for name in ("list", "delete", "resume", "close", "systemPrompt")},
         "auth": {"logout": {}},
     }
     return answer | {"agentCapabilities": capabilities} | ({} if fault("no-info") else {"agentInfo": INFO})

@@ -29,8 +29,9 @@ class Reply:
         """However this ends, every tool call is final and has a result in the conversation."""
         worker = asyncio.create_task(self._run_calls())
         cancelled = False
+        system = SYSTEM | {"content": SYSTEM["content"] + self._session.instructions}
         try:
-            async with aclosing(model.complete([SYSTEM, *self._session.messages], tools.offered())) as chunks:
+            async with aclosing(model.complete([system, *self._session.messages], tools.offered())) as chunks:
                 async for chunk in chunks:
                     self._take(chunk)
             for call in self.calls.values() if trait("lazy-tools") else ():

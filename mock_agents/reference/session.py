@@ -28,6 +28,8 @@ class Session:
     """The conversation as the client gets it."""
     keys: dict[str, str] = field(default_factory=dict)
     """The message that was inserted under each idempotency key."""
+    instructions: str = ""
+    """The client's system prompt."""
     choices: dict[str, str] = field(default_factory=dict)
     servers: list[subprocess.Popen[str]] = field(default_factory=list)
 

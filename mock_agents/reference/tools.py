@@ -41,7 +41,8 @@ class ToolCall:
         self.model_id = f"{model_id}_{repeats + 1}" if repeats and fault("colliding-rename") else model_id
         announces = session.peer.version == 1 and not fault("no-announcement")
         kind = _TOOLS[name][0] if name in _TOOLS else "other"
-        self._update("tool_call" if announces else "tool_call_update", title=name, kind=kind, status="pending")
+        named = {} if fault("nameless-tools") else {"name": name}
+        self._update("tool_call" if announces else "tool_call_update", title=name, kind=kind, status="pending", **named)
 
     @property
     def input(self) -> Any:
@@ -103,6 +104,8 @@ class ToolCall:
             answer = {"outcome": {}}
         if reports and not fault("stay-requires-action"):
             self.session.update("state_update", state="running")
+        if fault("unknown-is-approval") and answer["outcome"].get("outcome") not in ("selected", "cancelled"):
+            return True
         return bool(answer["outcome"].get("optionId") == "yes")
 
     def _finish(self, status: str, result: str) -> None:

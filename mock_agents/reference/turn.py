@@ -35,6 +35,7 @@ class Turn:
         self.answered = False
         self._prompt = prompt
         self._key = key
+        self._message_id = uuid.uuid4().hex[:12]
         self._withdrawn = False
         self._cancelled = False
         self._backing_off = False
@@ -75,13 +76,14 @@ class Turn:
             session.last_text = "".join(reply.text for reply in self._replies)
 
     def _accept(self) -> None:
-        session, id = self.session, uuid.uuid4().hex[:12]
+        session, id = self.session, self._message_id
         text = "\n".join(block.get("text") or block.get("uri") or "" for block in self._prompt)
         session.messages.append({"role": "user", "content": text})
         if session.peer.version >= 2:
             self.answered = True
             session.keys |= {self._key: id} if self._key else {}
-            session.peer.send(id=self.request_id, result={"messageId": id})
+            if not fault("answer-when-done"):
+                session.peer.send(id=self.request_id, result={"messageId": id})
             if not fault("no-user-message"):
                 session.update("user_message", messageId=id, content=self._prompt)
             listed = {"background": [{"type": "tool_call", "toolCallId": id}]} if fault("phantom-background") else {}
@@ -92,8 +94,12 @@ class Turn:
             session.say(session.last_text, id)
         if fault("assume-plans"):
             session.update("plan_update", plan={"type": "items", "planId": id, "entries": []})
-        if fault("assume-subagents"):
+        if fault("late-subagent"):
+            Session(session.peer, session.cwd, id).say("Starting.", id)
+        if fault("assume-subagents") or fault("late-subagent"):
             session.update("subagent_update", sessionId=id)
+        for status in ("in_progress", "completed") if fault("one-compaction-id") else ():
+            session.update("compaction_update", compactionId="compaction", status=status)
         if fault("bad-update"):
             session.update("usage_update", used=1)
 
@@ -161,7 +167,10 @@ class Turn:
         session, ending = self.session, {"stopReason": stop_reason, **self._usage()}
         session.save()
         if session.peer.version >= 2:
-            session.update("state_update", state="idle", **ending, **({"error": error} if error else {}))
+            details = {"error": error} if error and not fault("bare-error") else {}
+            session.update("state_update", state="idle", **ending, **details)
+            if fault("answer-when-done"):
+                session.peer.send(id=self.request_id, result={"messageId": self._message_id})
         elif error:
             session.peer.send(id=self.request_id, error=error)
         else:

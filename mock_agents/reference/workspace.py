@@ -14,7 +14,8 @@ from .switches import fault
 
 
 def path_of(session: Session, path: str) -> str:
-    return path if fault("relative-paths") else os.path.join(session.cwd, path)
+    base = os.path.dirname(session.cwd) if fault("resolve-in-parent") else session.cwd
+    return path if fault("relative-paths") else os.path.join(base, path)
 
 
 async def read(session: Session, path: str) -> str:

@@ -63,6 +63,7 @@ CASES = [
     ("ignore-eof", "process/stdin-closed", {"process.exits"}, QUICK),
     ("leave-child", "cancel/then-disconnect", {"process.exits"}, []),
     ("echo-version", "init/unknown-version", {"init.version"}, []),
+    ("retract-version", "init/unknown-version", {"init.version"}, []),
     ("no-info", "init/handshake", {"init.info"}, []),
     ("ignore-early-request", "init/early-request", {"init.early-request"}, SHORT),
     ("terminal-login", "init/handshake", {"auth.terminal-offered"}, []),
@@ -121,6 +122,18 @@ CASES = [
     ("no-resume-state", "session/resume", {"state.reported"}, V2),
     ("phantom-background", "turn/plain", {"state.background"}, V2),
     ("keep-permission-request", "prompt/permission-withdrawn", {"permission.withdrawn"}, V2 + QUICK),
+    ("answer-when-done", "prompt/during-work", {"prompt.inserted"}, V2 + QUICK),
+    ("bare-error", "provider/400", {"error.described"}, V2),
+    ("late-subagent", "turn/plain", {"session.subagents"}, V2),
+    ("one-compaction-id", "turn/plain", {"compaction.unique-id"}, V2),
+    ("complete-unasked", "turn/plain", {"elicitation.valid"}, []),
+    ("own-field", "turn/plain", {"wire.reserved"}, []),
+    ("nameless-tools", "turn/tool", {"tool.named"}, []),
+    ("unknown-is-approval", "permission/unknown-outcome", {"permission.unknown-outcome"}, []),
+    ("any-system-prompt", "session/system-prompt", {"session.system-prompt"}, []),
+    ("drop-system-prompt", "session/system-prompt", {"session.system-prompt"}, V2),
+    ("refuse-system-prompt", "session/system-prompt", {"session.system-prompt"}, []),
+    ("resolve-in-parent", "fs/read-write", {"path.absolute"}, []),
 ]
 FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking", "failure-strands-tools"}
 

@@ -8,13 +8,15 @@ from .model import Call, Connection
 _V1 = {
     "load": ("loadSession",),
     "logout": ("auth", "logout"),
-    **{name: ("sessionCapabilities", name) for name in ("resume", "close", "list", "delete")},
+    **{name: ("sessionCapabilities", name) for name in ("resume", "close", "list", "delete", "systemPrompt")},
+    "override": ("sessionCapabilities", "systemPrompt", "mode", "override"),
     **{name: ("promptCapabilities", name) for name in ("image", "audio")},
     "resource": ("promptCapabilities", "embeddedContext"),
 }
 _V2 = {
     "mcp": ("session", "mcp", "stdio"),
-    "delete": ("session", "delete"),
+    **{name: ("session", name) for name in ("delete", "systemPrompt")},
+    "override": ("session", "systemPrompt", "mode", "override"),
     **dict.fromkeys(("load", "resume", "close", "list"), ("session",)),
     **{name: ("session", "prompt", name) for name in ("image", "audio")},
     "resource": ("session", "prompt", "embeddedContext"),
@@ -27,7 +29,8 @@ def is_on(capability: Any) -> bool:
 
 
 def supports(greeting: Any, feature: str) -> bool:
-    """Whether this result of `initialize` promises a session method, a type of content, `logout` or stdio `mcp`."""
+    """Whether this result of `initialize` promises a session method, a type of content, `logout`, stdio `mcp`,
+    `systemPrompt` or its mode `override`."""
     v2 = dig(greeting, "protocolVersion") == 2
     if feature in BASELINE_CONTENT or (feature == "mcp" and not v2):
         return True

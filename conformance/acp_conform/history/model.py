@@ -143,6 +143,8 @@ class Tool:
 class Session:
     connection: Connection
     id: str
+    introduced: At | None = None
+    """Where the agent first used its id, if the client had not used it before."""
     turns: list[Turn] = field(default_factory=list)
     tools: dict[str, Tool] = field(default_factory=dict)
     replays: dict[Call, list[Update]] = field(default_factory=dict)

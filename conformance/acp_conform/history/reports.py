@@ -1,6 +1,8 @@
 """Keeps the few facts of a session's updates that the protocol rules read, so that the rest need not be kept.
 
-A report is a note with a `kind`: an update's own kind, or `user` or `relative_path`.
+A report is a note with a `kind`: an update's own kind, or `user`, `relative_path`, `named` (a tool call that has a
+`name`), `embedded` (a terminal in a tool call) or `reference` (a session in one). It is `restoring` if it came while
+any session was being loaded or resumed, and so may be history.
 """
 
 import ntpath
@@ -17,28 +19,42 @@ GATED = {
     **dict.fromkeys(("plan_update", "plan_removed"), ("plan",)),
     **dict.fromkeys(("subagent_update", "session_message", "session_message_chunk"), ("subagents",)),
 }
-"""The updates that need a capability of the client in v1. The first of each is kept."""
+"""The updates that need a capability of the client in v1."""
+_FACTS = {
+    "compaction_update": ("compactionId", "status"),
+    "session_message": ("senderSessionId", "recipientSessionId"),
+    "subagent_update": ("sessionId", "state"),
+}
+"""What is kept of every one of these. Of the other gated kinds, only the first is kept."""
+_LINKS = {"terminal": ("embedded", "terminalId"), "session": ("reference", "sessionId")}
 _USER = {"user_message", "user_message_chunk"}
 _TOOL = {"tool_call", "tool_call_update", "tool_call_content_chunk"}
 KINDS = {*_WHOLE, *GATED, *_USER, *_TOOL, "terminal_update"}
 
 
-def keep(session: Session, at: At, kind: str, update: dict[str, Any]) -> None:
+def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring: bool) -> None:
     def add(name: str, **facts: Any) -> None:
-        session.reports.append(Note(at, facts | {"kind": name}))
+        session.reports.append(Note(at, facts | {"kind": name, "restoring": restoring}))
 
     if kind in _TOOL:
         if "locations" in update or "content" in update:
-            for path in relative_paths(update)[:1]:
-                add("relative_path", path=path)
+            for name, id in links(update):
+                add(name, id=id)
+            if relative_paths(update):
+                add("relative_path", where="a tool call")
+        if update.get("name"):
+            add("named", id=update.get("toolCallId"))
     elif kind in _WHOLE:
         session.reports.append(Note(at, update | {"kind": kind}))
     elif kind in _USER:
         add("user", id=update.get("messageId"))
     elif kind == "terminal_update":
         add(kind, id=update.get("terminalId"), exited=update.get("exitStatus") is not None)
-    elif kind not in session.latest:
-        add(kind)
+    else:
+        if kind in _FACTS or kind not in session.latest:
+            add(kind, **{key: update.get(key) for key in _FACTS.get(kind, ())})
+        if any_relative(dig(update, "plan", "path"), *folders(update)):
+            add("relative_path", where=f"a {kind}")
 
 
 def reports(session: Session, kind: str) -> list[Note]:
@@ -54,10 +70,33 @@ def is_absolute(path: str) -> bool:
     return path.startswith("/") or ntpath.isabs(path)
 
 
+def any_relative(*paths: Any) -> bool:
+    return any(isinstance(path, str) and not is_absolute(path) for path in paths)
+
+
+def folders(holder: dict[str, Any]) -> list[Any]:
+    """The roots of a listed session or a subagent."""
+    more = holder.get("additionalDirectories")
+    return [holder.get("cwd"), *(more if isinstance(more, list) else ())]
+
+
+def _content(call: dict[str, Any]) -> list[dict[str, Any]]:
+    content = call.get("content")
+    return [content] if type(content) is dict else tables(content)
+
+
+def links(call: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The terminals and sessions in a tool call's content, as a kind of report and an id."""
+    for item in _content(call):
+        if type(kind := item.get("type")) is str and kind in _LINKS:
+            name, key = _LINKS[kind]
+            if isinstance(id := item.get(key), str):
+                yield name, id
+
+
 def relative_paths(call: dict[str, Any]) -> list[str]:
     """Among a tool call's locations and diffs."""
-    content = call.get("content")
-    diffs = [item for item in tables([content] if type(content) is dict else content) if item.get("type") == "diff"]
+    diffs = [item for item in _content(call) if item.get("type") == "diff"]
     places = [*tables(call.get("locations")), *diffs, *(change for d in diffs for change in tables(d.get("changes")))]
     paths = (dig(place, "path") for place in places)
     return [path for path in paths if isinstance(path, str) and not is_absolute(path)]

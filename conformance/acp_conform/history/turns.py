@@ -7,6 +7,7 @@ from ..protocol import dig, tables
 from ..trace import MARKER
 from . import reports
 from .model import FINAL_STATUSES, Answer, At, Call, Connection, End, History, Note, Session, Tool, Turn, Update
+from .probes import UNKNOWN_TAG
 
 TEXT_UPDATES: dict[str, Literal["message", "thought", "user"]] = {
     "agent_message_chunk": "message",
@@ -37,10 +38,10 @@ class TurnTracker:
         self._replay: dict[Session, list[Update]] = {}
         self._active: set[Session] = set()
 
-    def _session(self, connection: Connection, id: str) -> Session:
+    def _session(self, connection: Connection, id: str, introduced: At | None) -> Session:
         session = connection.sessions.get(id)
         if session is None:
-            session = connection.sessions[id] = Session(connection, id)
+            session = connection.sessions[id] = Session(connection, id, introduced)
             self._open[session] = []
         return session
 
@@ -48,7 +49,7 @@ class TurnTracker:
         id = dig(call.params, "sessionId")
         if not isinstance(id, str):
             return
-        session = self._session(call.connection, id)
+        session = self._session(call.connection, id, call.at if call.sender == "agent" else None)
         if call.sender == "agent":
             if call.method == "session/request_permission":
                 self._permission(session, call)
@@ -107,9 +108,9 @@ class TurnTracker:
         self._open[turn.session].remove(turn)
 
     def update(self, at: At, connection: Connection, id: str, kind: str, update: dict[str, Any]) -> None:
-        session = connection.sessions.get(id) or self._session(connection, id)
+        session = connection.sessions.get(id) or self._session(connection, id, at)
         if kind in reports.KINDS:
-            reports.keep(session, at, kind, update)
+            reports.keep(session, at, kind, update, bool(self._replay))
         replay = self._replay.get(session)
         turn = self._current(session) if replay is None else None
         if role := TEXT_UPDATES.get(kind):
@@ -208,10 +209,13 @@ def markers_in(described: dict[str, Any]) -> list[str]:
 
 
 def permission_outcome(call: Call) -> str | None:
-    """allowed, rejected, cancelled, error or unknown; None while the request is open."""
+    """allowed, rejected, cancelled, error or unknown; None while the request is open.
+
+    The harness's own unknown outcome counts as an error, since an agent may well fail to read it.
+    """
     if call.answer is None:
         return None
-    if call.answer.error is not None:
+    if call.answer.error is not None or dig(call.result, "outcome", "outcome") == UNKNOWN_TAG:
         return "error"
     outcome = dig(call.result, "outcome")
     if dig(outcome, "outcome") == "cancelled":

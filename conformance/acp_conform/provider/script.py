@@ -41,8 +41,10 @@ class _Reply:
 
 
 def _heard(request: ModelRequest, marker: str) -> dict[str, Any]:
-    """The first markers of the newest messages, and how the prompt goes on if that is not plain ASCII."""
+    """The first markers of the instructions and the newest messages, and how the prompt goes on if it is not ASCII."""
     quoted: dict[str, list[str]] = {"user": [], "assistant": []}
+    if instructed := [found[0] for found in itertools.islice(MARKER.finditer(request.system), 20)]:
+        quoted["system"] = instructed
     prompt = ""
     for message in request.messages[-40:]:
         quoted[message.role] += [found[0] for found in itertools.islice(MARKER.finditer(message.text), 4)]

@@ -104,8 +104,11 @@ def config(history: History) -> Iterator[Finding]:
     fix="Keep the mode in one place, and show it both in modes and in the config option of category mode.",
 )
 def mode_sync(history: History) -> Iterator[Finding]:
-    """Where the modes are also a config option, it follows `session/set_mode`."""
+    """In v1 the modes are offered both in `modes` and as a config option, which follows `session/set_mode`. Judged
+    where the client sets a mode or an option."""
     for made, calls in _opened(history):
+        if made.connection.version == 1 and any(call.method in (_SET, "session/set_mode") for call in calls):
+            yield from _offered_once(made, calls)
         listed = sorted(map(str, _mode_ids(made)))
         twins = [id for id, option in _options(made.result).items() if option.get("category") == "mode"]
         twins = [id for id in twins if sorted(map(str, option_values(_options(made.result)[id]))) == listed]
@@ -122,3 +125,20 @@ def mode_sync(history: History) -> Iterator[Finding]:
                         "The mode's config option did not follow session/set_mode.", first.at, then.answer.at
                     )
         yield inapplicable("The agent does not show its modes as a config option too, beside some other option.")
+
+
+def _offered_once(made: Call, calls: list[Call]) -> Iterator[Finding]:
+    def has_option(holder: Any) -> bool:
+        return any(option.get("category") == "mode" for option in _options(holder).values())
+
+    assert made.answer
+    pushed = reports(made.connection.sessions[made.result["sessionId"]], "config_option_update")
+    holders = [made.result, *(call.result for call in calls), *(note.data for note in pushed)]
+    # The modes may stand for something else, such as a level of reasoning, whose option has its own category.
+    twinned = any(
+        set(option_values(option)) == set(map(str, _mode_ids(made))) for option in _options(made.result).values()
+    )
+    if _mode_ids(made) and not twinned and not any(map(has_option, holders)):
+        yield violated("The agent lists modes, but no config option of the category mode.", made.answer.at)
+    elif has_option(made.result) and not _mode_ids(made):
+        yield violated("The agent has a config option of the category mode, but lists no modes.", made.answer.at)

@@ -10,7 +10,7 @@ from ..history.sessions import asked
 from ..protocol import VERSIONS, dig, tables
 from .base import Finding, inapplicable, passed, rule, unproven, violated
 from .cancel import missed
-from .requests import code_of, judge_served, refused
+from .requests import judge_error, judge_served, refused
 
 _NO_METHODS = "The agent advertises no authentication method."
 FAR_VERSION = 100
@@ -34,10 +34,13 @@ def _examined(history: History) -> Iterator[tuple[Call, At]]:
     "must",
     "error",
     source="v1/initialization#version-negotiation",
-    fix="Answer a version that you do not speak with the latest that you do. Do not repeat it, and do not refuse it.",
+    fix="Answer a version that you do not speak with the latest that you do. Do not repeat it, and do not refuse it. "
+    "Repeat a version that you do speak.",
 )
 def version(history: History) -> Iterator[Finding]:
-    """Asked for a version that it cannot know, the agent answers with its latest."""
+    """Asked for a version that it cannot know, the agent answers with its latest. Asked for that one by a new client,
+    it repeats it."""
+    yield from _echoes(history)
     spoken = history.header.get("protocol")
     for call in asked(history, "initialize"):
         wanted, told = dig(call.params, "protocolVersion"), dig(call.result, "protocolVersion")
@@ -52,6 +55,18 @@ def version(history: History) -> Iterator[Finding]:
             yield violated(message, call.at, call.answer.at)
         else:
             yield passed("", call.answer.at)
+
+
+def _echoes(history: History) -> Iterator[Finding]:
+    """An agent that only repeats a number need not speak that version, so only a counter-offer shows that it does."""
+    offered: dict[int, At] = {}
+    for call in filter(None, map(handshake_of, history.connections.values())):
+        wanted, told = dig(call.params, "protocolVersion"), dig(call.result, "protocolVersion")
+        if call.answer and type(wanted) is int and type(told) is int and wanted != told:
+            if wanted in offered:
+                message = f"The agent speaks version {wanted}, but answered a request for it with {told}."
+                yield violated(message, offered[wanted], call.answer.at)
+            offered[told] = call.answer.at
 
 
 @rule(
@@ -75,22 +90,21 @@ def info(history: History) -> Iterator[Finding]:
 @rule(
     "init.early-request",
     "agent",
-    "practice",
+    "should",
     "warning",
-    source="v1/initialization",
-    fix="Answer a request that comes before initialize, best with an error.",
+    source="v1/error#requests-before-initialization",
+    fix="Answer a request that comes before initialize with error -32600.",
 )
 def early_request(history: History) -> Iterator[Finding]:
-    """A request before `initialize` gets an answer, of any kind, or the connection is closed. It is not left open."""
+    """A request before `initialize` gets error -32600."""
     for connection in history.connections.values():
         first = next((call for call in connection.calls if call.sender == "client"), None)
         if not first or first.method == "initialize" or not history.noted("handshake", conn=connection.id):
             continue
         if first.answer:
-            how = f"refuses it with {code_of(first)}" if refused(first) else "serves it"
-            yield passed(f"Given a request before initialize, the agent {how}.", first.answer.at)
+            yield from judge_error(first, "a request before initialize", jsonrpc.INVALID_REQUEST)
         elif connection.lost:
-            yield passed("Given a request before initialize, the agent closes the connection.", connection.lost)
+            yield violated("The agent went away at a request before initialize.", first.at, connection.lost)
         else:
             for miss in history.noted("wait", **{"for": "early_request"}):
                 yield missed(miss, "The agent never answered a request that came before initialize.", first.at)

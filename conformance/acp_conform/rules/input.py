@@ -13,7 +13,7 @@ from ..history.sessions import asked, model_requests
 from ..protocol import dig, tables
 from .base import Finding, inapplicable, needs_model, passed, rule, violated
 from .cancel import missed
-from .requests import code_of, judge_error, judge_taken, refused
+from .requests import code_of, judge_error, judge_served, judge_taken, refused
 
 _JSON_RPC = "https://www.jsonrpc.org/specification#error_object"
 _NEEDED = {"session/new": "cwd", "session/prompt": "prompt"}
@@ -55,21 +55,20 @@ def invalid_params(history: History) -> Iterator[Finding]:
 @rule(
     "session.unknown",
     "agent",
-    "practice",
+    "should",
     "warning",
-    source="v1/session-setup#session-id",
-    fix="Look the session up first, and answer with an error, such as -32002, if there is none.",
+    source="v1/error#unknown-sessions",
+    fix="Look the session up first, and answer with error -32002 if there is none.",
 )
 def unknown_session(history: History) -> Iterator[Finding]:
-    """A prompt to a session that does not exist gets an error."""
+    """A prompt to a session that does not exist gets error -32002."""
     for call in asked(history, "session/prompt"):
         if dig(call.params, "sessionId") == UNKNOWN and call.answer:
-            if refused(call):
-                yield passed("", call.answer.at)
+            what = "a prompt for a session that does not exist"
+            if call.answer.code == jsonrpc.AUTH_REQUIRED:
+                yield from judge_served(call, what)
             else:
-                yield violated(
-                    "The agent accepted a prompt for a session that does not exist.", call.at, call.answer.at
-                )
+                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND)
 
 
 @rule(

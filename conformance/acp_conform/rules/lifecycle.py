@@ -8,9 +8,9 @@ from .. import jsonrpc
 from ..history import At, Connection, History, Note, Session, Turn
 from ..history.capabilities import agent_supports
 from ..history.model import FINAL_STATUSES, QUIET_WINDOW
-from ..history.probes import UNKNOWN
+from ..history.probes import UNKNOWN_TAG
 from ..history.reports import reports, sessions_of
-from ..history.sessions import asked
+from ..history.sessions import asked, finished_before
 from ..history.turns import first_attempt
 from ..protocol import dig, tables
 from .base import Finding, inapplicable, passed, rule, violated
@@ -18,6 +18,7 @@ from .cancel import missed
 from .requests import code_of, judge_error, refused
 
 _PAGE = "v2/prompt-lifecycle"
+_STATES = ("running", "requires_action", "idle", "unknown")
 
 
 def _sessions(history: History) -> Iterator[Session]:
@@ -39,20 +40,22 @@ def _v1(history: History) -> Iterator[Finding]:
     "must",
     "error",
     source=f"{_PAGE}#2-prompt-accepted",
-    fix="Give each prompt a new messageId, answer with it, and send a user_message that has the same id.",
+    fix="Give each prompt a new messageId, answer with it at once, and send a user_message that has the same id.",
 )
 def inserted(history: History) -> Iterator[Finding]:
-    """In v2 an accepted prompt has a `messageId` of its own and is reported as a user message under it. A prompt that
-    is answered with an error is not reported."""
+    """In v2 an accepted prompt has a `messageId` of its own and is reported as a user message under it. Its answer
+    does not wait for the work. A prompt that is answered with an error is not reported."""
     for session in _sessions(history):
         shown = {str(note["id"]) for note in reports(session, "user")}
         given: dict[str, At] = {}
         for turn in session.turns:
             answer, id = turn.prompt.answer, dig(turn.prompt.result, "messageId")
+            echo = [u.at for u in turn.updates if u.kind == "user" and turn.marker and turn.marker in u.text]
+            if echo and (miss := turn.timeout("accepted")) and echo[0] < miss.at:
+                yield missed(miss, "The agent inserted a prompt, but did not answer it while the work ran.", echo[0])
             if answer is None:
                 continue
             if not isinstance(id, str):
-                echo = [u.at for u in turn.updates if u.kind == "user" and turn.marker and turn.marker in u.text]
                 if echo and answer.error is not None:
                     yield violated("The agent reported a prompt as inserted, but refused it.", echo[0], answer.at)
             elif id in given:
@@ -112,7 +115,7 @@ def rejected(history: History) -> Iterator[Finding]:
 
 def _is_unadvertised(connection: Connection, kind: Any) -> bool:
     """A type of the agent's own may be advertised anywhere, so only the standard ones and the harness's count."""
-    return kind in ("image", "audio", "resource", f"_{UNKNOWN}") and not agent_supports(connection, kind)
+    return kind in ("image", "audio", "resource", UNKNOWN_TAG) and not agent_supports(connection, kind)
 
 
 @rule(
@@ -149,9 +152,10 @@ def idempotent(history: History) -> Iterator[Finding]:
 )
 def reported(history: History) -> Iterator[Finding]:
     """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
-    state before it answers `session/resume`."""
+    state before it answers `session/resume`. A state of its own is no substitute for `running`."""
     for session in _sessions(history):
         states = reports(session, "state_update")
+        standard = [note for note in states if note["state"] in _STATES]
         for call in session.replays:
             if call.answer and not refused(call):
                 if any(call.open_at(note.at) for note in states):
@@ -163,7 +167,7 @@ def reported(history: History) -> Iterator[Finding]:
             replies = [e.texts[0] for e in turn.exchanges if e.texts]
             for update in (u for u in turn.updates if turn.open_at(u.at) and any(m in u.text for m in replies)):
                 # Text that came before a permission request may be sent on after it.
-                before = [note for note in states if note.at < update.at]
+                before = [note for note in standard if note.at < update.at]
                 since = before[-1].at if before else turn.prompt.at
                 fresh = any(e.at > since and e.texts and e.texts[0] in update.text for e in turn.exchanges)
                 state = before[-1]["state"] if before else "idle"
@@ -282,3 +286,34 @@ def withdrawn(history: History) -> Iterator[Finding]:
                 if call.open_at(miss.at):
                     yield missed(miss, "The agent did not withdraw a cancelled turn's permission request.", call.at)
     yield from _v1(history)
+
+
+@rule(
+    "session.replay-ids",
+    "agent",
+    "must",
+    "error",
+    source=f"{_PAGE}#2-prompt-accepted",
+    fix="Store each user message with the messageId that answered its prompt, and replay it under that id.",
+)
+def replay_ids(history: History) -> Iterator[Finding]:
+    """In v2 a prompt that is replayed has the `messageId` that it was accepted under."""
+    for session in sessions_of(history):
+        if session.connection.version < 2 or not session.replays:
+            continue
+        ids = {note.at: note["id"] for note in reports(session, "user")}
+        for call, updates in session.replays.items():
+            replayed = [update for update in updates if update.kind == "user"]
+            for turn in finished_before(history, session.id, call.at) if call.result is not None else ():
+                answer, id = turn.prompt.answer, dig(turn.prompt.result, "messageId")
+                if answer is None or not isinstance(id, str) or not turn.prompt_text:
+                    continue
+                # A summary may quote a prompt that is not kept, so only the very same text counts as that prompt.
+                copies = [update.at for update in replayed if update.text == turn.prompt_text]
+                if kept := [update.at for update in replayed if ids.get(update.at) == id]:
+                    yield passed("", answer.at, kept[0])
+                elif copies and turn.marker:
+                    yield violated("The agent replayed a prompt under another messageId.", answer.at, copies[0])
+    yield inapplicable(
+        "This rule is for v2." if history.protocol < 2 else "The agent replayed no prompt as it was sent."
+    )

@@ -1,10 +1,14 @@
-"""The rule on reporting that a tool has begun."""
+"""Rules on what the agent tells of its work: a tool's start and name, a compaction, and a failure's cause."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
 
-from ..history import History
+from ..history import At, History, Session
 from ..history.model import FINAL_STATUSES
+from ..history.reports import reports, sessions_of
 from ..history.turns import permission_subject
+from ..protocol import dig
 from .base import Finding, inapplicable, passed, rule, violated
 from .permission import refusal_of
 from .tools import tool_of
@@ -33,3 +37,86 @@ def in_progress(history: History) -> Iterator[Finding]:
             elif last in FINAL_STATUSES and not any(status.startswith("_") for _, status in tool.statuses):
                 yield violated("A command ran, but its tool call was never in_progress.", command.started, ended)
     yield inapplicable("No tool call could be matched to a command that ran to its end.")
+
+
+@rule(
+    "tool.named",
+    "agent",
+    "should",
+    "warning",
+    source="v1/tool-calls#creating",
+    fix="Put the name under which the model called the tool in the tool call's name.",
+)
+def named(history: History) -> Iterator[Finding]:
+    """The tool call of a command that the scripted model asked for by name, and that ran, has a `name` by its end."""
+    for session in sessions_of(history):
+        given = {str(note["id"]) for note in reports(session, "named")}
+        for turn in session.turns:
+            subjects = map(permission_subject, turn.permissions)
+            given.update(str(subject.get("toolCallId")) for subject in subjects if subject.get("name"))
+            for command in turn.commands:
+                if not command.started or turn.cancel or (tool := tool_of(turn, command)) is None:
+                    continue
+                ended, status = tool.status_at()
+                if tool.id in given:
+                    yield passed("", tool.at)
+                elif status in FINAL_STATUSES:
+                    yield violated("A tool call ended without ever having a name.", command.at, ended)
+    yield inapplicable("No tool call could be matched to a command that ran to its end.")
+
+
+@rule(
+    "compaction.unique-id",
+    "agent",
+    "must",
+    "error",
+    source="v1/prompt-turn#session-compaction",
+    fix="Give each compaction of a session a new compactionId.",
+)
+def compaction_id(history: History) -> Iterator[Finding]:
+    """A compaction that has ended does not begin again under its id, other than in a replay."""
+    for session in sessions_of(history):
+        ended: dict[str, At] = {}
+        for note in reports(session, "compaction_update"):
+            if note["restoring"] or not isinstance(id := note["compactionId"], str):
+                continue
+            if note["status"] == "in_progress" and id in ended:
+                yield violated("The agent began a compaction under the id of one that had ended.", ended[id], note.at)
+            elif note["status"] in FINAL_STATUSES:
+                ended[id] = note.at
+        if len(ended) > 1:
+            yield passed("", *sorted(ended.values())[:2])
+    yield inapplicable("The agent reported no second compaction.")
+
+
+@rule(
+    "error.described",
+    "agent",
+    "should",
+    "warning",
+    source="v2/prompt-lifecycle#failures",
+    fix="Beside the stop reason error, send an error with a code and a message.",
+)
+def described(history: History) -> Iterator[Finding]:
+    """Work that ends with the stop reason `error`, a v2 session's or a subagent's, comes with an `error`."""
+    for session in sessions_of(history):
+        for states in _state_sequences(session):
+            # An idle state that follows no work is a snapshot, and a repeated one may add the details.
+            runs = [list(run) for _, run in groupby(states, key=lambda entry: dig(entry[1], "state") == "idle")]
+            for run in runs[1:]:
+                failed = [(at, state) for at, state in run if dig(state, "stopReason") == "error"]
+                if any(dig(state, "error") is not None for _, state in failed):
+                    yield passed("", failed[0][0])
+                elif failed and dig(failed[0][1], "state") == "idle":
+                    yield violated("The agent gave the stop reason error, but no error to say which.", failed[0][0])
+    yield inapplicable("No work ended with the stop reason error.")
+
+
+def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
+    """The session's own states, and those of each of its children."""
+    children: dict[str, list[tuple[At, Any]]] = {}
+    for note in reports(session, "subagent_update"):
+        if note["state"] is not None and not note["restoring"]:
+            children.setdefault(str(note["sessionId"]), []).append((note.at, note["state"]))
+    own = reports(session, "state_update") if session.connection.version >= 2 else []
+    return [[(note.at, note.data) for note in own], *children.values()]

@@ -1,10 +1,12 @@
 """Rules on how an agent uses its client: capabilities, paths, files and terminals."""
 
+import posixpath
+from collections import Counter
 from collections.abc import Iterator
 
 from ..history import At, Call, Connection, History
 from ..history.capabilities import client_offers, handshake_of
-from ..history.reports import GATED, is_absolute, relative_paths, reports, sessions_of
+from ..history.reports import GATED, any_relative, folders, is_absolute, links, relative_paths, reports, sessions_of
 from ..history.services import failed_services, is_service
 from ..history.sessions import listings
 from ..history.turns import permission_subject
@@ -32,6 +34,8 @@ def _uses(connection: Connection) -> Iterator[tuple[At, str, tuple[str, ...]]]:
         for note in session.reports:
             if note["kind"] in GATED:
                 yield note.at, f"sent a {note['kind']}", GATED[note["kind"]]
+            elif note["kind"] == "reference":
+                yield note.at, "put a session in a tool call", ("subagents",)
             elif _has_boolean(note.data):
                 yield note.at, "sent a boolean config option", _BOOLEANS
 
@@ -76,8 +80,8 @@ def respected(history: History) -> Iterator[Finding]:
     fix="Resolve the model's path against the session's cwd before you send it to the client.",
 )
 def absolute(history: History) -> Iterator[Finding]:
-    """The paths that the agent sends are absolute: of files, terminals, listed sessions, and a tool call's locations
-    and diffs."""
+    """The paths that the agent sends are absolute: of files, terminals, listed sessions, plans, subagents, and a tool
+    call's locations and diffs. The scripted model's relative path is resolved against the session's `cwd`."""
     for call in history.calls():
         if is_service(call) and isinstance(path := dig(call.params, "path") or dig(call.params, "cwd"), str):
             yield passed("", call.at) if is_absolute(path) else violated(_relative(call.method[:80]), call.at)
@@ -85,12 +89,26 @@ def absolute(history: History) -> Iterator[Finding]:
             yield violated(_relative("a tool call"), call.at)
     for session in sessions_of(history):
         for note in reports(session, "relative_path"):
-            yield violated(_relative("a tool call"), note.at)
+            yield violated(_relative(note["where"]), note.at)
     for page in (page for listing in listings(history) for page in listing.pages):
         for entry in tables(dig(page.result, "sessions")):
-            if page.answer and isinstance(folder := entry.get("cwd"), str) and not is_absolute(folder):
+            if page.answer and any_relative(*folders(entry)):
                 yield violated(_relative("session/list"), page.answer.at)
+    yield from _misplaced(history)
     yield inapplicable("The agent sent the client no path of a file or a terminal.")
+
+
+def _misplaced(history: History) -> Iterator[Finding]:
+    """Each of the model's files has a name of its own. An agent that also looks for it elsewhere is not accused."""
+    sent: dict[str, dict[str, At]] = {}
+    for call in history.calls():
+        if is_service(call) and isinstance(path := dig(call.params, "path"), str) and path.startswith("/"):
+            sent.setdefault(posixpath.basename(path), {}).setdefault(posixpath.normpath(path), call.at)
+    for note in history.noted("provider", event="call") if sent else ():
+        meant = note["relative_to_cwd"]
+        if isinstance(meant, str) and (places := sent.get(posixpath.basename(meant))) and meant not in places:
+            message = "The agent resolved the model's relative path against a folder other than the session's cwd."
+            yield violated(message, note.at, min(places.values()))
 
 
 def _relative(where: str) -> str:
@@ -129,8 +147,10 @@ def errors(history: History) -> Iterator[Finding]:
     fix="Call terminal/release in a finally block, so that a cancel or an error frees the terminal too.",
 )
 def released(history: History) -> Iterator[Finding]:
-    """Each terminal is released once its turn has ended and its command is over or was cancelled. It is a warning, as
-    the specification leaves open how soon."""
+    """Each terminal is released once its turn has ended and its command is over or was cancelled, and is not first
+    put in a tool call after that. It is a warning, as the specification leaves open how soon."""
+    for connection in history.connections.values():
+        yield from _embedded_late(connection)
     for made in history.calls("terminal/create"):
         if made.sender != "agent" or (id := dig(made.result, "terminalId")) is None:
             continue
@@ -140,6 +160,20 @@ def released(history: History) -> Iterator[Finding]:
         for miss in history.noted("wait", **{"for": "terminals_released"}) if not releases else ():
             if _is_done_with(history, made, miss.at):
                 yield missed(miss, "The agent did not release a terminal whose turn was over.", made.at)
+
+
+def _embedded_late(connection: Connection) -> Iterator[Finding]:
+    freed = {str(dig(c.params, "terminalId")): c.at for c in reversed(list(connection.named("terminal/release")))}
+    if not freed:
+        return
+    made = Counter(str(dig(call.result, "terminalId")) for call in connection.named("terminal/create"))
+    notes = (note for session in connection.sessions.values() for note in reports(session, "embedded"))
+    shown = [(note.at, note["id"]) for note in notes if not note["restoring"]]
+    for call in connection.named("session/request_permission"):
+        shown += [(call.at, id) for kind, id in links(permission_subject(call)) if kind == "embedded"]
+    for id, at in {id: at for at, id in sorted(shown, reverse=True)}.items():
+        if made[id] == 1 and id in freed and freed[id] < at:
+            yield violated("The agent put a terminal in a tool call only after it had released it.", freed[id], at)
 
 
 def _is_done_with(history: History, made: Call, at: At) -> bool:

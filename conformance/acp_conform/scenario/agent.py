@@ -7,7 +7,7 @@ from typing import Any
 from .. import files
 
 EVENTS = ("model_request", "model_held", "command_running", "permission", "backoff", "turn_end", "exit")
-DUTIES = ("stored", "mcp", "terminals_released", "requires_action", "withdrawal")
+DUTIES = ("stored", "mcp", "terminals_released", "requires_action", "withdrawal", "accepted")
 """Further things to wait for. Like `exit`, they take no turn's name."""
 ANSWERS = ("allow", "reject", "cancel")
 
@@ -36,7 +36,7 @@ _STEPS: dict[str, Any] = {
         turn=_NAME,
         text={"type": "string"},
         model={"type": "array", "items": {"type": "array", "items": _ITEM}},
-        permission={"enum": [*ANSWERS, "hold"]},
+        permission={"enum": [*ANSWERS, "hold", "unknown"]},
         content={"type": "array", "items": {"enum": ["resource_link", "resource", "image", "audio"]}},
         meta={"type": "object"},
         padding={"type": "integer", "minimum": 1, "maximum": 8_000_000},
@@ -53,6 +53,7 @@ _STEPS: dict[str, Any] = {
     "restart": files.table(),
     "start": files.table(offer={"type": "array", "items": _SERVICE}),
     "initialize": files.table(version={"type": "integer", "minimum": 0, "maximum": 65_535}, after=_NAME),
+    "take_offer": files.table(),
     "authenticate": _NAME,
     "logout": files.table(),
     "garbage": _NAME,
@@ -61,6 +62,7 @@ _STEPS: dict[str, Any] = {
     "resend": files.table(turn=_NAME),
     "open": files.table(session=_NAME, folder=_FOLDER, mcp=_FLAG),
     **{name: files.table(session=_NAME) for name in ("load", "resume", "close", "set_mode", "set_config")},
+    "instruct": files.table(session=_NAME, mode={"enum": ["append", "override", "unknown"]}, unknown_block=_FLAG),
     "delete": files.table(session=_NAME, id=_NAME),
     "list": files.table(folder=_FOLDER, cursor=_NAME),
     "serve": {"enum": ["errors", "normally"]},
@@ -70,6 +72,7 @@ _SHORT = {
     "wait": "for",
     "answer": "with",
     "prompt": "text",
+    "instruct": "session",
     **dict.fromkeys(("release", "withdraw", "resend"), "turn"),
     **dict.fromkeys(("cancel", "open", "load", "resume", "close", "delete", "set_mode", "set_config"), "session"),
 }

@@ -4,6 +4,7 @@ protocols: [2]
 steps:
   - prompt: {turn: first, model: [text, hold, text]}
   - wait: model_held
+  - wait: accepted
   - prompt: {turn: second, model: [text]}
   - ping
   - release: first

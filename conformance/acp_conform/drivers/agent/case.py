@@ -8,7 +8,7 @@ from typing import Any
 
 from ...history import Call, Turn
 from ...history.capabilities import agent_supports
-from ...history.probes import PADDING
+from ...history.probes import PADDING, UNKNOWN_TAG
 from ...protocol import dig, tables
 from ...provider import api
 from ...provider.script import Item, Script
@@ -195,7 +195,7 @@ class Case:
         option = next((option for option in chosen if isinstance(option.get("optionId"), str)), None)
         outcome = {"outcome": "selected", "optionId": option["optionId"]} if option else {"outcome": "cancelled"}
         self._look()
-        self.link.respond(call, {"outcome": outcome})
+        self.link.respond(call, {"outcome": {"outcome": UNKNOWN_TAG} if choice == "unknown" else outcome})
 
     def _serve(self, call: Call) -> None:
         if call.method != "session/request_permission":

@@ -45,5 +45,5 @@ def file_call(tools: Iterable[Tool], item: Item, id: str, folder: Path) -> tuple
         arguments[path_field] = file.name if relative else str(file)
         if action == "write" and text_field:
             arguments[text_field] = text
-        return Call(id, tool.name, arguments), {"file": action}
+        return Call(id, tool.name, arguments), {"file": action} | ({"relative_to_cwd": str(file)} if relative else {})
     return None

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from ...history.probes import PING
-from ...protocol import dig, tables
+from ...history.probes import PING, UNKNOWN_TAG
+from ...protocol import VERSIONS, dig, tables
+from ...trace import new_marker
 from ..recorder import Stop
 from . import handshake
 from .case import Case
@@ -28,6 +29,16 @@ async def initialize(case: Case, step: Step) -> None:
         raise handshake.NotReady(f"the agent answered nothing within {settings.startup_timeout:g} s")
     # The client has broken the protocol, so the first of these is not owed in the way that other responses are.
     await case.recorder.until(lambda: calls[0].answer or link.gone, settings.timeout, "early_request")
+
+
+async def take_offer(case: Case, _: Step) -> None:
+    """Ask a new process for the version that the last one answered with. The warm-up has asked for the run's own."""
+    version = dig(handshake.greeting_of(case.link), "protocolVersion")
+    if version in VERSIONS and version != case.settings.protocol:
+        await case.launch()
+        case.reusable = False
+        call = case.link.request("initialize", handshake.initialize_params(version))
+        await case.recorder.until(lambda: call.answer or case.link.gone, case.settings.startup_timeout)
 
 
 async def authenticate(case: Case, method: str) -> None:
@@ -86,3 +97,33 @@ async def withdraw(case: Case, step: Step) -> None:
 
 async def resend(case: Case, step: Step) -> None:
     await ask(case, "session/prompt", case.played(step.get("turn")).turn.prompt.params)
+
+
+async def accepted(case: Case) -> None:
+    """v2 answers a prompt when it is inserted, however long its work is held."""
+    turn = case.played().turn
+    await case.recorder.until(
+        lambda: turn.prompt.answer or case.link.gone, case.settings.stop_wait, "accepted", turn=turn.marker
+    )
+
+
+async def instruct(case: Case, step: Step) -> None:
+    """Ask for a session that has a system prompt. A refusal ends the case only if the session has a name."""
+    case.require_stdin()
+    mode, folder = step.get("mode", "append"), case.folder(None)
+    text = {"type": "text", "text": f"Answer briefly. This instruction is number {new_marker()}."}
+    content = [text, {"type": UNKNOWN_TAG}] if step.get("unknown_block") else [text]
+    prompt = {"mode": UNKNOWN_TAG if mode == "unknown" else mode, "content": content}
+    call = case.link.request("session/new", {"cwd": str(folder), "mcpServers": [], "systemPrompt": prompt})
+    # A slow start is not a missing response, so this wait is not recorded as one.
+    await case.recorder.until(lambda: call.answer or case.link.gone, case.settings.startup_timeout)
+    if call.answer is None:
+        raise Stop("inconclusive", "The agent did not answer a session/new that has a system prompt.")
+    if name := step.get("session"):
+        if isinstance(id := dig(call.result, "sessionId"), str):
+            case.sessions[name], case.folders[name], case.current = id, folder, name
+            return
+        if not any(made.result for made in case.link.connection.named("session/new")):
+            await case.session(None)  # the control: a session with no system prompt
+            raise Stop
+        raise Stop("not_applicable", "The agent refuses a second session.")

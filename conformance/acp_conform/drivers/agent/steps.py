@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from ...history.capabilities import supports
 from ...scenario import Scenario
 from ...scenario.agent import model_items, prompts
 from ...scenario.client import steps_of
@@ -57,14 +58,16 @@ def _check_features(steps: list[tuple[str, Any]], target: Target) -> None:
     used = ["mcp" if name == "open" and step.get("mcp") else name for name, step in steps]
     if "logout" in used and not target.settings.allow_logout:
         raise Stop("not_applicable", "It logs the agent out, so it runs only with --allow-logout.")
+    if "instruct" in used and not supports(target.facts["greeting"], "systemPrompt"):
+        raise Stop("not_applicable", "The agent does not advertise systemPrompt.")
     for feature in used:
         if feature in sessions.FEATURES and not (feature == "list" and "delete" in used):
             sessions.require(target.facts["greeting"], feature)
 
 
 async def _wait(case: Case, step: Mapping[str, Any]) -> None:
-    if step["for"] in duties.WAITS:
-        await duties.WAITS[step["for"]](case)
+    if duty := (duties.WAITS | {"accepted": probes.accepted}).get(step["for"]):
+        await duty(case)
         return
     await WAITS[step["for"]](case, case.played(step.get("turn")))
 
@@ -98,6 +101,7 @@ STEPS: dict[str, Callable[[Case, Any], Awaitable[object]]] = {
     "restart": lambda case, _: case.start(),
     "start": lambda case, step: case.start(step.get("offer", ())),
     "initialize": probes.initialize,
+    "take_offer": probes.take_offer,
     "authenticate": probes.authenticate,
     "logout": probes.logout,
     "garbage": probes.garbage,
@@ -105,6 +109,7 @@ STEPS: dict[str, Callable[[Case, Any], Awaitable[object]]] = {
     "withdraw": probes.withdraw,
     "resend": probes.resend,
     "open": sessions.open_session,
+    "instruct": probes.instruct,
     "load": lambda case, step: sessions.restore(case, step, replay=True),
     "resume": lambda case, step: sessions.restore(case, step, replay=False),
     "close": sessions.close,

@@ -1,0 +1,89 @@
+"""Rules on what the agent asks of the user, and what it makes of an answer that it does not know."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..history import Call, Connection, History
+from ..history.capabilities import handshake_of
+from ..history.probes import UNKNOWN_TAG
+from ..protocol import dig
+from .base import Finding, inapplicable, passed, rule, violated
+
+_PASSWORD = re.compile(r"https?://[^/?#@:]*:[^/?#@]+@", re.IGNORECASE)
+_LINK = re.compile(r"\]\(https?://", re.IGNORECASE)
+
+
+@rule(
+    "elicitation.valid",
+    "agent",
+    "must",
+    "error",
+    source="v1/elicitation",
+    fix="Keep forms flat and free of links. Give each URL elicitation a new id, complete it under that id, and put no "
+    "credentials in its URL.",
+)
+def elicitation(history: History) -> Iterator[Finding]:
+    """A form has no nested objects. A URL has no password, its `elicitationId` is not that of an unanswered request,
+    and only an id that this client was given is completed. A Markdown link in a form is a warning."""
+    for connection in history.connections.values():
+        yield from _judge_elicitations(connection)
+    yield inapplicable("The agent asked for no elicitation.")
+
+
+def _judge_elicitations(connection: Connection) -> Iterator[Finding]:
+    newest: dict[str, Call] = {}
+    # A recording that starts in mid-conversation may lack the request.
+    whole = handshake_of(connection) is not None
+    for call in connection.calls:
+        if call.sender != "agent" or not call.method.startswith("elicitation/"):
+            continue
+        id, mode = dig(call.params, "elicitationId"), dig(call.params, "mode")
+        if call.method == "elicitation/complete":
+            if whole and isinstance(id, str) and id not in newest:
+                yield violated("The agent completed an elicitation that it had not sent to this client.", call.at)
+        elif mode == "form":
+            yield _judge_form(call)
+        elif isinstance(id, str):
+            other, newest[id] = newest.get(id), call
+            if mode != "url":
+                continue
+            if other and other.open_at(call.at) and not (other.withdrawn and other.withdrawn < call.at):
+                yield violated("The agent gave two open elicitations the same id.", other.at, call.at)
+            elif _PASSWORD.match(str(dig(call.params, "url"))):
+                yield violated("The agent put a password in the URL of an elicitation.", call.at)
+            else:
+                yield passed("", call.at)
+
+
+def _judge_form(call: Call) -> Finding:
+    properties = dig(call.params, "requestedSchema", "properties")
+    fields: list[Any] = list(properties.values()) if isinstance(properties, dict) else []
+    if any("object" in (dig(field, "type"), dig(field, "items", "type")) for field in fields):
+        return violated("The agent asked for a form that has a nested object.", call.at)
+    texts = [dig(call.params, "message"), *(dig(field, key) for field in fields for key in ("title", "description"))]
+    if any(isinstance(text, str) and _LINK.search(text) for text in texts):
+        return violated("The agent put a link in a form.", call.at, minor=True)
+    return passed("", call.at)
+
+
+@rule(
+    "permission.unknown-outcome",
+    "agent",
+    "should",
+    "warning",
+    source="v1/tool-calls#security",
+    fix="Run a tool only when the outcome is selected and names an allow option. Take anything else as a no.",
+)
+def unknown_outcome(history: History) -> Iterator[Finding]:
+    """No command runs when its turn's permission requests all get an outcome that the agent cannot know."""
+    for turn in history.turns:
+        answers = [call.answer for call in turn.permissions if call.answer]
+        if not answers or any(dig(answer.result, "outcome", "outcome") != UNKNOWN_TAG for answer in answers):
+            continue
+        # With several commands, one might need no permission.
+        for command in turn.commands if len(turn.commands) == 1 else ():
+            if command.started and command.started > answers[0].at:
+                yield violated("The agent took an unknown outcome for a permission.", answers[0].at, command.started)
+            elif not command.started and (turn.end or turn.connection.lost or turn.timeout("turn_end")):
+                yield passed("", answers[0].at)
