@@ -19,7 +19,8 @@ INTRODUCTION = f"""\
 Each MUST and SHOULD of stable v1, and of v2's prompt lifecycle and cancellation, paraphrased, with the
 [rules](rules.md) that judge it. Keywords of one section that say one thing share a row; a requirement that several
 sections repeat has a row in each. Every page names the version of it that was counted, and these are not all of one
-date. A rule gives a verdict only where its situation arises, and its own basis decides how hard it fails.
+date. A rule gives a verdict only where its situation arises, and its own basis decides how hard it fails. No scenario
+makes an agent compact, plan, elicit or start a subagent, so judge those with `record` and `check`.
 
 - **{IN_PART}**: the rules judge some of it, and the row says what is left.
 - **{UNJUDGED}**: it could be seen from outside, but no rule judges it.
