@@ -37,7 +37,7 @@ def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring:
         session.reports.append(Note(at, facts | {"kind": name, "restoring": restoring}))
 
     if kind in _TOOL:
-        if "locations" in update or "content" in update:
+        if "locations" in update or ("content" in update and not _is_plain(update)):
             for name, id in links(update):
                 add(name, id=id)
             if relative_paths(update):
@@ -83,6 +83,11 @@ def folders(holder: dict[str, Any]) -> list[Any]:
 def _content(call: dict[str, Any]) -> list[dict[str, Any]]:
     content = call.get("content")
     return [content] if type(content) is dict else tables(content)
+
+
+def _is_plain(call: dict[str, Any]) -> bool:
+    """Most updates carry only output, which names no path, terminal or session."""
+    return all(item.get("type") == "content" for item in _content(call))
 
 
 def links(call: dict[str, Any]) -> Iterator[tuple[str, str]]:
