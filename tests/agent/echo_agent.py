@@ -8,7 +8,7 @@ def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-sessions = set()
+sessions, initialized = set(), False
 for number, line in enumerate(sys.stdin.buffer):
     try:
         call = json.loads(line)
@@ -19,16 +19,17 @@ for number, line in enumerate(sys.stdin.buffer):
     if "id" not in call or method is None:
         continue
     if method == "initialize":
+        initialized = True
         send(id=call["id"], result={"protocolVersion": 1, "agentInfo": {"name": "echo", "version": "1"}})
+    elif not initialized:
+        send(id=call["id"], error={"code": -32600, "message": "Send initialize first"})
     elif method == "session/new" and isinstance(params, dict) and "cwd" in params:
         sessions.add(f"session-{number}")
         send(id=call["id"], result={"sessionId": f"session-{number}"})
-    elif (
-        method == "session/prompt"
-        and isinstance(params, dict)
-        and "prompt" in params
-        and params["sessionId"] in sessions
-    ):
+    elif method == "session/prompt" and isinstance(params, dict) and "prompt" in params:
+        if params["sessionId"] not in sessions:
+            send(id=call["id"], error={"code": -32002, "message": "No such session"})
+            continue
         for block in params["prompt"]:
             update = {"sessionUpdate": "agent_message_chunk", "content": block}
             send(method="session/update", params={"sessionId": params["sessionId"], "update": update})

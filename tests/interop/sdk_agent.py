@@ -15,14 +15,18 @@ class Agent:
         self.model = openai.AsyncOpenAI()
         self.conversations = {}
         self.turns = {}
+        self.initialized = False
 
     def on_connect(self, connection):
         self.client = connection
 
     async def initialize(self, **_):
+        self.initialized = True
         return acp.InitializeResponse(protocol_version=1, agent_info=Implementation(name="sdk-agent", version="1"))
 
     async def new_session(self, **_):
+        if not self.initialized:
+            raise acp.RequestError.invalid_request()
         self.conversations[id := uuid.uuid4().hex] = []
         return acp.NewSessionResponse(session_id=id)
 
