@@ -32,6 +32,7 @@ CASES = [
     ("zero-usage", "turn/no-usage", {"usage.omitted"}, []),
     ("last-usage-only", "turn/several-tools", {"usage.accurate"}, []),
     ("leave-tools-open", "cancel/during-tool", {"tool.finalized"}, []),
+    ("leave-tools-open", "cancel/mid-tool-call", {"tool.finalized"}, []),
     ("leave-tools-open", "provider/dropped-mid-tool-call", {"tool.finalized"}, V2),
     ("drop-tool-results", "cancel/during-tool", {"tool.history"}, []),
     ("colliding-rename", "turn/repeated-tool-id", {"tool.history"}, []),

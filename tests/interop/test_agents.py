@@ -46,6 +46,7 @@ EXPECTED = {
         [],
         {
             "cancel/during-tool": set(),
+            "cancel/mid-tool-call": {"tool.finalized"},
             "provider/400": {"error.visible"},
             "provider/ended-mid-tool-call": {"tool.finalized"},
         },
@@ -64,6 +65,8 @@ EXPECTED = {
 }
 UNSTABLE = {"opencode-old": {"turn.flushed"}, "qwen": {"wire.schema"}}
 """Rules that an agent trips in some runs and not in others, in any scenario."""
+NAMELESS_TOOLS = ("opencode-old", "opencode", "pi", "qwen", "gemini")
+"""These trip tool.named in every scenario that has a tool call."""
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -73,8 +76,9 @@ def test_the_known_behaviour_is_found_and_nothing_else(conform, installed, name)
     arguments = ["--no-network", "--profile", profile, "--timeout", "90", "--startup-timeout", "180", *options, *chosen]
     outcome = conform("run", *arguments, env={"PATH": installed(install).path}, timeout=1800)
     found = {scenario: set() for scenario in expected}
+    assert ("tool.named" in outcome.findings) == (name in NAMELESS_TOOLS), outcome
     for (scenario, rule), verdict in outcome.verdicts.items():
-        if verdict in ("fail", "warn", "inconclusive") and rule not in UNSTABLE.get(name, ()):
+        if verdict in ("fail", "warn", "inconclusive") and rule not in {"tool.named", *UNSTABLE.get(name, ())}:
             found[scenario.removeprefix("agent/")].add(rule if verdict != "inconclusive" else f"{rule} undecided")
     assert found == expected, outcome
     assert "stop.cancelled" in outcome.rules("pass", "fail")
