@@ -22,7 +22,7 @@ const app = acp
 
 try {
   await app.connectWith(acp.ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout)), async (peer) => {
-    await peer.request("initialize", v1 ? { protocolVersion: 1 } : { protocolVersion: 2, info });
+    await peer.request("initialize", v1 ? { protocolVersion: 1, clientInfo: info } : { protocolVersion: 2, info });
     const { sessionId } = await peer.request("session/new", { cwd: process.cwd(), mcpServers: [] });
     process.on("SIGINT", () => peer.notify("session/cancel", { sessionId }));
     const answer = await peer.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] });
