@@ -18,6 +18,7 @@ FAULTS = {
     "zero-usage": "reports unknown usage as zeros",
     "last-usage-only": "reports the usage of a turn's last model request",
     "leave-tools-open": "sends no final status for a tool call that was interrupted",
+    "failure-strands-tools": "leaves a running tool call open when the stream that made it fails",
     "drop-tool-results": "stores no result for a tool call that was interrupted",
     "colliding-rename": "renames a repeated tool call id to one that is taken",
     "no-announcement": "updates tool calls that it never announced",
@@ -115,7 +116,6 @@ FAULTS = {
     "end-turn-after-error": "answers a cancel with end_turn once a turn of that session has failed",
     "failure-spreads": "stops the other sessions' turns when the provider fails",
     "end-turn-while-thinking": "answers end_turn to a cancel that comes between the reasoning and the text",
-    "failure-strands-tools": "leaves a running tool call open when the stream that made it fails",
 }
 TRAITS = {
     "no-stream": "does not stream from the model",

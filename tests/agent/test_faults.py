@@ -34,6 +34,7 @@ CASES = [
     ("leave-tools-open", "cancel/during-tool", {"tool.finalized"}, []),
     ("leave-tools-open", "cancel/mid-tool-call", {"tool.finalized"}, []),
     ("leave-tools-open", "provider/dropped-mid-tool-call", {"tool.finalized"}, V2),
+    ("failure-strands-tools", "provider/error-during-tool", {"tool.finalized"}, []),
     ("drop-tool-results", "cancel/during-tool", {"tool.history"}, []),
     ("colliding-rename", "turn/repeated-tool-id", {"tool.history"}, []),
     ("no-announcement", "turn/tool", {"tool.announced"}, []),
@@ -136,7 +137,7 @@ CASES = [
     ("refuse-system-prompt", "session/system-prompt", {"session.system-prompt"}, []),
     ("resolve-in-parent", "fs/read-write", {"path.absolute"}, []),
 ]
-FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking", "failure-strands-tools"}
+FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking"}
 
 
 @pytest.mark.parametrize(("fault", "scenario", "rules", "more"), CASES, ids=[f"{c[0]}:{c[1]}" for c in CASES])

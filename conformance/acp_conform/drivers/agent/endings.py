@@ -19,6 +19,8 @@ async def turn_end(case: Case, played: Played) -> None:
     turn = played.turn
     await (_await_stop if turn.cancel else _await_finish)(case, played)
     if turn.end is None:
+        if not turn.cancel and not case.link.gone and _running(turn) and any(e.failed for e in turn.exchanges):
+            raise Stop("not_applicable", "After a provider failure the agent waits for its command.")
         raise Stop
     played.settled = True
     if turn.cancel:
@@ -72,16 +74,17 @@ async def _after_cancel(case: Case, played: Played) -> None:
     def requests() -> bool:
         return any(not (exchange.done or exchange.hangup) for exchange in turn.exchanges)
 
-    def commands() -> bool:
-        return any(command.running for command in turn.commands)
-
     grace = min(case.settings.stop_wait, GRACE)
-    await recorder.until(lambda: not requests() and not commands(), grace, "clean_up", turn=turn.marker)
+    await recorder.until(lambda: not requests() and not _running(turn), grace, "clean_up", turn=turn.marker)
     # A real provider would have answered by now, and the next turn must not wait on the harness.
     was_open = requests()
     played.script.stop_holding()
     if was_open:
         await recorder.watch(QUIET_WINDOW)
+
+
+def _running(turn: Turn) -> bool:
+    return any(command.running for command in turn.commands)
 
 
 async def _watch_after(case: Case, turn: Turn, seconds: float) -> None:
