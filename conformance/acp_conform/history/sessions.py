@@ -32,8 +32,8 @@ class Listing(NamedTuple):
 
 def asked(history: History, *methods: str) -> list[Call]:
     """The client's requests for these methods, in order."""
-    calls = (call for call in history.calls() if call.method in methods and call.sender == "client" and call.is_request)
-    return sorted(calls, key=lambda call: call.at)
+    calls = (call for method in methods for call in history.calls(method))
+    return sorted((call for call in calls if call.sender == "client" and call.is_request), key=lambda call: call.at)
 
 
 def listings(history: History) -> list[Listing]:

@@ -52,9 +52,8 @@ def unique_id(history: History) -> Iterator[Finding]:
 def cwd(history: History) -> Iterator[Finding]:
     """A session's commands run in its `cwd`."""
     for turn in history.turns:
-        made = creation_of(history, turn.session.id)
         for command in turn.commands:
-            if command.kind != "pwd" or not made:
+            if command.kind != "pwd" or not (made := creation_of(history, turn.session.id)):
                 continue
             if history.noted("provider", marker=command.marker, told_folder=True):
                 yield inapplicable("The agent's shell tool makes the model name the folder.")
