@@ -89,3 +89,10 @@ def test_check_needs_no_posix_module_and_run_points_windows_to_wsl(tmp_path):
     refused = on_windows("run", "my-agent")
     assert refused.returncode == 2
     assert "WSL" in refused.stderr
+
+
+def test_a_time_that_is_not_a_number_counts_as_absent(conform, tmp_path):
+    message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": 1}})
+    lines = [f'{{"t": {t}, "from": "client", "message": {message}}}\n' for t in ("1.5", "Infinity", "NaN")]
+    (tmp_path / "odd.jsonl").write_text("".join(lines))
+    assert conform("check", "odd.jsonl").data["results"][0]["runs"][0]["seconds"] == 1.5

@@ -1,6 +1,7 @@
 """The fold: takes records one at a time, pairs requests with responses, and hands the rest to the trackers."""
 
 from collections.abc import Iterable
+from math import isfinite
 from typing import Any
 
 from .. import jsonrpc
@@ -28,7 +29,7 @@ class Fold:
     def feed(self, line: int, record: Record) -> None:
         history = self.history
         t: Any = record.get("t")
-        if type(t) is not float:
+        if type(t) is not float or not isfinite(t):
             t = float(t) if type(t) is int and abs(t) < 2**53 else history.last.t
         history.last = at = At(line, t)
         if "kind" in record:
