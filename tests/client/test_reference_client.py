@@ -93,6 +93,7 @@ def test_a_fault_draws_exactly_its_findings(play, fault, profile, scenario, expe
 
 
 @pytest.mark.parametrize(("protocol", "left_out"), [(1, V2_ONLY), (2, V1_ONLY)])
+@pytest.mark.slow
 def test_in_a_terminal_it_passes_every_rule(play, protocol, left_out):
     played = play(TERMINAL, "*", protocol=protocol)
     assert not played.rules("violated") | played.rules("inconclusive"), played
@@ -100,6 +101,7 @@ def test_in_a_terminal_it_passes_every_rule(play, protocol, left_out):
     assert not played.rules("passed") & left_out
 
 
+@pytest.mark.slow
 def test_as_a_server_its_status_is_enough_for_the_display_rules(play):
     scenarios = ("cooperative", "late-end-turn", "crash", "stop-reason[max-tokens]", "permission-denied", FORCE)
     played = play(SERVER, *scenarios)
