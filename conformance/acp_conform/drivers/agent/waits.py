@@ -29,6 +29,12 @@ def _held(played: Played) -> Exchange | None:
     return next((e for e in played.turn.exchanges if e.held and not (e.released or e.hangup or e.done)), None)
 
 
+async def _reply_at_rest(case: Case, played: Played) -> None:
+    """A quick agent acts on a tool call before its reply has ended, and the next step must not race with that end."""
+    exchanges = played.turn.exchanges
+    await case.recorder.until(lambda: all(e.done or e.hangup for e in exchanges) or _held(played), SHOW_WAIT)
+
+
 async def _some_output(case: Case, played: Played) -> None:
     """With no provider to hold, the turn's first output is the best sign that it is under way."""
     turn = played.turn
@@ -96,6 +102,7 @@ async def command_running(case: Case, played: Played) -> None:
         raise Stop("inconclusive", f"The agent went on without running the long command. {advice}")
     if waits_for_stream:
         raise Stop("not_applicable", "The agent starts a tool only once the model's stream has ended.")
+    await _reply_at_rest(case, played)
 
 
 async def permission(case: Case, played: Played) -> None:
@@ -110,6 +117,7 @@ async def permission(case: Case, played: Played) -> None:
     await _reach(case, played, lambda: asked() or unasked(), "the agent asked permission")
     if not asked():
         raise Stop("not_applicable", "The agent ran the command without asking permission.")
+    await _reply_at_rest(case, played)
 
 
 async def backoff(case: Case, played: Played) -> None:
