@@ -45,6 +45,14 @@ def test_a_variation_is_clean(conform, traits):
         assert outcome.verdicts[absent[trait]] == "not_applicable"
 
 
+def test_an_agent_that_waits_for_the_streams_end_is_not_asked_to_run_a_command_before_it(conform):
+    scenarios = ["agent/cancel/during-tool-before-usage", "agent/provider/error-during-tool"]
+    chosen = [word for scenario in scenarios for word in ("--scenario", scenario)]
+    outcome = conform("run", *REFERENCE, "--env", "REFERENCE_TRAITS=lazy-tools", "--strict", *chosen)
+    assert outcome.code == 0, outcome
+    assert {outcome.verdicts[scenario, "tool.finalized"] for scenario in scenarios} == {"not_applicable"}
+
+
 def test_every_trait_is_tested():
     assert {trait for traits in VARIATIONS for trait in traits} == set(TRAITS)
 

@@ -15,6 +15,7 @@ SHOW_WAIT = 2.0
 """How long streamed text may take to reach the client. An agent that never shows it early still conforms."""
 MIN_BACKOFF = 0.04
 BACKOFF_ATTEMPTS = 3
+WAITS_FOR_STREAM = "The agent starts a tool only once the model's stream has ended."
 
 
 async def _reach(case: Case, played: Played, event: Callable[[], object], what: str) -> None:
@@ -33,6 +34,12 @@ async def _reply_at_rest(case: Case, played: Played) -> None:
     """A quick agent acts on a tool call before its reply has ended, and the next step must not race with that end."""
     exchanges = played.turn.exchanges
     await case.recorder.until(lambda: all(e.done or e.hangup for e in exchanges) or _held(played), SHOW_WAIT)
+
+
+async def _fails(case: Case, exchange: Exchange) -> bool:
+    """Whether a reply that was just released goes on to fail."""
+    await case.recorder.until(lambda: exchange.done or exchange.hangup, SHOW_WAIT)
+    return exchange.failed
 
 
 async def _some_output(case: Case, played: Played) -> None:
@@ -91,7 +98,10 @@ async def command_running(case: Case, played: Played) -> None:
         # A permission request shows that the agent has taken the call up, and only needs more time.
         waits_for_stream = exchange is None or not turn.permissions
         if waits_for_stream:
+            held = _held(played)
             played.script.release()
+            if held and await _fails(case, held):  # so the command will never start
+                raise Stop("not_applicable", WAITS_FOR_STREAM)
 
     def moved_on() -> bool:
         return issued() not in (None, turn.exchanges[-1])
@@ -101,7 +111,7 @@ async def command_running(case: Case, played: Played) -> None:
         advice = "If it declines that command, set `long_command` in a profile to one that it will run."
         raise Stop("inconclusive", f"The agent went on without running the long command. {advice}")
     if waits_for_stream:
-        raise Stop("not_applicable", "The agent starts a tool only once the model's stream has ended.")
+        raise Stop("not_applicable", WAITS_FOR_STREAM)
     await _reply_at_rest(case, played)
 
 
