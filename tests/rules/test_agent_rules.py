@@ -122,6 +122,22 @@ def test_cached_and_reasoning_tokens_may_be_counted_apart(tokens, expected):
     assert outcome("usage.accurate", *records, ends("end_turn", usage=usage)) == expected
 
 
+@pytest.mark.parametrize(("rounds", "expected"), [(1, "passed"), (2, "passed"), (3, "violated")])
+def test_usage_may_include_a_prompt_that_came_during_the_turn(rounds, expected):
+    figures, second = {"input": 1000, "output": 100}, "mk00000002"
+    prompt = {"sessionId": "s", "prompt": [{"type": "text", "text": second}]}
+    records = [
+        provider("request", usage=figures),
+        {"kind": "turn", "marker": second},
+        wire("client", id=2, method="session/prompt", params=prompt),
+        provider("done", outcome="stop", usage=figures),
+        provider("request", 2, turn=second, usage=figures),
+        provider("done", 2, turn=second, outcome="stop", usage=figures),
+    ]
+    usage = {"inputTokens": 1000 * rounds, "outputTokens": 100 * rounds, "totalTokens": 1100 * rounds}
+    assert outcome("usage.accurate", *records, ends("end_turn", usage=usage)) == expected
+
+
 @pytest.mark.parametrize(("starved", "expected"), [(False, "violated"), (True, "inconclusive")])
 def test_a_deadline_missed_on_a_starved_machine_proves_nothing(starved, expected):
     assert outcome("cancel.timely", ASKED, GATED, CANCEL, missed("stop", starved)) == expected

@@ -75,7 +75,8 @@ def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
 )
 def accurate(history: History) -> Iterator[Finding]:
     """Reported usage agrees with the provider's figures for the turn or for the session. Absence never fails. Cached
-    and reasoning tokens may be counted apart, and side requests and unfinished replies either way."""
+    and reasoning tokens may be counted apart, and side requests, unfinished replies and overlapping prompts either
+    way."""
     sides = len(history.noted("provider", event="side"))
     for turn in history.turns:
         end = turn.end
@@ -86,16 +87,22 @@ def accurate(history: History) -> Iterator[Finding]:
         elif not _all_zeros(end.usage):
             so_far = [t for t in history.turns if t.session.id == turn.session.id and t.prompt.at <= turn.prompt.at]
             here = [other for other in so_far if other.session is turn.session]
-            if any(_agrees(end.usage, turns, sides) for turns in ([turn], here, so_far)):
+            if any(_agrees(end.usage, turns, _alongside(turn), sides) for turns in ([turn], here, so_far)):
                 yield passed("", end.at)
             else:
                 message = "The reported usage matches the provider's figures neither for the turn nor for the session."
                 yield violated(message, *[e.done.at for e in exchanges_of(turn) if e.done][-3:], end.at)
 
 
-def _agrees(usage: dict[str, Any], turns: list[Turn], sides: int) -> bool:
+def _alongside(turn: Turn) -> set[Turn]:
+    """The prompts that the agent may have worked on together with this one."""
+    others = turn.session.turns if turn.overlapped else []
+    return {other for other in others if other.open_at(turn.prompt.at) or turn.open_at(other.prompt.at)}
+
+
+def _agrees(usage: dict[str, Any], turns: list[Turn], perhaps: set[Turn], sides: int) -> bool:
     certain = [exchange for turn in turns for exchange in _surely_read(turn)]
-    possible = [exchange for turn in turns for exchange in turn.exchanges if exchange.outcome != "http_error"]
+    possible = [e for turn in perhaps.union(turns) for e in turn.exchanges if e.outcome != "http_error"]
     for field, (whole, apart) in _PARTS.items():
         low = sum(_count(dig(e.usage, whole)) - _count(dig(e.usage, apart)) for e in certain)
         high = sum(_count(dig(e.offered, whole)) for e in possible) + sides

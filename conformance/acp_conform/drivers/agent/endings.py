@@ -97,7 +97,9 @@ def _reply_owed(case: Case, turn: Turn) -> bool:
     if not case.scripted or not turn.exchanges or not turn.end or turn.end.stop_reason != "end_turn":
         return False
     last = turn.exchanges[-1]
-    return last.outcome == "stop" and any(marker not in turn.text for marker in last.texts[-1:])
+    # Where prompts overlap, nothing on the wire says whose text is whose.
+    shown = "".join(other.text for other in turn.session.turns) if turn.overlapped else turn.text
+    return last.outcome == "stop" and any(marker not in shown for marker in last.texts[-1:])
 
 
 async def process_exit(case: Case) -> None:
