@@ -13,17 +13,26 @@ _FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
 @click.command(help=__doc__)
 @click.option("--site", type=_FOLDER, default=ROOT / "reports/out/pinned/site")
 @click.option("--target", default="opencode-old", show_default=True, help="Whose report to show.")
+@click.option("--rule", default="stop.cancelled", show_default=True, help="Which of its failures to open.")
 @click.option("--out", type=_FOLDER, default=ROOT / "docs/images")
 @click.option("--dark", is_flag=True)
-def main(site: Path, target: str, out: Path, dark: bool) -> None:
+def main(site: Path, target: str, rule: str, out: Path, dark: bool) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1200, "height": 1000}, color_scheme="dark" if dark else "light")
         page.goto((site / "index.html").as_uri())
-        _take(page, ".matrix", out / "matrix.png")
+        _take(page, ".matrix tbody tr:is(:nth-child(16), :last-child)", out / "matrix.png")
         page.get_by_role("link", name=target, exact=True).first.click()
         page.wait_for_url("**/runs/*")
-        _take(page, "#findings > :is(:nth-child(4), :last-child)", out / "report.png")
+        page.get_by_role("checkbox", name="Warn").uncheck()
+        _take(page, _open(page, rule), out / "report.png")
+
+
+def _open(page: Page, rule: str) -> str:
+    """Open the rule's first failure, and return its selector."""
+    finding = page.locator(".finding.fail").filter(has=page.locator("summary b", has_text=rule)).first
+    finding.evaluate("item => item.open = true")
+    return f"#{finding.get_attribute('id')}"
 
 
 def _take(page: Page, last: str, path: Path) -> None:

@@ -132,6 +132,10 @@ def describe(record: Record, answers: str = "", screen: str = "") -> tuple[Lane,
             return "agent", "waits for ever" if until == "forever" else f"waits for the {until.replace('_', ' ')}"
         case {"kind": "mock", "event": str(event)}:
             return "agent", _MOCK_EVENTS.get(event) or _generic("mock", record)
+        case {"kind": "handshake"}:
+            return "harness", "puts the handshake itself to the test"
+        case {"kind": "split"}:
+            return "harness", "sends that request in pieces, cut inside characters"
         case {"kind": "settled"}:
             return "harness", "has given the client time to show all this"
         case {"kind": kind}:

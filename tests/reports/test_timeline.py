@@ -23,6 +23,8 @@ VALUES = st.recursive(
             "watched 0.3 s for silence",
         ),
         ({"kind": "provider", "event": "done", "outcome": "http_error", "status": 400}, "provider", "answers HTTP 400"),
+        ({"kind": "handshake", "conn": 1}, "harness", "puts the handshake itself to the test"),
+        ({"kind": "split", "line": 22}, "harness", "sends that request in pieces, cut inside characters"),
         ({"kind": "user", "action": "cancel"}, "client", "the user asks to stop"),
         ({"kind": "screen", "text": "> go\n│ Turn   cancelled │\nbusy"}, "client", 'shows "Turn cancelled"'),
         ({"kind": "screen", "text": "> go"}, "client", 'no longer shows "busy"'),
