@@ -5,6 +5,7 @@ import pytest
 pytestmark = pytest.mark.interop
 
 ZEROS, STOP, MAPPING, TRUTHFUL = "usage.omitted", "stop.cancelled", "stop.mapping", "tool.truthful"
+NAMED, PROGRESS, ACCURATE = "tool.named", "tool.in-progress", "usage.accurate"
 # install, profile, further options, and the exact rules that each scenario trips
 EXPECTED = {
     "opencode-old": (
@@ -17,6 +18,7 @@ EXPECTED = {
             "cancel/during-backoff": {STOP},
             "cancel/during-permission": {STOP, ZEROS},
             "turn/no-usage": {ZEROS},
+            "turn/tool": {NAMED, ACCURATE},
             "provider/400": {"error.visible"},
             "turn/max-tokens": {MAPPING},
             "turn/refusal": {MAPPING},
@@ -33,6 +35,7 @@ EXPECTED = {
             "cancel/during-tool": {TRUTHFUL, ZEROS},
             "cancel/during-permission": {ZEROS},
             "turn/no-usage": {ZEROS},
+            "turn/tool": {NAMED, ACCURATE},
             "provider/400": set(),
             "provider/ended-mid-tool-call": {TRUTHFUL},
             "turn/max-tokens": {MAPPING},
@@ -49,24 +52,39 @@ EXPECTED = {
             "cancel/mid-tool-call": {"tool.finalized"},
             "provider/400": {"error.visible"},
             "provider/ended-mid-tool-call": {"tool.finalized"},
+            "provider/error-during-tool": set(),
+            "turn/tool": {NAMED},
         },
     ),
-    "qwen": ("qwen", "qwen", [], {"cancel/mid-stream": set(), "cancel/during-tool": set(), "turn/no-usage": set()}),
+    "qwen": (
+        "qwen",
+        "qwen",
+        [],
+        {
+            "cancel/mid-stream": set(),
+            "cancel/during-tool": set(),
+            "turn/no-usage": set(),
+            "turn/tool": {NAMED, PROGRESS},
+        },
+    ),
     "claude": (
         "claude",
         "claude",
         [],
-        {"cancel/mid-stream": {ZEROS}, "cancel/during-tool": set(), "turn/refusal": set()},
+        {"cancel/mid-stream": {ZEROS}, "cancel/during-tool": set(), "turn/refusal": set(), "turn/tool": {PROGRESS}},
     ),
     "claude-v2": ("claude", "claude", ["--protocol", "2"], {"cancel/mid-stream": {ZEROS}, "provider/400": set()}),
     "codex": ("codex", "codex", [], {"cancel/mid-stream": set(), "provider/400": set(), "turn/max-tokens": {MAPPING}}),
-    "codex-v2": ("codex", "codex", ["--protocol", "2"], {"cancel/mid-stream": set(), "provider/400": set()}),
+    "codex-v2": (
+        "codex",
+        "codex",
+        ["--protocol", "2"],
+        {"cancel/mid-stream": set(), "provider/400": set(), "prompt/during-work": set()},
+    ),
     "gemini": ("gemini", "gemini", [], {"cancel/during-tool": {TRUTHFUL}, "turn/no-usage": {ZEROS}}),
 }
 UNSTABLE = {"opencode-old": {"turn.flushed"}, "qwen": {"wire.schema"}}
 """Rules that an agent trips in some runs and not in others, in any scenario."""
-NAMELESS_TOOLS = ("opencode-old", "opencode", "pi", "qwen", "gemini")
-"""These trip tool.named in every scenario that has a tool call."""
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -76,9 +94,8 @@ def test_the_known_behaviour_is_found_and_nothing_else(conform, installed, name)
     arguments = ["--no-network", "--profile", profile, "--timeout", "90", "--startup-timeout", "180", *options, *chosen]
     outcome = conform("run", *arguments, env={"PATH": installed(install).path}, timeout=1800)
     found = {scenario: set() for scenario in expected}
-    assert ("tool.named" in outcome.findings) == (name in NAMELESS_TOOLS), outcome
     for (scenario, rule), verdict in outcome.verdicts.items():
-        if verdict in ("fail", "warn", "inconclusive") and rule not in {"tool.named", *UNSTABLE.get(name, ())}:
+        if verdict in ("fail", "warn", "inconclusive") and rule not in UNSTABLE.get(name, ()):
             found[scenario.removeprefix("agent/")].add(rule if verdict != "inconclusive" else f"{rule} undecided")
     assert found == expected, outcome
     assert "stop.cancelled" in outcome.rules("pass", "fail")

@@ -90,7 +90,9 @@ def test_no_network_is_refused_where_there_are_no_namespaces(tmp_path):
 def test_a_full_scratch_disk_is_not_blamed_on_the_subject(tmp_path, filler):
     mount = f'mount -t tmpfs -o size={"64k" if filler == "true" else "4m"} none "$TMPDIR" && exec "$@"'
     agent = ["sh", "-c", f'{filler}; exec "$0" -m acp_conform.mock_agents.reference', sys.executable]
-    outcome = Watched(tmp_path, *PLAIN, "--", *agent, wrapper=[*PRIVILEGED, "sh", "-c", mount, "sh"]).finish()
+    outcome = Watched(
+        tmp_path, *PLAIN, "--timeout", "5", "--", *agent, wrapper=[*PRIVILEGED, "sh", "-c", mount, "sh"]
+    ).finish()
     assert (outcome.code, outcome.data["results"]) == (2, [])
     assert "is full" in outcome.stderr
     assert "Traceback" not in outcome.stderr
