@@ -5,7 +5,7 @@ import uuid
 
 import acp
 import openai
-from acp.schema import Implementation
+from acp.schema import AgentMessageChunk, Implementation, TextContentBlock
 
 STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 
@@ -34,7 +34,10 @@ class Agent:
         if session_id not in self.conversations:
             raise acp.RequestError.resource_not_found(session_id)
         turn = self.turns[session_id] = asyncio.create_task(self.converse(session_id, prompt))
-        await asyncio.wait([turn])
+        try:
+            await asyncio.wait([turn])
+        finally:  # the SDK cancels this handler at $/cancel_request
+            turn.cancel()
         return acp.PromptResponse(stop_reason="cancelled" if turn.cancelled() else turn.result())
 
     async def cancel(self, session_id, **_):
@@ -52,9 +55,8 @@ class Agent:
                     finish = choice.finish_reason or finish
                     if choice.delta.content:
                         text += choice.delta.content
-                        await self.client.session_update(
-                            session_id, acp.update_agent_message_text(choice.delta.content)
-                        )
+                        content = TextContentBlock(text=choice.delta.content)
+                        await self.client.session_update(session_id, AgentMessageChunk(content=content))
         messages.append({"role": "assistant", "content": text})
         return STOP_REASONS.get(finish, "end_turn")
 

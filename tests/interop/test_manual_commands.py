@@ -53,6 +53,7 @@ def project(tmp_path_factory):
         (folder / name).chmod(0o755)
     shutil.copy(Path(profiles.__file__).with_name("reference-client.toml"), folder / "my-client.toml")
     (folder / "my-script.yaml").write_text(support.examples("docs/mocks.md", "yaml")[0])
+    (folder / "my-scenario.yaml").write_text(support.examples("docs/scenarios.md", "yaml")[0])
     chosen = ["--scenario", "agent/cancel/mid-stream", "--all-traces"]
     for name in ("main.json", "branch.json", "shards/1.json", "nights/1.json"):
         assert support.conform("run", *support.REFERENCE, *chosen, "--json", name, cwd=folder).code == 0
