@@ -55,6 +55,24 @@ def test_one_process_serves_every_scenario_that_passes(conform, tmp_path):
     assert (tmp_path / "starts").read_text() == "xx"  # the warm-up, and the run
 
 
+@pytest.mark.parametrize(("options", "starts"), [([], 2), (["--strict"], 4)])
+def test_a_warning_is_confirmed_once_and_a_failure_every_time(conform, tmp_path, options, starts):
+    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
+    chosen = ["--scenario", "agent/turn/max-tokens", "--repeat", "3", "--env", "REFERENCE_FAULTS=ignore-finish-reason"]
+    outcome = conform("run", *chosen, *options, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert outcome.checks["agent/turn/max-tokens", "stop.mapping"]["repeats"] == ["fail" if options else "warn"] * 3
+    assert len((tmp_path / "starts").read_text()) == starts
+
+
+def test_scenarios_that_use_up_a_process_come_last_and_a_skipped_one_judges_nothing(conform, tmp_path):
+    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
+    names = ["cancel/mid-stream", "init/handshake", "init/logout", "process/stdin-closed", "turn/plain"]
+    chosen = [word for name in names for word in ("--scenario", f"agent/{name}")]
+    outcome = conform("run", *chosen, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert (tmp_path / "starts").read_text() == "xxx"  # the warm-up, the shared one, and the handshake's own
+    assert outcome.verdicts == conform("run", *chosen, *REFERENCE).verdicts
+
+
 def test_a_finding_that_a_fresh_process_does_not_confirm_is_only_mentioned(conform, tmp_path):
     (tmp_path / "agent.py").write_text(SPOILS_WITH_USE)
     (tmp_path / "turn.yaml").write_text("exercises: [stop.spurious-cancel]\nsteps: [prompt: Hello, wait: turn_end]")
@@ -85,4 +103,5 @@ def test_shards_share_out_the_catalogue_whatever_its_order(total):
 def test_workers_suit_the_subject_and_the_work():
     assert default_workers(jobs=1, start_cpu=0.1, cores=8) == 1
     assert default_workers(jobs=60, start_cpu=5.0, cores=2) == 2
+    assert default_workers(jobs=60, start_cpu=5.0, cores=2, reusing=True) == 4
     assert default_workers(jobs=60, start_cpu=0.1, cores=2) > 2

@@ -94,7 +94,7 @@ selection_options = _together(
         "-n", "--workers", type=click.IntRange(1), metavar="N", help="Scenarios at a time.  [default: to suit]"
     ),
     click.option("--repeat", type=click.IntRange(1), metavar="N", help="Run each scenario N times; any failure fails."),
-    _flag("--reuse-process", "Let one process serve many scenarios. Findings are confirmed in a fresh one."),
+    _flag("--reuse-process", "Let one process serve many scenarios. Failures are confirmed in a fresh one."),
     _path("--traces", f"Where traces with a finding are saved.  [default: {_DEFAULTS.traces}]", "DIR"),
     _flag("--all-traces", "Save every trace."),
 )

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from ..drivers.target import Target
 from ..scenario import Scenario
+from .reuse import wear
 
 LIGHT_START = 0.5
 """A subject whose start takes less CPU than this, in seconds, spends most of a scenario waiting."""
 WORKERS_PER_CORE = 3
+REUSING_PER_CORE = 2
+"""A heavy subject that is reused mostly waits too, but each further worker costs a start."""
 MAX_WORKERS = 16
 JOBS_PER_WORKER = 2
 """With fewer jobs than this, a further worker would not earn the cost of its start."""
@@ -39,13 +42,16 @@ def shard_of(scenarios: Sequence[Scenario], shard: tuple[int, int] | None) -> li
 
 def make_plan(target: Target, scenarios: Sequence[Scenario], start_cpu: float) -> Plan:
     settings = target.settings
-    jobs = tuple(Job(scenario, repeat) for repeat in range(settings.repeat) for scenario in scenarios)
-    workers = settings.workers or default_workers(len(jobs), start_cpu, _cores())
-    return Plan(target, jobs, max(1, min(workers, len(jobs))))
+    jobs = [Job(scenario, repeat) for repeat in range(settings.repeat) for scenario in scenarios]
+    reusing = settings.reuse_process and target.profile.side == "agent"
+    if reusing:
+        jobs.sort(key=lambda job: wear(job.scenario))
+    workers = settings.workers or default_workers(len(jobs), start_cpu, _cores(), reusing)
+    return Plan(target, tuple(jobs), max(1, min(workers, len(jobs))))
 
 
-def default_workers(jobs: int, start_cpu: float, cores: int) -> int:
-    fed = cores * WORKERS_PER_CORE if start_cpu < LIGHT_START else cores
+def default_workers(jobs: int, start_cpu: float, cores: int, reusing: bool = False) -> int:
+    fed = cores * (WORKERS_PER_CORE if start_cpu < LIGHT_START else REUSING_PER_CORE if reusing else 1)
     return max(1, min(fed, MAX_WORKERS, jobs // JOBS_PER_WORKER))
 
 

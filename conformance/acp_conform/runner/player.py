@@ -9,10 +9,11 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from ..drivers.recorder import Recorder
 from ..drivers.target import Driver, Subject, Target
-from ..results import Policy, ScenarioResult, result_of
+from ..results import Check, Policy, ScenarioResult, result_of
 from ..scenario import Scenario
 from ..trace import Side
 from .outcome import conclude
+from .reuse import Confirmed, Wear, wear
 
 
 class Played(NamedTuple):
@@ -32,16 +33,21 @@ class Player:
         self._driver = driver_for(target.profile.side)
         self._kept: Subject | None = None
         self._lifetime = contextlib.ExitStack()
+        self._confirmed = Confirmed(target.scratch)
 
     def play(self, scenario: Scenario, repeat: int = 0) -> Played:
         if not self._target.settings.reuse_process:
             return Played(conclude(self._portal.call(self._alone, scenario), scenario, self._target, repeat))
-        reused = self._kept is not None and self._kept.reusable
+        reused = self._kept is not None and self._kept.reusable and wear(scenario) != Wear.STARTS_ITS_OWN
         recorder = self._shared(scenario, fresh=not reused)
-        doubted = self._findings(recorder) if reused else set()
+        found = self._findings(recorder)
+        doubted = {check.rule for check in found if reused and check not in self._confirmed}
         if doubted:  # an earlier case may be the cause
             recorder = self._shared(scenario, fresh=True)
-            doubted -= self._findings(recorder)
+            found = self._findings(recorder)
+        for check in found:
+            self._confirmed.add(check)
+            doubted.discard(check.rule)
         return Played(conclude(recorder, scenario, self._target, repeat), tuple(sorted(doubted)))
 
     def retire(self) -> None:
@@ -60,9 +66,10 @@ class Player:
             self._kept = self._lifetime.enter_context(started)
         return self._portal.call(self._kept.play, scenario)
 
-    def _findings(self, recorder: Recorder) -> set[str]:
-        checks = result_of(recorder.history, Policy(self._target.settings.rules)).checks
-        return {check.rule for check in checks if check.is_finding}
+    def _findings(self, recorder: Recorder) -> list[Check]:
+        settings = self._target.settings
+        checks = result_of(recorder.history, Policy(settings.rules, settings.strict)).checks
+        return [check for check in checks if check.is_finding]
 
 
 @contextlib.contextmanager

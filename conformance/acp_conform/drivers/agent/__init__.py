@@ -20,21 +20,31 @@ _OBSERVED = ("model", "dialect", "streams", "tools", "asks_permission", "process
 
 class AgentSubject:
     def __init__(self, agent: Agent, reuse: bool) -> None:
-        self.reusable = reuse
+        self.reusable = False
         self._agent = agent
         self._reuse = reuse
 
     async def play(self, scenario: Scenario) -> Recorder:
+        try:
+            check_needs(scenario, self._agent.target)
+        except Stop as stop:  # a process that is running has no part in this trace
+            recorder = self._recorder(scenario)
+            recorder.stopped(stop)
+            recorder.close()
+            return recorder
         case = await self.begin(scenario)
         await self.advance(case, scenario)
         return await self.end(case)
 
     async def begin(self, scenario: Scenario) -> Case:
         """Open a case's trace. A caller that makes its steps up as it goes uses this, `advance` and `end`."""
+        return Case(self._agent, self._recorder(scenario))
+
+    def _recorder(self, scenario: Scenario) -> Recorder:
         target = self._agent.target
         settings = {name: getattr(target.settings, name) for name in _SETTINGS}
         observes = {name: target.facts[name] for name in _OBSERVED if name in target.facts}
-        return Case(self._agent, Recorder(scenario, target.settings.protocol, settings, observes))
+        return Recorder(scenario, target.settings.protocol, settings, observes)
 
     async def advance(self, case: Case, scenario: Scenario) -> bool:
         """Carry out the scenario's steps. False if the case cannot go on."""
@@ -53,7 +63,8 @@ class AgentSubject:
         case.recorder.poll()
         self._agent.detach()
         await case.services.close()
-        if not (self._reuse and _at_rest(case)):
+        self.reusable = self._reuse and _at_rest(case)
+        if not self.reusable:
             await self._agent.kill()
         return case.recorder
 
