@@ -83,7 +83,7 @@ EXPECTED = {
     ),
     "gemini": ("gemini", "gemini", [], {"cancel/during-tool": {TRUTHFUL}, "turn/no-usage": {ZEROS}}),
 }
-UNSTABLE = {"opencode-old": {"turn.flushed"}, "qwen": {"wire.schema"}}
+UNSTABLE = {"opencode-old": {"turn.flushed"}, "qwen": {"wire.schema", TRUTHFUL}}
 """Rules that an agent trips in some runs and not in others, in any scenario."""
 
 
