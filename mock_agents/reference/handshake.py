@@ -10,7 +10,8 @@ _METHOD = "none"
 
 def initialize(peer: Peer, params: Json) -> Json:
     wanted = params["protocolVersion"]
-    peer.version = 1 if wanted == 1 or (wanted == 2 and fault("retract-version")) else 2
+    # Some clients send the number as text. They mean version 1, and could not follow an answer in 2.
+    peer.version = 1 if wanted in (1, "1") or (wanted == 2 and fault("retract-version")) else 2
     peer.client = params.get("clientCapabilities" if peer.version == 1 else "capabilities") or {}
     peer.initialized = True
     method: Json = {"id" if peer.version == 1 else "methodId": _METHOD, "name": "No login"}

@@ -1,5 +1,7 @@
 """Correct agents draw no finding, however they are built."""
 
+import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -51,6 +53,15 @@ def test_an_agent_that_waits_for_the_streams_end_is_not_asked_to_run_a_command_b
     outcome = conform("run", *REFERENCE, "--env", "REFERENCE_TRAITS=lazy-tools", "--strict", *chosen)
     assert outcome.code == 0, outcome
     assert {outcome.verdicts[scenario, "tool.finalized"] for scenario in scenarios} == {"not_applicable"}
+
+
+@pytest.mark.parametrize(("asked", "answered"), [(1, 1), ("1", 1), (2, 2), (65535, 2)])
+def test_the_version_that_the_reference_agent_answers(tmp_path, asked, answered):
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": asked}}
+    command = [sys.executable, "-m", "acp_conform.mock_agents.reference"]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as agent:
+        print(json.dumps(request), file=agent.stdin, flush=True)
+        assert json.loads(agent.stdout.readline())["result"]["protocolVersion"] == answered
 
 
 def test_every_trait_is_tested():
