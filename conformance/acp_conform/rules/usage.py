@@ -87,7 +87,8 @@ def accurate(history: History) -> Iterator[Finding]:
         elif not _all_zeros(end.usage):
             so_far = [t for t in history.turns if t.session.id == turn.session.id and t.prompt.at <= turn.prompt.at]
             here = [other for other in so_far if other.session is turn.session]
-            if any(_agrees(end.usage, turns, _alongside(turn), sides) for turns in ([turn], here, so_far)):
+            alongside = _alongside(turn)
+            if any(_agrees(end.usage, turns, alongside, sides) for turns in ([turn], here, so_far)):
                 yield passed("", end.at)
             else:
                 message = "The reported usage matches the provider's figures neither for the turn nor for the session."

@@ -51,7 +51,8 @@ def make_plan(target: Target, scenarios: Sequence[Scenario], start_cpu: float) -
 
 
 def default_workers(jobs: int, start_cpu: float, cores: int, reusing: bool = False) -> int:
-    fed = cores * (WORKERS_PER_CORE if start_cpu < LIGHT_START else REUSING_PER_CORE if reusing else 1)
+    heavy = REUSING_PER_CORE if reusing else 1
+    fed = cores * (WORKERS_PER_CORE if start_cpu < LIGHT_START else heavy)
     return max(1, min(fed, MAX_WORKERS, jobs // JOBS_PER_WORKER))
 
 
