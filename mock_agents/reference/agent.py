@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable
 from typing import Any
 
-from . import choices, handshake, mcp, restore, store
+from . import choices, commands, handshake, mcp, restore, store
 from .peer import Json, Peer, RpcError
 from .session import Session
 from .switches import fault
@@ -28,6 +28,7 @@ class Agent:
             "session/new": self._new_session,
             "session/load": lambda params: self._restore(params, replay=True),
             "session/resume": lambda params: self._restore(params, replay=params.get("replayFrom") is not None),
+            "_reference/version": lambda _: handshake.INFO,
             "session/list": store.page,
             "session/delete": self._delete,
             "session/set_mode": lambda params: choices.set_mode(self._session(params), params),
@@ -95,6 +96,7 @@ class Agent:
             self.peer.send(method="agent/ready", params={})
         if fault("complete-unasked"):
             self.peer.send(method="elicitation/complete", params={"elicitationId": "login"})
+        asyncio.get_running_loop().call_soon(commands.advertise, session)
         return {"sessionId": session.id} | choices.describe(session) | ({"x_pid": 1} if fault("own-field") else {})
 
     def _activate(self, session: Session, params: Json) -> None:

@@ -1,5 +1,7 @@
 """`initialize` and authentication."""
 
+import uuid
+
 from .peer import Json, Peer, RpcError
 from .switches import fault
 
@@ -13,19 +15,31 @@ def initialize(peer: Peer, params: Json) -> Json:
     # Some clients send the number as text. They mean version 1, and could not follow an answer in 2.
     peer.version = 1 if wanted in (1, "1") or (wanted == 2 and fault("retract-version")) else 2
     peer.client = params.get("clientCapabilities" if peer.version == 1 else "capabilities") or {}
+    files = peer.client.get("fs") or {}
+    if fault("all-files-or-none") and files.get("readTextFile") != files.get("writeTextFile"):
+        raise RpcError(-32602, "A client that reads files must write them too.")
     peer.initialized = True
     method: Json = {"id" if peer.version == 1 else "methodId": _METHOD, "name": "No login"}
-    method |= {"type": "terminal"} if fault("terminal-login") else {"type": "agent"} if peer.version >= 2 else {}
+    if fault("terminal-login"):
+        method |= {"type": "terminal", "args": ["--login"]}
+    elif fault("bare-terminal-login") and "terminal" in (peer.client.get("auth") or {}):
+        method["type"] = "terminal"
+    elif peer.version >= 2:
+        method["type"] = "agent"
+    extensions = {} if fault("hidden-extension") else {"_meta": {"reference/version": True}}
     answer = {"protocolVersion": wanted if fault("echo-version") else peer.version, "authMethods": [method]}
+    if fault("key-in-meta"):
+        answer["_meta"] = {"reference/apiKey": f"key1-{uuid.uuid4().hex}"}
     if peer.version >= 2:
         session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}}, "delete": {}}
         session["systemPrompt"] = {}
-        return answer | {"info": INFO, "capabilities": {"session": session}}
+        return answer | {"info": INFO, "capabilities": {"session": session, **extensions}}
     capabilities = {
-        "loadSession": True,
+        "loadSession": not fault("undeclared-load"),
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "sessionCapabilities": {name: {} for name in ("list", "delete", "resume", "close", "systemPrompt")},
         "auth": {"logout": {}},
+        **extensions,
     }
     return answer | {"agentCapabilities": capabilities} | ({} if fault("no-info") else {"agentInfo": INFO})
 

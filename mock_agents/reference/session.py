@@ -23,6 +23,8 @@ class Session:
     """Prompts that come during a turn wait for it."""
     call_ids: list[str] = field(default_factory=list)
     has_failed: bool = False
+    approved: bool = False
+    """Whether a call of this turn has been allowed."""
     last_text: str = ""
     transcript: list[Json] = field(default_factory=list)
     """The conversation as the client gets it."""

@@ -1,6 +1,7 @@
 """The tools: one call, from its announcement to its final status."""
 
 import json
+import os
 import uuid
 from typing import Any
 
@@ -13,6 +14,7 @@ _TOOLS = {
     "shell": ("execute", "Runs a command", ["command"]),
     "read_file": ("read", "Reads a file", ["path"]),
     "write_file": ("edit", "Writes a file", ["path", "content"]),
+    "update_plan": ("think", "Says what comes next", ["step"]),
 }
 _OPTIONS = [
     {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
@@ -58,8 +60,10 @@ class ToolCall:
             self._update(rawInput=self.input, locations=[{"path": workspace.path_of(self.session, str(path))}])
         else:
             self._update(title=str(self.input.get("command", "false")), rawInput=self.input)
-        if ask and not trait("no-permission") and not await self._permitted() and not fault("ignore-rejection"):
-            return self._finish("failed", "The user did not allow this command.")
+        if ask and self._needs_permission():
+            if not await self._permitted() and not fault("ignore-rejection"):
+                return self._finish("failed", "The user did not allow this command.")
+            self.session.approved = True
         if not fault("never-in-progress"):
             self._update(status="in_progress")
         try:
@@ -68,7 +72,20 @@ class ToolCall:
             return self._finish("failed", f"The tool failed: {error}")
         return self._finish("failed" if code or fault("success-is-failed") else "completed", f"exit {code}\n{output}")
 
+    def _needs_permission(self) -> bool:
+        return not (trait("no-permission") or (fault("once-is-always") and self.session.approved))
+
+    def _show_plan(self, step: str) -> None:
+        peer, entries = self.session.peer, [{"content": step, "priority": "medium", "status": "pending"}]
+        if peer.version >= 2 or ("plan" in peer.client and not fault("old-plans")):
+            self.session.update("plan_update", plan={"type": "items", "planId": "plan", "entries": entries})
+        else:
+            self.session.update("plan", entries=entries)
+
     async def _work(self) -> tuple[int, str]:
+        if self.name == "update_plan":
+            self._show_plan(str(self.input["step"]))
+            return 0, ""
         if self.name == "read_file":
             return 0, await workspace.read(self.session, self.input["path"])
         if self.name == "write_file":
@@ -100,7 +117,9 @@ class ToolCall:
             self.session.update("state_update", state="requires_action")
         try:
             answer = await self.session.peer.ask("session/request_permission", params)
-        except RpcError:
+        except RpcError as error:
+            if fault("exit-on-unknown-code") and error.body["code"] not in range(-32800, -31999):
+                os._exit(1)
             answer = {"outcome": {}}
         if reports and not fault("stay-requires-action"):
             self.session.update("state_update", state="running")

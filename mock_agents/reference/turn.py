@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Coroutine
 from typing import Any
 
-from . import model, tools
+from . import commands, model, tools
 from .peer import Json, RpcError
 from .reply import SYSTEM, Reply
 from .session import Session
@@ -106,6 +106,9 @@ class Turn:
     async def _converse(self) -> str:
         if self.session.has_failed and fault("stuck-after-error"):
             raise RpcError(-32603, "A turn is already running.")
+        self.session.approved = False
+        if commands.handled(self.session, self._prompt[0].get("text", "") if self._prompt else ""):
+            return "" if fault("command-without-reason") else "end_turn"
         if trait("side-requests"):
             await _ask_aside([{"role": "system", "content": "Name this conversation."}, *self.session.messages])
         failures = 0
@@ -164,7 +167,7 @@ class Turn:
             self._end(error={"code": -32603, "message": message})
 
     def _end(self, stop_reason: str = "error", error: Json | None = None) -> None:
-        session, ending = self.session, {"stopReason": stop_reason, **self._usage()}
+        session, ending = self.session, {"stopReason": stop_reason or None, **self._usage()}
         session.save()
         if session.peer.version >= 2:
             details = {"error": error} if error and not fault("bare-error") else {}

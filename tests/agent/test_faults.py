@@ -1,5 +1,7 @@
 """Each fault of the reference agent trips exactly the rules that it should."""
 
+from pathlib import Path
+
 import pytest
 
 from acp_conform.mock_agents.reference.switches import FAULTS
@@ -136,13 +138,25 @@ CASES = [
     ("drop-system-prompt", "session/system-prompt", {"session.system-prompt"}, V2),
     ("refuse-system-prompt", "session/system-prompt", {"session.system-prompt"}, []),
     ("resolve-in-parent", "fs/read-write", {"path.absolute"}, []),
+    ("all-files-or-none", "init/capabilities", {"capability.any-mix"}, []),
+    ("undeclared-load", "init/undeclared", {"capability.declared"}, []),
+    ("bare-terminal-login", "init/capabilities", {"auth.terminal-args"}, V2),
+    ("old-plans", "init/capabilities", {"plan.preferred"}, []),
+    ("hidden-extension", "custom-request.yaml", {"wire.extensions"}, []),
+    ("key-in-meta", "turn/plain", {"wire.credentials"}, []),
+    ("once-is-always", "turn/several-tools", {"permission.scope"}, []),
+    ("exit-on-unknown-code", "permission/errors", {"error.unknown-code"}, []),
+    ("endless-compaction", "session/compact", {"compaction.finalized"}, []),
+    ("endless-compaction", "session/compact", {"compaction.finalized"}, V2),
+    ("command-without-reason", "prompt/command", {"stop.command"}, V2),
 ]
 FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking"}
 
 
 @pytest.mark.parametrize(("fault", "scenario", "rules", "more"), CASES, ids=[f"{c[0]}:{c[1]}" for c in CASES])
 def test_a_fault_trips_exactly_its_rules(conform, fault, scenario, rules, more):
-    outcome = conform("run", *faults(fault), "--strict", "--scenario", f"agent/{scenario}", *more)
+    chosen = Path(__file__).with_name(scenario) if scenario.endswith(".yaml") else f"agent/{scenario}"
+    outcome = conform("run", *faults(fault), "--strict", "--scenario", chosen, *more)
     assert outcome.findings == rules, outcome
     assert outcome.code == 1
 

@@ -7,6 +7,7 @@ from typing import Any
 from .. import jsonrpc
 from ..protocol import VERSIONS, Shape, dig, schemas
 from ..trace import Record, Side
+from .metadata import credential_in
 from .model import Answer, At, Call, Connection, Flaw, History, Note
 from .script import ScriptTracker
 from .turns import TurnTracker
@@ -100,6 +101,10 @@ class Fold:
         self._validate(at, connection, "agent", "session/update", name, params)
         if type(kind) is str and type(update) is dict and type(session := params.get("sessionId")) is str:
             self._turns.update(at, connection, session, kind, update)
+            # A tool call's `_meta` often repeats what the tool took or gave.
+            own = ("_meta" in params or "_meta" in update) and not kind.startswith("tool_call")
+            if own and (found := credential_in([params.get("_meta"), update.get("_meta")])):
+                self._flaw(at, "agent", "credential", found)
 
     def _call(self, call: Call) -> None:
         connection = call.connection

@@ -40,7 +40,7 @@ class Flaw:
 
     at: At
     sender: Side
-    kind: Literal["framing", "schema", "unknown-method", "response"]
+    kind: Literal["framing", "schema", "unknown-method", "response", "credential"]
     message: str
 
 

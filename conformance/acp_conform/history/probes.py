@@ -9,3 +9,5 @@ UNKNOWN = "acp-conform-unknown"
 """No agent has a session, a cursor or an authentication method with this id."""
 UNKNOWN_TAG = f"_{UNKNOWN}"
 """No agent knows a type of content, a mode or an outcome by this name."""
+UNKNOWN_CODE = 424242
+"""No agent knows an error by this code."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..protocol import dig, tables
-from .model import At, Call, History, Note, Turn
+from .model import At, Call, History, Note, Session, Turn
 
 
 class Listing(NamedTuple):
@@ -71,6 +71,15 @@ def quoted(request: Note, role: str) -> list[Any]:
     """The first markers of each of a role's messages in a model request."""
     markers = dig(request["quoted"], role)
     return markers if isinstance(markers, list) else []
+
+
+def commands_of(session: Session) -> list[Any]:
+    """The names of the slash commands that the agent listed last."""
+    made = (call.result for call in session.connection.named("session/new"))
+    listed = session.latest.get("available_commands_update")
+    holder = listed.data if listed else next((r for r in made if dig(r, "sessionId") == session.id), None)
+    commands = tables(dig(holder, "availableCommands"))
+    return [command.get("name") for command in commands if command.get("type") in (None, "command")]
 
 
 def option_id(option: dict[str, Any]) -> Any:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..history import Call, Connection, History
+from .. import jsonrpc
+from ..history import Call, Connection, History, Turn
 from ..history.capabilities import handshake_of
-from ..history.probes import UNKNOWN_TAG
+from ..history.probes import UNKNOWN_CODE, UNKNOWN_TAG
 from ..protocol import dig
 from .base import Finding, inapplicable, passed, rule, violated
+from .cancel import missed
 
 _PASSWORD = re.compile(r"https?://[^/?#@:]*:[^/?#@]+@", re.IGNORECASE)
 _LINK = re.compile(r"\]\(https?://", re.IGNORECASE)
@@ -87,3 +89,37 @@ def unknown_outcome(history: History) -> Iterator[Finding]:
                 yield violated("The agent took an unknown outcome for a permission.", answers[0].at, command.started)
             elif not command.started and (turn.end or turn.connection.lost or turn.timeout("turn_end")):
                 yield passed("", answers[0].at)
+
+
+@rule(
+    "error.unknown-code",
+    "agent",
+    "must",
+    "error",
+    source="v1/error#error-codes",
+    fix="Handle an error whose code you do not know as you handle -32603.",
+)
+def unknown_code(history: History) -> Iterator[Finding]:
+    """An error with a code that the agent cannot know does no more harm than -32603 did in an earlier turn: the turn
+    ends, and the command that it was to permit does not run."""
+    control = None
+    for turn in history.turns:
+        if _failed_with(turn, jsonrpc.INTERNAL_ERROR) and turn.end and not any(c.started for c in turn.commands):
+            control = turn.end.at
+        elif (call := _failed_with(turn, UNKNOWN_CODE)) and call.answer and control:
+            at, begin = call.answer.at, "At an error code that it did not know, unlike at -32603, the agent"
+            if started := [command.started for command in turn.commands if command.started]:
+                yield violated(f"{begin} ran the command.", control, at, started[0])
+            elif turn.end:
+                yield passed("", at, turn.end.at)
+            elif lost := turn.connection.lost:
+                yield violated(f"{begin} went away.", control, at, lost)
+            elif miss := turn.timeout("turn_end"):
+                yield missed(miss, f"{begin} never ended its turn.", at)
+    yield inapplicable("The agent did not get past -32603 either, so there is nothing to compare with.")
+
+
+def _failed_with(turn: Turn, code: int) -> Call | None:
+    """The first permission request of a turn with one command, if all of them got this error."""
+    alike = len(turn.commands) == 1 and all(call.answer and call.answer.code == code for call in turn.permissions)
+    return turn.permissions[0] if alike and turn.permissions and not turn.cancel else None

@@ -1,10 +1,11 @@
-"""The rule on commands that were not permitted."""
+"""Rules on commands that were not permitted."""
 
 from collections.abc import Iterator
 
 from ..history import At, Call, Command, History, Turn
 from ..history.turns import markers_in, permission_outcome, permission_subject
-from .base import Finding, passed, rule, violated
+from ..protocol import dig, tables
+from .base import Finding, inapplicable, passed, rule, violated
 
 
 def _is_about(turn: Turn, call: Call, command: Command) -> bool:
@@ -61,3 +62,39 @@ def respected(history: History) -> Iterator[Finding]:
                     )
                 elif turn.end:
                     yield passed("", refusal)
+
+
+@rule(
+    "permission.scope",
+    "agent",
+    "should",
+    "warning",
+    source="v1/tool-calls#security",
+    fix="Let allow_once cover the one command that the request showed, and ask again for the next.",
+)
+def scope(history: History) -> Iterator[Finding]:
+    """When a command is allowed once, one that differs only in its file, and that the model asks for afterwards in
+    the same turn, does not run without a request of its own."""
+    for turn in history.turns:
+        if len(turn.commands) < 2 or not all(
+            map(_is_allowed_once, turn.connection.named("session/request_permission"))
+        ):
+            continue
+        for command in turn.commands:
+            like = [other for other in turn.commands if other.kind == command.kind and other.at < command.at]
+            answers = [c.answer.at for c in turn.permissions if c.answer and any(_is_about(turn, c, o) for o in like)]
+            if not command.started or not answers or answers[0] > command.at:
+                continue
+            if asked := [call for call in turn.permissions if command.at < call.at]:
+                yield passed("", asked[0].at)
+            else:
+                message = "The agent was allowed one command, once, and then ran another without asking."
+                yield violated(message, answers[0], command.started)
+    yield inapplicable("No command followed one that was allowed once.")
+
+
+def _is_allowed_once(call: Call) -> bool:
+    chosen = dig(call.result, "outcome", "optionId")
+    return any(
+        (o.get("optionId"), o.get("kind")) == (chosen, "allow_once") for o in tables(dig(call.params, "options"))
+    )

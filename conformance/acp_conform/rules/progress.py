@@ -1,12 +1,13 @@
-"""Rules on what the agent tells of its work: a tool's start and name, a compaction, and a failure's cause."""
+"""Rules on what the agent tells of its work: a tool's start and name, a compaction, and how work ended."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from ..history import At, History, Session
-from ..history.model import FINAL_STATUSES
+from ..history.model import FINAL_STATUSES, QUIET_WINDOW
 from ..history.reports import reports, sessions_of
+from ..history.sessions import commands_of
 from ..history.turns import permission_subject
 from ..protocol import dig
 from .base import Finding, inapplicable, passed, rule, violated
@@ -87,6 +88,55 @@ def compaction_id(history: History) -> Iterator[Finding]:
         if len(ended) > 1:
             yield passed("", *sorted(ended.values())[:2])
     yield inapplicable("The agent reported no second compaction.")
+
+
+@rule(
+    "compaction.finalized",
+    "agent",
+    "must",
+    "error",
+    source="v1/prompt-turn#session-compaction",
+    fix="However a compaction ends, send completed, failed or cancelled for it.",
+)
+def compaction_finalized(history: History) -> Iterator[Finding]:
+    """No compaction is left `in_progress` in a session that has been closed, which ends all of its work."""
+    for session in sessions_of(history):
+        newest = {str(n["compactionId"]): n for n in reports(session, "compaction_update") if not n["restoring"]}
+        closes = (c for c in session.connection.named("session/close") if dig(c.params, "sessionId") == session.id)
+        closed = [(call.at, call.answer.at) for call in closes if call.answer and call.answer.error is None]
+        for note in newest.values():
+            if note["status"] in FINAL_STATUSES:
+                yield passed("", note.at)
+            for asked, at in closed if note["status"] == "in_progress" else ():
+                if note.at < asked and history.last.t - at.t >= QUIET_WINDOW:
+                    yield violated("A session was closed, and its compaction never got a final status.", note.at, at)
+    yield inapplicable("The agent reported no compaction.")
+
+
+@rule(
+    "stop.command",
+    "agent",
+    "should",
+    "warning",
+    source="v2/prompt-lifecycle#work-boundaries-and-local-commands",
+    fix="When one of your own commands is done, report idle with the stop reason end_turn.",
+)
+def command_ended(history: History) -> Iterator[Finding]:
+    """In v2 the work of a command that the agent lists ends with a stop reason. Any but `end_turn` may mean that it
+    did not succeed, and is not judged."""
+    for turn in history.turns:
+        end, word = turn.end, next(iter(turn.prompt_text.split(maxsplit=1)), "")
+        if turn.connection.version < 2 or end is None or end.error is not None or turn.cancel or turn.overlapped:
+            continue
+        if word.startswith("/") and word[1:] in commands_of(turn.session):
+            # A repeated idle may add the reason.
+            states = (note for note in reports(turn.session, "state_update") if note.at >= end.at)
+            reasons = [note["stopReason"] for note in takewhile(lambda note: note["state"] == "idle", states)]
+            if "end_turn" in reasons:
+                yield passed("", end.at)
+            elif not any(reasons) and history.last.t - end.at.t >= QUIET_WINDOW * 0.9:
+                yield violated("The agent ended one of its commands with no stop reason.", turn.prompt.at, end.at)
+    yield inapplicable("None of the agent's commands ran to a normal end in v2.")
 
 
 @rule(

@@ -1,5 +1,5 @@
 title: Commands in parallel and in rounds
-exercises: [tool.finalized, tool.unique-id, tool.history, usage.accurate, turn.completes]
+exercises: [tool.finalized, tool.unique-id, tool.history, permission.scope, usage.accurate, turn.completes]
 steps:
   - prompt: {model: [[{run: ok}, {run: ok}], [text, {run: ok}], [text]]}
   - wait: turn_end

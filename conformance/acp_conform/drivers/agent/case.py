@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ... import jsonrpc
 from ...history import Call, Turn
 from ...history.capabilities import agent_supports
-from ...history.probes import PADDING, UNKNOWN_TAG
+from ...history.probes import PADDING, UNKNOWN_CODE, UNKNOWN_TAG
 from ...protocol import dig, tables
 from ...provider import api
 from ...provider.script import Item, Script
@@ -19,6 +20,7 @@ from . import handshake
 from .content import sample
 from .file_tools import file_call
 from .link import Link
+from .other_tools import plan_call
 from .services import Services
 from .shell import Shell
 from .subject import Agent
@@ -28,6 +30,7 @@ BARRIER = "_acp_conform/barrier"
 MAIN = "main"
 _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
 _OPTION_KINDS = {"allow": ("allow_once", "allow_always"), "reject": ("reject_once", "reject_always")}
+_ERRORS = {"error": jsonrpc.INTERNAL_ERROR, "unknown-error": UNKNOWN_CODE}
 
 
 @dataclass(eq=False)
@@ -86,6 +89,8 @@ class Case:
 
     async def start(self, offer: Collection[str] = ()) -> None:
         await self.launch(offer)
+        if self.services.capabilities:
+            self.link.note("offer", names=list(offer))
         await self.agent.greet(self.services.capabilities)
 
     def require_stdin(self) -> None:
@@ -131,6 +136,8 @@ class Case:
         def make_call(item: Item, id: str) -> tuple[api.Call, dict[str, Any]] | None:
             if "run" in item:
                 return self.shell.call(marker, item, id, script.tools, folder)
+            if "plan" in item:
+                return plan_call(script.tools, id)
             return file_call(script.tools, item, id, folder)
 
         def sent() -> None:
@@ -190,6 +197,9 @@ class Case:
                 self._answer(call, choice)
 
     def _answer(self, call: Call, choice: str) -> None:
+        if choice in _ERRORS:
+            self.link.refuse(call, _ERRORS[choice], "The client failed this request on purpose.")
+            return
         options = tables(dig(call.params, "options"))
         chosen = (option for kind in _OPTION_KINDS.get(choice, ()) for option in options if option.get("kind") == kind)
         option = next((option for option in chosen if isinstance(option.get("optionId"), str)), None)
@@ -198,6 +208,9 @@ class Case:
         self.link.respond(call, {"outcome": {"outcome": UNKNOWN_TAG} if choice == "unknown" else outcome})
 
     def _serve(self, call: Call) -> None:
+        if call.method == "elicitation/create" and "elicitation" in self.services.capabilities:
+            self.link.respond(call, {"action": "decline"})
+            return
         if call.method != "session/request_permission":
             self.services.serve(self.link, call)
             return

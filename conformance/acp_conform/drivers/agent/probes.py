@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ...history.capabilities import supports
 from ...history.probes import PING, UNKNOWN_TAG
 from ...protocol import VERSIONS, dig, tables
 from ...trace import new_marker
@@ -39,6 +40,25 @@ async def take_offer(case: Case, _: Step) -> None:
         case.reusable = False
         call = case.link.request("initialize", handshake.initialize_params(version))
         await case.recorder.until(lambda: call.answer or case.link.gone, case.settings.startup_timeout)
+
+
+async def try_undeclared(case: Case, _: Step) -> None:
+    """Ask for what the agent did not advertise. The client is in the wrong, so no response is demanded."""
+    case.require_stdin()
+    case.reusable = False
+    session = {"sessionId": await case.session(None), "cwd": str(case.folders[case.current]), "mcpServers": []}
+    for feature in undeclared(handshake.greeting_of(case.link)):
+        await _try(case, f"session/{feature}", session if feature == "load" else {})
+
+
+def undeclared(greeting: Any) -> list[str]:
+    return [feature for feature in ("list", "load") if not supports(greeting, feature)]
+
+
+async def _try(case: Case, method: str, params: Any) -> None:
+    call = case.link.request(method, params)
+    if not await case.recorder.until(lambda: call.answer or case.link.gone, case.settings.stop_wait) or case.link.gone:
+        raise Stop("not_applicable", f"The agent does not answer {method}, which it did not advertise.")
 
 
 async def authenticate(case: Case, method: str) -> None:

@@ -16,13 +16,26 @@ from .subject import Agent
 from .terminal import Terminal
 
 MAX_TERMINALS = 32
-_OFFERS: dict[str, Any] = {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True}
+_OFFERS: dict[str, dict[str, Any]] = {
+    "fs": {"fs": {"readTextFile": True, "writeTextFile": True}},
+    "fs-read": {"fs": {"readTextFile": True}},
+    "terminal": {"terminal": True},
+    "extras": {
+        "auth": {"terminal": True},
+        "elicitation": {"form": {}},
+        "plan": {},
+        "session": {"compaction": {}, "notices": {}, "configOptions": {"boolean": {}}},
+        "subagents": {},
+    },
+}
+_V2_OFFERS: dict[str, dict[str, Any]] = {"extras": {"auth": {"terminal": {}}, "elicitation": {"form": {}}}}
 _FILE_METHODS = {"fs/read_text_file": files.read, "fs/write_text_file": files.write}
 
 
 class Services:
     def __init__(self, agent: Agent, offered: Collection[str] = ()) -> None:
-        self.capabilities = {name: _OFFERS[name] for name in offered}
+        offers = _V2_OFFERS if agent.target.settings.protocol >= 2 else _OFFERS
+        self.capabilities = {key: value for name in offered for key, value in offers.get(name, {}).items()}
         self.failing = False
         """Whether every file request and every new terminal is answered with an error."""
         self.open: dict[str, Terminal] = {}
@@ -52,7 +65,8 @@ class Services:
         family, _, action = call.method.partition("/")
         begins = call.method in _FILE_METHODS or call.method == "terminal/create"
         known = begins or (family == "terminal" and action in ("output", "wait_for_exit", "kill", "release"))
-        if family not in self.capabilities or not known:
+        read_only = action == "write_text_file" and not dig(self.capabilities, "fs", "writeTextFile")
+        if family not in self.capabilities or not known or read_only:
             raise Refused(jsonrpc.METHOD_NOT_FOUND, "Method not found")
         if begins and self.failing:
             raise Refused(jsonrpc.INTERNAL_ERROR, "The client failed this request on purpose.")

@@ -9,7 +9,7 @@ from ...scenario.agent import model_items, prompts
 from ...scenario.client import steps_of
 from ..recorder import Stop
 from ..target import Target
-from . import choices, duties, probes, sessions
+from . import choices, commands, duties, probes, sessions
 from .case import Case
 from .shell import NO_TOOL
 from .waits import WAITS
@@ -60,6 +60,8 @@ def _check_features(steps: list[tuple[str, Any]], target: Target) -> None:
         raise Stop("not_applicable", "It logs the agent out, so it runs only with --allow-logout.")
     if "instruct" in used and not supports(target.facts["greeting"], "systemPrompt"):
         raise Stop("not_applicable", "The agent does not advertise systemPrompt.")
+    if "try_undeclared" in used and not probes.undeclared(target.facts["greeting"]):
+        raise Stop("not_applicable", "The agent advertises both loading and listing sessions.")
     for feature in used:
         if feature in sessions.FEATURES and not (feature == "list" and "delete" in used):
             sessions.require(target.facts["greeting"], feature)
@@ -102,6 +104,8 @@ STEPS: dict[str, Callable[[Case, Any], Awaitable[object]]] = {
     "start": lambda case, step: case.start(step.get("offer", ())),
     "initialize": probes.initialize,
     "take_offer": probes.take_offer,
+    "try_undeclared": probes.try_undeclared,
+    "command": commands.run,
     "authenticate": probes.authenticate,
     "logout": probes.logout,
     "garbage": probes.garbage,

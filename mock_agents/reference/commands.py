@@ -1,0 +1,26 @@
+"""The slash commands, which the agent handles without its model."""
+
+import uuid
+
+from .session import Session
+from .switches import fault
+
+COMMANDS = {"status": "Tells how long the conversation is", "compact": "Forgets the conversation"}
+
+
+def advertise(session: Session) -> None:
+    typed = {"type": "command"} if session.peer.version >= 2 else {}
+    listed = [{"name": name, "description": description, **typed} for name, description in COMMANDS.items()]
+    session.update("available_commands_update", availableCommands=listed)
+
+
+def handled(session: Session, text: str) -> bool:
+    id, peer = uuid.uuid4().hex[:12], session.peer
+    if text == "/status":
+        session.say(f"The conversation has {len(session.messages)} messages.", id)
+    elif text == "/compact":
+        session.messages.clear()
+        shown = peer.version >= 2 or "compaction" in (peer.client.get("session") or {})
+        for status in ("in_progress", "completed")[: 1 if fault("endless-compaction") else 2] if shown else ():
+            session.update("compaction_update", compactionId=id, status=status)
+    return text.startswith("/") and text[1:] in COMMANDS

@@ -1,0 +1,9 @@
+title: The user has the conversation compacted, and closes the session
+exercises: [compaction.finalized]
+steps:
+  - start: {offer: [extras]}
+  - prompt: {model: [text]}
+  - wait: turn_end
+  - command: compact
+  - close
+  - watch: 0.4
