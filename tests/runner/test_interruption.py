@@ -14,11 +14,11 @@ QUICK = "steps: [prompt: {model: [text]}, wait: turn_end]"
 ENDLESS = "steps: [prompt: {model: [run: long]}, wait: command_running, watch: 600]"
 
 
-def under_way(folder, workers):
+def under_way(folder, workers, *options):
     """A run with one result in, and an agent that is running a command."""
     (folder / "a.yaml").write_text(QUICK)
     (folder / "b.yaml").write_text(ENDLESS)
-    run = Watched(folder, *REFERENCE, "--scenario", "a.yaml", "--scenario", "b.yaml", "-n", workers)
+    run = Watched(folder, *REFERENCE, "--scenario", "a.yaml", "--scenario", "b.yaml", "-n", workers, *options)
     until(lambda: "[1/2]" in run.said() and command_of(run))
     return run
 
@@ -50,8 +50,16 @@ def test_a_signal(tmp_path, send, number, workers):
     assert "did not finish" in assert_cut_short(run).stderr
 
 
-def test_a_dead_worker(tmp_path):
-    run = under_way(tmp_path, 2)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_signal_while_processes_are_reused(tmp_path, workers):
+    run = under_way(tmp_path, workers, "--reuse-process")
+    os.killpg(run.process.pid, signal.SIGINT)
+    assert "did not finish" in assert_cut_short(run).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--reuse-process"]])
+def test_a_dead_worker(tmp_path, options):
+    run = under_way(tmp_path, 2, *options)
     next(parent for parent in command_of(run).parents() if parent.ppid() == run.process.pid).kill()
     assert "a worker process died" in assert_cut_short(run).stderr
 

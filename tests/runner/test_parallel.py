@@ -1,7 +1,6 @@
 """How the work is divided does not change the verdicts."""
 
 import json
-import sys
 
 import pytest
 
@@ -11,25 +10,6 @@ from support import REFERENCE, faults
 
 NAMES = ["agent/cancel/mid-stream", "agent/cancel/during-tool", "agent/provider/400", "agent/turn/no-usage"]
 SOME = [word for name in NAMES for word in ("--scenario", name)]
-COUNTS_ITS_STARTS = """\
-import runpy
-with open("starts", "a") as starts:
-    starts.write("x")
-runpy.run_module("acp_conform.mock_agents.reference", run_name="__main__")
-"""
-SPOILS_WITH_USE = """\
-import json, sys
-sessions = 0
-for line in sys.stdin:
-    message = json.loads(line)
-    sessions += message["method"] == "session/new"
-    result = {
-        "initialize": {"protocolVersion": 1},
-        "session/new": {"sessionId": f"s{sessions}"},
-        "session/prompt": {"stopReason": "cancelled" if sessions > 1 else "end_turn"},
-    }[message["method"]]
-    print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
-"""
 
 
 def test_serial_parallel_sharded_and_reusing_runs_agree(conform, tmp_path):
@@ -46,41 +26,6 @@ def test_serial_parallel_sharded_and_reusing_runs_agree(conform, tmp_path):
     merged.data, first = (json.loads((tmp_path / name).read_bytes()) for name in ("merged.json", "shards/1.json"))
     assert (first["shard"], len(first["results"])) == ([1, 2], 2)
     assert (merged.code, merged.verdicts) == (1, serial.verdicts)
-
-
-def test_one_process_serves_every_scenario_that_passes(conform, tmp_path):
-    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
-    outcome = conform("run", *SOME, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
-    assert outcome.code == 0, outcome
-    assert (tmp_path / "starts").read_text() == "xx"  # the warm-up, and the run
-
-
-@pytest.mark.parametrize(("options", "starts"), [([], 2), (["--strict"], 4)])
-def test_a_warning_is_confirmed_once_and_a_failure_every_time(conform, tmp_path, options, starts):
-    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
-    chosen = ["--scenario", "agent/turn/max-tokens", "--repeat", "3", "--env", "REFERENCE_FAULTS=ignore-finish-reason"]
-    outcome = conform("run", *chosen, *options, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
-    assert outcome.checks["agent/turn/max-tokens", "stop.mapping"]["repeats"] == ["fail" if options else "warn"] * 3
-    assert len((tmp_path / "starts").read_text()) == starts
-
-
-def test_scenarios_that_use_up_a_process_come_last_and_a_skipped_one_judges_nothing(conform, tmp_path):
-    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
-    names = ["cancel/mid-stream", "init/handshake", "init/logout", "process/stdin-closed", "turn/plain"]
-    chosen = [word for name in names for word in ("--scenario", f"agent/{name}")]
-    outcome = conform("run", *chosen, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
-    assert (tmp_path / "starts").read_text() == "xxx"  # the warm-up, the shared one, and the handshake's own
-    assert outcome.verdicts == conform("run", *chosen, *REFERENCE).verdicts
-
-
-def test_a_finding_that_a_fresh_process_does_not_confirm_is_only_mentioned(conform, tmp_path):
-    (tmp_path / "agent.py").write_text(SPOILS_WITH_USE)
-    (tmp_path / "turn.yaml").write_text("exercises: [stop.spurious-cancel]\nsteps: [prompt: Hello, wait: turn_end]")
-    options = ["--scenario", "turn.yaml", "--no-model", "--repeat", "2", "--reuse-process", "-n", "1"]
-    outcome = conform("run", *options, "--", sys.executable, "agent.py")
-    assert outcome.checks["turn.yaml", "stop.spurious-cancel"]["repeats"] == ["pass", "pass"]
-    assert "not in a fresh one, so not reported: stop.spurious-cancel in turn.yaml" in outcome.stderr
-    assert not (tmp_path / "acp-conform-traces").exists()
 
 
 def test_nothing_of_the_users_own_pytest_or_python_files_is_loaded(conform, tmp_path):

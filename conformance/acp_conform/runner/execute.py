@@ -48,13 +48,13 @@ class _Collector:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
             self._abort(f"{HARNESS_FAULT}:\n{report.longreprtext}")
-        if report.when == "call":
-            data = dict(report.user_properties)[items.PROPERTY]
+        if report.when == "call" and (data := dict(report.user_properties).get(items.PROPERTY)):
             assert isinstance(data, bytes)
-            if isinstance(played := pickle.loads(data), str):
-                self._abort(played)
+            if isinstance(said := pickle.loads(data), str):
+                self._abort(said)
+            index, played = said
             self.delivered += 1
-            self._deliver(self._plan.jobs[int(report.nodeid.rpartition("::")[2])], played)
+            self._deliver(self._plan.jobs[index], played)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -106,7 +106,8 @@ def execute(plan: Plan, deliver: Callable[[Job, Played], None]) -> None:
     arguments = [str(folder / items.PLAN_FILE), "-c", str(folder / "pytest.ini"), "--noconftest", "--assert=plain"]
     arguments += ["-p", items.__name__, *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
     if plan.workers > 1:
-        arguments += ["-p", "xdist.plugin", f"--tx={plan.workers}*popen", "--dist=load", "--maxschedchunk=1"]
+        arguments += ["-p", "xdist.plugin", f"--tx={plan.workers}*popen"]
+        arguments += ["--dist=each"] if plan.reusing else ["--dist=load", "--maxschedchunk=1"]
     collector = _Collector(plan, deliver)
     with _environment(_ENVIRONMENT):
         status = pytest.main(arguments, plugins=[collector])

@@ -1,4 +1,4 @@
-"""The pytest plugin that turns a saved plan into one item for each job. Every worker loads it."""
+"""The pytest plugin that turns a saved plan into items. Every worker loads it."""
 
 import contextlib
 import pickle
@@ -11,10 +11,11 @@ import pytest
 from ..errors import describe
 from .plan import Plan
 from .player import Played, Player, player
+from .shift import Shift
 
 PLAN_FILE = "plan.pickle"
 PROPERTY = "acp-conform"
-"""The user property under which an item reports: a pickled `Played`, or the text of an error."""
+"""The user property under which an item reports: pickled, a job's index and its `Played`, or the text of an error."""
 
 
 class PlanFile(pytest.File):
@@ -23,8 +24,10 @@ class PlanFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         self.plan = pickle.loads(self.path.read_bytes())
-        for index in range(len(self.plan.jobs)):
-            yield JobItem.from_parent(self, name=str(index))
+        if self.plan.reusing:
+            yield ShiftItem.from_parent(self, name="shift")
+        else:
+            yield from (JobItem.from_parent(self, name=str(index)) for index in range(len(self.plan.jobs)))
 
     def setup(self) -> None:
         lifetime = contextlib.ExitStack()
@@ -35,12 +38,33 @@ class PlanFile(pytest.File):
 class JobItem(pytest.Item):
     def runtest(self) -> None:
         assert isinstance(self.parent, PlanFile)
-        report: Played | str
+        report: tuple[int, Played] | str
         try:
-            report = self.parent.player.play(*self.parent.plan.jobs[int(self.name)])
+            report = int(self.name), self.parent.player.play(*self.parent.plan.jobs[int(self.name)])
         except Exception as error:
             report = describe(error)
         self.user_properties.append((PROPERTY, pickle.dumps(report)))
+
+
+class ShiftItem(pytest.Item):
+    """Every worker runs this one item, which reports each of its jobs on the way."""
+
+    def runtest(self) -> None:
+        assert isinstance(self.parent, PlanFile)
+        for report in _until_error(Shift(self.parent.plan, self.parent.player)):
+            properties = [(PROPERTY, pickle.dumps(report))]
+            self.ihook.pytest_runtest_logreport(
+                report=pytest.TestReport(
+                    self.nodeid, self.location, {}, "passed", None, "call", user_properties=properties
+                )
+            )
+
+
+def _until_error(shift: Shift) -> Iterator[tuple[int, Played] | str]:
+    try:
+        yield from shift.work()
+    except Exception as error:
+        yield describe(error)
 
 
 def pytest_configure(config: pytest.Config) -> None:

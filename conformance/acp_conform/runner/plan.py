@@ -1,4 +1,4 @@
-"""What a run will do: which scenarios, how often, in what order and in how many workers."""
+"""What a run will do: which scenarios, how often and in how many workers."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ..drivers.target import Target
 from ..scenario import Scenario
-from .reuse import wear
 
 LIGHT_START = 0.5
 """A subject whose start takes less CPU than this, in seconds, spends most of a scenario waiting."""
@@ -32,6 +31,8 @@ class Plan:
     jobs: tuple[Job, ...]
     workers: int
     """1 plays every job in the calling process."""
+    reusing: bool
+    """Whether the workers keep their processes, and so choose their own jobs."""
 
 
 def shard_of(scenarios: Sequence[Scenario], shard: tuple[int, int] | None) -> list[Scenario]:
@@ -44,10 +45,8 @@ def make_plan(target: Target, scenarios: Sequence[Scenario], start_cpu: float) -
     settings = target.settings
     jobs = [Job(scenario, repeat) for repeat in range(settings.repeat) for scenario in scenarios]
     reusing = settings.reuse_process and target.profile.side == "agent"
-    if reusing:
-        jobs.sort(key=lambda job: wear(job.scenario))
     workers = settings.workers or default_workers(len(jobs), start_cpu, _cores(), reusing)
-    return Plan(target, tuple(jobs), max(1, min(workers, len(jobs))))
+    return Plan(target, tuple(jobs), max(1, min(workers, len(jobs))), reusing)
 
 
 def default_workers(jobs: int, start_cpu: float, cores: int, reusing: bool = False) -> int:

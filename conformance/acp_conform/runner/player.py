@@ -1,4 +1,4 @@
-"""Plays scenarios one after another, for synchronous callers, and decides when a subject may serve again."""
+"""Plays scenarios one after another, for synchronous callers, each on its own subject or on one that is kept."""
 
 import contextlib
 import importlib
@@ -9,11 +9,10 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from ..drivers.recorder import Recorder
 from ..drivers.target import Driver, Subject, Target
-from ..results import Check, Policy, ScenarioResult, result_of
+from ..results import ScenarioResult
 from ..scenario import Scenario
 from ..trace import Side
 from .outcome import conclude
-from .reuse import Confirmed, Wear, wear
 
 
 class Played(NamedTuple):
@@ -33,22 +32,22 @@ class Player:
         self._driver = driver_for(target.profile.side)
         self._kept: Subject | None = None
         self._lifetime = contextlib.ExitStack()
-        self._confirmed = Confirmed(target.scratch)
+
+    @property
+    def reusable(self) -> bool:
+        """Whether a subject is kept, and fit for another case."""
+        return self._kept is not None and self._kept.reusable
 
     def play(self, scenario: Scenario, repeat: int = 0) -> Played:
-        if not self._target.settings.reuse_process:
-            return Played(conclude(self._portal.call(self._alone, scenario), scenario, self._target, repeat))
-        reused = self._kept is not None and self._kept.reusable and wear(scenario) != Wear.STARTS_ITS_OWN
-        recorder = self._shared(scenario, fresh=not reused)
-        found = self._findings(recorder)
-        doubted = {check.rule for check in found if reused and check not in self._confirmed}
-        if doubted:  # an earlier case may be the cause
-            recorder = self._shared(scenario, fresh=True)
-            found = self._findings(recorder)
-        for check in found:
-            self._confirmed.add(check)
-            doubted.discard(check.rule)
-        return Played(conclude(recorder, scenario, self._target, repeat), tuple(sorted(doubted)))
+        return Played(conclude(self._portal.call(self._alone, scenario), scenario, self._target, repeat))
+
+    def share(self, scenario: Scenario, fresh: bool) -> Recorder:
+        """Play on the subject that is kept, or on a fresh one, which is then kept in its place."""
+        if fresh or self._kept is None:
+            self.retire()
+            started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
+            self._kept = self._lifetime.enter_context(started)
+        return self._portal.call(self._kept.play, scenario)
 
     def retire(self) -> None:
         """End the subject that was kept for the next case, if there is one."""
@@ -58,18 +57,6 @@ class Player:
     async def _alone(self, scenario: Scenario) -> Recorder:
         async with self._driver.start(self._target) as subject:
             return await subject.play(scenario)
-
-    def _shared(self, scenario: Scenario, fresh: bool) -> Recorder:
-        if fresh or self._kept is None:
-            self.retire()
-            started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
-            self._kept = self._lifetime.enter_context(started)
-        return self._portal.call(self._kept.play, scenario)
-
-    def _findings(self, recorder: Recorder) -> list[Check]:
-        settings = self._target.settings
-        checks = result_of(recorder.history, Policy(settings.rules, settings.strict)).checks
-        return [check for check in checks if check.is_finding]
 
 
 @contextlib.contextmanager

@@ -1,21 +1,20 @@
-"""What `--reuse-process` needs to start few processes: an order of scenarios, and a memory of what is confirmed."""
+"""Sorts scenarios by what they do to a process, so that `--reuse-process` can start few."""
 
-import hashlib
-from enum import IntEnum
-from pathlib import Path
+from collections.abc import Sequence
+from enum import Enum, auto
 
-from ..results import Check
 from ..scenario import Scenario
+from ..scenario.agent import prompts
 from ..scenario.client import steps_of
 
 
-class Wear(IntEnum):
-    """What a scenario does to a shared process. In this order, each wastes the least of the one before."""
+class Wear(Enum):
+    """What a scenario does to a shared process."""
 
-    NONE = 0
-    REPLACES = 1
-    ENDS = 2
-    STARTS_ITS_OWN = 3
+    NONE = auto()
+    REPLACES = auto()
+    ENDS = auto()
+    STARTS_ITS_OWN = auto()
 
 
 def wear(scenario: Scenario) -> Wear:
@@ -27,21 +26,13 @@ def wear(scenario: Scenario) -> Wear:
     return Wear.ENDS if {"close_stdin", "garbage"} & set(steps) else Wear.NONE
 
 
-class Confirmed:
-    """The warnings that a fresh process has drawn in this run. Each is a file, so that all workers know of it."""
+def by_wear(scenarios: Sequence[Scenario]) -> dict[Wear, list[int]]:
+    """The scenarios' indexes. Short ones go first, to show early what a later start could confirm."""
+    groups: dict[Wear, list[int]] = {kind: [] for kind in Wear}
+    for index in sorted(range(len(scenarios)), key=lambda index: _length(scenarios[index])):
+        groups[wear(scenarios[index])].append(index)
+    return groups
 
-    def __init__(self, scratch: Path | None) -> None:
-        self._scratch = scratch
 
-    def add(self, check: Check) -> None:
-        if path := self._path(check):
-            path.touch()
-
-    def __contains__(self, check: Check) -> bool:
-        return (path := self._path(check)) is not None and path.exists()
-
-    def _path(self, check: Check) -> Path | None:
-        if self._scratch is None or check.verdict != "warn":
-            return None
-        words = f"{check.rule} {check.message}".encode(errors="replace")
-        return self._scratch / f"confirmed-{hashlib.sha256(words).hexdigest()}"
+def _length(scenario: Scenario) -> tuple[int, int]:
+    return len(list(prompts(scenario.body))), len(scenario.body["steps"])

@@ -1,0 +1,143 @@
+"""`--reuse-process` starts few processes, and reports only what a fresh one has drawn."""
+
+import sys
+
+import pytest
+
+from support import REFERENCE, faults
+
+NAMES = ["agent/cancel/mid-stream", "agent/cancel/during-tool", "agent/provider/400", "agent/turn/no-usage"]
+SOME = [word for name in NAMES for word in ("--scenario", name)]
+COUNTS_ITS_STARTS = """\
+import runpy
+with open("starts", "a") as starts:
+    starts.write("x")
+runpy.run_module("acp_conform.mock_agents.reference", run_name="__main__")
+"""
+SPOILS_WITH_USE = """\
+import json, sys
+sessions = 0
+for line in sys.stdin:
+    message = json.loads(line)
+    sessions += message["method"] == "session/new"
+    result = {
+        "initialize": {"protocolVersion": 1},
+        "session/new": {"sessionId": f"s{sessions}"},
+        "session/prompt": {"stopReason": "cancelled" if sessions > 1 else "end_turn"},
+    }[message["method"]]
+    print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+"""
+TURN = "prompt: {model: [text]}, wait: turn_end"
+SCENARIOS = {
+    "plain": TURN,
+    "cut": "prompt: {model: [[text, {finish: max_tokens}]]}, wait: turn_end",
+    "refused": "prompt: {model: [[text, {finish: refusal}]]}, wait: turn_end",
+    "long": f"{TURN}, {TURN}",
+    "ends": "session: main, close_stdin, wait: exit",
+    "spoils": f"{TURN}, prompt: {{model: [text, hold]}}, wait: model_held",
+    "own": "initialize",
+}
+WARNS = ["--env", "REFERENCE_FAULTS=ignore-finish-reason"]
+"""It draws one warning in `cut` and another in `refused`."""
+
+
+@pytest.fixture
+def reusing(conform, tmp_path):
+    """Play some of `SCENARIOS`. Returns the outcome, and how many processes were started after the warm-up."""
+
+    def run(names, *options, agent=COUNTS_ITS_STARTS):
+        (tmp_path / "agent.py").write_text(agent)
+        chosen = []
+        for number, name in enumerate(names.split()):
+            (tmp_path / f"{number}.yaml").write_text(f"steps: [{SCENARIOS[name]}]")
+            chosen += ["--scenario", f"{number}.yaml"]
+        outcome = conform("run", *chosen, "--reuse-process", "-n", "1", *options, "--", sys.executable, "agent.py")
+        assert len(outcome.data["results"]) == len(names.split()), outcome
+        return outcome, len((tmp_path / "starts").read_text()) - 1
+
+    return run
+
+
+def warned(outcome):
+    return {name for (name, rule), check in outcome.checks.items() if check["verdict"] == "warn"}
+
+
+def test_one_process_serves_every_scenario_that_passes(conform, tmp_path):
+    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
+    outcome = conform("run", *SOME, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert outcome.code == 0, outcome
+    assert (tmp_path / "starts").read_text() == "xx"  # the warm-up, and the run
+
+
+@pytest.mark.parametrize(("options", "starts"), [([], 2), (["--strict"], 4)])
+def test_a_warning_is_confirmed_once_and_a_failure_every_time(conform, tmp_path, options, starts):
+    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
+    chosen = ["--scenario", "agent/turn/max-tokens", "--repeat", "3", "--env", "REFERENCE_FAULTS=ignore-finish-reason"]
+    outcome = conform("run", *chosen, *options, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert outcome.checks["agent/turn/max-tokens", "stop.mapping"]["repeats"] == ["fail" if options else "warn"] * 3
+    assert len((tmp_path / "starts").read_text()) == starts
+
+
+def test_scenarios_that_use_up_a_process_come_last_and_a_skipped_one_judges_nothing(conform, tmp_path):
+    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
+    names = ["cancel/mid-stream", "init/handshake", "init/logout", "process/stdin-closed", "turn/plain"]
+    chosen = [word for name in names for word in ("--scenario", f"agent/{name}")]
+    outcome = conform("run", *chosen, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert (tmp_path / "starts").read_text() == "xxx"  # the warm-up, the shared one, and the handshake's own
+    assert outcome.verdicts == conform("run", *chosen, *REFERENCE).verdicts
+
+
+def test_a_finding_that_a_fresh_process_does_not_confirm_is_only_mentioned(conform, tmp_path):
+    (tmp_path / "agent.py").write_text(SPOILS_WITH_USE)
+    (tmp_path / "turn.yaml").write_text("exercises: [stop.spurious-cancel]\nsteps: [prompt: Hello, wait: turn_end]")
+    options = ["--scenario", "turn.yaml", "--no-model", "--repeat", "2", "--reuse-process", "-n", "1"]
+    outcome = conform("run", *options, "--", sys.executable, "agent.py")
+    assert outcome.checks["turn.yaml", "stop.spurious-cancel"]["repeats"] == ["pass", "pass"]
+    assert "not in a fresh one, so not reported: stop.spurious-cancel in turn.yaml" in outcome.stderr
+    assert not (tmp_path / "acp-conform-traces").exists()
+
+
+def test_a_warning_is_confirmed_by_a_process_that_had_to_be_started_anyway(reusing):
+    outcome, starts = reusing("plain cut cut refused ends ends ends", *WARNS)
+    assert warned(outcome) == {"1.yaml", "2.yaml", "3.yaml"}
+    assert starts == 3  # one for each that ends a process
+
+
+def test_a_warning_is_confirmed_even_if_nothing_else_needs_a_start(reusing):
+    outcome, starts = reusing("plain cut cut refused long", *WARNS)
+    assert (warned(outcome), starts) == ({"1.yaml", "2.yaml", "3.yaml"}, 3)
+
+
+@pytest.mark.parametrize("workers", ["1", "3"])
+def test_a_warning_that_no_fresh_process_draws_is_never_reported(conform, tmp_path, workers):
+    (tmp_path / "agent.py").write_text(SPOILS_WITH_USE)
+    (tmp_path / "turn.yaml").write_text("steps: [prompt: Hello, wait: turn_end]")
+    (tmp_path / "acp-conform.toml").write_text('[rules]\n"stop.spurious-cancel" = "warning"')
+    options = ["--scenario", "turn.yaml", "--no-model", "--repeat", "7", "--reuse-process", "-n", workers]
+    outcome = conform("run", *options, "--", sys.executable, "agent.py")
+    assert outcome.checks["turn.yaml", "stop.spurious-cancel"]["repeats"] == ["pass"] * 7
+    assert "not in a fresh one, so not reported: stop.spurious-cancel" in outcome.stderr
+    assert not (tmp_path / "acp-conform-traces").exists()
+
+
+def test_a_scenario_that_the_warm_up_rules_out_costs_no_process(conform, tmp_path):
+    (tmp_path / "agent.py").write_text('open("starts", "a").write("x")\n' + SPOILS_WITH_USE.replace("> 1", "> 9"))
+    for name, steps in (("a", "prompt: Hello, wait: turn_end"), ("b", TURN), ("c", "prompt: Hello, wait: turn_end")):
+        (tmp_path / f"{name}.yaml").write_text(f"exercises: [stop.spurious-cancel]\nsteps: [{steps}]")
+    chosen = [word for name in "abc" for word in ("--scenario", f"{name}.yaml")]
+    outcome = conform("run", *chosen, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert outcome.verdicts["b.yaml", "stop.spurious-cancel"] == "inconclusive"
+    assert (tmp_path / "starts").read_text() == "xx"
+
+
+def test_several_workers_report_each_job_once_with_the_verdicts_of_fresh_processes(conform, tmp_path):
+    for name, steps in SCENARIOS.items():
+        (tmp_path / f"{name}.yaml").write_text(f"steps: [{steps}]")
+    options = [word for name in SCENARIOS for word in ("--scenario", f"{name}.yaml")]
+    options += ["--repeat", "2", "-n", "3", *faults("ignore-finish-reason")]
+    fresh, reused = conform("run", *options), conform("run", "--reuse-process", *options)
+    assert warned(reused) == {"cut.yaml", "refused.yaml"}
+    assert {key: check["repeats"] for key, check in reused.checks.items()} == {
+        key: check["repeats"] for key, check in fresh.checks.items()
+    }
+    assert reused.stderr.count("/14]") == 14
