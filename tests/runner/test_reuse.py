@@ -36,6 +36,10 @@ SCENARIOS = {
     "ends": "session: main, close_stdin, wait: exit",
     "spoils": f"{TURN}, prompt: {{model: [text, hold]}}, wait: model_held",
     "own": "initialize",
+    "offers": f"start: {{offer: [fs]}}, {TURN}",
+    "fails": f"start: {{offer: [fs]}}, serve: errors, {TURN}",
+    "restarts": f"start: {{offer: [fs]}}, restart, {TURN}",
+    "runs": "start: {offer: [terminal]}, prompt: {model: [run: ok]}, wait: turn_end",
 }
 WARNS = ["--env", "REFERENCE_FAULTS=ignore-finish-reason"]
 """It draws one warning in `cut` and another in `refused`."""
@@ -140,4 +144,29 @@ def test_several_workers_report_each_job_once_with_the_verdicts_of_fresh_process
     assert {key: check["repeats"] for key, check in reused.checks.items()} == {
         key: check["repeats"] for key, check in fresh.checks.items()
     }
-    assert reused.stderr.count("/14]") == 14
+    assert reused.stderr.count(f"/{2 * len(SCENARIOS)}]") == 2 * len(SCENARIOS)
+
+
+@pytest.mark.parametrize(
+    ("names", "starts"),
+    [
+        (["terminal/run", "terminal/cancel", "terminal/errors"], 1),
+        (["fs/read-write", "fs/errors", "terminal/run", "fs/not-offered", "turn/tool"], 3),
+    ],
+)
+def test_scenarios_share_a_process_only_if_they_make_the_same_offer(conform, tmp_path, names, starts):
+    (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
+    chosen = [word for name in names for word in ("--scenario", f"agent/{name}")]
+    outcome = conform("run", *chosen, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert len((tmp_path / "starts").read_text()) - 1 == starts
+    assert outcome.verdicts == conform("run", *chosen, *REFERENCE).verdicts
+
+
+@pytest.mark.parametrize(("names", "starts"), [("offers offers", 1), ("fails fails", 2), ("offers restarts", 3)])
+def test_an_offer_is_not_shared_after_its_services_have_failed_or_across_a_restart(reusing, names, starts):
+    assert reusing(names)[1] == starts
+
+
+def test_a_process_that_holds_a_terminal_serves_no_other_case(reusing):
+    outcome, starts = reusing("runs runs", "--env", "REFERENCE_FAULTS=keep-terminal")
+    assert starts == 2, outcome

@@ -7,8 +7,9 @@ from typing import NamedTuple, cast
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
+from ..drivers.agent.sharing import Offer, SharedAgent, share
 from ..drivers.recorder import Recorder
-from ..drivers.target import Driver, Subject, Target
+from ..drivers.target import Driver, Target
 from ..results import ScenarioResult
 from ..scenario import Scenario
 from ..trace import Side
@@ -30,27 +31,26 @@ class Player:
         self._target = target
         self._portal = portal
         self._driver = driver_for(target.profile.side)
-        self._kept: Subject | None = None
+        self._kept: SharedAgent | None = None
         self._lifetime = contextlib.ExitStack()
 
-    @property
-    def reusable(self) -> bool:
-        """Whether a subject is kept, and fit for another case."""
-        return self._kept is not None and self._kept.reusable
+    def serves(self, offer: Offer | None) -> bool:
+        """Whether an agent is kept, and is fit for a case that makes this offer."""
+        return self._kept is not None and self._kept.serves(offer)
 
     def play(self, scenario: Scenario, repeat: int = 0) -> Played:
         return Played(conclude(self._portal.call(self._alone, scenario), scenario, self._target, repeat))
 
     def share(self, scenario: Scenario, fresh: bool) -> Recorder:
-        """Play on the subject that is kept, or on a fresh one, which is then kept in its place."""
+        """Play on the agent that is kept, or on a fresh one, which is then kept in its place."""
         if fresh or self._kept is None:
             self.retire()
-            started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
+            started = self._portal.wrap_async_context_manager(share(self._target))
             self._kept = self._lifetime.enter_context(started)
         return self._portal.call(self._kept.play, scenario)
 
     def retire(self) -> None:
-        """End the subject that was kept for the next case, if there is one."""
+        """End the agent that was kept for the next case, if there is one."""
         self._kept = None
         self._lifetime.close()
 

@@ -1,38 +1,43 @@
-"""Sorts scenarios by what they do to a process, so that `--reuse-process` can start few."""
+"""Sorts a plan's jobs by what they do to a process, so that `--reuse-process` can start few."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from enum import Enum, auto
+from typing import NamedTuple
 
+from ..drivers.agent.sharing import NOTHING, fails_services, offer_of
 from ..scenario import Scenario
 from ..scenario.agent import prompts
 from ..scenario.client import steps_of
+from .plan import Job
+
+Batch = list[int]
+"""The indexes of jobs that one worker plays in a row."""
 
 
-class Wear(Enum):
-    """What a scenario does to a shared process."""
-
-    NONE = auto()
-    REPLACES = auto()
-    ENDS = auto()
-    STARTS_ITS_OWN = auto()
-
-
-def wear(scenario: Scenario) -> Wear:
-    steps = [name for name, _ in steps_of(scenario.body, scenario.variant)]
-    if steps[:1] in (["start"], ["initialize"]):
-        return Wear.STARTS_ITS_OWN
-    if "restart" in steps:
-        return Wear.REPLACES
-    return Wear.ENDS if {"close_stdin", "garbage"} & set(steps) else Wear.NONE
+class Sorted(NamedTuple):
+    plain: list[Batch]
+    ending: list[Batch]
+    restarting: list[Batch]
+    apart: list[Batch]
+    """These cannot use an ordinary process. Those that make the same offer are one batch, and share theirs."""
 
 
-def by_wear(scenarios: Sequence[Scenario]) -> dict[Wear, list[int]]:
-    """The scenarios' indexes. Short ones go first, to show early what a later start could confirm."""
-    groups: dict[Wear, list[int]] = {kind: [] for kind in Wear}
-    for index in sorted(range(len(scenarios)), key=lambda index: _length(scenarios[index])):
-        groups[wear(scenarios[index])].append(index)
+def sort_jobs(jobs: Sequence[Job]) -> Sorted:
+    """Short scenarios go first, to show early what a later start could confirm."""
+    groups = Sorted([], [], [], [])
+    apart: dict[object, Batch] = defaultdict(list)
+    for index in sorted(range(len(jobs)), key=lambda index: _rank(jobs[index].scenario)):
+        scenario, repeat = jobs[index]
+        steps = {name for name, _ in steps_of(scenario.body, scenario.variant)}
+        if (offer := offer_of(scenario)) != NOTHING:
+            apart[(offer, repeat) if offer else index].append(index)
+        elif "restart" in steps:
+            groups.restarting.append([index])
+        else:
+            (groups.ending if {"close_stdin", "garbage"} & steps else groups.plain).append([index])
+    groups.apart.extend(apart.values())
     return groups
 
 
-def _length(scenario: Scenario) -> tuple[int, int]:
-    return len(list(prompts(scenario.body))), len(scenario.body["steps"])
+def _rank(scenario: Scenario) -> tuple[bool, int, int]:
+    return fails_services(scenario), len(list(prompts(scenario.body))), len(scenario.body["steps"])

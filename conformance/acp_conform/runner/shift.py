@@ -7,13 +7,14 @@ played again at once. A warning waits until some worker has to start a process a
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from ..drivers.agent.sharing import NOTHING, offer_of
 from ..drivers.recorder import Recorder
 from ..results import Check, Policy, result_of
 from .board import Board, Doubt
 from .outcome import conclude
 from .plan import Plan
 from .player import Played, Player
-from .reuse import Wear, by_wear, wear
+from .reuse import Batch, sort_jobs
 
 Reports = Iterator[tuple[int, Played]]
 """Results, each with the index of its job."""
@@ -25,10 +26,10 @@ class Shift:
         self._plan = plan
         self._player = player
         self._board = Board(plan.target.scratch / "board")
-        groups = by_wear([job.scenario for job in plan.jobs])
-        last = list(islice(self._claims(groups[Wear.ENDS]), 1))  # set aside, to use up this worker's last process
-        self._shared = chain(self._claims(groups[Wear.NONE] + groups[Wear.ENDS] + groups[Wear.REPLACES]), last)
-        self._apart = self._claims(groups[Wear.STARTS_ITS_OWN])
+        groups = sort_jobs(plan.jobs)
+        last = list(islice(self._claims(groups.ending), 1))  # set aside, to use up this worker's last process
+        self._shared = chain(self._claims(groups.plain + groups.ending + groups.restarting), last)
+        self._apart = self._claims(groups.apart)
         self._held: list[tuple[Doubt, Recorder]] = []
         """Jobs that were played here, and wait for a fresh process to draw their warnings."""
 
@@ -36,24 +37,25 @@ class Shift:
         """Play until nothing is left. Between them, the workers report each job once."""
         leads = self._board.claim("lead")  # it goes straight to the shared jobs, to find what the others can confirm
         while True:
-            idle = not self._player.reusable
-            jobs = chain(self._apart, self._shared) if idle and not leads else chain(self._shared, self._apart)
+            idle = not self._player.serves(NOTHING)
+            batches = chain(self._apart, self._shared) if idle and not leads else chain(self._shared, self._apart)
             if idle and (doubt := self._board.take()):
                 yield self._replay(doubt)
-            elif (job := next(jobs, None)) is not None:
-                yield from self._play(job)
+            elif batch := next(batches, None):
+                for job in batch:
+                    yield from self._play(job)
             elif doubt := self._board.take() or self._take_held():
                 yield self._replay(doubt)
             elif not self._held:
                 return
             yield from self._release()
 
-    def _claims(self, jobs: list[int]) -> Iterator[int]:
-        return (job for job in jobs if self._board.claim(f"job-{job}"))
+    def _claims(self, batches: list[Batch]) -> Iterator[Batch]:
+        return (batch for batch in batches if self._board.claim(f"batch-{batch[0]}"))
 
     def _play(self, job: int) -> Reports:
         scenario = self._plan.jobs[job].scenario
-        reused = self._player.reusable and wear(scenario) != Wear.STARTS_ITS_OWN
+        reused = self._player.serves(offer_of(scenario))
         recorder = self._player.share(scenario, fresh=not reused)
         found = self._findings(recorder)
         if not reused:
