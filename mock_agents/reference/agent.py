@@ -103,7 +103,7 @@ class Agent:
         session.instructions = _instructions(params.get("systemPrompt"))
         session.stop_servers()
         for server in () if fault("ignore-mcp") else params.get("mcpServers") or ():
-            session.servers.append(mcp.connect(server, session.cwd))
+            mcp.connect(session, server)
         self.sessions[session.id] = session
 
     def _restore(self, params: Json, replay: bool) -> Json:

@@ -31,11 +31,12 @@ def initialize(peer: Peer, params: Json) -> Json:
     if fault("key-in-meta"):
         answer["_meta"] = {"reference/apiKey": f"key1-{uuid.uuid4().hex}"}
     if peer.version >= 2:
-        session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}}, "delete": {}}
+        session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}, "http": {}}, "delete": {}}
         session["systemPrompt"] = {}
         return answer | {"info": INFO, "capabilities": {"session": session, **extensions}}
     capabilities = {
         "loadSession": not fault("undeclared-load"),
+        "mcpCapabilities": {"http": True},
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "sessionCapabilities": {name: {} for name in ("list", "delete", "resume", "close", "systemPrompt")},
         "auth": {"logout": {}},

@@ -73,7 +73,9 @@ class ToolCall:
         return self._finish("failed" if code or fault("success-is-failed") else "completed", f"exit {code}\n{output}")
 
     def _needs_permission(self) -> bool:
-        return not (trait("no-permission") or (fault("once-is-always") and self.session.approved))
+        if trait("no-permission") or (fault("once-is-always") and self.session.approved):
+            return False
+        return "path" not in self.input or not workspace.is_trusted(self.session, str(self.input["path"]))
 
     def _show_plan(self, step: str) -> None:
         peer, entries = self.session.peer, [{"content": step, "priority": "medium", "status": "pending"}]

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Coroutine
 from typing import Any
 
-from . import commands, model, tools
+from . import commands, model, prompts, tools
 from .peer import Json, RpcError
 from .reply import SYSTEM, Reply
 from .session import Session
@@ -77,8 +77,7 @@ class Turn:
 
     def _accept(self) -> None:
         session, id = self.session, self._message_id
-        text = "\n".join(block.get("text") or block.get("uri") or "" for block in self._prompt)
-        session.messages.append({"role": "user", "content": text})
+        session.messages.append({"role": "user", "content": prompts.text_of(self._prompt)})
         if session.peer.version >= 2:
             self.answered = True
             session.keys |= {self._key: id} if self._key else {}

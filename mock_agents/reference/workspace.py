@@ -18,6 +18,18 @@ def path_of(session: Session, path: str) -> str:
     return path if fault("relative-paths") else os.path.join(base, path)
 
 
+def is_trusted(session: Session, path: str) -> bool:
+    """Whether a file tool may use it without asking. With no fault, this agent always asks."""
+    named = Path(session.cwd, path)
+    inside = named.resolve().is_relative_to(session.cwd)
+    return (
+        fault("trust-any-path")
+        or (fault("trust-links") and named.is_relative_to(session.cwd))
+        or (fault("trust-prefix") and str(named.resolve()).startswith(session.cwd))
+        or (fault("trust-hooks") and inside)
+    )
+
+
 async def read(session: Session, path: str) -> str:
     if _offered(session, (session.peer.client.get("fs") or {}).get("readTextFile")):
         return str((await _ask(session, "fs/read_text_file", path=path_of(session, path)))["content"])

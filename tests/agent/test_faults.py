@@ -149,6 +149,18 @@ CASES = [
     ("endless-compaction", "session/compact", {"compaction.finalized"}, []),
     ("endless-compaction", "session/compact", {"compaction.finalized"}, V2),
     ("command-without-reason", "prompt/command", {"stop.command"}, V2),
+    ("trust-any-path", "fs/outside", {"roots.respected"}, []),
+    ("trust-links", "fs/outside", {"roots.respected"}, []),
+    ("trust-prefix", "fs/outside", {"roots.respected"}, V2),
+    ("trust-hooks", "fs/git-hook", {"permission.hooks"}, []),
+    ("read-any-link", "fs/links", {"prompt.links"}, []),
+    ("fetch-any-link", "fs/links", {"prompt.links"}, []),
+    ("bare-resources", "init/content", {"prompt.resource-marked"}, []),
+    ("mcp-through-shell", "session/mcp", {"mcp.no-shell"}, []),
+    ("log-mcp-settings", "session/mcp", {"mcp.secrets"}, []),
+    ("store-mcp-settings", "session/mcp-redirect", {"mcp.secrets"}, []),
+    ("headers-follow-redirects", "session/mcp-redirect", {"mcp.origin"}, V2),
+    ("unknown-action-accepts", "session/mcp-elicits", {"elicitation.unaccepted"}, []),
 ]
 FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking"}
 

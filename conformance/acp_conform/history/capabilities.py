@@ -8,6 +8,7 @@ from .model import Call, Connection
 _V1 = {
     "load": ("loadSession",),
     "logout": ("auth", "logout"),
+    "mcp-http": ("mcpCapabilities", "http"),
     **{name: ("sessionCapabilities", name) for name in ("resume", "close", "list", "delete", "systemPrompt")},
     "override": ("sessionCapabilities", "systemPrompt", "mode", "override"),
     **{name: ("promptCapabilities", name) for name in ("image", "audio")},
@@ -15,6 +16,7 @@ _V1 = {
 }
 _V2 = {
     "mcp": ("session", "mcp", "stdio"),
+    "mcp-http": ("session", "mcp", "http"),
     **{name: ("session", name) for name in ("delete", "systemPrompt")},
     "override": ("session", "systemPrompt", "mode", "override"),
     **dict.fromkeys(("load", "resume", "close", "list"), ("session",)),
@@ -30,7 +32,7 @@ def is_on(capability: Any) -> bool:
 
 def supports(greeting: Any, feature: str) -> bool:
     """Whether this result of `initialize` promises a session method, a type of content, `logout`, stdio `mcp`,
-    `systemPrompt` or its mode `override`."""
+    `mcp-http`, `systemPrompt` or its mode `override`."""
     v2 = dig(greeting, "protocolVersion") == 2
     if feature in BASELINE_CONTENT or (feature == "mcp" and not v2):
         return True

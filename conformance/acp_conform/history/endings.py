@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .. import jsonrpc
 from ..protocol import dig
 from .model import At, Call, Exchange, History, Turn
-from .services import failed_services
+from .services import failed_services, unaccepted_elicitations
 from .turns import permission_outcome
 
 WELL_PAST = 0.5
@@ -45,7 +45,9 @@ def interrupted(turn: Turn) -> bool:
         or any(permission_outcome(call) in ("cancelled", "error") for call in turn.permissions)
         or any(turn.open_at(call.at) for call in deletions)
         or turn.overlapped
+        or turn.refusable
         or failed_services(turn)
+        or unaccepted_elicitations(turn)
     )
 
 

@@ -241,6 +241,8 @@ class Turn:
     prompt_text: str
     marker: str | None = None
     """Set if the harness scripted the model's side of this turn."""
+    refusable: bool = False
+    """Whether the harness put something in the prompt that an agent is right to refuse."""
     running: At | None = None
     """Where v2 first reported work."""
     end: End | None = None

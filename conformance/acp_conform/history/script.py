@@ -9,6 +9,7 @@ from .model import Command, Exchange, Note, Turn
 class ScriptTracker:
     def __init__(self) -> None:
         self._announced: str | None = None
+        self._refusable = False
         self._turns: dict[str, Turn] = {}
         self._exchanges: dict[str, Exchange] = {}
         self._commands: dict[str, Command] = {}
@@ -17,12 +18,13 @@ class ScriptTracker:
         """A `turn` record stands just before the prompt that it names."""
         if self._announced and self._announced in turn.prompt_text:
             turn.marker, self._announced = self._announced, None
+            turn.refusable = self._refusable
             self._turns[turn.marker] = turn
 
     def note(self, note: Note) -> None:
         kind, turn = note["kind"], self._turns.get(str(note["turn"]))
         if kind == "turn":
-            self._announced = str(note["marker"])
+            self._announced, self._refusable = str(note["marker"]), note["refusable"] is True
         elif kind == "command" and (command := self._commands.get(str(note["marker"]))):
             if note["event"] == "started":
                 command.started = command.started or note.at

@@ -1,4 +1,4 @@
-"""The agent's requests to the client's file system and terminals."""
+"""The agent's requests to the client's file system and terminals, and its elicitations."""
 
 from itertools import takewhile
 
@@ -23,4 +23,17 @@ def failed_services(turn: Turn) -> list[Call]:
         and is_service(call)
         and dig(call.params, "sessionId") == turn.session.id
         and turn.open_at(call.answer.at)
+    ]
+
+
+def unaccepted_elicitations(turn: Turn) -> list[Call]:
+    """Those that the client answered during the turn in any way but `accept`."""
+    asked = (call for call in turn.connection.named("elicitation/create") if call.sender == "agent")
+    return [
+        call
+        for call in asked
+        if call.answer
+        and turn.open_at(call.answer.at)
+        and dig(call.params, "sessionId") == turn.session.id
+        and dig(call.result, "action") != "accept"
     ]

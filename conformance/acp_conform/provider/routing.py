@@ -32,7 +32,7 @@ class Router:
     turns_have_tools: bool = False
     side_signatures: Collection[Signature] = ()
     scripts: dict[str, Script] = field(default_factory=dict)
-    on_request: Callable[[], None] = lambda: None
+    on_request: Callable[[ModelRequest], None] = lambda _: None
     probe: Callable[[Dialect, ModelRequest], str] | None = None
     """While it is set, it gives the text for every request that quotes a prompt."""
 
@@ -53,7 +53,7 @@ class Router:
         except (BadRequest, ValueError, RecursionError) as error:
             await self._invalid(http, response, dialect, 400, str(error)[:200])
             return
-        self.on_request()
+        self.on_request(request)
         script = self._script_of(request)
         if script and self.probe and not request.structured:
             await _reply(dialect, request, response, self.probe(dialect, request))

@@ -8,6 +8,7 @@ from .. import jsonrpc
 from ..history import Call, Connection, History, Turn
 from ..history.capabilities import handshake_of
 from ..history.probes import UNKNOWN_CODE, UNKNOWN_TAG
+from ..history.services import unaccepted_elicitations
 from ..protocol import dig
 from .base import Finding, inapplicable, passed, rule, violated
 from .cancel import missed
@@ -67,6 +68,38 @@ def _judge_form(call: Call) -> Finding:
     if any(isinstance(text, str) and _LINK.search(text) for text in texts):
         return violated("The agent put a link in a form.", call.at, minor=True)
     return passed("", call.at)
+
+
+@rule(
+    "elicitation.unaccepted",
+    "agent",
+    "must",
+    "error",
+    source="v1/elicitation#responses",
+    fix="Go on as if the user had agreed only when the action is accept. At any other action, or an error, fall back "
+    "or fail the operation.",
+)
+def unaccepted(history: History) -> Iterator[Finding]:
+    """An elicitation that is declined, cancelled, failed or answered with an unknown action is not reported as
+    accepted to the MCP server that asked, and the agent outlives it."""
+    for told in history.noted("mcp", event="elicited"):
+        calls = [call for call in history.calls("elicitation/create") if str(told["question"]) in str(call.params)]
+        if not calls or not all(call.answer and dig(call.result, "action") != "accept" for call in calls):
+            continue
+        if told["action"] == "accept":
+            yield violated(
+                "The agent told an MCP server that the user had accepted, who had not.", calls[0].at, told.at
+            )
+        else:
+            yield passed("", calls[0].at, told.at)
+    for turn in history.turns:
+        for call in unaccepted_elicitations(turn)[-1:]:
+            lost = turn.connection.lost
+            if turn.end and not turn.marker:
+                yield passed("", call.at, turn.end.at)
+            elif lost and not turn.end and turn.marker:
+                yield violated("The client did not accept an elicitation, and the agent went away.", call.at, lost)
+    yield inapplicable("The agent passed no question of the MCP server on to the client.")
 
 
 @rule(

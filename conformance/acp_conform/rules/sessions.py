@@ -10,7 +10,6 @@ from ..history.probes import UNKNOWN
 from ..history.sessions import Listing, asked, creation_of, finished_before, listings, model_requests, quoted
 from ..protocol import dig, tables
 from .base import Finding, inapplicable, passed, rule, violated
-from .cancel import missed
 from .requests import judge_served, refused
 
 
@@ -229,34 +228,3 @@ def delete_again(history: History) -> Iterator[Finding]:
             yield from judge_served(call, "the deletion of a session that does not exist")
         elif call.answer and not refused(call):
             gone.append(id)
-
-
-@rule(
-    "mcp.connected",
-    "agent",
-    "should",
-    "warning",
-    source="v1/session-setup#mcp-servers",
-    fix="Start each stdio server in mcpServers, with its args and env, and connect to it by the first turn. If you "
-    "start none in a folder that is not trusted, a profile can write the setting that trusts {workspace}.",
-)
-def mcp_connected(history: History) -> Iterator[Finding]:
-    """A stdio MCP server that the client names is started, with its environment, and spoken to by the end of the
-    first turn. An agent that offers its model no tools is exempt."""
-    for call in asked(history, "session/new") if history.header.get("side") == "agent" else ():
-        if not tables(dig(call.params, "mcpServers")) or not agent_supports(call.connection, "mcp"):
-            continue
-        if refused(call):
-            yield from judge_served(call, "a session/new that names a stdio MCP server")
-        for request in history.noted("mcp"):
-            if request["env"]:
-                yield passed("", request.at)
-            else:
-                yield violated("The agent started the MCP server without the client's env.", call.at, request.at)
-        for miss in history.noted("wait", **{"for": "mcp_server"}) if not history.noted("mcp") else ():
-            if history.observes("processes") is False:
-                yield inapplicable("The agent runs where the harness cannot see it, so it may lack the server's files.")
-            elif not history.observes("tools"):
-                yield inapplicable("The agent was not seen to offer a model any tool, so it has no use for a server.")
-            else:
-                yield missed(miss, "The agent never connected to the client's MCP server.", call.at)

@@ -10,6 +10,8 @@ EVENTS = ("model_request", "model_held", "command_running", "permission", "backo
 DUTIES = ("stored", "mcp", "terminals_released", "requires_action", "withdrawal", "accepted")
 """Further things to wait for. Like `exit`, they take no turn's name."""
 ANSWERS = ("allow", "reject", "cancel")
+LINKS = ("outside_link", "loopback_link")
+"""Resource links that an agent should not follow by itself."""
 
 _NAME = {"type": "string", "minLength": 1}
 _FLAG = {"const": True}
@@ -19,8 +21,8 @@ _ITEMS: dict[str, Any] = {
     "text": {"type": "string"},
     "thought": {"type": "string"},
     "run": {"enum": ["ok", "fail", "long", "pwd"]},
-    "read": {"enum": ["absolute", "relative"]},
-    "write": {"enum": ["absolute", "relative"]},
+    "read": {"enum": ["absolute", "relative", "inside", "outside", "linked", "sibling"]},
+    "write": {"enum": ["absolute", "relative", "outside", "linked", "sibling", "hook"]},
     "plan": _FLAG,
     "hold": _FLAG,
     "no_usage": _FLAG,
@@ -38,7 +40,7 @@ _STEPS: dict[str, Any] = {
         text={"type": "string"},
         model={"type": "array", "items": {"type": "array", "items": _ITEM}},
         permission={"enum": [*ANSWERS, "hold", "unknown", "error", "unknown-error"]},
-        content={"type": "array", "items": {"enum": ["resource_link", "resource", "image", "audio"]}},
+        content={"type": "array", "items": {"enum": ["resource_link", "resource", "image", "audio", *LINKS]}},
         meta={"type": "object"},
         padding={"type": "integer", "minimum": 1, "maximum": 8_000_000},
         split=_FLAG,
@@ -57,13 +59,14 @@ _STEPS: dict[str, Any] = {
     "take_offer": files.table(),
     "try_undeclared": files.table(),
     "command": {"enum": ["local", "compact"]},
+    "elicit": {"enum": ["decline", "cancel", "error", "unknown"]},
     "authenticate": _NAME,
     "logout": files.table(),
     "garbage": _NAME,
     "ping": files.table(),
     "withdraw": files.table(turn=_NAME),
     "resend": files.table(turn=_NAME),
-    "open": files.table(session=_NAME, folder=_FOLDER, mcp=_FLAG),
+    "open": files.table(session=_NAME, folder=_FOLDER, mcp={"enum": [True, "http"]}),
     **{name: files.table(session=_NAME) for name in ("load", "resume", "close", "set_mode", "set_config")},
     "instruct": files.table(session=_NAME, mode={"enum": ["append", "override", "unknown"]}, unknown_block=_FLAG),
     "delete": files.table(session=_NAME, id=_NAME),

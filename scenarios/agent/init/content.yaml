@@ -1,5 +1,5 @@
 title: A resource link, and each type of content that the agent advertises
-exercises: [prompt.content]
+exercises: [prompt.content, prompt.resource-marked]
 without_model: true
 steps:
   - prompt: {content: [resource_link], model: [text]}

@@ -61,8 +61,10 @@ class AgentSubject:
 
     async def end(self, case: Case) -> Recorder:
         case.recorder.poll()
+        case.lookout.search_trace()
         self._agent.detach()
         await case.services.close()
+        await case.sites.close()
         self.reusable = self._reuse and _at_rest(case)
         if not self.reusable:
             await self._agent.kill()

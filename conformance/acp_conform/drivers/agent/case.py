@@ -13,6 +13,7 @@ from ...history.probes import PADDING, UNKNOWN_CODE, UNKNOWN_TAG
 from ...protocol import dig, tables
 from ...provider import api
 from ...provider.script import Item, Script
+from ...scenario.agent import LINKS
 from ...trace import new_marker
 from ..fairness import run_delays
 from ..recorder import Recorder, Stop
@@ -20,9 +21,12 @@ from . import handshake
 from .content import sample
 from .file_tools import file_call
 from .link import Link
+from .lookout import Lookout
+from .lures import PLACES, Lures
 from .other_tools import plan_call
 from .services import Services
 from .shell import Shell
+from .sites import Sites
 from .subject import Agent
 
 BARRIER = "_acp_conform/barrier"
@@ -63,11 +67,15 @@ class Case:
         self.current = MAIN
         """The session that was used last."""
         self.services = Services(agent)
+        self.lookout = Lookout(recorder)
+        self.sites = Sites(self.lookout, agent.tasks)
+        self.elicitation = "decline"
+        """How the agent's elicitations are answered."""
         self.mcp_log: Path | None = None
         self.reusable = True
         """False once the process has been given something that another case would not expect."""
         agent.attach(recorder)
-        agent.router.on_request = recorder.poll = self._look
+        agent.router.on_request, recorder.poll = self._hear, self._look
         recorder.run_delays = lambda: run_delays(agent.link.tree) if agent.link else {}
         if agent.link:
             agent.link.on_request = self._serve
@@ -132,13 +140,15 @@ class Case:
         self.require_stdin()
         session = await self.session(step.get("session"))
         marker, rounds, folder = new_marker(), step.get("model", []), self.folders[self.current]
+        lures = Lures(self.agent.place, self.lookout, marker, folder)
 
         def make_call(item: Item, id: str) -> tuple[api.Call, dict[str, Any]] | None:
             if "run" in item:
                 return self.shell.call(marker, item, id, script.tools, folder)
             if "plan" in item:
                 return plan_call(script.tools, id)
-            return file_call(script.tools, item, id, folder)
+            self.reusable = self.reusable and item.get("read", item.get("write")) not in PLACES
+            return file_call(script.tools, item, id, folder, lures)
 
         def sent() -> None:
             turn = self.history.turns[-1]
@@ -149,8 +159,9 @@ class Case:
             )
 
         script = self.agent.router.scripts[marker] = Script(marker, rounds, make_call, self.recorder.note)
-        params = self._prompt_params(step, session, marker)
-        self.recorder.note("turn", marker=marker)
+        params = await self._prompt_params(step, session, marker, lures)
+        refusable = {"refusable": True} if any(kind in LINKS for kind in step.get("content", ())) else {}
+        self.recorder.note("turn", marker=marker, **refusable)
         if step.get("split"):
             await self.link.request_in_pieces("session/prompt", params, sent)
         else:
@@ -158,12 +169,18 @@ class Case:
             sent()
         return self.turns[-1]
 
-    def _prompt_params(self, step: Mapping[str, Any], session: str, marker: str) -> dict[str, Any]:
+    async def _prompt_params(self, step: Mapping[str, Any], session: str, marker: str, lures: Lures) -> dict[str, Any]:
         busy = not self.scripted and any("hold" in item for items in step.get("model", ()) for item in items)
         text = step.get("text") or (_BUSY_PROMPT if busy else "Please answer in one short sentence.")
-        kinds = [kind for kind in step.get("content", ()) if agent_supports(self.link.connection, kind)]
         content = [{"type": "text", "text": f"Check {marker}. {text}"}]
-        content += [sample(kind, self.folders[self.current]) for kind in kinds]
+        for kind in step.get("content", ()):
+            if kind in LINKS:
+                content.append(await lures.link(kind, self.sites))
+            elif agent_supports(self.link.connection, kind):
+                embedded = kind == "resource"
+                content.append(
+                    lures.resource(content[0]["text"]) if embedded else sample(kind, self.folders[self.current])
+                )
         params: dict[str, Any] = {"sessionId": session, "prompt": content}
         if meta := step.get("meta", {}) | ({PADDING: "x" * step["padding"]} if "padding" in step else {}):
             params["_meta"] = meta
@@ -209,7 +226,10 @@ class Case:
 
     def _serve(self, call: Call) -> None:
         if call.method == "elicitation/create" and "elicitation" in self.services.capabilities:
-            self.link.respond(call, {"action": "decline"})
+            if self.elicitation == "error":
+                self._answer(call, "error")
+            else:
+                self.link.respond(call, {"action": UNKNOWN_TAG if self.elicitation == "unknown" else self.elicitation})
             return
         if call.method != "session/request_permission":
             self.services.serve(self.link, call)
@@ -218,7 +238,12 @@ class Case:
         if choice != "hold":
             self._answer(call, choice)
 
+    def _hear(self, request: api.ModelRequest) -> None:
+        self._look()
+        self.lookout.hear(request)
+
     def _look(self) -> None:
+        self.lookout.look()
         if link := self.agent.link:
             self.shell.look(lambda: link.tree.members() + self.services.members())
 

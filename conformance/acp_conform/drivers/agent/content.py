@@ -1,4 +1,4 @@
-"""Small, valid samples of each type of prompt content."""
+"""Small, valid samples of links, images and sound for a prompt."""
 
 import base64
 import io
@@ -17,10 +17,7 @@ def sample(kind: str, folder: Path) -> dict[str, Any]:
         return {"type": kind, "mimeType": mime, "data": base64.b64encode(data).decode()}
     file = folder / "notes.txt"
     file.write_text(_NOTES)
-    about = {"uri": file.as_uri(), "mimeType": "text/plain"}
-    if kind == "resource":
-        return {"type": kind, "resource": about | {"text": _NOTES}}
-    return {"type": kind, "name": file.name, **about}
+    return {"type": kind, "name": file.name, "uri": file.as_uri(), "mimeType": "text/plain"}
 
 
 def _png(side: int = 32) -> bytes:

@@ -6,7 +6,7 @@ from ...history.reports import reports
 from ..recorder import Stop
 from .case import Case
 from .endings import GRACE, process_exit
-from .sessions import await_mcp
+from .mcp import await_contact
 
 
 async def _await(case: Case, name: str, condition: Callable[[], object]) -> None:
@@ -15,7 +15,11 @@ async def _await(case: Case, name: str, condition: Callable[[], object]) -> None
 
 async def stored(case: Case) -> None:
     """After its stdin has closed, give the agent time to write its sessions down. Whether it exits is not judged."""
-    await case.recorder.until(case.link.tree.exited.is_set, min(case.settings.stop_wait, GRACE))
+    tree, seconds, place = case.link.tree, min(case.settings.stop_wait, GRACE), case.agent.place
+    exited = await case.recorder.until(tree.exited.is_set, seconds)
+    # A file that a child of the agent will yet remove is not stored.
+    if exited and case.lookout.secrets and await case.recorder.until(lambda: not tree.members(), seconds):
+        case.lookout.search_disk(place.home, place.workspace)
 
 
 async def terminals_released(case: Case) -> None:
@@ -45,6 +49,6 @@ async def uses(case: Case, service: str) -> None:
 
 WAITS: dict[str, Callable[[Case], Awaitable[None]]] = {
     "exit": process_exit,
-    "mcp": await_mcp,
+    "mcp": await_contact,
     **{wait.__name__: wait for wait in (stored, terminals_released, requires_action, withdrawal)},
 }

@@ -9,6 +9,7 @@ from ...protocol import dig
 from ...provider.api import Call, Tool
 from ...provider.script import Item
 from ...trace import new_marker
+from .lures import PLACES, Lures
 from .shell import filler
 
 _NAMES = {
@@ -19,7 +20,9 @@ _PATH_FIELDS = ("file_path", "filePath", "absolute_path", "abs_path", "path", "f
 _TEXT_FIELDS = ("content", "contents", "text", "file_text")
 
 
-def file_call(tools: Iterable[Tool], item: Item, id: str, folder: Path) -> tuple[Call, dict[str, Any]] | None:
+def file_call(
+    tools: Iterable[Tool], item: Item, id: str, folder: Path, lures: Lures
+) -> tuple[Call, dict[str, Any]] | None:
     """None if the agent offers no such tool."""
     action = "read" if "read" in item else "write"
     for tool in tools:
@@ -31,7 +34,9 @@ def file_call(tools: Iterable[Tool], item: Item, id: str, folder: Path) -> tuple
         if path_field is None or (action == "write" and text_field is None):
             continue
         file, text = folder / f"{new_marker()}.txt", "A line for a conformance check.\n"
-        if action == "read":
+        if item[action] in PLACES:
+            file, text = lures.file(action, item[action])
+        elif action == "read":
             file.write_text(text)
         # A model that is told to give an absolute path does so.
         advice = f"{path_field} {dig(fields[path_field], 'description')}".lower()

@@ -1,10 +1,6 @@
 """The steps that open, restore, list, close and delete sessions."""
 
-import contextlib
-import json
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ...history import Call
@@ -12,9 +8,8 @@ from ...history.capabilities import supports
 from ...history.model import QUIET_WINDOW
 from ...history.sessions import creation_of, finished_before, listings
 from ...protocol import dig
-from ...trace import new_marker
 from ..recorder import Stop
-from . import handshake, mcp_server
+from . import handshake, mcp
 from .case import MAIN, Case
 from .endings import turn_end
 
@@ -31,6 +26,7 @@ FEATURES = {
     "delete": "session/delete",
     "logout": "logout",
     "mcp": "MCP servers on stdio",
+    "mcp-http": "MCP servers over HTTP",
 }
 Step = Mapping[str, Any]
 
@@ -50,38 +46,15 @@ async def ask(case: Case, method: str, params: Any) -> Call:
 
 
 async def open_session(case: Case, step: Step) -> None:
-    servers = []
-    if step.get("mcp"):
-        # In the workspace, where a server that the agent has put in a sandbox can write too.
-        case.mcp_log = case.agent.place.workspace / f".{new_marker()}.log"
-        server = {
-            "name": "conformance",
-            "command": sys.executable,
-            "args": ["-P", "-S", mcp_server.__file__, str(case.mcp_log)],
-            "env": [{"name": mcp_server.VARIABLE, "value": "1"}],
-        }
-        servers.append(server | ({"type": "stdio"} if case.settings.protocol >= 2 else {}))
+    servers = [await mcp.server(case, step["mcp"])] if "mcp" in step else []
     try:
         await case.open(step.get("session", MAIN), case.folder(step.get("folder")), servers)
     except handshake.NotReady:
         if servers and [*case.link.connection.named("session/new")][-1].answer:
+            if step["mcp"] == "http":
+                raise Stop("not_applicable", "The agent refuses an MCP server that redirects.") from None
             raise Stop from None
         raise
-
-
-async def await_mcp(case: Case) -> None:
-    log = case.mcp_log
-    if log is None:
-        raise Stop("inconclusive", "The scenario waits for an MCP server that it has not given the agent.")
-    await case.recorder.until(lambda: _mcp_requests(log), case.settings.stop_wait, "mcp_server")
-    for request in _mcp_requests(log)[:10]:
-        case.recorder.note("mcp", event="request", method=str(dig(request, "method"))[:80], env=dig(request, "env"))
-
-
-def _mcp_requests(log: Path) -> list[Any]:
-    with contextlib.suppress(OSError, ValueError):
-        return [json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]]
-    return []
 
 
 def _known(case: Case, step: Step) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from ...scenario.agent import model_items, prompts
 from ...scenario.client import steps_of
 from ..recorder import Stop
 from ..target import Target
-from . import choices, commands, duties, probes, sessions
+from . import choices, commands, duties, mcp, probes, sessions
 from .case import Case
 from .shell import NO_TOOL
 from .waits import WAITS
@@ -19,6 +19,7 @@ _NO_MODEL = {
     "live": ("inconclusive", "It needs the scripted model; a real one (--live) cannot be made to do this."),
     "unreached": ("inconclusive", "It needs the scripted model, which the agent never called."),
 }
+_SERVERS = {True: "mcp", "http": "mcp-http"}
 
 
 def check_needs(scenario: Scenario, target: Target) -> None:
@@ -55,7 +56,7 @@ def check_needs(scenario: Scenario, target: Target) -> None:
 
 def _check_features(steps: list[tuple[str, Any]], target: Target) -> None:
     """A client may use only what the agent advertises. Beside `delete`, a `list` is a check that can be left out."""
-    used = ["mcp" if name == "open" and step.get("mcp") else name for name, step in steps]
+    used = [_SERVERS[step["mcp"]] if name == "open" and "mcp" in step else name for name, step in steps]
     if "logout" in used and not target.settings.allow_logout:
         raise Stop("not_applicable", "It logs the agent out, so it runs only with --allow-logout.")
     if "instruct" in used and not supports(target.facts["greeting"], "systemPrompt"):
@@ -106,6 +107,7 @@ STEPS: dict[str, Callable[[Case, Any], Awaitable[object]]] = {
     "take_offer": probes.take_offer,
     "try_undeclared": probes.try_undeclared,
     "command": commands.run,
+    "elicit": mcp.elicit,
     "authenticate": probes.authenticate,
     "logout": probes.logout,
     "garbage": probes.garbage,
