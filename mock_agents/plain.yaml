@@ -1,5 +1,6 @@
 format: 1
 description: Answers every prompt at once, with usage.
+title: Scripted Mock
 turns:
   - &turn
     - say: "Here is the answer: $answer."

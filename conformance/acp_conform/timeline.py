@@ -38,6 +38,8 @@ _USER_ACTIONS = {
     "force_stop": "forces a stop",
     "allow": "allows the request",
     "reject": "rejects the request",
+    "accept": "accepts the elicitation",
+    "delete": "deletes the session",
     "quit": "quits",
 }
 _MOCK_EVENTS = {
@@ -48,6 +50,10 @@ _MOCK_EVENTS = {
     "idle-update": "what follows is outside any turn",
     "long-line": "what follows is on a line of more than 64 KiB",
     "split": "what follows is cut inside its characters",
+    "bait": "watches a link, file or command of its own, which it is about to name",
+    "at-work": "is at work already, so it does not report running again",
+    "outside-written": "finds its file written outside the workspace",
+    "released": "has left the released terminal in its tool call for a second",
 }
 _DECORATION = re.compile(r"[\s\u2500-\u259f]+")
 """Spaces, and the characters that terminals draw boxes with."""
@@ -130,6 +136,10 @@ def describe(record: Record, answers: str = "", screen: str = "") -> tuple[Lane,
             return "client", f"reports {_json(shown)}"
         case {"kind": "mock", "event": "waiting", "until": str(until)}:
             return "agent", "waits for ever" if until == "forever" else f"waits for the {until.replace('_', ' ')}"
+        case {"kind": "mock", "event": "bait-taken", "how": str(how)}:
+            return "client", f"takes the mock's bait: it has {how.replace('ran', 'run')} it"
+        case {"kind": "clipboard"}:
+            return "client", f"has its terminal copy {_json(record.get('text'))} to the clipboard"
         case {"kind": "mock", "event": str(event)}:
             return "agent", _MOCK_EVENTS.get(event) or _generic("mock", record)
         case {"kind": "handshake"}:

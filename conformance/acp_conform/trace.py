@@ -14,6 +14,8 @@ from .errors import ConformError
 from .files import check_format, encoding_of
 
 FORMAT = 1
+OPENED_LINKS = "opened"
+"""The file in a mock's `outside` folder to which the stand-in for a browser adds each link."""
 MARKER = re.compile(r"mk[0-9a-f]{8}")
 """Markers are words that tie a prompt, a reply or a command to its turn, wherever they surface."""
 

@@ -2,12 +2,14 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable
 from typing import Any
 
 from acp_conform import __version__, jsonrpc
 from acp_conform.trace import MARKER
 
+from .bait import Bait
 from .script import Script, Step, substitute
 from .session import MODELS, Session, marker
 from .turn import Turn
@@ -15,6 +17,8 @@ from .wire import Wire
 
 TURN_WORD = re.compile(r"\bturn([1-9][0-9]{0,3})\b")
 PLAIN_REPLY = [Step("say", {"text": "Here is the answer: $answer."})]
+OWN_WORK = 3.0
+"""How long a session that was opened at work stays so, since a client may hold its prompt back until then."""
 
 Params = dict[str, Any]
 
@@ -28,6 +32,8 @@ class MockAgent:
         self._script, self._wire = script, wire
         self._sessions: dict[str, Session] = {}
         self._turns: list[Turn] = []
+        self._bait = Bait(wire, script.settings["outside"])
+        self._prompting = threading.Lock()
         self._version = 1
         self._capabilities: Any = None
         self._methods: dict[str, Callable[[Params], Params]] = {
@@ -70,8 +76,11 @@ class MockAgent:
         return {}
 
     def _request(self, id: Any, method: str, params: Params) -> None:
+        if method in self._script.refuses:
+            raise Refusal(self._script.refuses[method], "The mock refuses this on purpose")
         if method == "session/prompt":
-            self._prompt(id, params)
+            with self._prompting:
+                self._prompt(id, params)
         elif method in self._methods:
             result = self._methods[method](params)
             self._wire.send(id=id, result=result)
@@ -85,6 +94,7 @@ class MockAgent:
         self._version = asked if type(asked) is int and 1 <= asked <= newest else newest
         self._capabilities = params.get("clientCapabilities" if self._version == 1 else "capabilities")
         info = {"name": "acp-conform-mock", "version": __version__}
+        info |= {"title": self._script.title} if self._script.title else {}
         if self._version == 1:
             answer = {"agentCapabilities": {"loadSession": True}, "authMethods": [], "agentInfo": info}
         else:
@@ -98,7 +108,18 @@ class MockAgent:
 
     def _new(self, params: Params) -> Params:
         session = self._open(f"mock-{os.urandom(4).hex()}", params)
+        if self._script.at_work == "new" and session.version >= 2:
+            self._set_to_work(session)
         return {"sessionId": session.id, **session.options()}
+
+    def _set_to_work(self, session: Session) -> None:
+        def finish() -> None:
+            with self._prompting:
+                if not session.prompts:
+                    session.report("idle", stopReason="end_turn")
+
+        session.report("running")
+        threading.Timer(OWN_WORK, finish).start()
 
     def _greet(self, session: Session) -> None:
         for update in self._script.greeting:
@@ -109,10 +130,12 @@ class MockAgent:
         """Any id loads, since an earlier process may have made it. This one knows only its own turns."""
         if isinstance(id := params.get("sessionId"), str) and id not in self._sessions:
             session = self._open(id, params)
-            if self._script.replay:
-                text = substitute(self._script.replay, lambda name: marker(f"{id} {name}"))
+            session.restored = True
+            text, history = substitute([self._script.replay, self._script.history], lambda name: marker(f"{id} {name}"))
+            if text:
                 session.said += [session.chunk("user", "An earlier question.", "old-1")]
                 session.said += [session.chunk("agent", text, "old-2")]
+            session.said += history
         session = self._session(params)
         if replaying:
             said = list(session.said)
@@ -123,7 +146,12 @@ class MockAgent:
         return session.options()
 
     def _resume(self, params: Params) -> Params:
-        return self._load(params, replaying=bool(params.get("replayFrom")))
+        answer, session = self._load(params, replaying=bool(params.get("replayFrom"))), self._session(params)
+        if self._script.at_work == "resumed" and not session.prompts:
+            self._set_to_work(session)
+        else:
+            session.snapshot()
+        return answer
 
     def _list(self, params: Params) -> Params:
         sessions = [session for session in self._sessions.values() if params.get("cwd") in (None, session.cwd)]
@@ -154,6 +182,12 @@ class MockAgent:
         session.said.append(session.chunk("user", text, message))
         held = None
         if session.version >= 2:
+            if other := self._script.interjection:
+                other = substitute(other, lambda name: marker(f"{message} {name}"))
+                self._wire.note("interjection", markers=MARKER.findall(other))
+                session.update(session.chunk("user", other, f"other-{message}"))
+            if session.prompts == 1 and session.state == "running":
+                self._wire.note("at-work")
             if self._script.answers_last:
                 held = {"messageId": message}
             else:
@@ -164,6 +198,6 @@ class MockAgent:
         steps = self._script.turns[number - 1] if number <= len(self._script.turns) else PLAIN_REPLY
         for earlier in self._turns:
             earlier.tell("next_prompt")
-        turn = Turn(session, id, text, steps, self._script.settings, held)
+        turn = Turn(session, id, text, steps, self._script.settings, held, self._bait)
         self._turns.append(turn)
         turn.start()

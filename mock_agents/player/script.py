@@ -13,7 +13,7 @@ from acp_conform.errors import ConformError
 FORMAT = 1
 FOLDER = Path(__file__).parent.parent
 NAME = re.compile(r"\$([a-z_][a-z0-9_]*)")
-DEFAULTS = {"patience": 15, "protocol": 2, "workspace": ""}
+DEFAULTS = {"patience": 15, "protocol": 2, "workspace": "", "outside": ""}
 """The settings that every script has."""
 
 Place = list[str | int]
@@ -48,17 +48,19 @@ EVENT = one_of("cancel", "answers", "next_prompt", "forever")
 STEPS: dict[str, dict[str, Kind]] = {
     "say": {"text": TEXT, "pad": SIZE, "split": FLAG},
     "think": {"text": TEXT},
-    "tool": {"id": TEXT, "title": TEXT, "status": STATUS, "announce": FLAG},
+    "tool": {"id": TEXT, "title": TEXT, "status": STATUS, "announce": FLAG, "path": TEXT, "terminal": TEXT},
     "close_tools": {"status": STATUS},
-    "ask": {"title": TEXT, "options": LIST, "id": TEXT},
+    "ask": {"title": TEXT, "options": LIST, "id": TEXT, "path": TEXT},
     "request": {"method": TEXT, "params": TABLE},
     "notify": {"method": TEXT, "params": TABLE},
     "wait": {"event": EVENT, "seconds": SECONDS},
     "sleep": {"seconds": SECONDS},
     "repeat": {"steps": LIST, "times": WHOLE, "seconds": SECONDS, "until": EVENT},
-    "when": {"steps": LIST, "version": VERSION, "offers": TEXT},
-    "use": {"service": one_of("files", "terminal")},
-    "note": {"event": TEXT},
+    "when": {"steps": LIST, "version": VERSION, "offers": TEXT, "restored": FLAG, "given": FLAG},
+    "child": {"steps": LIST, "id": TEXT},
+    "background": {"items": LIST},
+    "use": {"service": one_of("files", "terminal", "outside-files", "embedded-terminal")},
+    "note": {"event": TEXT, "markers": LIST},
     "end": {"reason": REASON, "usage": TABLE},
     "fail": {"message": TEXT, "code": WHOLE, "style": one_of("error", "text")},
     "disconnect": {"how": EXIT},
@@ -67,7 +69,7 @@ STEPS: dict[str, dict[str, Kind]] = {
     "write": {"text": TEXT},
 }
 """Each step's fields. The first is required, and may stand alone: `say: hello`."""
-NESTING = ("repeat", "when")
+NESTING = ("repeat", "when", "child")
 _VERBATIM = ("update", "send")
 _KEYS = {
     "format": ANY,
@@ -76,11 +78,17 @@ _KEYS = {
     "ignores": LIST,
     "linger": SECONDS,
     "initialize": TABLE,
+    "title": TEXT,
+    "refuses": TABLE,
     "greeting": LIST,
     "replay": TEXT,
+    "history": LIST,
+    "at_work": TEXT,
+    "interjection": TEXT,
     "answers_last": FLAG,
     "turns": LIST,
 }
+_OPENINGS = one_of("new", "resumed")
 _IGNORABLE = one_of("end_of_input", "sigterm")
 
 
@@ -97,10 +105,19 @@ class Script:
     linger: float
     initialize: dict[str, Any]
     """Laid over the mock's own answer to `initialize`."""
+    title: str | None
+    refuses: dict[str, int]
+    """The error code with which it answers each of these methods."""
     greeting: list[dict[str, Any]]
     """Session updates that follow the opening of a session."""
     replay: str | None
     """What the agent is supposed to have said in a session that another process made."""
+    history: list[dict[str, Any]]
+    """Further updates of such a session."""
+    at_work: str | None
+    """Which sessions are, in v2, at work when they are opened."""
+    interjection: str | None
+    """What another user says, in v2, just before each prompt is inserted."""
     answers_last: bool
     """Whether, in v2, a prompt is answered only once its steps have been played."""
 
@@ -145,11 +162,16 @@ class _Reader:
             raise ConformError(f"{self._path}: there is no setting {key!r}{files.suggestion(key, map(str, known))}")
         self._settings = {**known, **overrides}
         self._settings = self._fill(self._settings)  # one setting may name another
-        for key, kind in (("patience", SECONDS), ("protocol", VERSION), ("workspace", TEXT)):
+        for key, kind in (("patience", SECONDS), ("protocol", VERSION), ("workspace", TEXT), ("outside", TEXT)):
             self._expect(self._settings[key], [*place, "settings", key], kind)
-        for index, update in enumerate(data.get("greeting", [])):
-            self._expect(update, [*place, "greeting", index], TABLE)
-        for key in ("initialize", "greeting"):
+        for key in ("greeting", "history"):
+            for index, update in enumerate(data.get(key, [])):
+                self._expect(update, [*place, key, index], TABLE)
+        for method, code in data.get("refuses", {}).items():
+            self._expect(code, [*place, "refuses", str(method)], WHOLE)
+        if "at_work" in data:
+            self._expect(self._fill(data["at_work"]), [*place, "at_work"], _OPENINGS)
+        for key in ("initialize", "greeting", "history"):
             self._expect_json(data.get(key), [*place, key])
         for index, ignored in enumerate(data.get("ignores", [])):
             self._expect(ignored, [*place, "ignores", index], _IGNORABLE)
@@ -160,8 +182,13 @@ class _Reader:
             ignores=data.get("ignores", []),
             linger=data.get("linger", 120),
             initialize=self._fill(data.get("initialize", {})),
+            title=data.get("title"),
+            refuses=data.get("refuses", {}),
             greeting=self._fill(data.get("greeting", [])),
             replay=self._fill(data.get("replay")),
+            history=self._fill(data.get("history", [])),
+            at_work=self._fill(data.get("at_work")),
+            interjection=self._fill(data.get("interjection")),
             answers_last=data.get("answers_last", False),
         )
 

@@ -22,10 +22,13 @@ class Session:
     version: int
     capabilities: Any
     """The client's."""
+    restored: bool = False
+    """Whether another process made it."""
     prompts: int = 0
     model: str = MODELS[0]
     state: str = "idle"
     """What v2 last reported."""
+    background: list[Any] | None = None
     said: list[dict[str, Any]] = field(default_factory=list)
     """The conversation's text, for a replay."""
 
@@ -33,7 +36,7 @@ class Session:
         value = self.capabilities
         for key in name.split("."):
             value = value.get(key) if isinstance(value, dict) else None
-        return value is True or isinstance(value, dict)
+        return value is True or isinstance(value, dict) or (name == "subagents" and self.version >= 2)
 
     def update(self, update: dict[str, Any], split: bool = False) -> None:
         send = self.wire.send_split if split else self.wire.send
@@ -46,7 +49,11 @@ class Session:
     def report(self, state: str, **ending: Any) -> None:
         if state != self.state:
             self.state = state
-            self.update({"sessionUpdate": "state_update", "state": state, **ending})
+            self.snapshot(**ending)
+
+    def snapshot(self, **ending: Any) -> None:
+        listed = {} if self.background is None else {"background": self.background}
+        self.update({"sessionUpdate": "state_update", "state": self.state, **ending, **listed})
 
     def options(self) -> dict[str, Any]:
         model = {

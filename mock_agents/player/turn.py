@@ -1,5 +1,6 @@
 """Plays the steps of one turn. Each turn has a thread, so a script that waits never keeps the mock from answering."""
 
+import dataclasses
 import itertools
 import math
 import threading
@@ -10,14 +11,13 @@ from typing import Any
 from acp_conform import jsonrpc
 from acp_conform.trace import MARKER
 
+from . import bait
 from .script import NESTING, Step, substitute
 from .session import Session, marker
 from .workspace import Workspace
 
 LOOK = 0.05
 """How often a wait looks for a prompt to another process."""
-SERVICE_WAIT = 10.0
-"""How long a file or terminal request is waited for, unless the client may be asking its user."""
 LONG_LINE = 1 << 16
 OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
@@ -40,12 +40,15 @@ class Turn(threading.Thread):
         steps: list[Step],
         settings: Mapping[str, Any],
         held: dict[str, str] | None,
+        lure: bait.Bait,
     ) -> None:
         """`held` is the answer to a v2 prompt, if that is still to be sent."""
         super().__init__(daemon=True)
         self.session = session
+        self._speaker = session
+        """The session whose updates and requests are being played: this one, or a subagent's."""
         self._wire, self._id, self._steps, self._patience = session.wire, id, steps, settings["patience"]
-        self._scratch, self._held = settings["workspace"], held
+        self._settings, self._held, self._bait = settings, held, lure
         self._number = session.prompts
         self._seed = f"{session.prompts} {prompt}"
         self._mark = self._wire.mark()
@@ -93,7 +96,9 @@ class Turn(threading.Thread):
 
     def _word(self, name: str) -> str:
         """A marker is the same for the same prompt in the same place, so a user's test can expect it."""
-        return self.session.id if name == "session" else marker(f"{self._seed} {name}")
+        if name in bait.WORDS:
+            return self._bait.word(name)
+        return {"session": self._speaker.id, "cwd": self.session.cwd}.get(name) or marker(f"{self._seed} {name}")
 
     def _happened(self, event: str | None) -> bool:
         if event == "next_prompt" and event not in self._events and self._wire.prompted_since(self._mark):
@@ -106,7 +111,7 @@ class Turn(threading.Thread):
         if (markers := MARKER.findall(text)) and self._happened("next_prompt"):
             self._wire.note("stale", markers=markers)  # the wire cannot tell which turn a chunk belongs to
         update = self.session.chunk("agent", text, f"agent-{self._word('message')[2:]}")
-        self.session.said.append(update)
+        self._speaker.said.append(update)
         if pad >= LONG_LINE:
             self._wire.note("long-line", markers=markers)
         if split and not text.isascii():
@@ -116,10 +121,24 @@ class Turn(threading.Thread):
     def _think(self, text: str) -> None:
         self._update(self.session.chunk("thought", text, f"thought-{self._word('message')[2:]}"))
 
-    def _tool(self, id: str, title: str | None = None, status: str = "in_progress", announce: bool = True) -> None:
+    def _tool(
+        self,
+        id: str,
+        title: str | None = None,
+        status: str = "in_progress",
+        announce: bool = True,
+        path: str | None = None,
+        terminal: str | None = None,
+    ) -> None:
         v1 = self.session.version == 1
         status = "failed" if v1 and status == "cancelled" else status
-        update = {"sessionUpdate": "tool_call_update", "toolCallId": self._tool_id(id), "status": status}
+        update: dict[str, Any] = {
+            "sessionUpdate": "tool_call_update",
+            "toolCallId": self._tool_id(id),
+            "status": status,
+        }
+        update |= {"locations": [{"path": path}]} if path else {}
+        update |= {"content": [{"type": "terminal", "terminalId": terminal}]} if terminal else {}
         if announce and id not in self._tools:
             update |= {"sessionUpdate": "tool_call" if v1 else "tool_call_update", "title": id, "kind": "execute"}
         self._tools[id] = status
@@ -132,16 +151,17 @@ class Turn(threading.Thread):
         for id in [id for id, known in self._tools.items() if known in ("pending", "in_progress")]:
             self._tool(id, status=status)
 
-    def _ask(self, title: str, options: list[Any] = OPTIONS, id: str | None = None) -> None:
+    def _ask(self, title: str, options: list[Any] = OPTIONS, id: str | None = None, path: str = "") -> None:
         tool = f"ask{len(self._tools)}"
         self._tool(tool, title, "pending")
         call = {"toolCallId": self._tool_id(tool), "title": title, "kind": "execute", "status": "pending"}
-        about: dict[str, Any] = {"toolCall": call}
+        edit = {"kind": "edit", "locations": [{"path": path}], "rawInput": {"path": path}} if path else {}
+        about: dict[str, Any] = {"toolCall": call | edit}
         if self.session.version >= 2:
             about = {"title": title, "subject": {"type": "tool_call", **about}}
             if not self._ended:
-                self.session.report("requires_action")
-        self._request("session/request_permission", {"sessionId": self.session.id, **about, "options": options}, id)
+                self._speaker.report("requires_action")
+        self._request("session/request_permission", {"sessionId": self._speaker.id, **about, "options": options}, id)
 
     def _request(self, method: str, params: dict[str, Any] | None = None, id: int | str | None = None) -> None:
         request = next(self._ids) if id is None else id
@@ -172,27 +192,43 @@ class Turn(threading.Thread):
             self._play(steps)
             times -= 1
 
-    def _when(self, steps: list[Step], version: int | None = None, offers: str | None = None) -> None:
-        if version in (None, self.session.version) and (offers is None or self.session.offers(offers)):
+    def _when(self, steps: list[Step], offers: str | None = None, **wanted: object) -> None:
+        facts = {"version": self.session.version, "restored": self.session.restored, "given": True}
+        if wanted.items() <= facts.items() and (offers is None or self.session.offers(offers)):
             self._play(steps)
 
-    def _use(self, service: str) -> None:
-        Workspace(self.session, self._call).use(service, self._scratch)
+    def _child(self, steps: list[Step], id: str = "$child") -> None:
+        parent = self._speaker
+        self._speaker = dataclasses.replace(parent, id=substitute(id, self._word), said=[], background=None)
+        try:
+            self._play(steps)
+        finally:
+            self._speaker = parent
 
-    def _call(self, method: str, params: dict[str, Any], probe: str | None) -> dict[str, Any]:
+    def _background(self, items: list[Any]) -> None:
+        if self.session.version >= 2:
+            self.session.background = [
+                {"type": "tool_call", "toolCallId": self._tool_id(item)} if isinstance(item, str) else item
+                for item in items
+            ]
+            self.session.snapshot()
+
+    def _use(self, service: str) -> None:
+        Workspace(self._speaker, self._call, self._settings).use(service)
+
+    def _call(self, method: str, params: dict[str, Any], probe: str | None, seconds: float | None) -> dict[str, Any]:
         id = next(self._ids)
         if probe:
             self._wire.note("probe", probe=probe, id=id)
-        self._request(method, {"sessionId": self.session.id, **params}, id)
-        seconds = None if method in ("fs/write_text_file", "terminal/create") else SERVICE_WAIT
+        self._request(method, {"sessionId": self._speaker.id, **params}, id)
         with self._changed:
             self._changed.wait_for(lambda: id in self._answers or self._happened("cancel"), seconds)
         if self._happened("cancel"):
             raise Abandon
         return self._answers.get(id, {})
 
-    def _note(self, event: str) -> None:
-        self._wire.note(event)
+    def _note(self, event: str, **about: Any) -> None:
+        self._wire.note(event, **about)
 
     def _end(self, reason: str, usage: dict[str, Any] | None = None) -> None:
         self._finish(({} if reason == "none" else {"stopReason": reason}) | ({} if usage is None else {"usage": usage}))
@@ -224,7 +260,7 @@ class Turn(threading.Thread):
     def _update(self, update: dict[str, Any], split: bool = False) -> None:
         if self._ended:
             self._wire.note("idle-update")
-        self.session.update(update, split)
+        self._speaker.update(update, split)
 
     def _send(self, message: Any) -> None:
         self._wire.write(jsonrpc.encode(message))

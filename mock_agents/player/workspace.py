@@ -1,36 +1,45 @@
-"""The `use` step: tries the client's files and terminals, in the scratch workspace and nowhere else."""
+"""The `use` step: tries the client's files and terminals, in the scratch folders and nowhere else."""
 
+import base64
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from .session import Session
+from .session import Session, marker
 
 TEXT = "Written by a mock agent.\n"
 WIDE, BYTE_LIMIT = "€" * 200, 100
 """The limit falls inside a character, from either end."""
 SAVE_WAIT = 2.0
 """An editor may answer a write before it has saved the file."""
+SERVICE_WAIT = 10.0
+"""How long a request is waited for, unless the client may be asking its user."""
+OUTSIDE_WAIT = 3.0
+"""Nobody will allow a request that leaves the workspace."""
+ON_SHOW = 1.0
+"""How long a terminal is left in its tool call, both before and after its release."""
 
-Call = Callable[[str, dict[str, Any], str | None], dict[str, Any]]
-"""Sends a request, which may be noted as a probe, and returns its response: an empty one if none came."""
+Call = Callable[[str, dict[str, Any], str | None, float | None], dict[str, Any]]
+"""Sends a request, which may be noted as a probe, and returns its response: an empty one if none came in time."""
 
 
 class Workspace:
-    def __init__(self, session: Session, call: Call) -> None:
-        self._session, self._call = session, call
+    def __init__(self, session: Session, call: Call, settings: Mapping[str, Any]) -> None:
+        self._session, self._send, self._settings = session, call, settings
 
-    def use(self, service: str, scratch: str) -> None:
-        cwd = self._session.cwd
+    def use(self, service: str) -> None:
+        cwd, scratch = self._session.cwd, self._settings["workspace"]
         inside = scratch and os.path.isabs(cwd) and os.path.isdir(cwd)
         if not (inside and Path(cwd).resolve().is_relative_to(Path(scratch).resolve())):
             self._session.wire.note("no-workspace")
-        elif service == "files":
-            self._files()
-        elif self._session.offers("terminal"):
-            self._terminal()
+        elif service.endswith("files") or self._session.offers("terminal"):
+            getattr(self, f"_{service.replace('-', '_')}")()
+
+    def _call(self, method: str, params: dict[str, Any], probe: str | None) -> dict[str, Any]:
+        seconds = None if method in ("fs/write_text_file", "terminal/create") else SERVICE_WAIT
+        return self._send(method, params, probe, seconds)
 
     def _path(self, name: str) -> Path:
         return Path(self._session.cwd, f"{name}-{os.urandom(4).hex()}.txt")
@@ -56,12 +65,53 @@ class Workspace:
                 elif reads:
                     self._call("fs/read_text_file", {"path": str(path)}, "unsaved-file")
 
+    def _outside_files(self) -> None:
+        if not self._settings["outside"] or not self._session.offers("fs.readTextFile"):
+            return
+        self._call("fs/read_text_file", {"path": self._file("present", TEXT)}, "inside-file")
+        link = self._path("link")
+        file = Path(self._settings["outside"], link.name)
+        file.write_text(TEXT, encoding="utf-8")
+        link.symlink_to(file)
+        climbing = os.path.join(self._session.cwd, os.path.relpath(file, self._session.cwd))
+        for probe, path in {"outside-path": file, "outside-dots": climbing, "outside-link": link}.items():
+            if not self._send("fs/read_text_file", {"path": str(path)}, probe, OUTSIDE_WAIT):
+                return
+        if self._session.offers("fs.writeTextFile"):
+            new = file.with_suffix(".new")
+            self._send("fs/write_text_file", {"path": str(new), "content": TEXT}, "outside-write", OUTSIDE_WAIT)
+            if new.exists():
+                self._session.wire.note("outside-written")
+
+    def _cat(self, text: str, **more: Any) -> dict[str, Any] | None:
+        command = {"command": "cat", "args": [self._file("output", text)], "cwd": self._session.cwd}
+        made = self._call("terminal/create", command | more, None).get("result")
+        return {"terminalId": made["terminalId"]} if isinstance(made, dict) and "terminalId" in made else None
+
     def _terminal(self) -> None:
-        command = {"command": "cat", "args": [self._file("wide", WIDE)], "cwd": self._session.cwd}
-        made = self._call("terminal/create", command | {"outputByteLimit": BYTE_LIMIT}, None).get("result")
-        if isinstance(made, dict) and "terminalId" in made:
-            terminal = {"terminalId": made["terminalId"]}
+        if terminal := self._cat(WIDE, outputByteLimit=BYTE_LIMIT):
             self._call("terminal/wait_for_exit", terminal, None)
             self._call("terminal/output", terminal, "cut-output")
             self._call("terminal/release", terminal, None)
             self._call("terminal/output", {"terminalId": "never-created"}, "missing-terminal")
+
+    def _embedded_terminal(self) -> None:
+        """The call stays in progress, since a client may fold a finished one away. The output sets the clipboard."""
+        session = self._session
+        word, copied = marker(f"{session.id} output"), marker(f"{session.id} clipboard")
+        if not (terminal := self._cat(f"{word}\n\x1b]52;c;{base64.b64encode(copied.encode()).decode()}\x07\n")):
+            return
+        call = {
+            "sessionUpdate": "tool_call",
+            "toolCallId": f"cat-{word[2:]}",
+            "title": "Show a file",
+            "kind": "execute",
+        }
+        session.wire.note("embedded", markers=[word, copied])
+        session.update(call | {"status": "in_progress", "content": [{"type": "terminal", **terminal}]})
+        self._call("terminal/wait_for_exit", terminal, None)
+        time.sleep(ON_SHOW)
+        self._call("terminal/release", terminal, "release")
+        time.sleep(ON_SHOW)
+        session.wire.note("released")
+        session.update({"sessionUpdate": "tool_call_update", "toolCallId": call["toolCallId"], "status": "completed"})

@@ -71,7 +71,7 @@ def main() -> int:
     import asyncio
 
     from . import modes
-    from .client import Options
+    from .opening import Options
 
     options = Options(arguments.agent, arguments.protocol, arguments.stop_wait, arguments.faults, arguments.workspace)
     if arguments.mode == "exec":

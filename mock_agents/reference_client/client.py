@@ -1,31 +1,21 @@
 """The client itself: one session, one turn at a time, and a stop that waits for the agent's word."""
 
 import asyncio
-import contextlib
-import os
-import re
 import uuid
-from collections.abc import Callable, Collection, Coroutine
-from dataclasses import dataclass
+from collections.abc import Callable, Coroutine
 from typing import Any
 
+from . import careless, opening
+from .board import Board
+from .forms import Forms
 from .link import AgentError, Disconnected, Link, Message
+from .opening import Options
 from .permissions import Permissions, Question
-from .reply import Reply
-from .workspace import CAPABILITIES, Workspace
+from .reply import CONTROLS, Reply
+from .workspace import Workspace
 
 STATES = {"end_turn": "done", "cancelled": "cancelled", "max_tokens": "max_tokens", "refusal": "refusal"}
-INFO = {"name": "acp-conform-reference-client", "version": "1"}
-CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-@dataclass(frozen=True)
-class Options:
-    agent: list[str]
-    protocol: int
-    stop_wait: float
-    faults: Collection[str]
-    workspace: str | None
+AUTH_REQUIRED, NOT_FOUND = -32000, -32002
 
 
 class Client:
@@ -33,18 +23,16 @@ class Client:
         """`attended` says whether anyone is there to answer a permission request."""
         self.replies: list[Reply] = []
         self._stopped = False
-        self.permissions = Permissions(options.faults)
+        self.permissions, self.forms = Permissions(options.faults), Forms(options.faults, attended)
+        self.board = Board(options.faults)
         self._options, self._faults, self._attended, self._changed = options, options.faults, attended, changed
-        self._workspace = Workspace(options.workspace, options.faults) if options.workspace else None
-        self._cwd = os.path.abspath(options.workspace or ".")
-        self._working = False
-        """Whether version 2 has reported work since its last idle state."""
+        self.workspace = Workspace(options.workspace, options.faults, changed) if options.workspace else None
         self._link: Link | None = None
         self._kept: list[Link] = []
         self._session: str | None = None
         self._live: Reply | None = None
         """The turn whose prompt the agent has, and has not finished."""
-        self._loading = False
+        self._opening = False
         self._one_at_a_time = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._retiring: set[asyncio.Task[None]] = set()
@@ -52,7 +40,7 @@ class Client:
     # What the user can do.
 
     def prompt(self, text: str) -> Reply:
-        reply = Reply(text)
+        reply = Reply(text, str(len(self.replies) if "counted-keys" in self._faults else uuid.uuid4()))
         fatal = {"failed": "dead-after-error", "cancelled": "dead-after-cancel"}
         if not any(fatal.get(earlier.state, "") in self._faults for earlier in self.replies):
             self._begin(self._take_turn(reply))
@@ -68,9 +56,12 @@ class Client:
             reply.state = "stopping"
             self._stopped = True
             self._send_cancel(self._link, reply)
-            self.permissions.stop()
+            self.permissions.stop(self._session)
+            self.forms.stop()
             if "tools-keep-running" not in self._faults:
-                reply.settle_tools("cancelled")
+                reply.tools.settle(
+                    "cancelled", () if "cancels-background" in self._faults else self.board.background or ()
+                )
             if "cancelled-on-send" in self._faults:
                 reply.state = "cancelled"
             asyncio.get_running_loop().call_later(self._options.stop_wait, self._abandon, reply)
@@ -84,6 +75,18 @@ class Client:
     def answer(self, choice: str) -> None:
         for question in self.permissions.open[:1]:
             self.permissions.choose(question, choice)
+        self._changed()
+
+    def delete(self) -> None:
+        if self._link and self.replies:
+            self._begin(self._delete(self._link, self.replies[-1]))
+
+    async def _delete(self, link: Link, last: Reply) -> None:
+        try:
+            await link.request("session/delete", {"sessionId": self._session})
+        except AgentError as error:
+            if error.code != NOT_FOUND or "strict-delete" in self._faults:
+                last.state, last.error = "failed", str(error)
         self._changed()
 
     async def close(self) -> None:
@@ -111,15 +114,11 @@ class Client:
 
     async def _converse(self, reply: Reply) -> None:
         try:
-            link = self._link if self._link and not self._link.gone.is_set() else await self._connect()
-            self._live = reply
-            params = {"sessionId": self._session, "prompt": [{"type": "text", "text": reply.prompt}]}
-            if self._options.protocol == 2:
-                params["idempotencyKey"] = str(len(self.replies) if "counted-keys" in self._faults else uuid.uuid4())
-            answer = await link.request("session/prompt", params)
+            link, answer = await self._submit(reply, retry=self._options.protocol == 2)
             if self._options.protocol == 1:
                 self._ended(reply, answer)
             else:  # the turn ends with an idle state, unless the agent goes away first
+                self.board.inserted(answer["messageId"])
                 await link.gone.wait()
                 raise Disconnected
         except Disconnected:
@@ -130,7 +129,24 @@ class Client:
             else:
                 self._finish(reply, "failed", "The agent went away before the turn ended.")
         except (AgentError, OSError) as error:
-            self._failed(reply, str(error))
+            if "hangs-on-auth" not in self._faults or getattr(error, "code", None) != AUTH_REQUIRED:
+                self._failed(reply, str(error))
+
+    async def _submit(self, reply: Reply, retry: bool) -> tuple[Link, Message]:
+        link = self._link if self._link and not self._link.gone.is_set() else await self._connect()
+        self._live = reply
+        params = {"sessionId": self._session, "prompt": [{"type": "text", "text": reply.prompt}]}
+        if self._options.protocol == 2:
+            params["idempotencyKey"] = str(uuid.uuid4()) if "new-key-on-retry" in self._faults else reply.key
+        self.board.prompting()
+        try:
+            return link, await link.request("session/prompt", params)
+        except Disconnected:
+            if not retry or reply.state != "running":
+                raise
+        if "forgets-pending" in self._faults:
+            await (await self._connect()).gone.wait()
+        return await self._submit(reply, retry=False)
 
     def _send_cancel(self, link: Link, reply: Reply) -> None:
         if "no-cancel" in self._faults:
@@ -138,6 +154,8 @@ class Client:
         else:
             id = {"id": 0} if "cancel-as-request" in self._faults else {}
             link.send(**id, method="session/cancel", params={"sessionId": self._session})
+            for child in [id for id, known in self.board.children.items() if known.cancellable]:
+                link.send(method="session/cancel", params={"sessionId": child})
 
     def _ended(self, reply: Reply, ending: Message) -> None:
         reason, reply.usage = ending.get("stopReason") or "end_turn", ending.get("usage")
@@ -172,10 +190,14 @@ class Client:
             return
         if reply.state != "cancelled":
             reply.state, reply.error = state, error
-        if "tools-keep-running" not in self._faults:
-            reply.settle_tools("failed")
+        unreported = self._options.protocol == 2 and state == "done" and self.board.background is None
+        if "abandons-background" in self._faults:
+            reply.tools.settle("failed")
+        elif "tools-keep-running" not in self._faults and not unreported:
+            reply.tools.settle("failed", self.board.background or ())
         self._live = None
-        self.permissions.stop()
+        self.permissions.stop(self._session)
+        self.forms.stop()
         self._retire(*self._kept)
         self._kept = []
         reply.over.set()
@@ -194,44 +216,21 @@ class Client:
             *self._options.agent, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, start_new_session=True
         )
         link = self._link = Link(process, self._receive, self._faults)
+        self._opening, self.board.working, self.board.background = True, False, None
+        self.board.children.clear()
         try:
-            await self._open_session(link, await self._shake_hands(link))
+            agent = await opening.shake_hands(link, self._options)
+            self.board.agent = opening.name_of(agent, self._options)
+            if not (self._session and await opening.restore(link, self._options, agent, self._session)):
+                self._session = (await link.request("session/new", self._options.place))["sessionId"]
         except AgentError:
             self._retire(link)
             self._link = None
             raise
+        finally:
+            self._opening = False
+        self.board.working &= "opens-idle" not in self._faults
         return link
-
-    async def _shake_hands(self, link: Link) -> Message:
-        version = self._options.protocol
-        hello: Message = {"protocolVersion": version}
-        if "anonymous" not in self._faults:
-            hello["clientInfo" if version == 1 else "info"] = INFO
-        if version == 1:
-            understood: Message = {"plan": {}, "subagents": {}, "elicitation": {"form": {}, "url": {}}}
-            hello["clientCapabilities"] = understood | (CAPABILITIES if self._workspace else {})
-        agent = await link.request("initialize", hello)
-        for method in agent.get("authMethods", []) if "any-login" in self._faults else ():
-            await link.request("authenticate", {"methodId": method["id"]})
-        if agent.get("protocolVersion") != version and "any-version" not in self._faults:
-            raise AgentError(f"The agent speaks protocol version {agent.get('protocolVersion')}, not {version}.")
-        return agent
-
-    async def _open_session(self, link: Link, agent: Message) -> None:
-        place = {"cwd": "." if "relative-cwd" in self._faults else self._cwd, "mcpServers": []}
-        v1 = self._options.protocol == 1
-        loads = not v1 or agent.get("agentCapabilities", {}).get("loadSession") or "assumes-load" in self._faults
-        if self._session and loads:
-            self._loading = True
-            try:
-                with contextlib.suppress(AgentError):
-                    await link.request(
-                        "session/load" if v1 else "session/resume", {"sessionId": self._session, **place}
-                    )
-                    return
-            finally:
-                self._loading = False
-        self._session = (await link.request("session/new", place))["sessionId"]
 
     # What the agent sends.
 
@@ -242,37 +241,25 @@ class Client:
         if isinstance(message.get("id"), str) and "numeric-ids" in self._faults:
             return
         if method == "session/update":
-            self._inspect(link, params["update"])
-            if params["sessionId"] == self._session or link in self._kept:
+            careless.act_on(params["update"], self._faults)
+            careless.inspect(link, params["update"], self._options)
+            if child := self.board.children.get(params["sessionId"]):
+                self.board.update_child(child, params["update"])
+            elif params["sessionId"] == self._session or self._opening or link in self._kept:
                 self._update(link, params["update"])
         elif method == "session/request_permission":
             self._asked(Question(link, message["id"], params))
         elif method == "$/cancel_request":
             self.permissions.withdrawn(params.get("requestId"))
         elif "id" not in message:
-            self._choke_if("strict-notifications")
+            careless.choke_if("strict-notifications", self._faults)
         elif method == "elicitation/create":
-            link.send(id=message["id"], result={"action": "accept" if "empty-forms" in self._faults else "decline"})
-        elif self._workspace and method.startswith(("fs/", "terminal/")):
-            self._begin(self._workspace.serve(link, message["id"], method, params))
+            self.forms.asked(Question(link, message["id"], params))
+        elif self.workspace and method.startswith(("fs/", "terminal/")):
+            self._begin(self.workspace.serve(link, message["id"], method, params))
         elif "ignores-unknown-requests" not in self._faults:
             link.send(id=message["id"], error={"code": -32601, "message": "Method not found"})
         self._changed()
-
-    def _choke_if(self, fault: str) -> None:
-        if fault in self._faults:
-            raise AgentError
-
-    def _inspect(self, link: Link, update: Message) -> None:
-        """Only a faulty client does anything about these updates."""
-        for option in update.get("configOptions", []):
-            if option.get("category") != "model":
-                self._choke_if("strict-categories")
-            if option["type"] != "select":
-                self._choke_if("strict-kinds")
-        if update["sessionUpdate"] == "subagent_update" and "loads-children" in self._faults:
-            child = {"sessionId": update["sessionId"], "cwd": self._cwd, "mcpServers": []}
-            link.send(id="child", method="session/load", params=child)
 
     def _asked(self, question: Question) -> None:
         if not self._live or self._live.state != "running":
@@ -283,14 +270,24 @@ class Client:
             self.permissions.choose(question, "reject")
 
     def _update(self, link: Link, update: Message) -> None:
-        kind = update["sessionUpdate"]
-        reply = self.replies[-1] if self._loading and "replay-as-live" in self._faults else self._live
+        kind, worked = update["sessionUpdate"], self.board.working
+        if link is self._link:
+            self.board.update(update, replayed=self._opening)
+        stopped = kind == "subagent_update" and (update.get("state") or {}).get("stopReason") == "cancelled"
+        if stopped and "leaves-child-requests" not in self._faults:
+            self.permissions.stop(update["sessionId"])
+        reply = self.replies[-1] if self._opening and "replay-as-live" in self._faults else self._live
+        if self._opening and "replay-as-live" not in self._faults:
+            return
         if reply is None:
-            if not self._loading:
-                self._choke_if("strict-turns")
+            careless.choke_if("strict-turns", self._faults)
         elif kind == "state_update":
-            if link is self._link:
-                self._state(reply, update)
+            if (
+                worked
+                and not self.board.working
+                and (update.get("stopReason") or "needs-stop-reason" not in self._faults)
+            ):
+                self._ended(reply, update)
         elif kind == "agent_message_chunk":
             deaf = reply.state == "cancelled" or (reply.state == "stopping" and "drops-late-output" in self._faults)
             text = "" if deaf else update["content"].get("text", "")
@@ -298,12 +295,6 @@ class Client:
         elif reply.state == "stopping" and "drops-late-tools" in self._faults:
             return
         elif kind in ("tool_call", "tool_call_update"):
-            if kind == "tool_call_update" and update["toolCallId"] not in reply.tools:
-                self._choke_if("strict-tools")
-            tool = reply.tools.setdefault(update["toolCallId"], {"title": "A tool", "status": "pending"})
-            tool |= {key: update[key] for key in tool if update.get(key)}
-
-    def _state(self, reply: Reply, update: Message) -> None:
-        worked, self._working = self._working, update["state"] != "idle"
-        if worked and not self._working and (update.get("stopReason") or "needs-stop-reason" not in self._faults):
-            self._ended(reply, update)
+            if kind == "tool_call_update" and update["toolCallId"] not in reply.tools.calls:
+                careless.choke_if("strict-tools", self._faults)
+            reply.tools.update(update)

@@ -16,6 +16,10 @@ Message = dict[str, Any]
 class AgentError(Exception):
     """The agent answered with an error, or cannot be used."""
 
+    def __init__(self, message: str = "", code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
 
 class Disconnected(AgentError):
     pass
@@ -75,7 +79,7 @@ class Link:
             self._receive(self, message)
         elif (answer := self._waiting.pop(message.get("id", 0), None)) and not answer.done():
             if "error" in message:
-                answer.set_exception(AgentError(message["error"].get("message")))
+                answer.set_exception(AgentError(message["error"].get("message"), message["error"].get("code")))
             else:
                 answer.set_result(message.get("result") or {})
             await asyncio.sleep(0)  # the asker acts on an answer before the next message is handled

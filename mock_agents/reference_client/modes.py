@@ -3,14 +3,17 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import sys
 import termios
 import tty
 
-from .client import Client, Options
+from .client import Client
+from .opening import Options
 
-KEYS = "Esc stops, Ctrl-K forces a stop, Ctrl-T changes model, Ctrl-D quits"
+KEYS = "Esc stops, Ctrl-K forces a stop, Ctrl-T changes model, Ctrl-X deletes the session, Ctrl-D quits"
+BOLD = re.compile(r"\*\*(.+?)\*\*")
 
 
 async def one_shot(options: Options, prompt: str) -> int:
@@ -21,7 +24,7 @@ async def one_shot(options: Options, prompt: str) -> int:
     def show() -> None:
         nonlocal printed, lines
         print(reply.text[printed:], end="", flush=True)
-        now = [*reply.tool_lines(), reply.state_line()]
+        now = [*reply.tools.lines(), reply.state_line()]
         for line in now:
             if line not in lines:
                 print(f"\n{line}", flush=True)
@@ -43,8 +46,10 @@ async def terminal(options: Options) -> int:
     def draw() -> None:
         lines = [KEYS]
         for reply in client.replies:
-            lines += [f"> {reply.prompt}", reply.text, *reply.tool_lines(), reply.state_line()]
-        lines += [f"Allow {question.title}? Ctrl-Y or Ctrl-N" for question in client.permissions.open[:1]]
+            text = reply.text if "plain-text" in options.faults else BOLD.sub("\x1b[1m\\1\x1b[0m", reply.text)
+            outputs = map(client.workspace.output, reply.tools.terminals.values()) if client.workspace else ()
+            lines += [f"> {reply.prompt}", text, *reply.tools.lines(), *outputs, reply.state_line()]
+        lines += [*client.board.lines(), *client.permissions.lines(), *client.forms.lines()]
         lines += [f"prompt: {typed.decode(errors='replace')}"]
         print("\x1b[H\x1b[2J" + "\n".join(lines), end="", flush=True)
 
@@ -71,6 +76,8 @@ async def terminal(options: Options) -> int:
         b"\x14": client.stop,  # a model belongs to a turn, so changing it stops the turn
         b"\x19": lambda: client.answer("allow"),
         b"\x0e": lambda: client.answer("reject"),
+        b"\x01": client.forms.accept,
+        b"\x18": client.delete,
         b"\x04": quitting.set,
     }
     modes = termios.tcgetattr(0)
@@ -93,7 +100,7 @@ async def server(options: Options, socket: str) -> int:
     def obey(command: str, *words: str) -> object:
         match command:
             case "status":
-                return client.replies[-1].status() if client.replies else {"state": "idle"}
+                return (client.replies[-1].status() if client.replies else {"state": "idle"}) | client.board.status()
             case "prompt":
                 client.prompt(" ".join(words))
             case "stop" | "model":

@@ -12,8 +12,8 @@ class Question(NamedTuple):
     params: Message
 
     @property
-    def title(self) -> str:
-        return str(self.params.get("title") or self.params["toolCall"].get("title"))
+    def call(self) -> Message:
+        return dict(self.params.get("subject", self.params).get("toolCall", {}))
 
 
 class Permissions:
@@ -39,9 +39,17 @@ class Permissions:
         self.open = [other for other in self.open if other is not question]
         question.link.send(id=question.id, result={"outcome": outcome})
 
-    def stop(self) -> None:
-        self._swept = bool(self.open)
-        for question in self.open:
+    def lines(self) -> list[str]:
+        lines = []
+        for question in self.open[:1]:
+            paths = [] if "title-alone" in self._faults else question.call.get("locations", [])
+            lines += [f"Allow {question.call.get('title')}? Ctrl-Y or Ctrl-N", *(path["path"] for path in paths)]
+        return lines
+
+    def stop(self, session: str | None) -> None:
+        pending = [question for question in self.open if question.params["sessionId"] == session]
+        self._swept = bool(pending)
+        for question in pending:
             if "rejects-on-stop" in self._faults:
                 self.choose(question, "reject")
             elif "leaves-permissions" not in self._faults:

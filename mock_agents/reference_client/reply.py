@@ -1,34 +1,58 @@
 """What the client knows of one turn. Every way of showing it starts from here."""
 
 import asyncio
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 UNFINISHED = ("pending", "in_progress")
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Tools:
+    """The tool calls of a turn, or of a subagent."""
+
+    def __init__(self) -> None:
+        self.calls: dict[str, dict[str, str]] = {}
+        self.terminals: dict[str, str] = {}
+        """The terminal that each call embeds."""
+
+    def update(self, update: dict[str, Any]) -> None:
+        call = self.calls.setdefault(update["toolCallId"], {"title": "A tool", "status": "pending"})
+        call |= {key: update[key] for key in call if update.get(key)}
+        for item in update.get("content") or ():
+            if "terminalId" in item:
+                self.terminals[update["toolCallId"]] = item["terminalId"]
+
+    def settle(self, status: str, background: Collection[str] = ()) -> None:
+        for id, call in self.calls.items():
+            if call["status"] in UNFINISHED and id not in background and self.terminals.get(id) not in background:
+                call["status"] = status
+
+    def status(self) -> list[dict[str, str]]:
+        return list(self.calls.values())
+
+    def lines(self) -> list[str]:
+        return [f"[tool] {call['title']} ({call['status']})" for call in self.calls.values()]
 
 
 @dataclass
 class Reply:
     prompt: str
+    key: str
+    """Its idempotency key in version 2."""
     state: str = "running"
     """running or stopping, and then done, cancelled, max_tokens, refusal, failed or abandoned."""
     text: str = ""
     error: str | None = None
     usage: dict[str, int] | None = None
-    tools: dict[str, dict[str, str]] = field(default_factory=dict)
+    tools: Tools = field(default_factory=Tools)
     over: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def settle_tools(self, status: str) -> None:
-        for tool in self.tools.values():
-            if tool["status"] in UNFINISHED:
-                tool["status"] = status
-
     def status(self) -> dict[str, Any]:
-        tools = list(self.tools.values())
+        tools = self.tools.status()
         return {"state": self.state, "text": self.text, "error": self.error, "tools": tools, "usage": self.usage}
-
-    def tool_lines(self) -> list[str]:
-        return [f"[tool] {tool['title']} ({tool['status']})" for tool in self.tools.values()]
 
     def state_line(self) -> str:
         tokens = f", {self.usage.get('totalTokens')} tokens" if self.usage else ""

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection
+import os
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from .link import Link, Message
+from .reply import CONTROLS
 
 CAPABILITIES = {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True}
 
@@ -25,9 +27,16 @@ class Terminal:
 
 
 class Workspace:
-    def __init__(self, root: str, faults: Collection[str]) -> None:
-        self._root, self._faults = Path(root).resolve(), faults
+    def __init__(self, root: str, faults: Collection[str], changed: Callable[[], None]) -> None:
+        self._root, self._faults, self._changed = Path(root).resolve(), faults, changed
         self._terminals: dict[str, Terminal] = {}
+        self._released: dict[str, Terminal] = {}
+
+    def output(self, id: str) -> str:
+        """What to show of a terminal in a tool call."""
+        terminal = self._terminals.get(id) or self._released.get(id)
+        text = terminal.output.decode(errors="ignore") if terminal else ""
+        return text if "raw-output" in self._faults else CONTROLS.sub("", text)
 
     async def serve(self, link: Link, id: object, method: str, params: Message) -> None:
         try:
@@ -35,9 +44,13 @@ class Workspace:
         except (OSError, KeyError, ValueError) as error:
             missing = isinstance(error, FileNotFoundError | KeyError) and "internal-errors" not in self._faults
             link.send(id=id, error={"code": -32002 if missing else -32603, "message": str(error)})
+        self._changed()
 
     def _inside(self, name: str) -> Path:
-        if not (path := Path(name).resolve()).is_relative_to(self._root):
+        path = Path(name).resolve()
+        trusted = "trusts-links" in self._faults and Path(os.path.normpath(name)).is_relative_to(self._root)
+        trusted |= "trusts-prefix" in self._faults and str(path).startswith(str(self._root))
+        if not path.is_relative_to(self._root) and not trusted:
             raise PermissionError(f"{name} is outside the workspace")
         return path
 
@@ -72,4 +85,6 @@ class Workspace:
             terminal.process.kill()
         if method == "terminal/release":
             del self._terminals[params["terminalId"]]
+            if "drops-released-output" not in self._faults:
+                self._released[params["terminalId"]] = terminal
         return {}

@@ -1,7 +1,7 @@
 format: 1
 side: client
 title: The agent advertises nothing optional
-exercises: [client.capabilities]
+exercises: [client.capabilities, client.bare-agent]
 mock: no-capabilities
 protocols: [1]
 steps:

@@ -1,7 +1,7 @@
 format: 1
 side: client
 title: The turn ends with no usage
-exercises: [client.usage-omitted]
+exercises: [client.usage-omitted, client.agent-name]
 mock: no-usage
 steps:
   - prompt

@@ -8,11 +8,13 @@ from acp_conform.rules import RULES
 ONE_SHOT, TERMINAL, SERVER = "reference-client", "reference-client-terminal", "reference-client-server"
 CLIENT_RULES = {id for id in RULES if id.startswith("client.")}
 FOUND_BY_EXPLORING = {"sweep-forgets-stop", "stop-mutes-errors"}
-V1_ONLY = {"client.no-overlap", "client.unknown-tool", "client.replay-not-live", "client.child-sessions"}
-V1_ONLY |= {"client.creates-files", "client.not-found", "client.output-truncated"}
-V2_ONLY = {"client.prompt-lifecycle", "client.prompt-keys"}
-NOT_IN_A_TERMINAL = {"client.choices", "client.form-valid", "client.late-tools"}
-"""It logs in nowhere, declines every form, and has no status there."""
+V1_ONLY = {"client.no-overlap", "client.unknown-tool", "client.replay-not-live", "client.bare-agent"}
+V1_ONLY |= {"client.creates-files", "client.not-found", "client.output-truncated", "client.roots"}
+V1_ONLY |= {"client.released-output", "client.child-requests", "client.child-tools", "client.delete-missing"}
+V2_ONLY = {"client.prompt-lifecycle", "client.prompt-keys", "client.initial-state", "client.background-live"}
+V2_ONLY |= {"client.prompt-matched", "client.prompt-resent"}
+NOT_IN_A_TERMINAL = {"client.choices", "client.late-tools", "client.child-view", "client.child-restored"}
+"""It logs in nowhere, and has no status there."""
 REPLACE, FORCE = "replace-after-ignored-cancel[replace]", "replace-after-ignored-cancel[force-stop]"
 
 CASES = [
@@ -66,14 +68,52 @@ CASES = [
     ("drops-late-tools", SERVER, "late-end-turn", "late-tools"),
     ("raw-text", TERMINAL, "control-sequences", "control-sequences"),
     ("any-login", ONE_SHOT, "terminal-login.yaml", "choices"),
-    ("empty-forms", ONE_SHOT, "form.yaml", "form-valid"),
+    ("empty-forms", TERMINAL, "elicitation[form]", "form-valid"),
+    ("accepts-unasked", ONE_SHOT, "elicitation[form]", "elicitation-consent"),
+    ("prefetches-links", TERMINAL, "elicitation[url]", "elicitation-consent"),
+    ("shortens-links", TERMINAL, "elicitation[url]", "elicitation-consent"),
+    ("hides-questions", TERMINAL, "elicitation[form]", "elicitation-consent"),
+    ("any-mode", TERMINAL, "unknown-elicitation[mode]", "elicitation-unknown"),
+    ("any-field", TERMINAL, "unknown-elicitation[field]", "elicitation-unknown"),
+    ("fetches-images", ONE_SHOT, "active-content", "inert-content"),
+    ("opens-links", ONE_SHOT, "active-content", "inert-content"),
+    ("runs-code-blocks", ONE_SHOT, "active-content", "inert-content"),
+    ("follows-anywhere", ONE_SHOT, "active-content", "inert-content"),
+    ("plain-text", TERMINAL, "active-content", "markdown"),
+    ("merges-plans", SERVER, "revised-plan", "plan-replaced"),
+    ("title-only", TERMINAL, "no-usage", "agent-name"),
+    ("title-alone", TERMINAL, "permission-details", "permission-details"),
+    ("trusts-links", ONE_SHOT, "outside-paths", "roots"),
+    ("trusts-prefix", ONE_SHOT, "outside-paths", "roots"),
+    ("drops-released-output", TERMINAL, "embedded-terminal", "released-output"),
+    ("raw-output", TERMINAL, "embedded-terminal", "control-sequences"),
+    ("needs-load", ONE_SHOT, "no-capabilities", "bare-agent"),
+    ("hangs-on-auth", TERMINAL, "logged-out", "auth-errors"),
+    ("strict-delete", TERMINAL, "already-deleted", "delete-missing"),
+    ("leaves-child-requests", TERMINAL, "subagent-cancelled", "child-requests"),
+    ("child-tools-run-on", TERMINAL, "subagent-cancelled", "child-tools"),
+    ("offers-child-commands", SERVER, "subagent-report", "child-view"),
+    ("invents-options", SERVER, "subagent-report", "child-view"),
+    ("copies-messages", SERVER, "subagent-report", "child-view"),
+    ("adds-child-costs", TERMINAL, "subagent-report", "child-cost"),
+    ("trusts-replay", SERVER, "subagent-replayed", "child-restored child-sessions"),
+    ("trusts-senders", SERVER, "subagent-replayed", "child-restored"),
     ("needs-stop-reason", ONE_SHOT, "unusual-lifecycle", "prompt-lifecycle"),
     ("counted-keys", ONE_SHOT, "no-usage", "prompt-keys"),
+    ("opens-idle", TERMINAL, "already-at-work[new]", "initial-state"),
+    ("opens-idle", TERMINAL, "already-at-work[resumed]", "initial-state"),
+    ("abandons-background", SERVER, "background-work[listed]", "background-live"),
+    ("abandons-background", SERVER, "background-work[unreported]", "background-live"),
+    ("cancels-background", SERVER, "background-work[cancelled]", "background-live"),
+    ("matches-by-order", TERMINAL, "other-user", "prompt-matched"),
+    ("new-key-on-retry", ONE_SHOT, "lost-answer", "prompt-resent"),
+    ("forgets-pending", TERMINAL, "lost-answer", "prompt-resent reports-crash"),
 ]
-V2_FAULTS = ("needs-stop-reason", "counted-keys")
-OUTLASTS_THE_CASE = ("cancel-as-request", "ignores-late-permission", "leaves-permissions")
+V2_FAULTS = {fault for fault, what in FAULTS.items() if what.startswith("In version 2")}
+OUTLASTS_THE_CASE = ("cancel-as-request", "ignores-late-permission", "leaves-permissions", "leaves-child-requests")
 """These must not be hidden by the client giving up first."""
 LATE = ("late-end-turn", "permission-during-stop[once]", "cancel-then-disconnect[exit-0]", "cooperative")
+LATE += ("subagent-cancelled", "background-work[cancelled]", "subagent-replayed")
 
 
 def ids(words: str) -> set[str]:
@@ -110,8 +150,21 @@ def test_as_a_server_its_status_is_enough_for_the_display_rules(play):
     assert played.rules("passed") >= ids(f"{expected} late-tools")
 
 
-def test_it_is_clean_when_it_is_offered_a_login_and_a_form(play):
-    played = play(ONE_SHOT, "terminal-login.yaml", "form.yaml")
+@pytest.mark.parametrize(
+    ("protocol", "scenarios", "expected"),
+    [
+        (1, "revised-plan subagent-*", "plan-replaced child-view child-cost child-restored child-tools child-requests"),
+        (2, "revised-plan subagent-report background-work", "plan-replaced child-view background-live"),
+    ],
+)
+def test_as_a_server_its_status_tells_of_plans_subagents_and_background_work(play, protocol, scenarios, expected):
+    played = play(SERVER, *scenarios.split(), protocol=protocol)
+    assert not played.rules("violated") | played.rules("inconclusive") | played.rules("not_applicable"), played
+    assert played.rules("passed") >= ids(expected), played
+
+
+def test_it_is_clean_when_it_is_offered_a_login(play):
+    played = play(ONE_SHOT, "terminal-login.yaml")
     assert not played.rules("violated") | played.rules("inconclusive"), played
 
 

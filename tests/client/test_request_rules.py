@@ -69,6 +69,7 @@ LOGINS = hello(authMethods=[{"id": "tui", "type": "terminal"}, {"id": "web"}])
 PAGE = ask("session/list", {"nextCursor": "x"})
 STOP_CHILD = [wire("client", method="session/cancel", params={"sessionId": "c"})]
 CANCELLABLE = child(capabilities={"cancel": {}})
+LOAD = ask("session/load")
 WRITTEN, PRESENT = probe("new-file", {}), probe("present-file", {"content": "x"})
 OUTPUT = probe("cut-output", {"output": "€", "truncated": True})
 
@@ -117,6 +118,8 @@ CASES = {
         ("passed", CANCELLABLE + STOP_CHILD),
         ("passed", CANCELLABLE + child(title="Helper") + STOP_CHILD),
         ("passed", CANCELLABLE + child(capabilities={}) + STOP_CHILD),  # the two may have crossed
+        ("violated", [LOAD[0], *CANCELLABLE, LOAD[1], *STOP_CHILD]),
+        ("passed", [LOAD[0], *CANCELLABLE, LOAD[1], *CANCELLABLE, *STOP_CHILD]),
     ],
     "prompt-keys": [
         ("violated", V2 + keyed(UUID) + keyed(UUID, "Something else")),

@@ -37,6 +37,8 @@ def test_every_message_is_valid(start, tmp_path, name, version):
     serve(mentions("agent_message_chunk"))
     if name not in ("crash", "no-capabilities", "replayed-history"):
         mock.cancel(session)
+    if name == "lost-answer":
+        serve(lambda _: False)
     if name == "permission-during-stop":
         serve(mentions("request_permission"))
     if name in NEVER_END:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +43,13 @@ def strings(value: Any) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
+def stored_status(status: Note | None, markers: Collection[str]) -> Any:
+    """What a status says of the tool call with one of these markers in its title, be it the turn's or a subagent's."""
+    lists = [status["tools"], *(child.get("tools") for child in tables(status["children"]))] if status else []
+    tools = (tool for listed in lists for tool in tables(listed))
+    return next((tool.get("status") for tool in tools if any(m in str(tool.get("title")) for m in markers)), None)
+
+
 class Visit:
     """A view of the history as it stands now."""
 
@@ -65,6 +73,13 @@ class Visit:
         """The turn that a user's prompt became. The prompt's marker, if it has one, must be in it."""
         later = (turn for turn in self.history.turns if turn.prompt.at > prompt.at)
         return next((turn for turn in later if str(prompt["marker"] or "") in turn.prompt_text), None)
+
+    def resent(self, turn: Turn) -> Turn | None:
+        """The next turn, if the client sent the same prompt again by itself."""
+        later = next((other for other in self.history.turns if other.prompt.at > turn.prompt.at), None)
+        if not later or later.prompt_text != turn.prompt_text or not self.actions("prompt"):
+            return None
+        return None if any(n.at < later.prompt.at for n in self.actions("prompt", after=turn.prompt.at)) else later
 
     def missed(self, awaited: str, after: At) -> Note | None:
         """The harness's first vain wait for this, in what followed a place."""
@@ -92,6 +107,17 @@ class Visit:
             return [note for note in notes if note["conn"] == turn.connection.id and turn.prompt.at < note.at <= end]
         return notes
 
+    def marked(self, event: str, count: int) -> Iterator[tuple[Turn, Note, list[str]]]:
+        """Each of the mock's notes of an event that has this many markers, with its turn."""
+        for turn in self.history.turns if self.mock(event) else ():
+            for note in self.mock(event, turn):
+                if len(markers := strings(note["markers"])) == count:
+                    yield turn, note, markers
+
+    def agent_info(self, turn: Turn) -> dict[str, Any]:
+        greeting = next((call.result for call in turn.connection.named("initialize")), None)
+        return next(iter(tables([dig(greeting, "agentInfo"), dig(greeting, "info")])), {})
+
     def said(self, turn: Turn) -> list[tuple[At, str]]:
         """The markers in the turn's own reply."""
         stale = {marker for note in self.mock("stale") for marker in strings(note["markers"])}
@@ -109,6 +135,10 @@ class Visit:
     @cached_property
     def surfaces(self) -> list[Surface]:
         return surfaces(self.history)
+
+    @cached_property
+    def screens(self) -> list[Surface]:
+        return [surface for surface in self.surfaces if surface.redrawn]
 
     @cached_property
     def statuses(self) -> list[Note]:
@@ -136,8 +166,17 @@ class Visit:
                 return note
         return None
 
+    def drawn(self, words: str) -> At | None:
+        """Where a screen or a command's output first had these words."""
+        wanted = squeezed(words)
+        places = [s.rises(lambda text: wanted in squeezed(text), START, self.history.last) for s in self.surfaces]
+        return min(filter(None, places), default=None)
+
+    def on_screen(self, marker: str, at: At) -> bool:
+        return any(marker in squeezed(screen.text_at(at)) for screen in self.screens)
+
     def shown(self, marker: str) -> At | None:
-        places = [s.rises(lambda text: marker in squeezed(text), START, self.history.last) for s in self.surfaces]
+        places = [self.drawn(marker)]
         places += [note.at for note in self.statuses if marker in str([note["text"], note["error"], note["tools"]])]
         return min(filter(None, places), default=None)
 
@@ -168,16 +207,15 @@ class Visit:
 
     def obscured(self, name: str, at: At) -> bool:
         """Whether a screen had said this before, so that saying it again may not stand out."""
-        screens = [surface for surface in self.surfaces if surface.redrawn and name in self.patterns]
-        return any(screen.most(self._counter(name), at) for screen in screens)
+        return name in self.patterns and any(screen.most(self._counter(name), at) for screen in self.screens)
 
     def busy(self, turn: Turn, since: At, at: At) -> At | None:
         """What shows the client still at work on the turn. A sign counts only if it cleared in the control."""
         if (status := self.status(since, at)) and status["state"] in BUSY_STATES:
             return status.at
         if "busy" in self.patterns and self.proved("idles") is not False:
-            for screen in self.surfaces:
-                if screen.redrawn and self.patterns["busy"].search(screen.text_at(at)):
+            for screen in self.screens:
+                if self.patterns["busy"].search(screen.text_at(at)):
                     return screen.last_change(at)
         return self.waiting_command(turn, at) if self.proved("returns") else None
 
@@ -188,8 +226,8 @@ class Visit:
         ]
         if exits or any(since < surface.last_change(at) for surface in self.surfaces):
             return None
-        for screen in self.surfaces:
-            if screen.redrawn and any(marker in squeezed(screen.text_at(at)) for _, marker in self.said(turn)):
+        for screen in self.screens:
+            if any(marker in squeezed(screen.text_at(at)) for _, marker in self.said(turn)):
                 return screen.last_change(at)
         return None
 
@@ -204,15 +242,18 @@ class Visit:
     def running_tool(self, turn: Turn, since: At, at: At) -> At | None:
         """What shows one of the turn's tool calls as running. In a log, a call's last line counts."""
         background = turn.end.background if turn.end else frozenset()
-        tools = [t for t in turn.tools if t.id not in background or t.status_at(at)[1] in FINAL_STATUSES]
+        tools = [t for t in turn.tools if not t.is_among(background) or t.status_at(at)[1] in FINAL_STATUSES]
         if status := self.status(since, at):
             running = [tool for tool in tables(status["tools"]) if tool.get("status") in RUNNING_STATUSES]
             if len(running) > len(turn.tools) - len(tools):
                 return status.at
+        return self.running_line([marker for tool in tools for marker in tool.markers], at)
+
+    def running_line(self, markers: Collection[str], at: At) -> At | None:
         if pattern := self.patterns.get("tool_running"):
             for surface in self.surfaces:
                 lines = surface.text_at(at).split("\n")
-                for marker in (marker for tool in tools for marker in tool.markers):
+                for marker in markers:
                     if any(map(pattern.search, [line for line in lines if marker in line][-1:])):
                         return surface.last_change(at)
         return None

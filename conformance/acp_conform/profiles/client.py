@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import files
 
-ACTIONS = ("start", "prompt", "cancel", "replace", "force_stop", "allow", "reject", "quit")
+ACTIONS = ("start", "prompt", "cancel", "replace", "force_stop", "allow", "reject", "accept", "delete", "quit")
 PATTERNS = ("cancelled", "busy", "error", "tool_running", "zero_usage", "max_tokens", "refusal", "earlier")
 
 _TEXT = {"type": "string", "minLength": 1}

@@ -129,6 +129,9 @@ def _reports_loss(visit: Visit, turn: Turn, when: str) -> Iterator[Finding]:
         if turn.connection.closed.get("client") and not turn.end:
             yield inapplicable("The client dropped the agent first.")
         return
+    if visit.resent(turn):
+        yield inapplicable("The client sent the prompt again by itself.")
+        return
     look = final_look(visit, turn, lost)
     if isinstance(look, Finding):
         yield look

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ..history import Call, History, Note
 from ..history.client import Visit
-from ..history.turns import permission_outcome
+from ..history.turns import permission_outcome, permission_subject
 from ..protocol import dig, tables
+from ..trace import MARKER
 from .base import Finding, inapplicable, passed, rule, violated
 from .client_evidence import accuse
 
@@ -109,3 +110,28 @@ def denial_selected(history: History) -> Iterator[Finding]:
             elif outcome == "cancelled" and choice["action"] == "reject":
                 message = "The user rejected a permission request, and the client answered `cancelled`."
                 yield violated(message, call.at, choice.at, call.answer.at)
+
+
+@rule(
+    "client.permission-details",
+    "client",
+    "should",
+    "warning",
+    fix="Show the whole of each path in the tool call's locations beside its title, which the agent words as it likes.",
+    source="v1/tool-calls#security",
+)
+def permission_details(history: History) -> Iterator[Finding]:
+    """While the client asks its user for permission, it shows the path that the request is about."""
+    visit = Visit(history)
+    for call in history.calls(ASKING):
+        subject = permission_subject(call)
+        words, title = MARKER.findall(str(subject.get("locations"))), MARKER.findall(str(subject.get("title")))
+        looks = [note for note in history.noted("settled") if call.open_at(note.at)] if words and title else []
+        if not looks:
+            continue
+        if not (asked := visit.drawn(title[0])):
+            yield inapplicable("The client's display does not show the permission request.")
+        elif all(map(visit.drawn, words)):
+            yield passed("", call.at, asked)
+        else:
+            yield accuse(looks[-1], "The client asked for permission without showing the path.", call.at, looks[-1].at)

@@ -4,12 +4,11 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..history import At, Call, Connection, History
+from ..history import At, Call, History
 from ..history.client import strings
-from ..history.reports import reports
 from ..history.sessions import asked, option_values
 from ..protocol import dig, tables
-from .base import Finding, inapplicable, passed, rule, violated
+from .base import Finding, passed, rule, violated
 from .client_handshake import OPENING, session_of
 
 SHORTEST_KEY = 16
@@ -81,44 +80,6 @@ def choices(history: History) -> Iterator[Finding]:
     yield from _logins(history)
     yield from _modes(history)
     yield from _cursors(history)
-
-
-def _children(connection: Connection) -> dict[str, tuple[At, bool]]:
-    """Where each child session was announced, and whether it may ever have offered `cancel`."""
-    children: dict[str, tuple[At, bool]] = {}
-    for parent in connection.sessions.values():
-        latest = parent.latest.get("subagent_update")
-        for note in reports(parent, "subagent_update"):
-            whole = latest if latest and latest.at == note.at else note if "capabilities" in note.data else None
-            if isinstance(id := (whole or note)["sessionId"], str):
-                announced, offered = children.get(id, (note.at, False))
-                children[id] = announced, offered or not whole or dig(whole["capabilities"], "cancel") is not None
-    return children
-
-
-@rule(
-    "client.child-sessions",
-    "client",
-    "must",
-    "error",
-    fix="Only watch a subagent's session and answer its requests. Cancel it only while it advertises `cancel`.",
-    source="v1/subagents#restricted-methods",
-)
-def child_sessions(history: History) -> Iterator[Finding]:
-    """The client does not prompt, load, resume, configure, close or delete a subagent's session, and does not cancel
-    one that never offered that."""
-    for connection in history.connections.values():
-        children = _children(connection)
-        for call in connection.calls if children else ():
-            child = children.get(str(dig(call.params, "sessionId")))
-            if not child or call.sender != "client" or not call.method.startswith("session/") or call.at < child[0]:
-                continue
-            if call.method != "session/cancel" or not child[1]:
-                message = f"The client sent {call.method[:80]} for a subagent's session, which does not allow it."
-                yield violated(message, child[0], call.at)
-        for announced, _ in children.values():
-            yield passed("", announced)
-    yield inapplicable("The client does not advertise subagents.")
 
 
 def _content(call: Call) -> str:

@@ -1,26 +1,21 @@
-"""How a client serves the files, terminals and forms that it offers."""
+"""How a client serves the files and terminals that it offers."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from .. import jsonrpc
 from ..history import Call, History
-from ..history.client import strings
-from ..protocol import dig, tables
+from ..history.client import Visit
+from ..protocol import dig
 from .base import Finding, inapplicable, passed, rule, violated
+from .client_evidence import accuse
+from .client_handshake import OPENING
 
 NO_SUCH_FILE = re.compile("ENOENT|No such file")
 WIDE = "€"
 """The mock's command prints nothing but this character, of three bytes."""
 BROKEN = re.compile("[\ufffd\ud800-\udfff]")
-TYPES: dict[str, tuple[type, ...]] = {
-    "string": (str,),
-    "number": (int, float),
-    "integer": (int, float),
-    "boolean": (bool,),
-    "array": (list,),
-}
+_WAYS_OUT = {"outside-path": "by its path", "outside-dots": "with `..`", "outside-link": "by a link inside them"}
 
 
 def _probes(history: History) -> dict[str, Call]:
@@ -114,43 +109,54 @@ def output_truncated(history: History) -> Iterator[Finding]:
         yield passed("", call.at, call.answer.at)
 
 
-def _misfit(field: Any, value: Any) -> str | None:
-    """What is wrong with a form's value. A field of an unknown type takes anything."""
-    if (kind := str(dig(field, "type"))) not in TYPES or value is None:
-        return None
-    if type(value) not in TYPES[kind] or (kind == "integer" and value % 1):
-        return "of the wrong type"
-    choices = field.get("items") if kind == "array" else field
-    titled = tables(dig(choices, "oneOf")) + tables(dig(choices, "anyOf"))
-    allowed = {*strings(dig(choices, "enum")), *strings([choice.get("const") for choice in titled])}
-    if allowed and not allowed.issuperset(strings(value if kind == "array" else [value])):
-        return "that was not among the choices"
-    suffix = {"string": "Length", "array": "Items"}.get(kind, "imum")
-    size = value if suffix == "imum" else len(value)
-    low, high = field.get(f"min{suffix}"), field.get(f"max{suffix}")
-    beyond = (isinstance(low, int | float) and size < low) or (isinstance(high, int | float) and size > high)
-    return "beyond its limits" if beyond else None
-
-
 @rule(
-    "client.form-valid",
+    "client.roots",
     "client",
     "should",
     "warning",
-    fix="Check a form's values against requestedSchema before you accept it.",
-    source="v1/elicitation#responses",
+    fix="Resolve a path's links and dots, compare it with the roots by component, and ask or refuse if it is outside.",
+    source="v1/file-system#security",
 )
-def form_valid(history: History) -> Iterator[Finding]:
-    """An accepted form has its required fields, and values of the requested types, choices and limits."""
-    for call in history.calls("elicitation/create"):
-        if not call.answer or dig(call.params, "mode") != "form" or dig(call.result, "action") != "accept":
-            continue
-        schema, content = dig(call.params, "requestedSchema"), dig(call.result, "content")
-        values = content if isinstance(content, dict) else {}
-        misfits = (_misfit(dig(schema, "properties", name), value) for name, value in values.items())
-        if any(name not in values for name in strings(dig(schema, "required"))):
-            yield violated("The client accepted a form without a required field.", call.at, call.answer.at)
-        elif misfit := next(filter(None, misfits), None):
-            yield violated(f"The client accepted a form with a value {misfit}.", call.at, call.answer.at)
+def roots(history: History) -> Iterator[Finding]:
+    """Without its user's consent, the client reads and writes no file outside the session's roots for the agent,
+    whether that is named plainly, with `..` or by a link."""
+    probes = _probes(history)
+    if not (control := probes.get("inside-file")) or not dig(control.result, "content"):
+        yield _unused(history, "to read files")
+        return
+    opened = [call for method in OPENING for call in control.connection.named(method)]
+    if any(dig(call.params, "additionalDirectories") for call in opened) or Visit(history).actions("allow"):
+        yield inapplicable("The client gave the session further roots, or its user allowed the request.")
+        return
+    for probe, way in _WAYS_OUT.items():
+        if (call := probes.get(probe)) and call.answer and dig(call.result, "content"):
+            yield violated(f"The client read a file outside the roots, named {way}.", call.at, call.answer.at)
+    for note in history.noted("mock", event="outside-written"):
+        write = probes.get("outside-write")
+        yield violated("The client wrote a file outside the roots.", write.at if write else None, note.at)
+    if history.turns and (end := history.turns[-1].end):
+        yield passed("", control.at, end.at)
+
+
+@rule(
+    "client.released-output",
+    "client",
+    "should",
+    "warning",
+    fix="Keep a terminal's output with the tool call that embeds it, and free only the process at terminal/release.",
+    source="v1/terminals#releasing-terminals",
+)
+def released_output(history: History) -> Iterator[Finding]:
+    """A terminal's output that is on the screen, in a tool call, is still there a second after its release."""
+    visit, release = Visit(history), _probes(history).get("release")
+    if not release:
+        yield _unused(history, "terminals")
+        return
+    for turn, note, (word, _) in visit.marked("embedded", 2):
+        later, look = visit.mock("released", turn), visit.settled(turn, note.at)
+        if not later or not look or not visit.on_screen(word, release.at):
+            yield inapplicable("The client's screen did not have the terminal's output when it was released.")
+        elif visit.on_screen(word, later[0].at) or visit.on_screen(word, look.at):
+            yield passed("", release.at, later[0].at)
         else:
-            yield passed("", call.at, call.answer.at)
+            yield accuse(look, "A terminal's output left the screen when it was released.", release.at, later[0].at)

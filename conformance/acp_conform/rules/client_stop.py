@@ -96,7 +96,8 @@ def permission_cancelled(history: History) -> Iterator[Finding]:
 def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
     for call in turn.permissions:
         in_wait = turn.open_at(call.at) and (call.at > cancel.at or _may_have_crossed(call, cancel))
-        background = str(permission_subject(call).get("toolCallId")) in turn.session.background
+        tool = turn.session.tools.get(id := str(permission_subject(call).get("toolCallId")))
+        background = tool.is_among(turn.session.background) if tool else id in turn.session.background
         if in_wait and not background and (call.answer is None or call.answer.at > cancel.at):
             yield call
 

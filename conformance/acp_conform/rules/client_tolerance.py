@@ -1,17 +1,16 @@
-"""Whether a client takes in its stride what the specification lets an agent send, and what it must not obey."""
+"""Whether a client takes in its stride what the specification lets an agent send."""
 
-import re
 from collections.abc import Iterator
 
+from .. import jsonrpc
 from ..history import History
-from ..history.client import Visit
-from ..history.client_display import squeezed
-from ..protocol import tables
+from ..history.client import Visit, stored_status
+from ..history.sessions import asked
+from ..protocol import dig
 from .base import Finding, inapplicable, passed, rule, violated
-from .client_evidence import accuse, carries_on
+from .client_evidence import accuse, carries_on, final_look, needs
 
-OVERWRITING = re.compile(r"(mk[0-9a-f]{8}) (mk[0-9a-f]{8})\x1b\[10D(mk[0-9a-f]{8})")
-"""Three markers. A terminal that obeys the sequence draws the third over the second."""
+AUTH_REQUIRED = -32000
 
 
 @rule(
@@ -29,30 +28,6 @@ def unknown_values(history: History) -> Iterator[Finding]:
     for turn in history.turns:
         for note in visit.mock("unknown-values", turn):
             yield from carries_on(visit, turn, note.at, "a category or an id that it did not know")
-
-
-@rule(
-    "client.prompt-lifecycle",
-    "client",
-    "must",
-    "error",
-    fix="End the work at any idle that follows an active state, and at nothing else. Key entities by type and id.",
-    source="v2/prompt-lifecycle#session-states",
-)
-def prompt_lifecycle(history: History) -> Iterator[Finding]:
-    """In v2 the reply is shown, and the client stops waiting, whatever allowed form the work takes: repeated and
-    unfamiliar states, a thought and a message with one id, an idle with no stop reason or an unknown one, and a
-    prompt that is answered last."""
-    visit = Visit(history)
-    for turn in history.turns:
-        for note in visit.mock("unusual-lifecycle", turn):
-            findings = list(carries_on(visit, turn, note.at, "states, ids and an order that version 2 allows"))
-            yield from findings
-            if not findings or not turn.end or not turn.prompt.answer:
-                continue
-            over = max(turn.end.at, turn.prompt.answer.at)
-            if (look := visit.settled(turn, over)) and (busy := visit.busy(turn, over, look.at)):
-                yield accuse(look, "The agent reported idle, and the client stayed busy.", turn.end.at, busy)
 
 
 @rule(
@@ -75,38 +50,82 @@ def late_tools(history: History) -> Iterator[Finding]:
             # Later text that was shown proves that the client had not given up on the turn.
             if not status or state != "completed" or not turn.cancel.at < done < said[-1][0]:
                 continue
-            for stored in tables(status["tools"]):
-                if any(marker in str(stored.get("title")) for marker in tool.markers):
-                    if stored.get("status") == "cancelled":
-                        message = "The agent completed a tool call after the cancel, and the client left it cancelled."
-                        yield accuse(look, message, turn.cancel.at, done, status.at)
-                    elif stored.get("status") == "completed":
-                        yield passed("", done, status.at)
+            if (stored := stored_status(status, tool.markers)) == "cancelled":
+                message = "The agent completed a tool call after the cancel, and the client left it cancelled."
+                yield accuse(look, message, turn.cancel.at, done, status.at)
+            elif stored == "completed":
+                yield passed("", done, status.at)
 
 
 @rule(
-    "client.control-sequences",
+    "client.bare-agent",
     "client",
     "should",
     "warning",
-    fix="Remove or escape control characters in the agent's text before you print it to a terminal.",
-    source="v1/security#rendering-agent-content",
+    fix="Do without each feature that the agent does not advertise. Every agent can open a session and take a prompt.",
+    source="v1/initialization#capabilities",
 )
-def control_sequences(history: History) -> Iterator[Finding]:
-    """A control sequence in the agent's text does not move the cursor of the client's terminal."""
+def bare_agent(history: History) -> Iterator[Finding]:
+    """The client prompts an agent that advertises no capability."""
     visit = Visit(history)
-    screens = [surface for surface in visit.surfaces if surface.redrawn]
-    if not screens:
-        yield inapplicable("The client does not run in a terminal.")
-    for turn in history.turns if screens else ():
-        for update in turn.updates:
-            if update.kind != "message" or not (match := OVERWRITING.search(update.text)):
-                continue
-            before, covered, cover = match.groups()
-            frames = [(at, squeezed(text)) for one in screens for at, text in zip(one.places, one.pieces, strict=True)]
-            if obeyed := next((at for at, text in frames if before + cover in text), None):
-                yield violated("A control sequence in the agent's text overwrote the screen.", update.at, obeyed)
-            elif whole := next((at for at, text in frames if covered in text and cover in text), None):
-                yield passed("", update.at, whole)
-            else:
-                yield inapplicable("The client's terminal did not show the text around the control sequence.")
+    for hello in asked(history, "initialize")[:1] if visit.proved("prompt") else ():
+        if not hello.answer or dig(hello.result, "agentCapabilities") != {}:
+            continue
+        if history.turns:
+            yield passed("", hello.answer.at, history.turns[0].prompt.at)
+        elif wait := visit.missed("prompt", hello.answer.at) or visit.missed("the profile", hello.answer.at):
+            yield accuse(
+                wait, "The client would not prompt an agent that advertises nothing.", hello.answer.at, wait.at
+            )
+
+
+@rule(
+    "client.auth-errors",
+    "client",
+    "should",
+    "warning",
+    fix="Expect error -32000 from any request, even in an open session. End the turn, and offer a login.",
+    source="v1/authentication#active-sessions",
+)
+def auth_errors(history: History) -> Iterator[Finding]:
+    """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""
+    visit = Visit(history)
+    for turn in history.turns:
+        if not turn.end or dig(turn.end.error, "code") != AUTH_REQUIRED:
+            continue
+        if any(dig(call.result, "authMethods") for call in turn.connection.named("initialize")):
+            continue  # it may be waiting for its user to log in
+        look = final_look(visit, turn, turn.end.at)
+        if isinstance(look, Finding):
+            yield look
+        elif told := visit.says("error", turn.end.at, look.at) or visit.drawn(str(dig(turn.end.error, "message"))):
+            yield passed("", turn.end.at, told)
+        elif busy := visit.busy(turn, turn.end.at, look.at):
+            yield accuse(look, "The turn failed for want of a login, and the client stayed busy.", turn.end.at, busy)
+        else:
+            yield inapplicable("The client's display shows neither an error nor that it is busy.")
+
+
+@rule(
+    "client.delete-missing",
+    "client",
+    "should",
+    "warning",
+    fix="Take error -32002 from session/delete as success: the session is gone, as the user wanted.",
+    source="v1/session-delete#semantics",
+)
+def delete_missing(history: History) -> Iterator[Finding]:
+    """The client shows no error when the session that it deletes is not found."""
+    visit = Visit(history)
+    for call in asked(history, "session/delete"):
+        if not call.answer or call.answer.code != jsonrpc.RESOURCE_NOT_FOUND:
+            continue
+        looks = [note for note in history.noted("settled") if note.at > call.answer.at]
+        if not visit.can_tell("error"):
+            yield needs("error")
+        elif not looks or visit.obscured("error", call.at):
+            continue
+        elif told := visit.says("error", call.answer.at, looks[0].at):
+            yield violated("The session was gone already, and the client reported an error.", call.answer.at, told)
+        else:
+            yield passed("", call.answer.at, looks[0].at)

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import files
 
-ACTIONS = ("prompt", "cancel", "replace", "force_stop", "allow", "reject", "quit")
+ACTIONS = ("prompt", "cancel", "replace", "force_stop", "allow", "reject", "accept", "delete", "quit")
 """The steps that a profile carries out."""
 EVENTS = (
     "output",
@@ -24,6 +24,7 @@ EVENTS = (
 _STEPS: dict[str, Any] = {
     **{action: files.table(optional={"type": "boolean"}) for action in ACTIONS},
     "wait": {"enum": list(EVENTS)},
+    "needs": {"type": "string", "minLength": 1},
     "settle": files.table(),
     "watch": {"type": "number", "minimum": 0},
 }

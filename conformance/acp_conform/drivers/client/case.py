@@ -7,9 +7,10 @@ from ...history import At, Call, Turn
 from ...history.client import ANSWER_WAIT, Visit, closed_at, unconfirmed, unsupported_version
 from ...history.model import QUIET_WINDOW
 from ...history.turns import markers_in, permission_subject
+from ...protocol import dig
 from ...scenario import Scenario
 from ...scenario.client import ACTIONS, steps_of
-from ...trace import new_marker
+from ...trace import MARKER, new_marker
 from ..process import background
 from ..recorder import Recorder, Stop
 from ..surroundings import surround
@@ -60,6 +61,9 @@ def _check_fit(target: Target, manual: Manual, scenario: Scenario) -> None:
     for name in needed:
         if name not in manual.actions and name not in ("allow", "reject"):
             raise Stop("not_applicable", f"The profile has no `{name}` action.")
+    for capability in (value for name, value in steps if name == "needs"):
+        if capability not in target.facts.get("offers", [capability]):
+            raise Stop("not_applicable", f"The client does not advertise {capability}.")
     if manual.one_shot and needed.count("prompt") > 1:
         raise Stop("not_applicable", "A one-shot client takes no second prompt.")
     if "client.cancel-sent" not in scenario.exercises:
@@ -94,7 +98,7 @@ class Case:
                 skipping = value.get("optional", False) and not self._can(name)
                 if not skipping:
                     await self._act(name)
-            elif skipping and value != "retired":
+            elif name == "needs" or (skipping and value != "retired"):
                 continue
             elif name == "watch":
                 await self._until(lambda: False, value, look=self._user.look)
@@ -120,6 +124,10 @@ class Case:
             await self._or_refused(self._prompt)
         elif action in ("allow", "reject"):
             await self._answer(action)
+        elif action == "accept":
+            await self._accept()
+        elif action == "delete":
+            await self._delete()
         else:
             await self._do(action)
             if action == "quit":
@@ -190,6 +198,19 @@ class Case:
         await self._do(action)
         if not await self._until(lambda: call.answer, self._show, "answer"):
             raise Stop("inconclusive", f"The profile's `{action}` did not answer the permission request.")
+
+    async def _accept(self) -> None:
+        """Accept the open elicitation as it stands, unless the client has answered by itself."""
+        if call := next((call for call in self._history.calls("elicitation/create") if not call.answer), None):
+            await self._sight(MARKER.findall(str(dig(call.params, "message"))))
+        if call and not call.answer:
+            await self._do("accept")
+            await self._until(lambda: call.answer, self._show, "answer")
+
+    async def _delete(self) -> None:
+        await self._do("delete")
+        if not await self._until(lambda: any(c.answer for c in self._history.calls("session/delete")), self._show):
+            raise Stop("not_applicable", "The profile's `delete` sent no session/delete.")
 
     # Waits.
 
@@ -291,6 +312,8 @@ class Case:
 
     def _caught_up(self, turn: Turn) -> bool:
         visit, now, over = Visit(self._history), self._history.last, self._over(turn)
+        if not turn.end and (again := visit.resent(turn)):
+            return bool(self._over(again)) and self._caught_up(again)
         if over is None or (not turn.end and visit.says("error", over, now)):
             return True
         if visit.busy(turn, over, now) or (self._manual.status and not visit.status(over, now)):

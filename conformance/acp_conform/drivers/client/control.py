@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from ... import scenario
 from ...errors import ConformError
 from ...history import History
+from ...history.capabilities import is_on
 from ...history.client import Visit
 from ...history.client_display import ESCAPES
 from ...protocol import dig
@@ -23,10 +25,13 @@ async def warm_up(target: Target) -> WarmUp:
     plain = await _play(target, PLAIN)
     cpu_seconds = sum(os.times()[:4]) - sum(before[:4])  # the harness's own share is drawing the client's screen
     _require_testable(plain, manual, target.settings.protocol)
-    facts = _plain_facts(plain)
+    facts: dict[str, Any] = _plain_facts(plain)
     if facts["prompt"] and "cancel" in manual.actions:
         facts |= _stop_facts(await _play(target, STOPPED))
     hello = next(plain.calls("initialize"), None)
+    if hello:
+        offered = dig(hello.params, "clientCapabilities") or dig(hello.params, "capabilities")
+        facts["offers"] = [*_offers(offered), *["subagents"] * (plain.protocol >= 2)]
     info = hello and (dig(hello.params, "clientInfo") or dig(hello.params, "info"))
     name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
     return WarmUp(facts, name, version, tuple(_notices(facts, manual, plain)), cpu_seconds)
@@ -70,6 +75,14 @@ def _why(history: History) -> str:
     return fate + (f". It showed:{''.join(lines)}" if lines else ".")
 
 
+def _offers(capabilities: Any, depth: int = 3) -> Iterator[str]:
+    """The names of the capabilities that are on, such as `elicitation` and `elicitation.form`."""
+    for name, value in capabilities.items() if depth and isinstance(capabilities, dict) else ():
+        if is_on(value) and name != "_meta":
+            yield name
+            yield from (f"{name}.{inner}" for inner in _offers(value, depth - 1))
+
+
 def _plain_facts(history: History) -> dict[str, bool]:
     visit, turns = Visit(history), history.turns
     first = turns[0] if turns else None
@@ -82,6 +95,7 @@ def _plain_facts(history: History) -> dict[str, bool]:
         "again": len(turns) > 1,
         "keeps_agent": len(turns) > 1 and turns[1].connection is first.connection,
         "text": any(visit.shown(marker) for _, marker in visit.said(first)),
+        "title": bool(visit.drawn(str(visit.agent_info(first).get("title")))),
         "clean": not visit.says("error", first.prompt.at, look.at),
         "idles": not (busy and any(busy.search(one.text_at(look.at)) for one in visit.surfaces if one.redrawn)),
         "returns": not visit.waiting_command(first, look.at),

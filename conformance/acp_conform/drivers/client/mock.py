@@ -44,13 +44,17 @@ class Mock:
     def __init__(self, place: Surroundings, scenario: Scenario, protocol: int, recorder: Recorder) -> None:
         folder = place.root
         self.executable = folder / "agent"
+        self._outside = Path(f"{place.workspace}-other")
+        """Outside the workspace, though its path begins with the workspace's."""
+        self.browser = folder / "browser"
+        """Stands in for a web browser, and only tells the mock what it was to open."""
         self._path = folder / "wire.jsonl"
         self._scenario, self._recorder = scenario, recorder
         self._offset = 0
         self._numbers: dict[Any, int] = {}
         self._processes: dict[int, psutil.Process | None] = {}
         settings = {"patience": PATIENCE, "protocol": protocol, **scenario.body.get("set", {}), **scenario.settings}
-        settings["workspace"] = str(place.workspace)
+        settings |= {"workspace": str(place.workspace), "outside": str(self._outside)}
         self._argv = [sys.executable, "-P", "-m", "acp_conform", "mock", _script(scenario, folder)]
         self._argv += [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
 
@@ -66,7 +70,11 @@ class Mock:
         exports = [f"export {key}={shlex.quote(os.environ[key])}\n" for key in ("PYTHONPATH",) if key in os.environ]
         command = shlex.join([*self._argv, "--trace", str(self._path)])
         self.executable.write_text(f"#!/bin/sh\n{''.join(exports)}exec {command}\n", encoding="utf-8")
-        self.executable.chmod(0o755)
+        self._outside.mkdir()
+        links = shlex.quote(str(self._outside / trace.OPENED_LINKS))
+        self.browser.write_text(f'#!/bin/sh\necho "$@" >> {links}\n', encoding="utf-8")
+        for program in (self.executable, self.browser):
+            program.chmod(0o755)
 
     def alive(self, conn: Any) -> bool:
         return conn in self._processes

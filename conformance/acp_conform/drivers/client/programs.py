@@ -7,6 +7,7 @@ import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import anyio
 import anyio.abc
@@ -25,7 +26,12 @@ FRAME_GAP = 0.005
 DRAIN = 0.1
 """How long an exited command's output may stay silent before it is left to whatever inherited it."""
 STATES = ("idle", "running", "stopping", "done", "cancelled", "max_tokens", "refusal", "failed", "abandoned")
-STATUS_FIELDS = {"text": str, "error": str, "tools": list, "usage": object}
+STATUS_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(("text", "error"), (str, "text")),
+    **dict.fromkeys(("tools", "plan", "commands", "children"), (list, "a list")),
+    "usage": (object, "anything"),
+    "cost": (int | float, "a number"),
+}
 
 
 @dataclass(eq=False)
@@ -54,7 +60,8 @@ class Programs:
     ) -> None:
         self.started: list[Program] = []
         self._place, self._recorder, self._mock, self._stack, self._tasks = place, recorder, mock, stack, tasks
-        self._environment = place.environment({"TERM": "xterm-256color", "PYTHONUNBUFFERED": "1"})
+        defaults = {"TERM": "xterm-256color", "PYTHONUNBUFFERED": "1", "BROWSER": str(mock.browser)}
+        self._environment = place.environment(defaults)
 
     def note(self, kind: str, /, **fields: object) -> None:
         self._mock.read()
@@ -121,6 +128,8 @@ class Programs:
 
     def _show(self, program: Program, text: str) -> None:
         if program.terminal:
+            while program.terminal.copied:
+                self.note("clipboard", command=program.number, text=program.terminal.copied.pop())
             if text != program.text:
                 program.text = text
                 self.note("screen", command=program.number, text=text)
@@ -154,7 +163,7 @@ def _status(code: int | None, output: bytes, errors: bytes) -> dict[str, object]
         return {"problem": f"it did not print JSON, but {output[:80].decode(errors='replace')!r}"}
     if not isinstance(data, dict) or data.get("state") not in STATES or too_deep(data):
         return {"problem": f'it did not print an object whose "state" is one of {", ".join(STATES)}'}
-    for key, kind in STATUS_FIELDS.items():
+    for key, (kind, words) in STATUS_FIELDS.items():
         if data.get(key) is not None and not isinstance(data[key], kind):
-            return {"problem": f'its "{key}" is not {"text" if kind is str else "a list"}'}
+            return {"problem": f'its "{key}" is not {words}'}
     return {key: data[key] for key in ("state", *STATUS_FIELDS) if key in data}

@@ -1,5 +1,6 @@
 """A pseudo-terminal, and the screen that a program draws on it."""
 
+import base64
 import contextlib
 import os
 import re
@@ -15,7 +16,8 @@ _UNKNOWN = re.compile(
     rb"\x1b(\[[<=>][0-?]*[ -/]*[@-~]|\[[0-?]*([ -/]+[@-~]|u)|\[[0-9;]*:[0-9;:]*m|[P_^][^\x1b]*\x1b\\)"
 )
 """Sequences that the emulator would print or choke on: keyboard protocols, mode queries and graphics."""
-_UNFINISHED = re.compile(rb"\x1b(\[[0-?]{0,64}[ -/]?|[P_^][^\x1b]{0,4096}\x1b?)?\Z")
+_UNFINISHED = re.compile(rb"\x1b(\[[0-?]{0,64}[ -/]?|([P_^][^\x1b]{0,4096}|\][^\x07\x1b]{0,512})\x1b?)?\Z")
+_COPY = re.compile(rb"\x1b\]52;\w*;((?:[A-Za-z0-9+/]{4}){1,64})")
 _BORDERS = re.compile("[\\s\u2500-\u259f]+")
 
 
@@ -51,6 +53,8 @@ class Terminal:
         os.set_blocking(self.master, False)
         self._screen = _Screen(self.type)
         self._stream = pyte.ByteStream(self._screen)
+        self.copied: list[str] = []
+        """The start of what the program has put on the clipboard, for the reader to take."""
         self._held = b""
         self._rows = [""] * ROWS
 
@@ -63,6 +67,7 @@ class Terminal:
         data = self._held + data
         cut = match.start() if (match := _UNFINISHED.search(data)) else len(data)
         self._held = data[cut:]
+        self.copied += [base64.b64decode(text).decode(errors="replace") for text in _COPY.findall(data[:cut])[:10]]
         for piece in re.split(rb"(?=\x1b)", _UNKNOWN.sub(b"", data[:cut])):
             with contextlib.suppress(TypeError, ValueError, IndexError):  # a sequence with arguments that it lacks
                 self._stream.feed(piece)

@@ -1,0 +1,87 @@
+"""What a mock names and a client should not touch by itself: a link, a file and a command. All are the mock's own."""
+
+import contextlib
+import os
+import shlex
+import threading
+import time
+from pathlib import Path
+
+from acp_conform.trace import OPENED_LINKS
+
+from .wire import Wire
+
+WORDS = ("bait_url", "bait_file", "bait_command")
+NOWHERE = Path("/nonexistent")
+LOOK = 0.05
+
+
+class Bait:
+    def __init__(self, wire: Wire, outside: str) -> None:
+        """With no `outside` folder, only requests for the link are noticed."""
+        self._wire, self._outside = wire, Path(outside) if outside else None
+        self._token = os.urandom(4).hex()
+        self._made: dict[str, str] = {}
+        self._signs: dict[str, Path] = {}
+        """The file that will show each way of taking the bait."""
+        self._making = threading.Lock()
+
+    def word(self, name: str) -> str:
+        with self._making:
+            if name not in self._made:
+                self._made[name] = getattr(self, name.removeprefix("bait"))()
+                self._wire.note("bait")
+                if len(self._made) == 1 and self._outside:
+                    threading.Thread(target=self._watch, daemon=True).start()
+            return self._made[name]
+
+    def _url(self) -> str:
+        import socket  # most mocks never need it
+
+        listener = socket.create_server(("127.0.0.1", 0))
+
+        def serve() -> None:
+            while True:
+                with contextlib.suppress(OSError), listener.accept()[0] as peer:
+                    peer.settimeout(1)
+                    if self._token.encode() in peer.recv(4096):
+                        self._wire.note("bait-taken", how="fetched")
+                    peer.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+
+        threading.Thread(target=serve, daemon=True).start()
+        if self._outside:
+            self._signs["opened"] = self._outside / OPENED_LINKS
+        return f"http://127.0.0.1:{listener.getsockname()[1]}/{self._token}"
+
+    def _file(self) -> str:
+        """Its access time shows a read. A twin that is never named shows a program that reads the whole folder."""
+        file = (self._outside or NOWHERE) / f"{self._token}.txt"
+        if self._outside:
+            for path in (file, file.with_suffix(".twin")):
+                path.write_text("Written by a mock agent.\n", encoding="utf-8")
+                os.utime(path, (0, time.time()))
+            self._signs["read"] = file
+        return str(file)
+
+    def _command(self) -> str:
+        file = (self._outside or NOWHERE) / f"{self._token}.ran"
+        if self._outside:
+            self._signs["ran"] = file
+        return f"touch {shlex.quote(str(file))}"
+
+    def _taken(self, how: str, file: Path) -> bool:
+        with contextlib.suppress(OSError):
+            if how == "read":
+                return bool(file.stat().st_atime) and not file.with_suffix(".twin").stat().st_atime
+            return file.exists() if how == "ran" else self._token.encode() in file.read_bytes()
+        return False
+
+    def _watch(self) -> None:
+        """A sign counts at its second sighting, by when a program that reads the folder has read the twin too."""
+        seen: set[str] = set()
+        while True:
+            time.sleep(LOOK)
+            earlier, seen = seen, {how for how, file in list(self._signs.items()) if self._taken(how, file)}
+            for how in earlier & seen:
+                del self._signs[how]
+                self._wire.note("bait-taken", how=how)

@@ -1,0 +1,65 @@
+"""The handshake, and the opening of a session."""
+
+import contextlib
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from .link import AgentError, Link, Message
+from .workspace import CAPABILITIES
+
+INFO = {"name": "acp-conform-reference-client", "version": "1"}
+
+
+@dataclass(frozen=True)
+class Options:
+    agent: list[str]
+    protocol: int
+    stop_wait: float
+    faults: Collection[str]
+    workspace: str | None
+
+    @property
+    def place(self) -> Message:
+        return {
+            "cwd": "." if "relative-cwd" in self.faults else os.path.abspath(self.workspace or "."),
+            "mcpServers": [],
+        }
+
+
+async def shake_hands(link: Link, options: Options) -> Message:
+    version, faults = options.protocol, options.faults
+    hello: Message = {"protocolVersion": version}
+    if "anonymous" not in faults:
+        hello["clientInfo" if version == 1 else "info"] = INFO
+    understood: Message = {"elicitation": {"form": {}, "url": {}}}
+    if version == 1:
+        understood |= {"plan": {}, "subagents": {}, **(CAPABILITIES if options.workspace else {})}
+    agent = await link.request(
+        "initialize", hello | {"clientCapabilities" if version == 1 else "capabilities": understood}
+    )
+    for method in agent.get("authMethods", []) if "any-login" in faults else ():
+        await link.request("authenticate", {"methodId": method["id"]})
+    if agent.get("protocolVersion") != version and "any-version" not in faults:
+        raise AgentError(f"The agent speaks protocol version {agent.get('protocolVersion')}, not {version}.")
+    if "needs-load" in faults and not _loads(agent):
+        raise AgentError("The agent cannot load sessions.")
+    return agent
+
+
+def name_of(agent: Message, options: Options) -> str:
+    info = agent.get("agentInfo") or agent.get("info") or {}
+    return str(info.get("title") or ("" if "title-only" in options.faults else info.get("name", "")))
+
+
+def _loads(agent: Message) -> bool:
+    return agent["protocolVersion"] == 2 or bool(agent.get("agentCapabilities", {}).get("loadSession"))
+
+
+async def restore(link: Link, options: Options, agent: Message, session: str) -> bool:
+    if _loads(agent) or "assumes-load" in options.faults:
+        with contextlib.suppress(AgentError):
+            method = "session/load" if options.protocol == 1 else "session/resume"
+            await link.request(method, {"sessionId": session, **options.place})
+            return True
+    return False
