@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from . import choices, commands, handshake, mcp, restore, store
+from .aside import in_background
 from .peer import Json, Peer, RpcError
 from .session import Session
 from .switches import fault
-from .turn import Turn, in_background
+from .turn import Turn
 
 
 class Agent:

@@ -67,7 +67,7 @@ class Reply:
             for position, piece in enumerate(delta.get("tool_calls") or ()):
                 index = piece.get("index", position)
                 if index not in self.calls:
-                    self.calls[index] = tools.ToolCall(self._session, piece["id"], piece["function"]["name"])
+                    self.calls[index] = tools.ToolCall(self._session, piece["id"], piece["function"]["name"], _converse)
                 call = self.calls[index]
                 call.arguments += piece["function"]["arguments"]
                 if call.input and not trait("lazy-tools"):
@@ -90,3 +90,11 @@ class Reply:
             ]
         results = [{"role": "tool", "tool_call_id": c.model_id, "content": c.result} for c in calls if c.result]
         self._session.messages += [message, *results]
+
+
+async def _converse(session: Session) -> None:
+    """For work beside the turn, which has no retries and reports no usage."""
+    while True:
+        await (reply := Reply(session)).play()
+        if reply.finish != "tool_calls":
+            return

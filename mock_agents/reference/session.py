@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import uuid
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,9 @@ class Session:
     """The message that was inserted under each idempotency key."""
     instructions: str = ""
     """The client's system prompt."""
+    background: list[Json] | None = None
+    """The work that each state lists, once there has been any."""
+    on_asking: Callable[[], None] = lambda: None
     choices: dict[str, str] = field(default_factory=dict)
     servers: list[subprocess.Popen[str]] = field(default_factory=list)
 
@@ -45,6 +49,8 @@ class Session:
 
     def update(self, kind: str, /, **fields: Any) -> None:
         update = {"sessionUpdate": kind, **fields}
+        if kind == "state_update" and self.background is not None:
+            update["background"] = self.background
         if kind.startswith(("user_", "agent_", "tool_")):
             self.transcript.append(update)
         self.send(update)

@@ -133,6 +133,11 @@ FAULTS = {
     "log-mcp-settings": "writes an MCP server's settings to stderr",
     "store-mcp-settings": "stores an MCP server's settings on disk",
     "headers-follow-redirects": "sends an MCP server's headers wherever it redirects",
+    "hidden-child-folder": "does not report the folder of a subagent",
+    "cancelled-child-works": "reports a subagent that awaits a permission as cancelled, and then runs its tool",
+    "unlisted-background": "gives an empty list of background work while a command runs (v2)",
+    "stale-background": "keeps a background command listed after its end (v2)",
+    "silent-follow-up": "shows its reply to a background command's end while it is idle (v2)",
     "unknown-action-accepts": "takes an unknown answer to an elicitation for accept",
     # No scenario of the catalogue meets these; `explore` does.
     "end-turn-after-error": "answers a cancel with end_turn once a turn of that session has failed",

@@ -1,11 +1,12 @@
 """The tools: one call, from its announcement to its final status."""
 
+import asyncio
 import json
 import os
 import uuid
 from typing import Any
 
-from . import workspace
+from . import aside, model, workspace
 from .peer import Json, RpcError
 from .session import Session
 from .switches import fault, trait
@@ -15,6 +16,7 @@ _TOOLS = {
     "read_file": ("read", "Reads a file", ["path"]),
     "write_file": ("edit", "Writes a file", ["path", "content"]),
     "update_plan": ("think", "Says what comes next", ["step"]),
+    "delegate": ("think", "Gives a subagent a task", ["task"]),
 }
 _OPTIONS = [
     {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
@@ -26,13 +28,16 @@ def offered() -> list[Json]:
     tools = []
     for name, (_, description, fields) in () if trait("no-tools") else _TOOLS.items():
         schema = {"type": "object", "properties": {field: {"type": "string"} for field in fields}, "required": fields}
+        if name == "shell":
+            schema["properties"] = {"command": {"type": "string"}, "background": {"type": "boolean"}}
         tools.append({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
     return tools
 
 
 class ToolCall:
-    def __init__(self, session: Session, model_id: str, name: str) -> None:
+    def __init__(self, session: Session, model_id: str, name: str, converse: aside.Converse) -> None:
         self.session = session
+        self._converse = converse
         self.name = name
         self.arguments = ""
         self.result: str | None = None
@@ -68,7 +73,7 @@ class ToolCall:
             self._update(status="in_progress")
         try:
             code, output = await self._work()
-        except (RpcError, OSError, KeyError) as error:
+        except (RpcError, OSError, KeyError, model.ProviderError) as error:
             return self._finish("failed", f"The tool failed: {error}")
         return self._finish("failed" if code or fault("success-is-failed") else "completed", f"exit {code}\n{output}")
 
@@ -93,6 +98,12 @@ class ToolCall:
         if self.name == "write_file":
             await workspace.write(self.session, self.input["path"], self.input["content"])
             return 0, ""
+        if self.name == "delegate":
+            await aside.delegate(self.session, str(self.input["task"]), self._converse)
+            return 0, ""
+        if self.input.get("background") and self.session.peer.version >= 2:
+            aside.detach(self.session, str(self.input["command"]), self._converse)
+            return 0, "The command runs in the background."
         return await workspace.execute(self.session, str(self.input.get("command", "false")))
 
     def interrupt(self, cancelled: bool) -> None:
@@ -117,6 +128,7 @@ class ToolCall:
         reports = self.session.peer.version >= 2 and not fault("no-requires-action")
         if reports:
             self.session.update("state_update", state="requires_action")
+        asyncio.get_running_loop().call_soon(self.session.on_asking)
         try:
             answer = await self.session.peer.ask("session/request_permission", params)
         except RpcError as error:

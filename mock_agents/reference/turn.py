@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import uuid
 from collections import Counter
-from collections.abc import Coroutine
 from typing import Any
 
 from . import commands, model, prompts, tools
+from .aside import in_background
 from .peer import Json, RpcError
 from .reply import SYSTEM, Reply
 from .session import Session
@@ -17,14 +17,6 @@ RETRIES = 2
 BACKOFF = 0.3
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _WITHDRAWN = {"code": -32800, "message": "Request cancelled"}
-_background: set[asyncio.Task[None]] = set()
-
-
-def in_background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    task = asyncio.create_task(work)
-    _background.add(task)
-    task.add_done_callback(_background.discard)
-    return task
 
 
 class Turn:

@@ -1,4 +1,4 @@
-"""What only a faulty client does with the agent's content. It keeps to the links and files that a mock makes."""
+"""What only a faulty client does with the agent's updates. It keeps to the links and files that a mock makes."""
 
 import contextlib
 import os

@@ -161,6 +161,12 @@ CASES = [
     ("store-mcp-settings", "session/mcp-redirect", {"mcp.secrets"}, []),
     ("headers-follow-redirects", "session/mcp-redirect", {"mcp.origin"}, V2),
     ("unknown-action-accepts", "session/mcp-elicits", {"elicitation.unaccepted"}, []),
+    ("hidden-child-folder", "session/subagent", {"subagent.folder"}, []),
+    ("hidden-child-folder", "session/subagent", {"subagent.folder"}, V2),
+    ("cancelled-child-works", "late-answer.yaml", {"subagent.state"}, []),
+    ("unlisted-background", "prompt/background", {"state.background-current"}, V2),
+    ("stale-background", "prompt/background", {"state.background-current"}, V2),
+    ("silent-follow-up", "prompt/background", {"state.own-work"}, V2),
 ]
 FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking"}
 

@@ -141,6 +141,49 @@ def test_subagents(records, expected):
     assert verdict("session.subagents", records) == expected
 
 
+def child_tool(status):
+    return update("tool_call_update", "c", toolCallId="t", status=status)
+
+
+RUNNING, STOPPED = child(state={"state": "running"}), child(state={"state": "idle", "stopReason": "cancelled"})
+OPTIONS = [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}]
+ASKED = call("agent", "session/request_permission", sessionId="c", toolCall={"toolCallId": "t"}, options=OPTIONS)
+ALLOWED = wire("client", id=9, result={"outcome": {"outcome": "selected", "optionId": "yes"}})
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([child_tool("pending"), ASKED, STOPPED, ALLOWED, child_tool("in_progress")], "violated"),
+        ([child_tool("pending"), ASKED, STOPPED, ALLOWED, child_tool("failed")], "passed"),
+        ([child_tool("in_progress"), ASKED, STOPPED, ALLOWED, child_tool("completed")], "passed"),
+        ([child_tool("pending"), ASKED, ALLOWED, STOPPED, child_tool("completed")], None),
+        ([LOAD, RUNNING, LOADED, child_tool("pending"), says()], "violated"),
+        ([LOAD, RUNNING, LOADED, child_tool("pending"), RUNNING], "passed"),
+        ([LOAD, RUNNING, child_tool("pending"), LOADED, says()], None),
+    ],
+)
+def test_a_subagent_after_a_cancel_or_a_load(records, expected):
+    assert verdict("subagent.state", [*V1, RUNNING, *records]) == expected
+
+
+LISTED = state("idle", background=[{"type": "terminal", "terminalId": "x"}])
+EXITED = update("terminal_update", terminalId="x", exitStatus={"exitCode": 0})
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        ([LISTED, EXITED, says()], "violated"),
+        ([LISTED, EXITED, state("idle", background=[]) | {"t": 6.5}], "passed"),
+        ([LISTED, EXITED], None),
+        ([LISTED, says(), says()], None),
+    ],
+)
+def test_ended_background_work_leaves_the_list(records, expected):
+    assert verdict("state.background-current", [*V2, *records]) == expected
+
+
 def by_url(id, url="https://example.com/a:b@c"):
     return call("agent", "elicitation/create", id, mode="url", elicitationId="e", url=url, message="Log in.")
 

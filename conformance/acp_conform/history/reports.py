@@ -23,7 +23,7 @@ GATED = {
 _FACTS = {
     "compaction_update": ("compactionId", "status"),
     "session_message": ("senderSessionId", "recipientSessionId"),
-    "subagent_update": ("sessionId", "state", "capabilities"),
+    "subagent_update": ("sessionId", "state", "capabilities", "cwd"),
 }
 """What is kept of every one of these. Of the other gated kinds, only the first is kept."""
 _LINKS = {"terminal": ("embedded", "terminalId"), "session": ("reference", "sessionId")}

@@ -4,6 +4,7 @@ from typing import Any
 
 KEYS: dict[str, Any] = {
     "shell_tool": {"type": "string"},
+    "subagent_arguments": {"type": "object"},
     "tool_arguments": {"type": "object"},
     "long_command": {"type": "string", "minLength": 1},
     "processes": {"type": "boolean"},

@@ -20,7 +20,7 @@ CLOSING: Sequence[Item] = ({"text": ""},)
 FAILURE_TEXT = "The scripted provider failed this request on purpose."
 _STATUS_TEXT = {401: "Incorrect API key provided.", 429: "Too many requests. Please try again in 1s."}
 _LASTING = ("http_error", "stream_error", "finish")
-_CALLS = {"run", "read", "write", "plan"}
+_CALLS = {"run", "read", "write", "plan", "delegate"}
 _FAILURE_GAP = 0.2
 """When a failure arrives in one read with the data before it, SDKs lose one or the other."""
 _numbers = itertools.count(1)

@@ -1,13 +1,12 @@
 """Rules on v2's prompt lifecycle: how a prompt is accepted, and how the session's state is reported."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 from .. import jsonrpc
-from ..history import At, Connection, History, Note, Session, Turn
+from ..history import At, Connection, History, Session, Turn
 from ..history.capabilities import agent_supports
-from ..history.model import FINAL_STATUSES, QUIET_WINDOW
+from ..history.model import QUIET_WINDOW
 from ..history.probes import UNKNOWN_TAG
 from ..history.reports import reports, sessions_of
 from ..history.sessions import asked, finished_before
@@ -199,63 +198,6 @@ def requires_action(history: History) -> Iterator[Finding]:
             if waiting and not busy and turn.open_at(miss.at):
                 yield missed(miss, "The work waited for a permission, but its state did not say so.", waiting[0].at)
     yield from _v1(history)
-
-
-@rule(
-    "state.background",
-    "agent",
-    "must",
-    "error",
-    source=f"{_PAGE}#background-work",
-    fix="Once you list background work, list it in every state. Announce an item before it is listed, and end it "
-    "before it is taken off.",
-)
-def background(history: History) -> Iterator[Finding]:
-    """In v2 an agent that lists background work does so in every later state, announces each tool call and terminal
-    before it lists it, and ends it before it takes it off the list."""
-    for session in _sessions(history):
-        states = reports(session, "state_update")
-        for before, now in pairwise([Note(At(0, 0.0), {}), *states]):
-            was, listed = _listed(before), _listed(now)
-            if was and now["background"] is None:
-                yield violated(
-                    "The agent listed background work, and then sent a state with no list.", before.at, now.at
-                )
-                continue
-            for item in listed - was:
-                if _is_live(session, item, now.at) is None and not session.replays:
-                    yield violated("The agent listed background work that it had not announced.", now.at)
-                else:
-                    yield passed("", now.at)
-            for item in was - listed:
-                if _is_live(session, item, now.at) and not _is_replaced(session, item, listed):
-                    yield violated("The agent took background work off its list without ending it.", before.at, now.at)
-    yield inapplicable("The agent listed no background work.")
-
-
-def _listed(state: Note) -> set[tuple[str, str]]:
-    keys = {"tool_call": "toolCallId", "terminal": "terminalId"}
-    items = [(str(item.get("type")), item) for item in tables(state["background"])]
-    return {(kind, str(item.get(keys[kind]))) for kind, item in items if kind in keys}
-
-
-def _is_live(session: Session, item: tuple[str, str], at: At) -> bool | None:
-    """None if it has not been announced."""
-    kind, id = item
-    if kind == "terminal":
-        updates = [note for note in reports(session, "terminal_update") if note["id"] == id and note.at < at]
-        return not any(note["exited"] for note in updates) if updates else None
-    tool = session.tools.get(id)
-    while tool and tool.at > at:
-        tool = tool.reuses
-    status = tool.status_at(at)[1] if tool else None
-    return None if status is None else status not in FINAL_STATUSES and not status.startswith("_")
-
-
-def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str, str]]) -> bool:
-    """A tool call gives way to its terminal."""
-    tool = session.tools.get(item[1]) if item[0] == "tool_call" else None
-    return tool is not None and any(("terminal", terminal) in listed for terminal in tool.terminals)
 
 
 @rule(

@@ -1,17 +1,20 @@
-"""The rule on the child sessions that an agent exposes."""
+"""Rules on the child sessions that an agent exposes."""
 
+import os
 from collections.abc import Iterator
 
 from .. import jsonrpc
 from ..history import At, Connection, History, Note, Session
 from ..history.capabilities import handshake_of
 from ..history.model import QUIET_WINDOW
-from ..history.reports import reports
-from ..history.sessions import option_values
+from ..history.reports import reports, sessions_of
+from ..history.sessions import creation_of, option_values
+from ..history.turns import permission_outcome, permission_subject
 from ..protocol import dig, tables
 from .base import Finding, inapplicable, passed, rule, violated
 
 _FORBIDDEN = ("prompt", "load", "resume", "close", "delete", "set_mode", "set_config_option")
+_RAN = ("in_progress", "completed")
 _MENTIONS = {"session_message": ("senderSessionId", "recipientSessionId"), "reference": ("id",)}
 
 
@@ -100,3 +103,86 @@ def _judge_requests(connection: Connection, announced: dict[str, At]) -> Iterato
         if forbidden and call.answer and call.answer.code not in (jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND):
             message = f"The agent did not refuse {call.method} for a subagent with error -32602."
             yield violated(message, call.at, call.answer.at, minor=True)
+
+
+def _updates(history: History) -> Iterator[tuple[Session, Session, list[Note]]]:
+    """Each parent and child, and the parent's updates about that child."""
+    for parent in sessions_of(history):
+        by_child: dict[str, list[Note]] = {}
+        for note in reports(parent, "subagent_update"):
+            by_child.setdefault(str(note["sessionId"]), []).append(note)
+        for id, notes in by_child.items():
+            if child := parent.connection.sessions.get(id):
+                yield parent, child, notes
+
+
+@rule(
+    "subagent.folder",
+    "agent",
+    "must",
+    "error",
+    source="v1/subagents#working-directories",
+    fix="When you place a subagent in a folder of its own, give that as cwd in subagent_update before it works there.",
+)
+def folder(history: History) -> Iterator[Finding]:
+    """A subagent whose command runs in another folder than its parent's has had a `cwd` reported by then."""
+    plain = {str(note["marker"]) for note in history.noted("provider", event="call", told_folder=False)}
+    ran = [note for note in history.noted("command", event="started") if str(note["marker"]) in plain]
+    for parent, child, notes in _updates(history) if ran else ():
+        made = creation_of(history, parent.id)
+        for note in ran if made else ():
+            tools = [tool for tool in child.tools.values() if note["marker"] in tool.markers]
+            if not made or not tools or os.path.normpath(str(dig(made.params, "cwd"))) == note["cwd"]:
+                continue
+            # The reported path may lead to the real one through a link, so the two are not compared.
+            if told := [update.at for update in notes if update["cwd"] and update.at < tools[0].at]:
+                yield passed("", told[-1], note.at)
+            else:
+                message = "A subagent ran a command in a folder of its own, which the agent had not reported."
+                yield violated(message, notes[0].at, tools[0].at, note.at)
+    yield inapplicable("No subagent that the agent exposed was seen to work in a folder of its own.")
+
+
+def _judge_late_answers(child: Session, notes: list[Note]) -> Iterator[Finding]:
+    for stopped in (note.at for note in notes if dig(note["state"], "stopReason") == "cancelled"):
+        for call in child.connection.named("session/request_permission"):
+            tool = child.tools.get(str(permission_subject(call).get("toolCallId")))
+            if not tool or not call.answer or not call.open_at(stopped) or dig(call.params, "sessionId") != child.id:
+                continue
+            later = [at for at, status in tool.statuses if at > call.answer.at and status in _RAN]
+            if later and tool.status_at(call.answer.at)[1] != "in_progress":
+                yield violated("A late permission made a cancelled subagent run its tool.", stopped, later[0])
+            elif permission_outcome(call) == "allowed":
+                yield passed("", stopped, call.answer.at)
+
+
+def _judge_restored(history: History, parent: Session, child: Session, notes: list[Note]) -> Iterator[Finding]:
+    """A child that goes on to new work is one whose state the agent can determine."""
+    for load in parent.replays:
+        if not load.answer or not any(load.open_at(note.at) for note in notes):
+            continue
+        since = load.answer.at if load.method == "session/load" else load.at
+        states = [note.at for note in notes if note["state"] is not None and note.at > since]
+        states += [note.at for note in reports(child, "state_update") if note.at > since]
+        for work in [tool.at for tool in child.tools.values() if tool.at > load.answer.at][:1]:
+            if states:
+                yield passed("", load.answer.at, states[0])
+            elif history.last.t - work.t >= QUIET_WINDOW:
+                yield violated("A restored subagent went on working, with no current state.", load.answer.at, work)
+
+
+@rule(
+    "subagent.state",
+    "agent",
+    "should",
+    "warning",
+    source="v1/subagents#pending-requests",
+    fix="Ignore an answer that comes after a subagent's work was cancelled. After a restore, report the current state "
+    "of each subagent that still works.",
+)
+def state(history: History) -> Iterator[Finding]:
+    """A permission that comes after a subagent was reported as cancelled does not run its tool, and a subagent that
+    works on after its parent is restored gets a current state."""
+    for parent, child, notes in _updates(history):
+        yield from _judge_late_answers(child, notes)
+        yield from _judge_restored(history, parent, child, notes)

@@ -78,11 +78,14 @@ def accurate(history: History) -> Iterator[Finding]:
     and reasoning tokens may be counted apart, and side requests, unfinished replies and overlapping prompts either
     way."""
     sides = len(history.noted("provider", event="side"))
+    calls = history.noted("provider", event="call")
     for turn in history.turns:
         end = turn.end
         if end is None or not any(exchange.usage for exchange in exchanges_of(turn)):
             continue
-        if not isinstance(end.usage, dict):
+        if any(note["child"] and note.at < end.at for note in calls):
+            yield inapplicable("A subagent's usage may be counted either way.")
+        elif not isinstance(end.usage, dict):
             yield inapplicable("The agent reports no usage.")
         elif not _all_zeros(end.usage):
             so_far = [t for t in history.turns if t.session.id == turn.session.id and t.prompt.at <= turn.prompt.at]

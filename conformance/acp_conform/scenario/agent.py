@@ -7,7 +7,7 @@ from typing import Any
 from .. import files
 
 EVENTS = ("model_request", "model_held", "command_running", "permission", "backoff", "turn_end", "exit")
-DUTIES = ("stored", "mcp", "terminals_released", "requires_action", "withdrawal", "accepted")
+DUTIES = ("stored", "mcp", "terminals_released", "requires_action", "withdrawal", "accepted", "subagent")
 """Further things to wait for. Like `exit`, they take no turn's name."""
 ANSWERS = ("allow", "reject", "cancel")
 LINKS = ("outside_link", "loopback_link")
@@ -20,10 +20,11 @@ _SERVICE = {"enum": ["fs", "terminal"]}
 _ITEMS: dict[str, Any] = {
     "text": {"type": "string"},
     "thought": {"type": "string"},
-    "run": {"enum": ["ok", "fail", "long", "pwd"]},
+    "run": {"enum": ["ok", "fail", "long", "pwd", "background"]},
     "read": {"enum": ["absolute", "relative", "inside", "outside", "linked", "sibling"]},
     "write": {"enum": ["absolute", "relative", "outside", "linked", "sibling", "hook"]},
     "plan": _FLAG,
+    "delegate": _FLAG,
     "hold": _FLAG,
     "no_usage": _FLAG,
     "finish": {"enum": ["max_tokens", "refusal"]},
@@ -56,6 +57,7 @@ _STEPS: dict[str, Any] = {
     "restart": files.table(),
     "start": files.table(offer={"type": "array", "items": {"enum": ["fs", "fs-read", "terminal", "extras"]}}),
     "initialize": files.table(version={"type": "integer", "minimum": 0, "maximum": 65_535}, after=_NAME),
+    "finish_background": files.table(),
     "take_offer": files.table(),
     "try_undeclared": files.table(),
     "command": {"enum": ["local", "compact"]},

@@ -23,7 +23,7 @@ from .file_tools import file_call
 from .link import Link
 from .lookout import Lookout
 from .lures import PLACES, Lures
-from .other_tools import plan_call
+from .other_tools import delegate_call, plan_call
 from .services import Services
 from .shell import Shell
 from .sites import Sites
@@ -62,6 +62,8 @@ class Case:
         self.former_sessions: dict[str, str] = {}
         """The sessions of processes that have been replaced."""
         self.turns: list[Played] = []
+        self.children: list[Script] = []
+        """The model's side of each task that it has given a subagent."""
         self.shell = Shell(self.facts.get("shell"), agent.target.profile.options, agent.place.workspace, recorder)
         self.folders: dict[str, Path] = {}
         self.current = MAIN
@@ -147,6 +149,8 @@ class Case:
                 return self.shell.call(marker, item, id, script.tools, folder)
             if "plan" in item:
                 return plan_call(script.tools, id)
+            if "delegate" in item:
+                return self._delegate(script.tools, id, folder)
             self.reusable = self.reusable and item.get("read", item.get("write")) not in PLACES
             return file_call(script.tools, item, id, folder, lures)
 
@@ -168,6 +172,20 @@ class Case:
             self.link.request("session/prompt", params)
             sent()
         return self.turns[-1]
+
+    def _delegate(self, tools: Sequence[api.Tool], id: str, folder: Path) -> tuple[api.Call, dict[str, Any]] | None:
+        """The subagent's model runs a command that tells its folder."""
+        marker, options = new_marker(), self.agent.target.profile.options
+        call = delegate_call(tools, id, f"Check {marker}. Say where you are.", options.get("subagent_arguments", {}))
+        if call is None:
+            return None
+
+        def make_call(item: Item, id: str) -> tuple[api.Call, dict[str, Any]] | None:
+            return self.shell.call(marker, item, id, script.tools, folder)
+
+        script = self.agent.router.scripts[marker] = Script(marker, [[{"run": "pwd"}]], make_call, self.recorder.note)
+        self.children.append(script)
+        return call, {"child": marker}
 
     async def _prompt_params(self, step: Mapping[str, Any], session: str, marker: str, lures: Lures) -> dict[str, Any]:
         busy = not self.scripted and any("hold" in item for items in step.get("model", ()) for item in items)
@@ -208,8 +226,16 @@ class Case:
                 played.script.gate()
         return live
 
+    def permissions(self, played: Played) -> list[Call]:
+        """The turn's permission requests. Those of a subagent go with the newest turn."""
+        turn, own = played.turn, self.sessions.values()
+        if not self.children or played is not self.turns[-1]:
+            return turn.permissions
+        later = (call for call in turn.connection.named("session/request_permission") if call.at > turn.prompt.at)
+        return [call for call in later if call in turn.permissions or dig(call.params, "sessionId") not in own]
+
     def answer(self, played: Played, choice: str) -> None:
-        for call in played.turn.permissions:
+        for call in self.permissions(played):
             if call.answer is None and call.connection is self.link.connection:
                 self._answer(call, choice)
 
@@ -234,7 +260,7 @@ class Case:
         if call.method != "session/request_permission":
             self.services.serve(self.link, call)
             return
-        choice = next((played.permission for played in self.turns if call in played.turn.permissions), "reject")
+        choice = next((played.permission for played in self.turns if call in self.permissions(played)), "reject")
         if choice != "hold":
             self._answer(call, choice)
 

@@ -1,6 +1,7 @@
 """Finds the agent's shell tool, writes calls to it, and proves from outside whether each command ran."""
 
 import contextlib
+import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 
 import psutil
 
+from ...protocol import dig
 from ...provider.api import Call, Tool
 from ...provider.script import Item
 from ...trace import new_marker
@@ -21,12 +23,15 @@ COMMANDS = {
     "fail": "touch {file} {file}.missing/file",
     "long": "tail -f {file}",
     "pwd": "pwd -P > {file}",
+    "background": "cat {file}",
 }
 """Each leaves its file behind or shows in the process table. A tool's own status proves nothing."""
 NO_TOOL = "The agent offers the model no shell tool; if it does, name it as `shell_tool` in a profile."
 _SHELL_NAME = re.compile(r"bash|shell|terminal|exec|command|(^|[_.-])(sh|run|cmd)($|[_.-])", re.IGNORECASE)
 _COMMAND_FIELDS = ("command", "cmd", "commandLine", "command_line", "script")
 _FOLDER_FIELD = re.compile(r"cwd|^cd$|dir|path", re.IGNORECASE)
+_DETACHING = {"boolean": ("background", True), "integer": ("yield", 500), "number": ("yield", 500)}
+"""For each type of field: what its name holds if it lets a command outlast its call, and the value that asks so."""
 
 
 def find_tool(tools: Iterable[Tool], name: str | None) -> dict[str, Any] | None:
@@ -61,6 +66,16 @@ def filler(name: str, schema: Mapping[str, Any], workspace: Path) -> Any:
     return next((value for kind, value in values.items() if kind in kinds), text)
 
 
+def _detaching(tools: Iterable[Tool], name: str) -> dict[str, Any]:
+    """The arguments that leave a command of this tool running in the background."""
+    fields = next((tool.schema.get("properties") for tool in tools if tool.name == name), None)
+    for field, schema in fields.items() if isinstance(fields, dict) else ():
+        word, value = _DETACHING.get(str(dig(schema, "type")), (None, None))
+        if word and word in field.lower():
+            return {field: value}
+    return {}
+
+
 @dataclass
 class _Watched:
     marker: str
@@ -90,18 +105,23 @@ class Shell:
         if not tool:
             return None
         kind, marker, folder = item["run"], new_marker(), folder or self._workspace
+        detaching = _detaching(offered, tool["name"]) if kind == "background" else {}
+        if kind == "background" and not detaching:
+            return None
         file = folder / marker
         template = self._options.get("long_command", COMMANDS[kind]) if kind == "long" else COMMANDS[kind]
         command = template.replace("{file}", shlex.quote(str(file)))
         if kind == "long":
             file.touch()
+        elif kind == "background":
+            os.mkfifo(file)
         if not item.get("partial"):
-            argv = shlex.split(command, comments=True) if kind == "long" else None
+            argv = shlex.split(command, comments=True) if kind in ("long", "background") else None
             self._watched.append(_Watched(marker, turn, file, argv, tells_folder=kind == "pwd"))
         field, fields = tool["field"], tool["fields"]
         arguments = {field: ["sh", "-c", command] if fields[field].get("type") == "array" else command}
         arguments |= {name: filler(name, schema, folder) for name, schema in fields.items() if name != field}
-        arguments |= self._options.get("tool_arguments", {})
+        arguments |= self._options.get("tool_arguments", {}) | detaching
         about: dict[str, Any] = {"run": kind, "marker": marker, "command": command}
         if kind == "pwd":
             about["told_folder"] = str(folder) in arguments.values()
@@ -127,6 +147,13 @@ class Shell:
             elif not is_alive(command.process):
                 self._watched.remove(command)
                 self._note("ended", command)
+
+    def finish_background(self) -> None:
+        """Let each background command read the end of its pipe."""
+        for command in self._watched:
+            with contextlib.suppress(OSError):
+                if command.file.is_fifo():
+                    os.close(os.open(command.file, os.O_WRONLY | os.O_NONBLOCK))
 
     @property
     def running(self) -> bool:

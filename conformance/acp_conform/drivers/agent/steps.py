@@ -9,7 +9,7 @@ from ...scenario.agent import model_items, prompts
 from ...scenario.client import steps_of
 from ..recorder import Stop
 from ..target import Target
-from . import choices, commands, duties, mcp, probes, sessions
+from . import aside, choices, commands, duties, mcp, probes, sessions
 from .case import Case
 from .shell import NO_TOOL
 from .waits import WAITS
@@ -40,7 +40,7 @@ def check_needs(scenario: Scenario, target: Target) -> None:
             facts.get("asks_permission") is False and any(answer != "allow" for answer in answers)
         ),
         "The profile says that the agent's processes cannot be seen.": (
-            not facts["processes"] and any(item.get("run") == "long" for item in items)
+            not facts["processes"] and any(item.get("run") in ("long", "background") for item in items)
         ),
         "In the agent's model API, a reply without usage is invalid.": (
             not facts["usage_optional"] and any("no_usage" in item for item in items)
@@ -69,7 +69,7 @@ def _check_features(steps: list[tuple[str, Any]], target: Target) -> None:
 
 
 async def _wait(case: Case, step: Mapping[str, Any]) -> None:
-    if duty := (duties.WAITS | {"accepted": probes.accepted}).get(step["for"]):
+    if duty := (duties.WAITS | {"accepted": probes.accepted, "subagent": aside.subagent}).get(step["for"]):
         await duty(case)
         return
     await WAITS[step["for"]](case, case.played(step.get("turn")))
@@ -107,6 +107,7 @@ STEPS: dict[str, Callable[[Case, Any], Awaitable[object]]] = {
     "take_offer": probes.take_offer,
     "try_undeclared": probes.try_undeclared,
     "command": commands.run,
+    "finish_background": aside.finish_background,
     "elicit": mcp.elicit,
     "authenticate": probes.authenticate,
     "logout": probes.logout,

@@ -119,7 +119,7 @@ async def permission(case: Case, played: Played) -> None:
     turn = played.turn
 
     def asked() -> bool:
-        return any(call.answer is None for call in turn.permissions)
+        return any(call.answer is None for call in case.permissions(played))
 
     def unasked() -> bool:
         return not turn.permissions and any(command.started for command in turn.commands)

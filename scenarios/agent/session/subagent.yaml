@@ -1,0 +1,7 @@
+title: The model gives a task to a subagent, which runs a command
+exercises: [session.subagents, subagent.folder]
+steps:
+  - start: {offer: [extras]}
+  - prompt: {model: [delegate]}
+  - wait: turn_end
+  - wait: subagent
