@@ -4,6 +4,8 @@ steps:
   - start: {offer: [extras]}
   - prompt: {permission: hold, model: [delegate]}
   - wait: permission
+  - answer: allow
+  - wait: permission
   - ping
   - answer: allow
   - wait: turn_end
