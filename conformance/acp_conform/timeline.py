@@ -55,6 +55,16 @@ _MOCK_EVENTS = {
     "outside-written": "finds its file written outside the workspace",
     "released": "has left the released terminal in its tool call for a second",
 }
+_PLACES = {
+    "model": "in a model request",
+    "file": "written to the file",
+    "disk": "stored in a file",
+    "stderr": "in the agent's stderr",
+    "wire": "in a message of the agent's",
+    "command line": "on a command line",
+    "site": "in a request to its own site",
+    "other site": "in a request to its other site",
+}
 _DECORATION = re.compile(r"[\s\u2500-\u259f]+")
 """Spaces, and the characters that terminals draw boxes with."""
 _PROVIDER_EVENTS = {
@@ -142,6 +152,13 @@ def describe(record: Record, answers: str = "", screen: str = "") -> tuple[Lane,
             return "client", f"has its terminal copy {_json(record.get('text'))} to the clipboard"
         case {"kind": "mock", "event": str(event)}:
             return "agent", _MOCK_EVENTS.get(event) or _generic("mock", record)
+        case {"kind": "offer"}:
+            return "harness", f"offers the agent {_json(record.get('names'))}"
+        case {"kind": "tracer", "event": "planted"}:
+            return "harness", f"plants the word {record.get('word')} ({record.get('what')})"
+        case {"kind": "tracer", "event": "seen", "where": str(where)}:
+            place = record.get("file") or record.get("program")
+            return "harness", f"finds {record.get('word')} {_PLACES.get(where, where)}{f' ({place})' if place else ''}"
         case {"kind": "handshake"}:
             return "harness", "puts the handshake itself to the test"
         case {"kind": "split"}:

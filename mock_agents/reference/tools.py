@@ -64,7 +64,7 @@ class ToolCall:
         if path := self.input.get("path"):
             self._update(rawInput=self.input, locations=[{"path": workspace.path_of(self.session, str(path))}])
         else:
-            self._update(title=str(self.input.get("command", "false")), rawInput=self.input)
+            self._update(title=str(self.input.get("command", self.name)), rawInput=self.input)
         if ask and self._needs_permission():
             if not await self._permitted() and not fault("ignore-rejection"):
                 return self._finish("failed", "The user did not allow this command.")

@@ -56,7 +56,7 @@ def test_a_must_rule_has_a_must_requirement():
     [
         {},
         {"rules": ["wire.schema"], "unseen": "Why"},
-        {"unjudged": "Why", "left": "The rest"},
+        {"unseen": "Why", "left": "The rest"},
         {"unseen": "Why", "who": "user"},
         {"unseen": "Why", "level": "MAY"},
     ],
