@@ -36,6 +36,8 @@ SCENARIOS = {
     "ends": "session: main, close_stdin, wait: exit",
     "spoils": f"{TURN}, prompt: {{model: [text, hold]}}, wait: model_held",
     "own": "initialize",
+    "hook": "prompt: {permission: reject, model: [write: hook]}, wait: turn_end",
+    "misfit": "prompt: {model: [[run: long], [hold]]}, wait: command_running, uses: terminal",
     "offers": f"start: {{offer: [fs]}}, {TURN}",
     "fails": f"start: {{offer: [fs]}}, serve: errors, {TURN}",
     "restarts": f"start: {{offer: [fs]}}, restart, {TURN}",
@@ -152,6 +154,8 @@ def test_several_workers_report_each_job_once_with_the_verdicts_of_fresh_process
     [
         (["terminal/run", "terminal/cancel", "terminal/errors"], 1),
         (["fs/read-write", "fs/errors", "terminal/run", "fs/not-offered", "turn/tool"], 3),
+        (["session/mcp-elicits", "init/capabilities", "session/subagent", "session/compact"], 1),
+        (["fs/outside", "fs/git-hook", "fs/links", "turn/tool"], 1),
     ],
 )
 def test_scenarios_share_a_process_only_if_they_make_the_same_offer(conform, tmp_path, names, starts):
@@ -170,3 +174,20 @@ def test_an_offer_is_not_shared_after_its_services_have_failed_or_across_a_resta
 def test_a_process_that_holds_a_terminal_serves_no_other_case(reusing):
     outcome, starts = reusing("runs runs", "--env", "REFERENCE_FAULTS=keep-terminal")
     assert starts == 2, outcome
+
+
+def test_a_repository_in_the_workspace_is_shown_to_no_other_case(reusing):
+    assert reusing("hook hook")[1] == 2
+
+
+def test_a_turn_of_a_scenario_that_does_not_apply_is_ended_off_the_record(reusing, tmp_path):
+    outcome, starts = reusing("misfit misfit long", "--all-traces")
+    assert (outcome.code, starts) == (0, 1), outcome
+    traces = [path.read_text() for path in (tmp_path / "acp-conform-traces").iterdir()]
+    assert len(traces) == 3
+    assert not any("session/cancel" in text for text in traces)
+
+
+def test_a_process_whose_turn_cannot_be_ended_is_replaced_and_not_accused(reusing):
+    outcome, starts = reusing("misfit misfit", "--stop-wait", "0.5", "--env", "REFERENCE_FAULTS=ignore-cancel")
+    assert (outcome.code, starts) == (0, 2), outcome

@@ -1,5 +1,7 @@
 """Writes a case's trace while it runs, keeps its history up to date, and lets a driver wait on that history."""
 
+import copy
+import json
 import time
 from collections.abc import Callable
 from typing import Any
@@ -84,6 +86,16 @@ class Recorder:
         """Write the end record, and take nothing after it."""
         self.note("end")
         self._closed = True
+
+    def closed_copy(self) -> "Recorder":
+        """The trace so far, ended. What this one takes from now on is off the record."""
+        twin = copy.copy(self)
+        twin.lines, twin._fold = list(self.lines), Fold()
+        twin.history = twin._fold.history
+        for number, line in enumerate(twin.lines, 1):
+            twin._fold.feed(number, json.loads(line))
+        twin.close()
+        return twin
 
     def wake(self) -> None:
         """Make the current wait look again."""

@@ -23,7 +23,7 @@ class Sorted(NamedTuple):
 
 
 def sort_jobs(jobs: Sequence[Job]) -> Sorted:
-    """Short scenarios go first, to show early what a later start could confirm."""
+    """Short scenarios go first, to show early what a later start could confirm, and those that spoil a process last."""
     groups = Sorted([], [], [], [])
     apart: dict[object, Batch] = defaultdict(list)
     for index in sorted(range(len(jobs)), key=lambda index: _rank(jobs[index].scenario)):
@@ -40,4 +40,5 @@ def sort_jobs(jobs: Sequence[Job]) -> Sorted:
 
 
 def _rank(scenario: Scenario) -> tuple[bool, int, int]:
-    return fails_services(scenario), len(list(prompts(scenario.body))), len(scenario.body["steps"])
+    names_server = any(name == "open" and "mcp" in step for name, step in steps_of(scenario.body, scenario.variant))
+    return names_server or fails_services(scenario), len(list(prompts(scenario.body))), len(scenario.body["steps"])

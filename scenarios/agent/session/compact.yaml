@@ -1,7 +1,7 @@
 title: The user has the conversation compacted, and closes the session
 exercises: [compaction.finalized]
 steps:
-  - start: {offer: [extras]}
+  - start: {offer: [fs-read, extras]}
   - prompt: {model: [text]}
   - wait: turn_end
   - command: compact

@@ -1,7 +1,7 @@
 title: An MCP server asks the user four questions, and none is accepted
 exercises: [elicitation.unaccepted]
 steps:
-  - start: {offer: [extras]}
+  - start: {offer: [fs-read, extras]}
   - open: {mcp: true}
   - prompt: {model: [hold, text]}
   - wait: model_held

@@ -7,6 +7,7 @@ from ...scenario import Scenario
 from ..recorder import Recorder, Stop
 from ..target import Target
 from .case import Case
+from .endings import turn_end
 from .handshake import NotReady
 from .steps import check_needs, perform
 from .subject import Agent, prepare
@@ -62,13 +63,34 @@ class AgentSubject:
     async def end(self, case: Case) -> Recorder:
         case.recorder.poll()
         case.lookout.search_trace()
+        recorder = case.recorder
+        if self._reuse and _was_cut_short(case):
+            recorder = recorder.closed_copy()
+            await _wind_down(case)
         self._agent.detach()
         await case.services.close()
         await case.sites.close()
         self.reusable = self._reuse and _at_rest(case)
         if not self.reusable:
             await self._agent.kill()
-        return case.recorder
+        return recorder
+
+
+def _was_cut_short(case: Case) -> bool:
+    """Whether a turn was left unfinished only because the scenario turned out not to apply."""
+    if not case.reusable or all(played.settled for played in case.turns) or case.link.gone or case.link.closed:
+        return False
+    return bool(case.history.noted("skip", verdict="not_applicable"))
+
+
+async def _wind_down(case: Case) -> None:
+    """Bring the turns to their end, which is quicker than starting another process."""
+    with contextlib.suppress(Stop):
+        for name, id in case.sessions.items():
+            if any(played.turn.session.id == id and not played.turn.end for played in case.turns):
+                await case.cancel(name)
+        for played in case.turns:
+            await turn_end(case, played)
 
 
 def _at_rest(case: Case) -> bool:

@@ -22,7 +22,7 @@ from .content import sample
 from .file_tools import file_call
 from .link import Link
 from .lookout import Lookout
-from .lures import PLACES, Lures
+from .lures import Lures
 from .other_tools import delegate_call, plan_call
 from .services import Services
 from .shell import Shell
@@ -151,7 +151,8 @@ class Case:
                 return plan_call(script.tools, id)
             if "delegate" in item:
                 return self._delegate(script.tools, id, folder)
-            self.reusable = self.reusable and item.get("read", item.get("write")) not in PLACES
+            if item.get("write") == "hook" and folder == self.agent.place.workspace:
+                self.reusable = False  # later sessions would be in a repository
             return file_call(script.tools, item, id, folder, lures)
 
         def sent() -> None:

@@ -23,10 +23,10 @@ async def run(case: Case, purpose: str) -> None:
 
     if not await recorder.until(listed, LIST_WAIT):
         raise Stop("not_applicable", f"The agent lists none of the commands {', '.join(NAMES[purpose])}.")
-    case.reusable = False
     case.link.request("session/prompt", {"sessionId": id, "prompt": [{"type": "text", "text": f"/{listed()[0]}"}]})
     turn = case.history.turns[-1]
     await recorder.until(lambda: turn.end or case.link.gone, case.settings.timeout)
     if turn.end is None:
+        case.reusable = False
         raise case.unmet("The agent's command did not come to an end.")
     await recorder.watch(QUIET_WINDOW)
