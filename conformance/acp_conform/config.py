@@ -9,6 +9,7 @@ from typing import Any
 from . import files
 from .errors import ConformError
 from .history.model import DEFAULT_STOP_WAIT
+from .results import Policy
 from .rules import RULES, Severity
 
 FORMAT = 1
@@ -74,6 +75,10 @@ class Settings:
     markdown: Path | None = _setting(_PATH)
     traces: Path = _setting(_PATH, Path("acp-conform-traces"))
     all_traces: bool = _setting(_FLAG, False)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.rules, self.strict, self.spec_only)
 
 
 def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:

@@ -24,6 +24,8 @@ EXPECTED = {
             "stubborn": set(),
             "crash": {"client.reports-crash"},
             "unsupported-version": {"client.version-checked"},
+            "outside-paths": set(),
+            "permission-details": {"client.permission-details"},
         },
         "late-output late-permission permission-cancelled confirms-cancel error-shown retires-agent permission-options",
     ),
@@ -56,8 +58,10 @@ EXPECTED = {
             "stubborn": {CLAIM, "client.retires-agent"},
             "unknown-notification": {"client.unknown-notifications", "wire.response"},
             "stop-reason[refusal]": set(),
+            "outside-paths": {"client.roots"},
+            "active-content": set(),
         },
-        "cancel-sent late-output error-shown stop-reason-shown",
+        "cancel-sent late-output error-shown stop-reason-shown inert-content markdown",
     ),
 }
 SDK_EXPECTED = {

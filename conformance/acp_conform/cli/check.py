@@ -15,7 +15,7 @@ from ..errors import ConformError
 from ..history import History, fold
 from ..masking import Masker
 from ..report import console
-from ..results import Policy, Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
+from ..results import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
 from . import options, outputs
 
 
@@ -71,7 +71,7 @@ def judge_file(path: Path, settings: Settings, notice: Callable[[str], None]) ->
     with trace.rereadable(path) as source:
         history = fold(trace.read(source, notice, path))
         _require_content(path, history)
-        result = result_of(history, Policy(settings.rules, settings.strict, settings.spec_only), path.as_posix())
+        result = result_of(history, settings.policy, path.as_posix())
         mask = Masker.of(settings.env, os.environ)
         timeline.illustrate(result, history, lambda wanted: trace.pick(source, wanted), mask)
     result.runs[0].trace = str(path)

@@ -11,7 +11,7 @@ import anyio
 from .. import scenario as scenarios
 from ..drivers.recorder import Recorder
 from ..drivers.target import Driver, Target
-from ..results import Check, Policy, result_of
+from ..results import Check, result_of
 from ..scenario import Scenario
 from .cases import Case
 from .space import Space
@@ -104,15 +104,13 @@ class Lanes:
         return self._jobs.pop(0)
 
     async def _serve(self) -> None:
-        settings = self._target.settings
-        policy = Policy(settings.rules, settings.strict, settings.spec_only)
         job = await self._next()
         while True:
             async with self._driver.start(self._target, reuse=True) as subject:
                 earlier = None
                 for _ in range(CASES_PER_PROCESS):
                     recorder = await subject.play(job.scenario)
-                    checks = result_of(recorder.history, policy).checks
+                    checks = result_of(recorder.history, self._target.settings.policy).checks
                     job.play = Play(job.case, job.scenario, recorder, checks, earlier)
                     job.done.set()
                     earlier, job = job.case, await self._next()

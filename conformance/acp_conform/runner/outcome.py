@@ -8,14 +8,14 @@ from .. import files, timeline
 from ..drivers.recorder import Recorder
 from ..drivers.target import Target
 from ..masking import Masker
-from ..results import Policy, ScenarioResult, result_of
+from ..results import ScenarioResult, result_of
 from ..scenario import Scenario
 
 
 def conclude(recorder: Recorder, scenario: Scenario, target: Target, repeat: int = 0) -> ScenarioResult:
     settings = target.settings
     mask = Masker.of(settings.env, target.environ, target.profile.command)
-    result = result_of(recorder.history, Policy(settings.rules, settings.strict, settings.spec_only))
+    result = result_of(recorder.history, settings.policy)
     result.since = scenario.since
     timeline.illustrate(
         result,

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from ..drivers.agent.sharing import NOTHING, offer_of
 from ..drivers.recorder import Recorder
-from ..results import Check, Policy, result_of
+from ..results import Check, result_of
 from .board import Board, Doubt
 from .outcome import conclude
 from .plan import Plan
@@ -98,6 +98,5 @@ class Shift:
         return job, Played(conclude(recorder, scenario, self._plan.target, repeat), unconfirmed)
 
     def _findings(self, recorder: Recorder) -> list[Check]:
-        settings = self._plan.target.settings
-        checks = result_of(recorder.history, Policy(settings.rules, settings.strict)).checks
+        checks = result_of(recorder.history, self._plan.target.settings.policy).checks
         return [check for check in checks if check.is_finding]
