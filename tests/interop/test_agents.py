@@ -41,6 +41,8 @@ EXPECTED = {
             "turn/max-tokens": {MAPPING},
             "turn/refusal": set(),
             "process/stdin-closed": set(),
+            "fs/links": {"prompt.links"},
+            "session/mcp-redirect": {"mcp.origin"},
         },
     ),
     "pi": (
@@ -73,7 +75,12 @@ EXPECTED = {
         [],
         {"cancel/mid-stream": {ZEROS}, "cancel/during-tool": set(), "turn/refusal": set(), "turn/tool": {PROGRESS}},
     ),
-    "claude-v2": ("claude", "claude", ["--protocol", "2"], {"cancel/mid-stream": {ZEROS}, "provider/400": set()}),
+    "claude-v2": (
+        "claude",
+        "claude",
+        ["--protocol", "2"],
+        {"cancel/mid-stream": {ZEROS}, "provider/400": set(), "session/subagent": set(), "session/compact": set()},
+    ),
     "codex": ("codex", "codex", [], {"cancel/mid-stream": set(), "provider/400": set(), "turn/max-tokens": {MAPPING}}),
     "codex-v2": (
         "codex",
