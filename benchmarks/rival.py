@@ -62,7 +62,7 @@ def _v1_faults() -> dict[str, list[str]]:
     sys.path.append(str(tests))
     table = runpy.run_path(str(tests / "agent" / "test_faults.py"))
     cases = reversed([case for case in table["CASES"] if case[0] and "--protocol" not in case[3]])
-    known = {fault: ["--scenario", f"agent/{scenario}", *more] for fault, scenario, _, more in cases}
+    known = {fault: ["--scenario", table["located"](scenario), *more] for fault, scenario, _, more in cases}
     return known | {fault: [] for fault in table["FOUND_BY_EXPLORING"]}
 
 

@@ -171,10 +171,13 @@ CASES = [
 FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking"}
 
 
+def located(scenario):
+    return str(Path(__file__).with_name(scenario)) if scenario.endswith(".yaml") else f"agent/{scenario}"
+
+
 @pytest.mark.parametrize(("fault", "scenario", "rules", "more"), CASES, ids=[f"{c[0]}:{c[1]}" for c in CASES])
 def test_a_fault_trips_exactly_its_rules(conform, fault, scenario, rules, more):
-    chosen = Path(__file__).with_name(scenario) if scenario.endswith(".yaml") else f"agent/{scenario}"
-    outcome = conform("run", *faults(fault), "--strict", "--scenario", chosen, *more)
+    outcome = conform("run", *faults(fault), "--strict", "--scenario", located(scenario), *more)
     assert outcome.findings == rules, outcome
     assert outcome.code == 1
 
