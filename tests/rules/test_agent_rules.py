@@ -196,3 +196,17 @@ def test_a_turn_that_the_scenario_holds_is_not_accused_of_hanging():
 def test_the_models_own_repeated_id_is_not_the_agents_collision(calls, results, expected):
     later = provider("request", 2, messages=[{"calls": calls, "results": results}])
     assert outcome("tool.history", ASKED, *[provider("call", id="call_1")] * 2, later) == expected
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ([0.1, {"kind": "end"}], None),
+        ([0.4, {"kind": "end"}], "passed"),
+        ([{"kind": "closed", "from": "agent"}, {"kind": "process", "event": "exited", "code": 0}], "passed"),
+        ([{"kind": "closed", "from": "agent"}, {"kind": "process", "event": "exited", "code": -9}], None),
+        ([{"kind": "process", "event": "exited", "code": 0}], None),
+    ],
+)
+def test_silence_after_a_cancel_is_proved_by_a_wait_or_by_a_clean_exit(after, expected):
+    assert outcome("cancel.quiet", ASKED, GATED, CANCEL, ends("cancelled"), *after) == expected

@@ -67,8 +67,14 @@ def quiet(history: History) -> Iterator[Finding]:
         if late:
             message = f"The agent sent a {late[0].kind} update for a turn after it had answered cancelled."
             yield violated(message, cancel.at, end.at, late[0].at)
-        elif history.last.t - end.at.t >= QUIET_WINDOW * 0.9:
+        elif history.last.t - end.at.t >= QUIET_WINDOW * 0.9 or _has_said_all(history, turn):
             yield passed("", end.at)
+
+
+def _has_said_all(history: History, turn: Turn) -> bool:
+    """An agent that was killed might have said more."""
+    exits = history.noted("process", event="exited", code=0, conn=turn.connection.id)
+    return bool(exits) and "agent" in turn.connection.closed
 
 
 @rule(
