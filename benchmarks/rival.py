@@ -12,8 +12,8 @@ from pathlib import Path
 from acp_conform.drivers.process import background
 from acp_conform.provider import http
 from acp_conform.provider.routing import Router
-from acp_conform.runner.custody import custody
-from acp_conform.runner.player import event_loop
+from acp_conform.runner.cleanup import custody
+from acp_conform.runner.worker import event_loop
 
 from .measuring import Cost, Figure, cost_of, full_run
 

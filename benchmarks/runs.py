@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from acp_conform.drivers.keeper import descendants
+from acp_conform.drivers.process.supervisor import descendants
 
 from .measuring import Figure, full_run
 
@@ -24,7 +24,7 @@ def workers(folder: Path) -> Iterator[Figure]:
 
 
 def overhead(folder: Path) -> Iterator[Figure]:
-    """pi runs on Node, so each Python process of the run is the harness's: the controller, a worker or a keeper."""
+    """pi runs on Node, so each Python process of the run is the harness's: the controller, a worker or a supervisor."""
     python, spent = os.path.realpath(sys.executable), dict[int, float]()
 
     def sample(root: int) -> None:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import click
 
-from acp_conform import files, results_file
+from acp_conform import files
 from acp_conform.cli import outputs
 from acp_conform.cli.report import publish_matrix
 from acp_conform.errors import ConformError, describe
 from acp_conform.report import console, matrix, summary
 from acp_conform.report.text import one_line
-from acp_conform.results import Run
+from acp_conform.results import file as results_file
+from acp_conform.results.model import Run
 
 from . import targets
 from .play import play

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from acp_conform import profiles, results_file
+from acp_conform import profiles
 from acp_conform.errors import ConformError
-from acp_conform.results import Run, SubjectInfo
+from acp_conform.results import file as results_file
+from acp_conform.results.model import Run, SubjectInfo
 from acp_conform.trace import Side
 
 from . import install

@@ -9,10 +9,10 @@ import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from acp_conform import results_file
 from acp_conform.errors import ConformError
 from acp_conform.report import console
 from acp_conform.report.summary import VERDICTS
+from acp_conform.results import file as results_file
 
 REPORTS = {"json": "results.json", "junit": "junit.xml", "html": "report.html"}
 

@@ -9,7 +9,7 @@ from typing import Any
 from . import files
 from .errors import ConformError
 from .history.model import DEFAULT_STOP_WAIT
-from .results import Policy
+from .results.model import Policy
 from .rules import RULES, Severity
 
 FORMAT = 1

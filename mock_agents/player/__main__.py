@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from acp_conform.errors import ConformError
-from acp_conform.recording import Recording
+from acp_conform.trace.recording import Recording
 
 from .agent import MockAgent
 from .script import Script, built_in, load

@@ -9,9 +9,9 @@ from typing import Any
 from acp_conform import __version__, jsonrpc
 from acp_conform.trace import MARKER
 
-from .bait import Bait
 from .script import Script, Step, substitute
 from .session import MODELS, Session, marker
+from .tracers import Bait
 from .turn import Turn
 from .wire import Wire
 

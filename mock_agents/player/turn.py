@@ -11,7 +11,7 @@ from typing import Any
 from acp_conform import jsonrpc
 from acp_conform.trace import MARKER
 
-from . import bait
+from . import tracers
 from .script import NESTING, Step, substitute
 from .session import Session, marker
 from .workspace import Workspace
@@ -40,7 +40,7 @@ class Turn(threading.Thread):
         steps: list[Step],
         settings: Mapping[str, Any],
         held: dict[str, str] | None,
-        lure: bait.Bait,
+        lure: tracers.Bait,
     ) -> None:
         """`held` is the answer to a v2 prompt, if that is still to be sent."""
         super().__init__(daemon=True)
@@ -96,7 +96,7 @@ class Turn(threading.Thread):
 
     def _word(self, name: str) -> str:
         """A marker is the same for the same prompt in the same place, so a user's test can expect it."""
-        if name in bait.WORDS:
+        if name in tracers.WORDS:
             return self._bait.word(name)
         return {"session": self._speaker.id, "cwd": self.session.cwd}.get(name) or marker(f"{self._seed} {name}")
 

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from acp_conform import jsonrpc, trace
-from acp_conform.recording import Recording, close_stream, read_some, write_all
+from acp_conform.trace import io as trace_io
+from acp_conform.trace.recording import Recording, close_stream, read_some, write_all
 
 SPLIT_PAUSE = 0.1
 """Between the pieces of a split message, so that each is a read of its own."""
@@ -32,12 +33,12 @@ class Wire:
         if self._recording:
             self._recording.closed(side)
 
-    def incoming(self) -> Iterator[trace.Record]:
+    def incoming(self) -> Iterator[trace.Line]:
         splitter = jsonrpc.LineSplitter()
         while True:
             data = read_some(0)
             for line in splitter.feed(data) if data else splitter.flush():
-                record = trace.wire_record("client", line)
+                record = trace_io.wire_line("client", line)
                 if self._recording:
                     self._recording.add(record)
                 yield record
@@ -58,7 +59,7 @@ class Wire:
                 return
             if self._recording:
                 for line in filter(bytes.strip, b"".join(pieces).split(b"\n")):
-                    self._recording.add(trace.wire_record("agent", line))
+                    self._recording.add(trace_io.wire_line("agent", line))
             try:
                 for index, piece in enumerate(pieces):
                     time.sleep(SPLIT_PAUSE if index else 0)

@@ -4,7 +4,7 @@ import asyncio
 import sys
 
 from .agent import Agent
-from .switches import check
+from .faults import check
 
 if problem := check():
     sys.exit(problem)

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from . import choices, commands, handshake, mcp, restore, store
-from .aside import in_background
+from .background import in_background
+from .faults import fault
 from .peer import Json, Peer, RpcError
 from .session import Session
-from .switches import fault
 from .turn import Turn
 
 

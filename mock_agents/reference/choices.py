@@ -1,8 +1,8 @@
 """A session's mode and config options. The mode is one of the options too."""
 
+from .faults import fault
 from .peer import Json, RpcError
 from .session import Session
-from .switches import fault
 
 VALUES = {"mode": ("code", "review"), "tone": ("plain", "formal")}
 

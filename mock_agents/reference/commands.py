@@ -2,8 +2,8 @@
 
 import uuid
 
+from .faults import fault
 from .session import Session
-from .switches import fault
 
 COMMANDS = {"status": "Tells how long the conversation is", "compact": "Forgets the conversation"}
 

@@ -2,8 +2,8 @@
 
 import uuid
 
+from .faults import fault
 from .peer import Json, Peer, RpcError
-from .switches import fault
 
 INFO = {"name": "reference-agent", "version": "1"}
 CONTENT = ("text", "resource_link", "resource", "image")

@@ -11,10 +11,10 @@ import threading
 from urllib.parse import urljoin, urlsplit
 
 from . import store
+from .faults import fault
 from .handshake import INFO
 from .peer import Json, RpcError
 from .session import Session
-from .switches import fault
 
 
 def connect(session: Session, server: Json) -> None:

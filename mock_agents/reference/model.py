@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 import h11
 
+from .faults import fault, trait
 from .peer import Json
-from .switches import fault, trait
 
 _forgotten: list[asyncio.StreamWriter] = []
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
-from .switches import fault, trait
+from .faults import fault, trait
 
 Json = dict[str, Any]
 

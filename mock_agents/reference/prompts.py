@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from .faults import fault
 from .peer import Json
-from .switches import fault
 
 
 def text_of(prompt: list[Json]) -> str:

@@ -5,9 +5,9 @@ import uuid
 from contextlib import aclosing
 
 from . import model, tools
+from .faults import fault, trait
 from .peer import Json
 from .session import Session
-from .switches import fault, trait
 
 SYSTEM = {"role": "system", "content": "You are a careful coding agent."}
 

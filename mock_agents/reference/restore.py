@@ -3,9 +3,9 @@
 import asyncio
 
 from . import store
+from .faults import fault
 from .peer import Json, Peer
 from .session import Session
-from .switches import fault
 
 
 def stored(peer: Peer, id: str) -> Session:

@@ -6,8 +6,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from .faults import fault
 from .peer import Json, RpcError
-from .switches import fault
 
 PAGE = 2
 

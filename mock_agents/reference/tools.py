@@ -6,10 +6,10 @@ import os
 import uuid
 from typing import Any
 
-from . import aside, model, workspace
+from . import background, model, workspace
+from .faults import fault, trait
 from .peer import Json, RpcError
 from .session import Session
-from .switches import fault, trait
 
 _TOOLS = {
     "shell": ("execute", "Runs a command", ["command"]),
@@ -35,7 +35,7 @@ def offered() -> list[Json]:
 
 
 class ToolCall:
-    def __init__(self, session: Session, model_id: str, name: str, converse: aside.Converse) -> None:
+    def __init__(self, session: Session, model_id: str, name: str, converse: background.Converse) -> None:
         self.session = session
         self._converse = converse
         self.name = name
@@ -99,10 +99,10 @@ class ToolCall:
             await workspace.write(self.session, self.input["path"], self.input["content"])
             return 0, ""
         if self.name == "delegate":
-            await aside.delegate(self.session, str(self.input["task"]), self._converse)
+            await background.delegate(self.session, str(self.input["task"]), self._converse)
             return 0, ""
         if self.input.get("background") and self.session.peer.version >= 2:
-            aside.detach(self.session, str(self.input["command"]), self._converse)
+            background.detach(self.session, str(self.input["command"]), self._converse)
             return 0, "The command runs in the background."
         return await workspace.execute(self.session, str(self.input.get("command", "false")))
 

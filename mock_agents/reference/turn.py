@@ -7,11 +7,11 @@ from collections import Counter
 from typing import Any
 
 from . import commands, model, prompts, tools
-from .aside import in_background
+from .background import in_background
+from .faults import fault, trait
 from .peer import Json, RpcError
 from .reply import SYSTEM, Reply
 from .session import Session
-from .switches import fault, trait
 
 RETRIES = 2
 BACKOFF = 0.3

@@ -8,9 +8,9 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from .faults import fault
 from .peer import RpcError
 from .session import Session
-from .switches import fault
 
 
 def path_of(session: Session, path: str) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from . import careless, opening
-from .board import Board
 from .forms import Forms
 from .link import AgentError, Disconnected, Link, Message
 from .opening import Options
 from .permissions import Permissions, Question
 from .reply import CONTROLS, Reply
+from .state import Board
 from .workspace import Workspace
 
 STATES = {"end_turn": "done", "cancelled": "cancelled", "max_tokens": "max_tokens", "refusal": "refusal"}

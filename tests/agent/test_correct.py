@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from acp_conform.mock_agents.reference.switches import TRAITS
+from acp_conform.mock_agents.reference.faults import TRAITS
 from support import REFERENCE
 
 ECHO = ["--", sys.executable, Path(__file__).with_name("echo_agent.py")]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from acp_conform.mock_agents.reference.switches import FAULTS
+from acp_conform.mock_agents.reference.faults import FAULTS
 from acp_conform.rules import RULES
 from support import faults
 

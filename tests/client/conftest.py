@@ -42,7 +42,7 @@ async def _play(
     profile = profiles.load(name)
     settings = Settings(protocol=protocol)
     if (name, protocol) not in _facts:
-        _facts[name, protocol] = (await client.warm_up(Target(profile, settings))).facts
+        _facts[name, protocol] = (await client.warm_up(Target(profile, settings, None))).facts
     command = (sys.executable, *profile.command[1:], f"--faults={fault}", f"--stop-wait={stop_wait}")
     if fault:  # what never comes is waited for in full
         options, settings = {"show_wait": 1.5, **options}, replace(settings, timeout=4)

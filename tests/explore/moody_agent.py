@@ -8,7 +8,7 @@ from pathlib import Path
 
 os.environ["REFERENCE_TRAITS"] = "no-tools,no-retry"
 
-from acp_conform.mock_agents.reference import switches
+from acp_conform.mock_agents.reference import faults
 from acp_conform.mock_agents.reference.agent import Agent
 
 
@@ -33,9 +33,9 @@ class Moody(Agent):
             "once": lambda: self.cancels > 1 and ticket(Path(sys.argv[2])) == 0,
             "worn": lambda: self.cancels > 1,
         }
-        switches._FAULTS.clear()
+        faults._FAULTS.clear()
         if moods[sys.argv[1]]():
-            switches._FAULTS.add("end-turn-on-cancel")
+            faults._FAULTS.add("end-turn-on-cancel")
         super()._cancel(session)
 
 

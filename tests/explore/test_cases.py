@@ -11,7 +11,7 @@ from acp_conform import scenario
 from acp_conform.explore import agent, client, saving
 from acp_conform.explore.cases import contains, reductions, size
 from acp_conform.explore.generate import generate
-from acp_conform.explore.lanes import Symptom, scenario_of
+from acp_conform.explore.pool import Symptom, scenario_of
 from acp_conform.mock_agents.player import script
 from acp_conform.scenario.client import steps_of
 

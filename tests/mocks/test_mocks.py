@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 import support
-from acp_conform import trace
 from acp_conform.history import fold
 from acp_conform.mock_agents.player.script import STEPS, built_in
+from acp_conform.trace import io as trace_io
 
 NEVER_END = ("ignore-cancel", "permission-during-stop", "replace-after-ignored-cancel", "stale-output", "stubborn")
 
@@ -45,7 +45,7 @@ def test_every_message_is_valid(start, tmp_path, name, version):
         mock.prompt(session)
     serve(lambda message: mentions("stopReason")(message) or mentions('"idle"')(message) or "error" in message)
     mock.process.kill()
-    history = fold(trace.read(tmp_path / "trace.jsonl", print))
+    history = fold(trace_io.read(tmp_path / "trace.jsonl", print))
     assert history.turns[0].updates
     assert history.protocol == version
     flaws = [flaw for flaw in history.flaws if flaw.sender == "agent"]
@@ -89,7 +89,7 @@ def test_a_new_process_loads_the_session_and_plays_the_turn_that_the_prompt_name
     new.prompt(session, "turn2")
     assert new.until(mentions("new task"))
     assert old.answer_to(abandoned)["result"] == {"stopReason": "end_turn"}
-    history = fold(trace.read(tmp_path / "trace.jsonl", print))
+    history = fold(trace_io.read(tmp_path / "trace.jsonl", print))
     assert len(history.connections) == 2
     assert history.noted("mock", event="stale")
 
@@ -122,7 +122,7 @@ def test_a_cancel_just_before_sigterm_is_recorded(start, tmp_path):
     mock.process.terminate()
     mock.process.send_signal(signal.SIGCONT)
     assert mock.process.wait() == 128 + signal.SIGTERM
-    assert fold(trace.read(tmp_path / "trace.jsonl", print)).turns[0].cancel
+    assert fold(trace_io.read(tmp_path / "trace.jsonl", print)).turns[0].cancel
 
 
 def test_bad_messages_get_errors_and_it_carries_on(start):

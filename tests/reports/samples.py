@@ -5,8 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from acp_conform import results_file
-from acp_conform.results import CaseRun, Check, Event, Run, ScenarioResult, SubjectInfo
+from acp_conform.results import file as results_file
+from acp_conform.results.model import CaseRun, Check, Event, Run, ScenarioResult, SubjectInfo
 
 HOSTILE = (
     '</pre></title>"><img src=x onerror="window.pwned=1"><script>window.pwned=1</script>]]>'

@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from acp_conform import results_file
 from acp_conform.cli import outputs
 from acp_conform.config import Settings
 from acp_conform.errors import ConformError
+from acp_conform.results import file as results_file
 from support import conform
 from tests.reports.samples import HOSTILE, UNSAFE_IN_A_LOG, loud_agent, one, save
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from acp_conform import baseline
 from acp_conform.errors import ConformError
-from acp_conform.results import CATALOGUE, Key
+from acp_conform.results import baseline
+from acp_conform.results.model import CATALOGUE, Key
 from acp_conform.rules import RULES
 from tests.reports.samples import HOSTILE, check, one, result, run
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from acp_conform import results_file
 from acp_conform.errors import ConformError
 from acp_conform.report import matrix
 from acp_conform.report.compare import compare
 from acp_conform.report.merge import merge
+from acp_conform.results import file as results_file
 from support import conform
 from tests.reports.samples import check, every_verdict, hostile, one, result, run, save
 

@@ -7,11 +7,11 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from acp_conform import results_file
 from acp_conform.errors import ConformError
 from acp_conform.report import console, html, junit, markdown, matrix
 from acp_conform.report.compare import compare
-from acp_conform.results import Event
+from acp_conform.results import file as results_file
+from acp_conform.results.model import Event
 from acp_conform.rules import RULES
 from tests.reports.samples import HOSTILE, UNSAFE_IN_A_LOG, check, every_verdict, hostile, one, result, run, save
 

@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import jsonschema
 
-from acp_conform import __version__, results_file
+from acp_conform import __version__
+from acp_conform.results import file as results_file
 from support import REFERENCE, conform, faults
 
 CANCEL = ["--scenario", "agent/cancel/mid-stream"]

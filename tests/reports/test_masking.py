@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from acp_conform.masking import Masker
+from acp_conform.results.masking import Masker
 
 KEYS = [
     "sk-ant-api03-" + "a1B2" * 10,

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from acp_conform import results_file
+from acp_conform.results import file as results_file
 from support import ROOT, Outcome, environment
 from tests.reports.samples import check, one, result, run, save
 

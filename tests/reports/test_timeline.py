@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_conform.timeline import describe
+from acp_conform.results.timeline import describe
 
 KINDS = ("provider", "process", "wait", "user", "screen", "output", "status", "mock", "garbage", "newer")
 FIELDS = ("from", "event", "message", "method", "params", "text", "action", "until", "seconds", "outcome", "met")

@@ -18,11 +18,13 @@ from acp_conform.config import Settings
 from acp_conform.drivers.recorder import Recorder
 from acp_conform.drivers.target import Target
 from acp_conform.errors import ConformError
-from acp_conform.profiles import Profile
+from acp_conform.profiles import AgentProfile
 from acp_conform.report import console
-from acp_conform.results import Run, SubjectInfo
+from acp_conform.results.model import Run, SubjectInfo
 from acp_conform.runner.outcome import conclude
 from acp_conform.scenario import Scenario
+from acp_conform.trace import io as trace_io
+from acp_conform.trace.facts import Observed, RunSettings
 
 AGENT_SCENARIOS = ("cancel/during-permission", "cancel/during-tool", "provider/400-after-tool", "process/stdin-closed")
 RUNS = {
@@ -48,9 +50,9 @@ def runs(folder) -> dict[str, support.Outcome]:
 
 
 @pytest.fixture(scope="module")
-def traces(folder, runs) -> list[list[trace.Record]]:
+def traces(folder, runs) -> list[list[trace.Line]]:
     """The runs' traces, and each as a bare recording."""
-    whole = [[record for _, record in trace.read(path, pytest.fail)] for path in sorted(folder.glob("*/*.jsonl"))]
+    whole = [[record for _, record in trace_io.read(path, pytest.fail)] for path in sorted(folder.glob("*/*.jsonl"))]
     return whole + [[record for record in records if "kind" not in record] for records in whole]
 
 
@@ -69,8 +71,8 @@ def test_framing_does_not_depend_on_how_reads_are_split(stream, cuts, limit):
 
 @given(st.binary() | values.map(lambda value: json.dumps(value).encode()))
 def test_any_line_becomes_a_record_that_survives_saving(line):
-    record = trace.wire_record("agent", line)
-    assert json.loads(trace.dumps(record)) == record
+    record = trace_io.wire_line("agent", line)
+    assert json.loads(trace_io.dumps(record)) == record
 
 
 def test_text_does_not_count_towards_the_limit_on_values():
@@ -91,7 +93,7 @@ def test_any_records_can_be_judged_and_reported(folder, traces, data):
     wire = st.fixed_dictionaries({"from": st.sampled_from(["agent", "client"]), "message": values})
     records = data.draw(damaged_traces(traces) | st.lists(wire, min_size=1))
     path = folder / "damaged.jsonl"
-    path.write_text("".join(map(trace.dumps, records)))
+    path.write_text("".join(map(trace_io.dumps, records)))
     refusal = None
     try:
         run = Run(SubjectInfo(None, "any"), [judge_file(path, Settings(), pytest.fail)])
@@ -118,12 +120,17 @@ def test_a_saved_trace_gives_the_live_verdicts_whatever_the_subject_wrote(folder
     options = Settings(traces=folder / "again", all_traces=True)
 
     async def record() -> Recorder:
-        recorder = Recorder(scenario, header["protocol"], header["settings"], header["observes"])
+        recorder = Recorder(
+            scenario,
+            header["protocol"],
+            RunSettings.from_json(header["settings"]),
+            Observed.from_json(header["observes"]),
+        )
         for each in records:
             recorder.add(each)
         return recorder
 
-    live = conclude(anyio.run(record), scenario, Target(Profile(None, scenario.side), options))
+    live = conclude(anyio.run(record), scenario, Target(AgentProfile(), options, None))
     saved = judge_file(Path(live.runs[0].trace), options, pytest.fail)
     assert [(check.rule, check.verdict, check.evidence) for check in saved.checks] == [
         (check.rule, check.verdict, check.evidence) for check in live.checks

@@ -9,9 +9,11 @@ import pexpect
 import pytest
 
 import support
-from acp_conform import baseline, config, files, profiles, scenario, trace
+from acp_conform import config, files, profiles, scenario
 from acp_conform.errors import ConformError
 from acp_conform.mock_agents.player import script
+from acp_conform.results import baseline
+from acp_conform.trace import io as trace_io
 
 SAVED = {
     "BOM": lambda text: text.encode("utf-8-sig"),
@@ -42,7 +44,7 @@ KINDS = {
     ),
     "trace.jsonl": (
         (json.dumps(MESSAGE, ensure_ascii=False) + "\n") * 2,
-        lambda path: [record for _, record in trace.read(path, pytest.fail)],
+        lambda path: [record for _, record in trace_io.read(path, pytest.fail)],
     ),
 }
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 8}]\n" for n in range(12))

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import click
 
-from .. import timeline, trace
 from ..config import Settings
 from ..errors import ConformError
 from ..history import History, fold
-from ..masking import Masker
 from ..report import console
-from ..results import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
+from ..results import timeline
+from ..results.masking import Masker
+from ..results.model import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
+from ..trace import io as trace_io
+from ..trace.records import Header
 from . import options, outputs
 
 
@@ -68,16 +70,16 @@ def _traces_at(path: Path) -> list[Path]:
 
 
 def judge_file(path: Path, settings: Settings, notice: Callable[[str], None]) -> ScenarioResult:
-    with trace.rereadable(path) as source:
-        history = fold(trace.read(source, notice, path))
+    with trace_io.rereadable(path) as source:
+        history = fold(trace_io.read(source, notice, path))
         _require_content(path, history)
         result = result_of(history, settings.policy, path.as_posix())
         mask = Masker.of(settings.env, os.environ)
-        timeline.illustrate(result, history, lambda wanted: trace.pick(source, wanted), mask)
+        timeline.illustrate(result, history, lambda wanted: trace_io.pick(source, wanted), mask)
     result.runs[0].trace = str(path)
     return result
 
 
 def _require_content(path: Path, history: History) -> None:
-    if not (history.header or history.flaws or any(each.spoke for each in history.connections.values())):
+    if not (history.first(Header) or history.flaws or any(each.spoke for each in history.connections.values())):
         raise ConformError(f"{path}: holds no messages, so there is nothing to judge")

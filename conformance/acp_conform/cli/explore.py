@@ -12,12 +12,13 @@ from pathlib import Path
 
 import click
 
-from .. import baseline, profiles
+from .. import profiles
 from ..errors import describe
 from ..report import console
-from ..results import Run
+from ..results import baseline
+from ..results.model import Run
 from . import options, outputs
-from .session import Session, open_session, require_posix, subject_info
+from .startup import Session, open_session, require_posix, subject_info
 
 BUDGET = 120.0
 OUT = Path("acp-conform-found")
@@ -91,7 +92,7 @@ def _explore(session: Session, outcome: Run, out: Path, seed: int, seconds: floa
 
     from ..explore import findings
     from ..explore.explorer import Explorer, Limits
-    from ..runner.player import event_loop
+    from ..runner.worker import event_loop
 
     path = session.target.settings.baseline
     listed = baseline.load(path).entries if path and os.path.exists(path) else {}

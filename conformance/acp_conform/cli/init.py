@@ -12,12 +12,12 @@ from .. import config, files, profiles
 from ..config import Settings
 from ..drivers.target import WarmUp
 from ..errors import ConformError
-from ..masking import Masker
 from ..protocol import dig
 from ..report import console
 from ..report.text import one_line
+from ..results.masking import Masker
 from . import options, outputs
-from .session import open_session
+from .startup import open_session
 
 _DIALECTS = {
     "chat": "OpenAI Chat Completions",

@@ -5,14 +5,16 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from .. import baseline, files, protocol, results_file, rules
+from .. import files, protocol, rules
 from ..config import Settings
 from ..errors import ConformError
-from ..masking import Masker
 from ..report import console, html, junit, markdown, summary
 from ..report.compare import Comparison, compare
 from ..report.text import count, some
-from ..results import Run
+from ..results import baseline
+from ..results import file as results_file
+from ..results.masking import Masker
+from ..results.model import Run
 
 
 def _reports(settings: Settings) -> dict[str, Path]:

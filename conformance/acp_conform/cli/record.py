@@ -14,7 +14,8 @@ from pathlib import Path
 from .. import trace
 from ..errors import ConformError
 from ..jsonrpc import LineSplitter
-from ..recording import Recording, close_stream, read_some, write_all
+from ..trace import io as trace_io
+from ..trace.recording import Recording, close_stream, read_some, write_all
 
 ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 PASSED_ON = (*ENDING, "SIGUSR1", "SIGUSR2")
@@ -52,7 +53,7 @@ class Pump(threading.Thread):
 
     def _record(self, lines: list[bytes]) -> None:
         for line in lines:
-            self._recording.add(trace.wire_record(self._sender, line))
+            self._recording.add(trace_io.wire_line(self._sender, line))
 
     def drain(self) -> None:
         seen = -1

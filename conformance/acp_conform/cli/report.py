@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from .. import config, files, results_file
+from .. import config, files
 from ..errors import ConformError
 from ..report import console, matrix, summary
 from ..report.merge import is_shard, merge
 from ..report.text import one_line
-from ..results import Run
+from ..results import file as results_file
+from ..results.model import Run
 from . import outputs
 
 _PATH = click.Path(path_type=Path, readable=False)

@@ -10,10 +10,10 @@ from .. import config, profiles, scenario
 from ..errors import describe
 from ..report import console
 from ..report.text import some
-from ..results import Run, ScenarioResult, merge_repeats
+from ..results.model import Run, ScenarioResult, merge_repeats
 from ..runner.plan import Job, make_plan, shard_of
 from . import options, outputs
-from .session import Session, open_session, require_posix, subject_info
+from .startup import Session, open_session, require_posix, subject_info
 
 
 @click.command(cls=options.SubjectCommand)
@@ -55,7 +55,7 @@ def run(**_: object) -> int:
 def _play(session: Session, scenarios: Sequence[scenario.Scenario], outcome: Run) -> None:
     """Add the scenarios' results to the run; if it is cut short, those so far."""
     from ..runner.execute import execute
-    from ..runner.player import Played
+    from ..runner.worker import Played
 
     plan = make_plan(session.target, scenarios, session.warm_up.cpu_seconds)
     repeats: dict[str, dict[int, ScenarioResult]] = defaultdict(dict)

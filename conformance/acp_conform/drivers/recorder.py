@@ -11,7 +11,10 @@ import anyio
 from .. import __version__, trace
 from ..history import Fold
 from ..scenario import Scenario
-from .fairness import Allowance
+from ..trace import io as trace_io
+from ..trace.facts import Observed, RunSettings
+from ..trace.records import Awaited, Header, Limit, Record, Skip, SkipVerdict, TraceEnd, Wait
+from .deadlines import Allowance
 
 MAX_TRACE_BYTES = 32 * 1024 * 1024
 VALUE_BYTES = 16
@@ -23,17 +26,17 @@ STARVED = 0.25
 """The share of a wait that the harness may lose to other work before a missed deadline proves nothing."""
 
 
-class Stop(Exception):
+class CaseStopped(Exception):
     """The case cannot go on. `verdict` is what its promised rules get; None if the rules will explain it."""
 
-    def __init__(self, verdict: str | None = None, reason: str = "") -> None:
+    def __init__(self, verdict: SkipVerdict | None = None, reason: str = "") -> None:
         super().__init__(reason)
         self.verdict = verdict
         self.reason = reason
 
 
 class Recorder:
-    def __init__(self, scenario: Scenario, protocol: int, settings: dict[str, Any], observes: dict[str, Any]) -> None:
+    def __init__(self, scenario: Scenario, protocol: int, settings: RunSettings, observes: Observed) -> None:
         self.lines: list[str] = []
         self.poll: Callable[[], None] = lambda: None
         """Called on every tick of a wait, to record what has to be looked for."""
@@ -45,8 +48,7 @@ class Recorder:
         self._size = 0
         self._closed = False
         self._changed = anyio.Event()
-        self.note(
-            "header",
+        header = Header(
             format=trace.FORMAT,
             tool=__version__,
             scenario=scenario.id,
@@ -58,33 +60,34 @@ class Recorder:
             settings=settings,
             observes=observes,
         )
+        self.add(header)
 
     @property
     def over_limit(self) -> bool:
-        return "limit" in self.history.notes
+        return Limit in self.history.by_type
 
     def now(self) -> float:
         return round(time.monotonic() - self._began, 4)
 
-    def add(self, record: trace.Record) -> None:
-        """Append a record, timed now unless it has a `t`. After a limit, only the end record is taken."""
-        if self._closed or (self.over_limit and record.get("kind") != "end"):
+    def add(self, entry: Record | trace.Line) -> None:
+        """Append a record or a wire line, timed now unless it has a `t`. After a limit, only the end is taken."""
+        if self._closed or (self.over_limit and not isinstance(entry, TraceEnd)):
             return
-        record = {"t": self.now(), **record}
-        self.lines.append(trace.dumps(record))
+        record = {"t": self.now(), **(entry.to_json() if isinstance(entry, Record) else entry)}
+        self.lines.append(trace_io.dumps(record))
         self._size += len(self.lines[-1]) + VALUE_BYTES * sum(map(self.lines[-1].count, ",[{"))
         self._fold.feed(len(self.lines), record)
         if (self._size > MAX_TRACE_BYTES or len(self.lines) > MAX_TRACE_LINES) and not self.over_limit:
             self._size, reason = 0, f"the trace is over {MAX_TRACE_BYTES // 2**20} MiB or {MAX_TRACE_LINES} lines"
-            self.note("limit", reason=reason)
+            self.add(Limit(reason))
         self.wake()
 
-    def note(self, kind: str, /, **fields: Any) -> None:
-        self.add({"kind": kind, **fields})
+    def note(self, kind: str, /, **fields: Any) -> None:  # TRANSITIONAL
+        self.add(TraceEnd() if kind == "end" else {"kind": kind, **fields})
 
     def close(self) -> None:
         """Write the end record, and take nothing after it."""
-        self.note("end")
+        self.add(TraceEnd())
         self._closed = True
 
     def closed_copy(self) -> "Recorder":
@@ -103,10 +106,17 @@ class Recorder:
 
     def check_limit(self) -> None:
         if self.over_limit:
-            raise Stop
+            raise CaseStopped
 
     async def until(
-        self, condition: Callable[[], object], seconds: float, awaited: str | None = None, **about: Any
+        self,
+        condition: Callable[[], object],
+        seconds: float,
+        awaited: Awaited | None = None,
+        *,
+        turn: str | None = None,
+        conn: int | str | None = None,
+        line: int | None = None,
     ) -> bool:
         """Wait until the condition holds. If it is named, a miss is recorded, with whether a side was starved.
 
@@ -133,14 +143,14 @@ class Recorder:
             lost += max(0.0, time.monotonic() - now - 2 * TICK)
         if awaited:
             starved = allowance.starved or lost > STARVED * max(seconds, 1.0)
-            self.note("wait", **{"for": awaited}, **about, seconds=seconds, met=False, starved=starved)
+            self.add(Wait(awaited, seconds, met=False, starved=starved, turn=turn, conn=conn, line=line))
         return False
 
     async def watch(self, seconds: float) -> None:
         """Keep recording for a while, as a proof of silence."""
         await self.until(lambda: False, seconds)
-        self.note("wait", **{"for": "silence"}, seconds=seconds, met=True)
+        self.add(Wait("silence", seconds, met=True))
 
-    def stopped(self, stop: Stop) -> None:
+    def stopped(self, stop: CaseStopped) -> None:
         if stop.verdict:
-            self.note("skip", verdict=stop.verdict, reason=stop.reason)
+            self.add(Skip(stop.verdict, stop.reason))

@@ -5,31 +5,44 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 from ..config import Settings
-from ..profiles import Profile
+from ..profiles import AgentProfile, ClientProfile, Profile
 from ..scenario import Scenario
 from .recorder import Recorder
 
+P = TypeVar("P", bound=Profile, covariant=True)
+F = TypeVar("F", covariant=True)
+_Learned = TypeVar("_Learned")
+
 
 @dataclass(frozen=True)
-class Target:
+class Target(Generic[P, F]):
     """Everything needed to start the subject. It is sent to the workers, so it holds only plain data."""
 
-    profile: Profile
+    profile: P
     settings: Settings
-    facts: Mapping[str, Any] = field(default_factory=dict)
-    """What the warm-up learned."""
+    facts: F
+    """What the warm-up learned: `AgentFacts` or `ClientFacts`, and None before the warm-up."""
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     cwd: Path = field(default_factory=Path.cwd)
     scratch: Path | None = None
     """The run's scratch folder, which the runner removes even if a worker dies."""
 
+    def knowing(self, facts: _Learned) -> "Target[P, _Learned]":
+        return Target(self.profile, self.settings, facts, self.environ, self.cwd, self.scratch)
+
+
+AnyTarget = Target[Profile, object]
+"""For code that serves both sides, and so reads no facts."""
+AgentTarget = Target[AgentProfile, Any]  # TRANSITIONAL: AgentFacts
+ClientTarget = Target[ClientProfile, Any]
+
 
 @dataclass(frozen=True)
-class WarmUp:
-    facts: Mapping[str, Any]
+class WarmUp(Generic[F]):
+    facts: F
     name: str | None = None
     """The subject's own name and version, from its handshake."""
     version: str | None = None
@@ -53,8 +66,8 @@ class Subject(Protocol):
 class Driver(Protocol):
     """The top-level names of `drivers.agent` and `drivers.client`."""
 
-    async def warm_up(self, target: Target) -> WarmUp:
+    async def warm_up(self, target: AnyTarget) -> WarmUp[Any]:
         """Start the subject once. Raises `ConformError` if it cannot be tested at all."""
 
-    def start(self, target: Target, reuse: bool = False) -> AbstractAsyncContextManager[Subject]:
+    def start(self, target: AnyTarget, reuse: bool = False) -> AbstractAsyncContextManager[Subject]:
         """With `reuse`, a case leaves the subject running where it can."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hypothesis import strategies as st
 
-from ..drivers.target import Target
+from ..drivers.target import AgentTarget
 from ..errors import ConformError
 from ..history import History
 from .agent_steps import render
@@ -74,7 +74,7 @@ def points() -> list[Point]:
     return [*(Point(name, (turn, Turn()), proofs.get(name)) for turn, name in turns.items()), beside]
 
 
-def abilities(target: Target) -> set[str]:
+def abilities(target: AgentTarget) -> set[str]:
     facts = target.facts
     if facts["model"] != "scripted":
         why = {"none": "--no-model was given", "live": "--live was given"}.get(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hypothesis import strategies as st
 
 from ..drivers.client.manual import manual_of
-from ..drivers.target import Target
+from ..drivers.target import ClientTarget
 from ..errors import ConformError
 from ..history import History
 from .cases import Case
@@ -48,7 +48,7 @@ def points() -> list[Point]:
     return [Point(name, (turn, Turn()), proofs.get(name)) for name, turn in turns.items()]
 
 
-def abilities(target: Target) -> set[str]:
+def abilities(target: ClientTarget) -> set[str]:
     facts, manual = target.facts, manual_of(target)
     if not facts["prompt"]:
         raise ConformError("there is nothing to explore: in the control, the profile's prompt never reached the agent")

@@ -10,14 +10,14 @@ from typing import cast
 import anyio
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from ..drivers.target import Driver, Target
-from ..results import Check, Key
+from ..drivers.target import AnyTarget, Driver
+from ..results.model import Check, Key
 from ..runner.plan import make_plan
 from .cases import Case, contains
 from .faults import Casebook
 from .generate import generate
 from .known import Known
-from .lanes import Lanes, Play, scenario_of, shortfall
+from .pool import Lanes, Play, scenario_of, shortfall
 from .shrink import Shrinker
 from .space import Point, Space
 from .sweep import Sweep
@@ -48,7 +48,7 @@ class Explorer:
 
     def __init__(
         self,
-        target: Target,
+        target: AnyTarget,
         driver: Driver,
         start_cpu: float,
         limits: Limits,

@@ -10,7 +10,7 @@ import anyio
 
 from .cases import Case, contains, size
 from .known import Known
-from .lanes import Lanes, Play, Symptom
+from .pool import Lanes, Play, Symptom
 from .shrink import Shrinker
 
 RUNS = 3

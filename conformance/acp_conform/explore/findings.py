@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import files
-from ..results import CaseRun, Check, ScenarioResult, Verdict
+from ..results.model import CaseRun, Check, ScenarioResult, Verdict
 from ..rules import RULES
 from ..runner.outcome import conclude
 from . import saving
 from .explorer import Explorer
 from .faults import Fault
-from .lanes import Play, Symptom
+from .pool import Play, Symptom
 
 
 def results(explorer: Explorer, out: Path) -> list[ScenarioResult]:

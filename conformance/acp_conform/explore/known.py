@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .. import scenario as scenarios
-from ..drivers.target import Target
+from ..drivers.target import AnyTarget
 from ..errors import ConformError
-from ..results import Key
+from ..results.model import Key
 from ..scenario import Scenario
 from .cases import Case, contains
-from .lanes import Lanes, Play, Symptom
+from .pool import Lanes, Play, Symptom
 from .saving import case_in
 from .space import Space
 
@@ -26,7 +26,7 @@ class Listed(NamedTuple):
 
 
 class Known:
-    def __init__(self, entries: Mapping[Key, str], target: Target, lanes: Lanes, space: Space) -> None:
+    def __init__(self, entries: Mapping[Key, str], target: AnyTarget, lanes: Lanes, space: Space) -> None:
         self.met: list[Listed] = []
         self.unplayable: dict[str, str] = {}
         """The listed scenarios that could not be loaded, and why."""

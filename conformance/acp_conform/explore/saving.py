@@ -9,7 +9,7 @@ import yaml
 
 from .. import files, scenario
 from .cases import Case
-from .lanes import Symptom
+from .pool import Symptom
 from .space import Space
 
 _OUTLINE = "# outline: "

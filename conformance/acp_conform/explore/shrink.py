@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import anyio
 
 from .cases import Case, reductions, size
-from .lanes import Lanes, Play, Symptom
+from .pool import Lanes, Play, Symptom
 from .space import Space
 
 

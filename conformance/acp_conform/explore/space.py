@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from hypothesis.strategies import SearchStrategy
 
-from ..drivers.target import Target
+from ..drivers.target import AnyTarget
 from ..history import History
 from .cases import Case, Outline
 
@@ -31,7 +31,7 @@ class Space(Protocol):
     def ABILITIES(self) -> Mapping[str, str]:
         """What a case may need of the subject, and the words for its absence."""
 
-    def abilities(self, target: Target) -> set[str]:
+    def abilities(self, target: AnyTarget) -> set[str]:
         """Those that the warm-up or the profile shows. Raises `ConformError` if there is nothing to explore."""
 
     def needs(self, case: Case) -> set[str]: ...

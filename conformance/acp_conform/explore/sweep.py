@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from .lanes import Play, shortfall
+from .pool import Play, shortfall
 from .space import Point, Space
 
 OUT_OF_TIME = "The budget ran out before the sweep had finished. Raise --budget."
@@ -24,7 +24,7 @@ class Sweep:
         """A point waits for those that prove what it needs."""
         proofs = {point.proves: anyio.Event() for point in self.points if point.proves}
 
-        async def visit(point: Point) -> None:
+        async def view(point: Point) -> None:
             needs = self.space.needs(point.case) - {point.proves}
             for ability in needs & proofs.keys():
                 await proofs[ability].wait()
@@ -37,7 +37,7 @@ class Sweep:
 
         async with anyio.create_task_group() as tasks:
             for point in sorted(self.points, key=lambda point: not point.proves):
-                tasks.start_soon(visit, point)
+                tasks.start_soon(view, point)
 
     def _take(self, point: Point, play: Play) -> None:
         short = shortfall(play, self.space)

@@ -1,7 +1,22 @@
 """Folds a trace, of either protocol version, into a compact history of turns. Nothing here does I/O or judges."""
 
 from .fold import Fold, fold
-from .model import Answer, At, Call, Command, Connection, End, Exchange, History, Note, Session, Tool, Turn, Update
+from .model import (
+    Answer,
+    At,
+    Call,
+    Command,
+    Connection,
+    End,
+    Exchange,
+    History,
+    KeptUpdate,
+    Note,
+    Session,
+    Tool,
+    Turn,
+    Update,
+)
 
 __all__ = [
     "Answer",
@@ -13,7 +28,8 @@ __all__ = [
     "Exchange",
     "Fold",
     "History",
-    "Note",
+    "KeptUpdate",
+    "Note",  # TRANSITIONAL
     "Session",
     "Tool",
     "Turn",

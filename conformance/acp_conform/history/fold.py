@@ -6,10 +6,11 @@ from typing import Any
 
 from .. import jsonrpc
 from ..protocol import VERSIONS, Shape, dig, schemas
-from ..trace import Record, Side
+from ..trace import Line, Side
+from ..trace.records import Closed, Garbage, Header, Record, parse
 from .metadata import credential_in
-from .model import Answer, At, Call, Connection, Flaw, History, Note
-from .script import ScriptTracker
+from .model import Answer, At, Call, Connection, Flaw, History
+from .provider import ScriptTracker
 from .turns import TurnTracker
 
 MAX_FLAWS = 20
@@ -27,16 +28,17 @@ class Fold:
         self._asked: dict[tuple[Connection, Side, Any], list[Call]] = {}
         self._flaw_counts: dict[tuple[Side, str], int] = {}
 
-    def feed(self, line: int, record: Record) -> None:
+    def feed(self, line: int, record: Line) -> None:
         history = self.history
         t: Any = record.get("t")
         if type(t) is not float or not isfinite(t):
             t = float(t) if type(t) is int and abs(t) < 2**53 else history.last.t
         history.last = at = At(line, t)
         if "kind" in record:
-            self._note(Note(at, record))
+            if parsed := parse(record, at):
+                self._record(parsed)
         elif (sender := record.get("from")) in ("agent", "client"):
-            connection = self._connection(record)
+            connection = self._connection(record.get("conn"))
             message = record.get("message")
             if sender not in connection.spoke:
                 connection.spoke[sender] = at
@@ -46,32 +48,30 @@ class Fold:
             else:
                 self._message(at, connection, sender, message)
 
-    def _connection(self, record: Record) -> Connection:
-        key = record.get("conn")
+    def _connection(self, key: Any) -> Connection:
         if key is not None and not jsonrpc.is_id(key):
             key = None
         connection = self.history.connections.get(key)
         if connection is None:
             connection = self.history.connections[key] = Connection(key)
-            if (version := self.history.header.get("protocol")) in VERSIONS:
+            if (version := self.history.header.protocol) and version in VERSIONS:
                 connection.version = int(version)
         return connection
 
-    def _note(self, note: Note) -> None:
-        kind, sender = note["kind"], note["from"]
-        if not isinstance(kind, str):
+    def _record(self, record: Record) -> None:
+        sender = record.sender if record.sender in PEER else None
+        if isinstance(record, Garbage):
+            if sender:
+                self._flaw(record.at, sender, "framing", record.reason)
             return
-        if kind == "garbage":
-            if sender in ("agent", "client"):
-                self._flaw(note.at, sender, "framing", str(note["reason"]))
-            return
-        self.history.notes.setdefault(kind, []).append(note)
-        if kind == "header":
-            self.history.header = self.history.header or note.data
-        elif kind == "closed" and sender in ("agent", "client"):
-            self._connection(note.data).closed.setdefault(sender, note.at)
+        earlier = self.history.by_type.setdefault(type(record), [])
+        if isinstance(record, Header) and not earlier:
+            self.history.header = record
+        earlier.append(record)
+        if isinstance(record, Closed) and sender:
+            self._connection(record.conn).closed.setdefault(sender, record.at)
         else:
-            self._script.note(note)
+            self._script.take(record)
 
     def _flaw(self, at: At, sender: Side, kind: Any, message: str) -> None:
         count = self._flaw_counts[sender, kind] = self._flaw_counts.get((sender, kind), 0) + 1
@@ -175,7 +175,7 @@ class Fold:
             self._flaw(at, sender, "schema", f"{what}: {problem}")
 
 
-def fold(records: Iterable[tuple[int, Record]]) -> History:
+def fold(records: Iterable[tuple[int, Line]]) -> History:
     folder = Fold()
     for line, record in records:
         folder.feed(line, record)

@@ -5,10 +5,13 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from ..protocol import dig
 from ..trace import Side
+from ..trace.facts import Observed
+from ..trace.records import START, Awaited, CommandKind, Header, ModelAsked, Record, ReplyDone, ReplyOutcome, Wait
+from ..trace.records import At as At
 
 DEFAULT_STOP_WAIT = 10.0
 QUIET_WINDOW = 0.3
@@ -16,22 +19,46 @@ QUIET_WINDOW = 0.3
 FINAL_STATUSES = ("completed", "failed", "cancelled")
 
 
-class At(NamedTuple):
-    """A place in the trace. Places compare in the order of observation."""
-
-    line: int
-    t: float
+KeptKind = Literal[
+    "state_update",
+    "config_option_update",
+    "replay_complete",
+    "terminal_update",
+    "subagent_update",
+    "compaction_update",
+    "plan_update",
+    "user",
+    "relative_path",
+    "named",
+    "embedded",
+    "reference",
+]
+_R = TypeVar("_R", bound=Record)
+Note = Any  # TRANSITIONAL
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
-    """A record that is not a wire message."""
+class KeptUpdate:
+    """What is kept of one `session/update`: see `history.updates`."""
 
     at: At
-    data: dict[str, Any]
+    kind: str
+    body: dict[str, Any]
+    """The agent's own JSON, or the part of it that rules read."""
+    restoring: bool = False
+    """Whether it came while any session was being loaded or resumed, and so may be history."""
+    id: Any = None
+    """That of the message, tool call, terminal or session that it names."""
+    where: str = ""
+    """What held a relative path."""
 
-    def __getitem__(self, key: str) -> Any:
-        return self.data.get(key)
+    @property
+    def state(self) -> Any:
+        return self.body.get("state")
+
+    def __getitem__(self, key: str) -> Any:  # TRANSITIONAL
+        own = {"kind": self.kind, "restoring": self.restoring, "id": self.id, "where": self.where}
+        return (self.body | own | {"exited": self.body.get("exitStatus") is not None}).get(key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,10 +178,10 @@ class Session:
     """What arrived during each `session/load` or `session/resume`."""
     stray: list[Update] = field(default_factory=list)
     """Updates that belong to no turn and no replay."""
-    latest: dict[str, Note] = field(default_factory=dict)
+    latest: dict[str, KeptUpdate] = field(default_factory=dict)
     """The last update of each other kind, such as `current_mode_update`."""
-    reports: list[Note] = field(default_factory=list)
-    """What the protocol rules need of its updates, in order: see `history.reports`."""
+    kept: list[KeptUpdate] = field(default_factory=list)
+    """What the protocol rules need of its updates, in order: see `history.updates`."""
     background: frozenset[str] = frozenset()
     """The ids of the tool calls and terminals that v2 lists as background work."""
 
@@ -177,11 +204,11 @@ class End:
 
 @dataclass(eq=False, slots=True)
 class Command:
-    """A shell command that the scripted model asked for. `kind` is ok, fail or long; a long one never exits."""
+    """A shell command that the scripted model asked for. A `long` one never exits."""
 
     at: At
     marker: str
-    kind: str
+    kind: CommandKind | None
     call_id: str
     whole: bool
     """False if the stream was cut before the call was complete."""
@@ -201,11 +228,7 @@ class Command:
 class Exchange:
     """One model request of a turn, and what the provider did with it. Side requests are not exchanges."""
 
-    at: At
-    messages: list[dict[str, Any]]
-    """The tool calls and results in the conversation that the agent sent."""
-    offered: Any = None
-    """The usage that the reply would have if it were finished."""
+    request: ModelAsked
     texts: list[str] = field(default_factory=list)
     """The markers in the reply's text."""
     said: str = ""
@@ -213,21 +236,25 @@ class Exchange:
     calls: list[str] = field(default_factory=list)
     held: At | None = None
     released: At | None = None
-    done: Note | None = None
+    done: ReplyDone | None = None
     hangup: At | None = None
 
     @property
-    def outcome(self) -> Any:
-        """stop, tool_calls, max_tokens, refusal, http_error, stream_error, dropped or ended; None if unfinished."""
-        return self.done["outcome"] if self.done else None
+    def at(self) -> At:
+        return self.request.at
+
+    @property
+    def outcome(self) -> ReplyOutcome | None:
+        """None if the reply is unfinished."""
+        return self.done.outcome if self.done else None
 
     @property
     def failed(self) -> bool:
-        return self.outcome in ("http_error", "stream_error", "dropped", "ended")
+        return self.done is not None and self.done.failed
 
     @property
     def usage(self) -> Any:
-        return self.done["usage"] if self.done else None
+        return self.done.usage if self.done else None
 
     def open_at(self, at: At) -> bool:
         over = self.done.at if self.done else self.hangup
@@ -259,7 +286,7 @@ class Turn:
     gated: At | None = None
     """From here the provider held back every reply."""
     ungated: At | None = None
-    timeouts: list[Note] = field(default_factory=list)
+    timeouts: list[Wait] = field(default_factory=list)
 
     @property
     def connection(self) -> Connection:
@@ -272,39 +299,43 @@ class Turn:
     def open_at(self, at: At) -> bool:
         return self.prompt.at < at and (self.end is None or self.end.at > at)
 
-    def timeout(self, awaited: str) -> Note | None:
-        return next((note for note in self.timeouts if note["for"] == awaited), None)
+    def timeout(self, awaited: Awaited) -> Wait | None:
+        return next((wait for wait in self.timeouts if wait.awaited == awaited), None)
 
 
 @dataclass(eq=False, slots=True)
 class History:
-    header: dict[str, Any] = field(default_factory=dict)
-    """Empty for a bare recording."""
+    header: Header = field(default_factory=Header)
+    """Empty if the trace has none."""
     connections: dict[Any, Connection] = field(default_factory=dict)
     turns: list[Turn] = field(default_factory=list)
     flaws: list[Flaw] = field(default_factory=list)
-    notes: dict[str, list[Note]] = field(default_factory=dict)
-    """Every record that is not a wire message, by kind."""
-    last: At = field(default=At(0, 0.0))
+    by_type: dict[type[Record], list[Record]] = field(default_factory=dict)
+    last: At = field(default=START)
 
-    def noted(self, kind: str, **fields: Any) -> list[Note]:
-        return [note for note in self.notes.get(kind, ()) if all(note[key] == fields[key] for key in fields)]
+    def records(self, type: type[_R]) -> list[_R]:
+        """The records of exactly this type, in order."""
+        return cast(list[_R], self.by_type.get(type, []))
+
+    def first(self, type: type[_R]) -> _R | None:
+        return next(iter(self.records(type)), None)
+
+    def noted(self, kind: str, **fields: Any) -> list[Any]:  # TRANSITIONAL
+        found = [r for type, records in self.by_type.items() if kind == type.KIND for r in records]
+        return sorted((r for r in found if all(r[key] == fields[key] for key in fields)), key=lambda r: r.at)
 
     def calls(self, method: str | None = None) -> Iterator[Call]:
         for connection in self.connections.values():
             yield from connection.calls if method is None else connection.named(method)
 
-    def setting(self, name: str) -> Any:
-        return dig(self.header, "settings", name)
-
-    def observes(self, name: str) -> Any:
-        """What the profile can see, or what the warm-up learned of the subject."""
-        return dig(self.header, "observes", name)
+    @property
+    def observes(self) -> Observed:
+        return self.header.observes
 
     @property
     def stop_wait(self) -> float:
-        value = self.setting("stop_wait")
-        return value if isinstance(value, int | float) else DEFAULT_STOP_WAIT
+        seconds = self.header.settings.stop_wait
+        return DEFAULT_STOP_WAIT if seconds is None else seconds
 
     @property
     def protocol(self) -> int:
@@ -313,4 +344,4 @@ class History:
     @property
     def scripted(self) -> bool:
         """Whether the agent is known to get its model from the harness's provider."""
-        return bool(self.observes("model") == "scripted")
+        return self.observes.model == "scripted"

@@ -63,8 +63,7 @@ def finished_before(history: History, id: Any, at: At) -> Iterator[Turn]:
 
 def model_requests(history: History, turn: Turn) -> list[Note]:
     """The provider's records of the turn's requests, which say what the conversation held."""
-    lines = {exchange.at for exchange in turn.exchanges}
-    return [note for note in history.notes.get("provider", ()) if note.at in lines]
+    return [exchange.request for exchange in turn.exchanges]
 
 
 def quoted(request: Note, role: str) -> list[Any]:
@@ -77,7 +76,7 @@ def commands_of(session: Session) -> list[Any]:
     """The names of the slash commands that the agent listed last."""
     made = (call.result for call in session.connection.named("session/new"))
     listed = session.latest.get("available_commands_update")
-    holder = listed.data if listed else next((r for r in made if dig(r, "sessionId") == session.id), None)
+    holder = listed.body if listed else next((r for r in made if dig(r, "sessionId") == session.id), None)
     commands = tables(dig(holder, "availableCommands"))
     return [command.get("name") for command in commands if command.get("type") in (None, "command")]
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from ..protocol import dig, tables
+from ..protocol.sentinels import UNKNOWN_TAG
 from ..trace import MARKER
-from . import reports
-from .model import FINAL_STATUSES, Answer, At, Call, Connection, End, History, Note, Session, Tool, Turn, Update
-from .probes import UNKNOWN_TAG
+from . import updates
+from .model import FINAL_STATUSES, Answer, At, Call, Connection, End, History, KeptUpdate, Session, Tool, Turn, Update
 
 TEXT_UPDATES: dict[str, Literal["message", "thought", "user"]] = {
     "agent_message_chunk": "message",
@@ -109,8 +109,8 @@ class TurnTracker:
 
     def update(self, at: At, connection: Connection, id: str, kind: str, update: dict[str, Any]) -> None:
         session = connection.sessions.get(id) or self._session(connection, id, at)
-        if kind in reports.KINDS:
-            reports.keep(session, at, kind, update, bool(self._replay))
+        if kind in updates.KINDS:
+            updates.keep(session, at, kind, update, bool(self._replay))
         replay = self._replay.get(session)
         turn = self._current(session) if replay is None else None
         if role := TEXT_UPDATES.get(kind):
@@ -121,7 +121,7 @@ class TurnTracker:
         else:
             if kind == "state_update" and connection.version >= 2:
                 self._state(at, session, update)
-            session.latest[kind] = Note(at, update)
+            session.latest[kind] = KeptUpdate(at, kind, update)
             return
         if replay is not None:
             replay.append(entry)

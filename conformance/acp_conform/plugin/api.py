@@ -10,14 +10,15 @@ from typing import Any, Literal
 import pytest
 from anyio.from_thread import BlockingPortal
 
-from .. import baseline, scenario
+from .. import scenario
 from ..drivers import agent
-from ..drivers.target import Target
+from ..drivers.target import AgentTarget
 from ..errors import ConformError
 from ..report import console
-from ..results import Run, ScenarioResult, SubjectInfo
+from ..results import baseline
+from ..results.model import Run, ScenarioResult, SubjectInfo
 from ..runner.outcome import conclude
-from ..runner.player import event_loop, player
+from ..runner.worker import event_loop, player
 from ..scenario import Scenario
 from .setup import failing_plainly
 
@@ -42,7 +43,7 @@ class Ending:
 class Subject:
     """An agent or a client that is known to start."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: AgentTarget) -> None:
         self._target = target
 
     def run(self, chosen: Scenario) -> Mapping[str, str]:
@@ -63,7 +64,7 @@ class Subject:
 class AgentCase:
     """One agent process, driven by the steps of a scenario file, written as calls."""
 
-    def __init__(self, name: str, target: Target, loop: BlockingPortal, subject: agent.AgentSubject) -> None:
+    def __init__(self, name: str, target: AgentTarget, loop: BlockingPortal, subject: agent.AgentSubject) -> None:
         self._scenario = Scenario(name, "agent", "", (), {"steps": []})
         self._target = target
         self._loop = loop
@@ -132,7 +133,7 @@ def _given(**fields: Any) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _enforce(result: ScenarioResult, target: Target, *reasons: str) -> dict[str, str]:
+def _enforce(result: ScenarioResult, target: AgentTarget, *reasons: str) -> dict[str, str]:
     run = Run(SubjectInfo(target.profile.side, target.profile.name or target.profile.side), [result])
     if target.settings.baseline:
         with failing_plainly():

@@ -9,11 +9,11 @@ from typing import Any
 import pytest
 
 from .. import config, profiles, scenario
-from ..drivers.target import Target
+from ..drivers.target import AnyTarget, Target
 from ..errors import ConformError
-from ..runner.player import driver_for, event_loop
+from ..runner.worker import driver_for, event_loop
 
-_WARMED = pytest.StashKey[dict[str, Target | ConformError]]()
+_WARMED = pytest.StashKey[dict[str, AnyTarget | ConformError]]()
 
 
 @contextlib.contextmanager
@@ -47,13 +47,13 @@ def scenarios(options: Mapping[str, Any], root: Path) -> list[scenario.Scenario]
         return scenario.select(settings.scenario, profiles.for_run(settings).side, settings.protocol)
 
 
-def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> Target:
+def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> AnyTarget:
     """Each process starts a subject once to learn about it, and remembers one that did not start."""
     known, key = pytest_config.stash.setdefault(_WARMED, {}), repr(sorted(options.items()))
     if key not in known:
         try:
             settings = _settings(options, pytest_config.rootpath)
-            target = Target(profiles.for_run(settings), settings, cwd=pytest_config.rootpath)
+            target = Target(profiles.for_run(settings), settings, None, cwd=pytest_config.rootpath)
             with event_loop() as loop:
                 known[key] = replace(target, facts=loop.call(driver_for(target.profile.side).warm_up, target).facts)
         except ConformError as error:

@@ -1,46 +1,19 @@
 """A profile says how to start and operate one subject. The built-in ones are the TOML files in this folder."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from .. import files
+from .. import declared, files
 from ..config import Settings
 from ..errors import ConformError
-from ..trace import Side
-from . import agent, client
+from .agent import AgentProfile
+from .base import Profile
+from .client import ClientProfile
+
+__all__ = ["AgentProfile", "ClientProfile", "Profile", "built_in", "for_run", "load", "recognize"]
 
 FORMAT = 1
 FOLDER = Path(__file__).parent
-
-_TEXTS = {"type": "array", "items": {"type": "string"}}
-_TEXT_TABLE = {"type": "object", "additionalProperties": {"type": "string"}}
-_COMMON = {
-    "format": {},
-    "side": {"enum": ["agent", "client"]},
-    "description": {"type": "string"},
-    "command": _TEXTS | {"minItems": 1},
-    "recognize": _TEXTS,
-    "env": _TEXT_TABLE,
-    "files": _TEXT_TABLE,
-}
-
-
-@dataclass(frozen=True)
-class Profile:
-    name: str | None
-    """None if the user gave only a command."""
-    side: Side
-    description: str = ""
-    command: tuple[str, ...] = ()
-    recognize: tuple[str, ...] = ()
-    """Program and package names that mark a command as this subject's."""
-    env: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, str] = field(default_factory=dict)
-    """Text to write before the start, by path. A relative path is under the scratch HOME."""
-    options: Mapping[str, Any] = field(default_factory=dict)
-    """The keys of its side: see `agent.KEYS` and `client.KEYS`."""
 
 
 def built_in() -> dict[str, Path]:
@@ -54,29 +27,21 @@ def load(name: str) -> Profile:
         raise ConformError(f"there is no profile or file {name!r}{files.suggestion(name, built_in())}")
     data = files.load_toml(path)
     files.check_format(path, data, FORMAT)
-    keys = client.KEYS if data.get("side") == "client" else agent.KEYS
-    files.validate(path, data, files.table(**_COMMON, **keys))
-    if data.get("side") == "client":
-        client.check(path, data)
-    return Profile(
-        name=path.stem,
-        side=data.get("side", "agent"),
-        description=data.get("description", ""),
-        command=tuple(data.get("command", ())),
-        recognize=tuple(data.get("recognize", ())),
-        env=data.get("env", {}),
-        files=data.get("files", {}),
-        options={key: value for key, value in data.items() if key in keys},
-    )
+    kind = ClientProfile if data.get("side") == "client" else AgentProfile
+    files.validate(path, data, declared.schema_of(kind, format={}, side={"enum": ["agent", "client"]}))
+    own = declared.keys(kind).keys() - declared.keys(Profile).keys()  # TRANSITIONAL
+    profile: Profile = declared.build(kind, data, name=path.stem, options={k: data[k] for k in own & data.keys()})
+    profile.check(path)
+    return profile
 
 
 def for_run(settings: Settings) -> Profile:
     """The profile that the settings name, with their command in place of its own."""
-    profile = load(settings.profile) if settings.profile else Profile(None, "client" if settings.client else "agent")
+    profile = load(settings.profile) if settings.profile else ClientProfile() if settings.client else AgentProfile()
     if settings.client and profile.side != "client":
         raise ConformError(f"--client was given, but the profile {profile.name} is for an agent")
     profile = replace(profile, command=settings.command or profile.command)
-    if not profile.command and (profile.side == "agent" or not profile.options):
+    if not profile.can_start:
         raise ConformError("name the program to test, as in `acp-conform run ./my-agent`, or a --profile")
     return profile
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..results import Check, Key, Run
+from ..results.model import Check, Key, Run
 from .summary import VERDICTS, Case, Cause
 from .text import count
 

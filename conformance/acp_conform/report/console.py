@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TextIO
 
-from ..masking import Masker
-from ..results import Run, ScenarioResult
+from ..results.masking import Masker
+from ..results.model import Run, ScenarioResult
 from . import summary
 from .compare import TONES, Comparison
 from .text import count, for_log, one_line, some

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..results import Event, Key, Run, ScenarioResult
+from ..results.model import Event, Key, Run, ScenarioResult
 from ..rules import RULES
 from . import compare, summary
 from .text import count, printable

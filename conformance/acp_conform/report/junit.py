@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from ..results import Run
+from ..results.model import Run
 from . import summary
 from .text import for_log, one_line
 

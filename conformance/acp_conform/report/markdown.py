@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..results import Run, Verdict
+from ..results.model import Run, Verdict
 from . import summary
 from .compare import Comparison
 from .text import for_log, one_line, some

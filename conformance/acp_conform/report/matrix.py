@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from .. import files
-from ..results import Run, Verdict
+from ..results.model import Run, Verdict
 from ..rules import RULES
 from . import html, markdown, summary
 from .compare import Comparison, compare

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ConformError
-from ..results import Run
+from ..results.model import Run
 from .text import some
 
 _HINT = "to set runs side by side, use --compare or --matrix"

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..results import CaseRun, Check, Event, Run, ScenarioResult, Verdict
+from ..results.model import CaseRun, Check, Event, Run, ScenarioResult, Verdict
 from ..rules import RULES, Rule
 from .text import count, one_line, some
 

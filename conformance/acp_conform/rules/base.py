@@ -51,7 +51,7 @@ def inapplicable(message: str) -> Finding:
 
 def needs_model(history: History, message: str, *evidence: At | None) -> Finding:
     """The trace cannot decide, as the scripted model could. With `--no-model` the user expects that."""
-    return inapplicable(message) if history.observes("model") == "none" else unproven(message, *evidence)
+    return inapplicable(message) if history.observes.model == "none" else unproven(message, *evidence)
 
 
 @dataclass(frozen=True)

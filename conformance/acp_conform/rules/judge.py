@@ -15,9 +15,9 @@ class Judgement(NamedTuple):
 
 def judge(history: History) -> list[Judgement]:
     """A run judges its subject; a bare recording, both sides. A rule neither arisen nor promised is left out."""
-    judged = history.header.get("side")
+    judged = history.header.side
     sides: tuple[Side, ...] = (judged,) if judged in ("agent", "client") else ("agent", "client")
-    promised = history.header.get("exercises")
+    promised = history.header.exercises
     shortfall = _shortfall(history)
     judgements = []
     for side in sides:

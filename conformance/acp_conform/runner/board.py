@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from ..results import Check
+from ..results.model import Check
 
 
 class Doubt(NamedTuple):

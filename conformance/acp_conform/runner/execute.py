@@ -12,7 +12,7 @@ import pytest
 from ..errors import HARNESS_FAULT, ConformError
 from . import items
 from .plan import Job, Plan
-from .player import Played
+from .worker import Played
 
 _UNUSED_PLUGINS = (
     "cacheprovider capture debugging doctest faulthandler junitxml legacypath logging pastebin recwarn stepwise "

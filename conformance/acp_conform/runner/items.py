@@ -10,8 +10,8 @@ import pytest
 
 from ..errors import describe
 from .plan import Plan
-from .player import Played, Player, player
 from .shift import Shift
+from .worker import Played, Player, player
 
 PLAN_FILE = "plan.pickle"
 PROPERTY = "acp-conform"
@@ -68,7 +68,7 @@ def _until_error(shift: Shift) -> Iterator[tuple[int, Played] | str]:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if hasattr(config, "workerinput"):  # a worker just dies on Ctrl-C: its keepers and the controller clean up
+    if hasattr(config, "workerinput"):  # a worker just dies on Ctrl-C: its supervisors and the controller clean up
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 

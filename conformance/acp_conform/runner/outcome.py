@@ -4,15 +4,16 @@ import json
 import re
 import zlib
 
-from .. import files, timeline
+from .. import files
 from ..drivers.recorder import Recorder
-from ..drivers.target import Target
-from ..masking import Masker
-from ..results import ScenarioResult, result_of
+from ..drivers.target import AnyTarget
+from ..results import timeline
+from ..results.masking import Masker
+from ..results.model import ScenarioResult, result_of
 from ..scenario import Scenario
 
 
-def conclude(recorder: Recorder, scenario: Scenario, target: Target, repeat: int = 0) -> ScenarioResult:
+def conclude(recorder: Recorder, scenario: Scenario, target: AnyTarget, repeat: int = 0) -> ScenarioResult:
     settings = target.settings
     mask = Masker.of(settings.env, target.environ, target.profile.command)
     result = result_of(recorder.history, settings.policy)

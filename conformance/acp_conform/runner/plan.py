@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..drivers.target import Target
+from ..drivers.target import AnyTarget
 from ..scenario import Scenario
 
 LIGHT_START = 0.5
@@ -27,7 +27,7 @@ class Job(NamedTuple):
 class Plan:
     """It is sent to the workers, so it holds only plain data."""
 
-    target: Target
+    target: AnyTarget
     jobs: tuple[Job, ...]
     workers: int
     """1 plays every job in the calling process."""
@@ -41,7 +41,7 @@ def shard_of(scenarios: Sequence[Scenario], shard: tuple[int, int] | None) -> li
     return sorted(scenarios, key=lambda scenario: scenario.name)[index - 1 :: total]
 
 
-def make_plan(target: Target, scenarios: Sequence[Scenario], start_cpu: float) -> Plan:
+def make_plan(target: AnyTarget, scenarios: Sequence[Scenario], start_cpu: float) -> Plan:
     settings = target.settings
     jobs = [Job(scenario, repeat) for repeat in range(settings.repeat) for scenario in scenarios]
     reusing = settings.reuse_process and target.profile.side == "agent"

@@ -9,12 +9,12 @@ from itertools import chain, islice
 
 from ..drivers.agent.sharing import NOTHING, offer_of
 from ..drivers.recorder import Recorder
-from ..results import Check, result_of
+from ..results.model import Check, result_of
 from .board import Board, Doubt
 from .outcome import conclude
 from .plan import Plan
-from .player import Played, Player
 from .reuse import Batch, sort_jobs
+from .worker import Played, Player
 
 Reports = Iterator[tuple[int, Played]]
 """Results, each with the index of its job."""

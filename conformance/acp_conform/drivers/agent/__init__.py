@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from ...scenario import Scenario
-from ..recorder import Recorder, Stop
-from ..target import Target
+from ...trace.facts import Observed, RunSettings
+from ..recorder import CaseStopped, Recorder
+from ..target import AgentTarget
 from .case import Case
 from .endings import turn_end
 from .handshake import NotReady
@@ -28,7 +29,7 @@ class AgentSubject:
     async def play(self, scenario: Scenario) -> Recorder:
         try:
             check_needs(scenario, self._agent.target)
-        except Stop as stop:  # a process that is running has no part in this trace
+        except CaseStopped as stop:  # a process that is running has no part in this trace
             recorder = self._recorder(scenario)
             recorder.stopped(stop)
             recorder.close()
@@ -45,7 +46,7 @@ class AgentSubject:
         target = self._agent.target
         settings = {name: getattr(target.settings, name) for name in _SETTINGS}
         observes = {name: target.facts[name] for name in _OBSERVED if name in target.facts}
-        return Recorder(scenario, target.settings.protocol, settings, observes)
+        return Recorder(scenario, target.settings.protocol, RunSettings(**settings), Observed(**observes))
 
     async def advance(self, case: Case, scenario: Scenario) -> bool:
         """Carry out the scenario's steps. False if the case cannot go on."""
@@ -53,9 +54,9 @@ class AgentSubject:
             check_needs(scenario, self._agent.target)
             await perform(case, scenario)
         except NotReady as problem:
-            case.recorder.stopped(Stop("inconclusive", f"The scenario could not begin: {problem}"))
+            case.recorder.stopped(CaseStopped("inconclusive", f"The scenario could not begin: {problem}"))
             return False
-        except Stop as stop:
+        except CaseStopped as stop:
             case.recorder.stopped(stop)
             return False
         return True
@@ -85,7 +86,7 @@ def _was_cut_short(case: Case) -> bool:
 
 async def _wind_down(case: Case) -> None:
     """Bring the turns to their end, which is quicker than starting another process."""
-    with contextlib.suppress(Stop):
+    with contextlib.suppress(CaseStopped):
         for name, id in case.sessions.items():
             if any(played.turn.session.id == id and not played.turn.end for played in case.turns):
                 await case.cancel(name)
@@ -103,6 +104,6 @@ def _at_rest(case: Case) -> bool:
 
 
 @contextlib.asynccontextmanager
-async def start(target: Target, reuse: bool = False) -> AsyncIterator[AgentSubject]:
+async def start(target: AgentTarget, reuse: bool = False) -> AsyncIterator[AgentSubject]:
     async with prepare(target) as agent:
         yield AgentSubject(agent, reuse)

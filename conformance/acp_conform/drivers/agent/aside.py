@@ -1,8 +1,8 @@
 """The steps for work that goes on beside a turn: a background command, and a subagent."""
 
 from ...history.model import QUIET_WINDOW
-from ...history.reports import reports
-from ..recorder import Stop
+from ...history.updates import kept_updates
+from ..recorder import CaseStopped
 from .case import Case
 from .endings import GRACE
 
@@ -15,11 +15,11 @@ async def finish_background(case: Case, _: object) -> None:
     turn, recorder, router = case.played().turn, case.recorder, case.agent.router
     command = next((command for command in turn.commands if command.kind == "background"), None)
     if command is None:
-        raise Stop("not_applicable", "The agent's shell tool has no way to leave a command running.")
+        raise CaseStopped("not_applicable", "The agent's shell tool has no way to leave a command running.")
     case.reusable = False
     await recorder.watch(LIST_WAIT)
     if not command.started or command.ended:
-        raise Stop("not_applicable", "The agent did not keep the command running after its turn.")
+        raise CaseStopped("not_applicable", "The agent did not keep the command running after its turn.")
     word = case.lookout.plant("follow-up", turn=turn.marker)
     router.probe = lambda *_: f"{word} follows from the command's end."
     case.shell.finish_background()
@@ -27,7 +27,7 @@ async def finish_background(case: Case, _: object) -> None:
     def followed_up() -> bool:
         session = turn.session
         shown = any(word in update.text for update in (*session.stray, *turn.updates))
-        return shown and reports(session, "state_update")[-1]["state"] == "idle"
+        return shown and kept_updates(session, "state_update")[-1]["state"] == "idle"
 
     await recorder.until(lambda: followed_up() or case.link.gone, GRACE)
     await recorder.watch(LIST_WAIT)
@@ -36,7 +36,7 @@ async def finish_background(case: Case, _: object) -> None:
 async def subagent(case: Case) -> None:
     """A subagent may outlast the turn that began it."""
     if not case.children:
-        raise Stop("not_applicable", "The agent offers the model no tool that starts a subagent.")
+        raise CaseStopped("not_applicable", "The agent offers the model no tool that starts a subagent.")
     done = await case.recorder.until(lambda: all(child.finished for child in case.children) or case.link.gone, GRACE)
     case.reusable = case.reusable and done
     await case.recorder.watch(2 * QUIET_WINDOW)

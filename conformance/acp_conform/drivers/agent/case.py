@@ -9,14 +9,14 @@ from typing import Any
 from ... import jsonrpc
 from ...history import Call, Turn
 from ...history.capabilities import agent_supports
-from ...history.probes import PADDING, UNKNOWN_CODE, UNKNOWN_TAG
 from ...protocol import dig, tables
+from ...protocol.sentinels import PADDING, UNKNOWN_CODE, UNKNOWN_TAG
 from ...provider import api
 from ...provider.script import Item, Script
 from ...scenario.agent import LINKS
 from ...trace import new_marker
-from ..fairness import run_delays
-from ..recorder import Recorder, Stop
+from ..deadlines import run_delays
+from ..recorder import CaseStopped, Recorder
 from . import handshake
 from .content import sample
 from .file_tools import file_call
@@ -105,7 +105,7 @@ class Case:
 
     def require_stdin(self) -> None:
         if self.link.closed:
-            raise Stop("inconclusive", "The scenario goes on after it has closed the agent's stdin.")
+            raise CaseStopped("inconclusive", "The scenario goes on after it has closed the agent's stdin.")
 
     def folder(self, name: str | None) -> Path:
         """The workspace, or a folder in it."""
@@ -128,7 +128,7 @@ class Case:
         except handshake.NotReady:
             *earlier, last = self.link.connection.named("session/new")
             if (self.sessions or any(call.result for call in earlier)) and last.answer:
-                raise Stop("not_applicable", "The agent refuses a second session.") from None
+                raise CaseStopped("not_applicable", "The agent refuses a second session.") from None
             raise
 
     def played(self, name: str | None = None) -> Played:
@@ -136,7 +136,7 @@ class Case:
         for played in reversed(self.turns):
             if name in (None, played.step.get("turn")):
                 return played
-        raise Stop("inconclusive", "The scenario refers to a turn that it has not begun.")
+        raise CaseStopped("inconclusive", "The scenario refers to a turn that it has not begun.")
 
     async def prompt(self, step: Mapping[str, Any]) -> Played:
         self.require_stdin()
@@ -274,6 +274,6 @@ class Case:
         if link := self.agent.link:
             self.shell.look(lambda: link.tree.members() + self.services.members())
 
-    def unmet(self, reason: str) -> Stop:
+    def unmet(self, reason: str) -> CaseStopped:
         """The case cannot make its point. With `--no-model` the user has said that this is expected."""
-        return Stop("not_applicable" if self.facts.get("model") == "none" else "inconclusive", reason)
+        return CaseStopped("not_applicable" if self.facts.get("model") == "none" else "inconclusive", reason)

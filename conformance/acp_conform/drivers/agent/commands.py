@@ -2,7 +2,7 @@
 
 from ...history.model import QUIET_WINDOW
 from ...history.sessions import commands_of
-from ..recorder import Stop
+from ..recorder import CaseStopped
 from .case import Case
 
 LIST_WAIT = 2.0
@@ -22,7 +22,7 @@ async def run(case: Case, purpose: str) -> None:
         return [name for name in NAMES[purpose] if id in sessions and name in commands_of(sessions[id])]
 
     if not await recorder.until(listed, LIST_WAIT):
-        raise Stop("not_applicable", f"The agent lists none of the commands {', '.join(NAMES[purpose])}.")
+        raise CaseStopped("not_applicable", f"The agent lists none of the commands {', '.join(NAMES[purpose])}.")
     case.link.request("session/prompt", {"sessionId": id, "prompt": [{"type": "text", "text": f"/{listed()[0]}"}]})
     turn = case.history.turns[-1]
     await recorder.until(lambda: turn.end or case.link.gone, case.settings.timeout)

@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
-from ...history.reports import reports
-from ..recorder import Stop
+from ...history.updates import kept_updates
+from ..recorder import CaseStopped
 from .case import Case
 from .endings import GRACE, process_exit
 from .mcp import await_contact
@@ -30,7 +30,7 @@ async def requires_action(case: Case) -> None:
     turn = case.played().turn
 
     def reported() -> bool:
-        states = reports(turn.session, "state_update")
+        states = kept_updates(turn.session, "state_update")
         return any(note["state"] == "requires_action" and note.at > turn.prompt.at for note in states)
 
     await _await(case, "requires_action", reported)
@@ -44,7 +44,7 @@ async def withdrawal(case: Case) -> None:
 async def uses(case: Case, service: str) -> None:
     if not any(call.method.startswith(f"{service}/") for call in case.link.connection.calls):
         what = "file system" if service == "fs" else "terminals"
-        raise Stop("not_applicable", f"The agent did not use the client's {what}.")
+        raise CaseStopped("not_applicable", f"The agent did not use the client's {what}.")
 
 
 WAITS: dict[str, Callable[[Case], Awaitable[None]]] = {

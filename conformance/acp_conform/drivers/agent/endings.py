@@ -3,7 +3,7 @@
 from ...history import Turn
 from ...history.model import QUIET_WINDOW
 from ..process import argv_of
-from ..recorder import Stop
+from ..recorder import CaseStopped
 from .case import BARRIER, Case, Played
 
 GRACE = 4.0
@@ -20,8 +20,8 @@ async def turn_end(case: Case, played: Played) -> None:
     await (_await_stop if turn.cancel else _await_finish)(case, played)
     if turn.end is None:
         if not turn.cancel and not case.link.gone and _running(turn) and any(e.failed for e in turn.exchanges):
-            raise Stop("not_applicable", "After a provider failure the agent waits for its command.")
-        raise Stop
+            raise CaseStopped("not_applicable", "After a provider failure the agent waits for its command.")
+        raise CaseStopped
     played.settled = True
     if turn.cancel:
         await _after_cancel(case, played)

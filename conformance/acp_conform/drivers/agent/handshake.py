@@ -7,7 +7,7 @@ from typing import Any
 from ... import __version__, jsonrpc
 from ...history import Call
 from ...protocol import dig, tables
-from ..target import Target
+from ..target import AgentTarget
 from .link import Link
 
 _PROVIDER_PATHS = {"openai": "/v1", "anthropic": ""}
@@ -34,7 +34,7 @@ def greeting_of(link: Link) -> Any:
 
 
 async def greet(
-    link: Link, target: Target, provider_url: str | None, capabilities: dict[str, Any] | None = None
+    link: Link, target: AgentTarget, provider_url: str | None, capabilities: dict[str, Any] | None = None
 ) -> None:
     """Initialize the agent. With a URL, also point the providers that it lists at it."""
     settings = target.settings
@@ -51,7 +51,7 @@ async def greet(
         await _redirect(link, target, provider_url)
 
 
-async def _redirect(link: Link, target: Target, url: str) -> None:
+async def _redirect(link: Link, target: AgentTarget, url: str) -> None:
     """A refusal is no fault here: the agent may still take its provider from the environment."""
     listing = link.request("providers/list", {})
     await link.answered(listing, target.settings.timeout)
@@ -68,14 +68,14 @@ async def _redirect(link: Link, target: Target, url: str) -> None:
             await link.answered(link.request("providers/set", params), target.settings.timeout)
 
 
-async def new_session(link: Link, target: Target, cwd: Path, servers: Sequence[Any] = ()) -> str:
+async def new_session(link: Link, target: AgentTarget, cwd: Path, servers: Sequence[Any] = ()) -> str:
     id = dig(await ask(link, target, "session/new", {"cwd": str(cwd), "mcpServers": list(servers)}), "sessionId")
     if not isinstance(id, str):
         raise NotReady("the agent answered session/new without a sessionId")
     return id
 
 
-async def ask(link: Link, target: Target, method: str, params: Any) -> Any:
+async def ask(link: Link, target: AgentTarget, method: str, params: Any) -> Any:
     seconds = target.settings.startup_timeout
     call = link.request(method, params)
     # A slow start is not a missing response, so this wait is not recorded as one.

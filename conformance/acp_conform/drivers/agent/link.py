@@ -13,8 +13,9 @@ from typing import Any
 
 import anyio
 
-from ... import jsonrpc, trace
+from ... import jsonrpc
 from ...history import Call, Connection
+from ...trace import io as trace_io
 from ..process import Tree, background, read_some, spawn
 from ..recorder import Recorder
 
@@ -151,7 +152,7 @@ class Link:
     def _receive(self, line: bytes) -> None:
         connection = self.recorder.history.connections.get(self.number)
         known = len(connection.calls) if connection else 0
-        self.recorder.add(trace.wire_record("agent", line) | {"conn": self.number})
+        self.recorder.add(trace_io.wire_line("agent", line) | {"conn": self.number})
         for call in connection.calls[known:] if connection else ():
             if call.is_request:
                 self.on_request(call)

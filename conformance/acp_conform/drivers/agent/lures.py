@@ -5,7 +5,7 @@ from typing import Any
 
 from ...provider.api import ModelRequest
 from ...trace import new_marker
-from ..surroundings import Surroundings
+from ..environment import Surroundings
 from .lookout import Lookout, whole_text
 from .sites import Sites
 

@@ -9,7 +9,7 @@ from typing import Any
 from ...protocol import tables
 from ...trace import new_marker
 from ..process import argv_of
-from ..recorder import Stop
+from ..recorder import CaseStopped
 from . import mcp_server
 from .case import Case
 from .endings import GRACE
@@ -36,7 +36,7 @@ async def server(case: Case, kind: Any) -> dict[str, Any]:
 async def await_contact(case: Case) -> None:
     log, recorder, lookout = case.mcp_log, case.recorder, case.lookout
     if not lookout.secrets:
-        raise Stop("inconclusive", "The scenario waits for an MCP server that it has not given the agent.")
+        raise CaseStopped("inconclusive", "The scenario waits for an MCP server that it has not given the agent.")
     if log:
         await recorder.until(lambda: _entries(log, "method"), case.settings.stop_wait, "mcp_server")
         for request in _entries(log, "method")[:10]:
@@ -52,10 +52,12 @@ async def elicit(case: Case, answer: str) -> None:
     """Have the stdio server ask the user a question, answer it if it comes, and record what the server is told."""
     log, seconds = case.mcp_log, min(case.settings.stop_wait, GRACE)
     if log is None:
-        raise Stop("inconclusive", "The scenario wants a question from an MCP server that it has not given the agent.")
+        raise CaseStopped(
+            "inconclusive", "The scenario wants a question from an MCP server that it has not given the agent."
+        )
     await case.recorder.until(lambda: _entries(log, "method"), seconds)
     if not any(request.get("answers") for request in _entries(log, "method")):
-        raise Stop("not_applicable", "The agent takes no questions from an MCP server.")
+        raise CaseStopped("not_applicable", "The agent takes no questions from an MCP server.")
     case.elicitation, number = answer, len(case.history.noted("mcp", event="elicited")) + 1
     Path(f"{log}.{number}").touch()
 
@@ -64,7 +66,7 @@ async def elicit(case: Case, answer: str) -> None:
 
     await case.recorder.until(lambda: told() or case.link.gone, seconds)
     if not told():
-        raise Stop("not_applicable", "The agent left the MCP server's question unanswered.")
+        raise CaseStopped("not_applicable", "The agent left the MCP server's question unanswered.")
     case.recorder.note("mcp", event="elicited", question=mcp_server.question(number), action=told()[0].get("action"))
 
 

@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from ...history.capabilities import supports
-from ...history.probes import PING, UNKNOWN_TAG
 from ...protocol import VERSIONS, dig, tables
+from ...protocol.sentinels import PING, UNKNOWN_TAG
 from ...trace import new_marker
-from ..recorder import Stop
+from ..recorder import CaseStopped
 from . import handshake
 from .case import Case
 from .sessions import Step, ask
@@ -58,7 +58,7 @@ def undeclared(greeting: Any) -> list[str]:
 async def _try(case: Case, method: str, params: Any) -> None:
     call = case.link.request(method, params)
     if not await case.recorder.until(lambda: call.answer or case.link.gone, case.settings.stop_wait) or case.link.gone:
-        raise Stop("not_applicable", f"The agent does not answer {method}, which it did not advertise.")
+        raise CaseStopped("not_applicable", f"The agent does not answer {method}, which it did not advertise.")
 
 
 async def authenticate(case: Case, method: str) -> None:
@@ -108,7 +108,7 @@ async def ping(case: Case, _: Step) -> None:
     call = case.link.request(PING, {})
     await case.recorder.until(lambda: call.answer or case.link.gone, case.settings.stop_wait)
     if case.link.gone:
-        raise Stop
+        raise CaseStopped
 
 
 async def withdraw(case: Case, step: Step) -> None:
@@ -138,12 +138,12 @@ async def instruct(case: Case, step: Step) -> None:
     # A slow start is not a missing response, so this wait is not recorded as one.
     await case.recorder.until(lambda: call.answer or case.link.gone, case.settings.startup_timeout)
     if call.answer is None:
-        raise Stop("inconclusive", "The agent did not answer a session/new that has a system prompt.")
+        raise CaseStopped("inconclusive", "The agent did not answer a session/new that has a system prompt.")
     if name := step.get("session"):
         if isinstance(id := dig(call.result, "sessionId"), str):
             case.sessions[name], case.folders[name], case.current = id, folder, name
             return
         if not any(made.result for made in case.link.connection.named("session/new")):
             await case.session(None)  # the control: a session with no system prompt
-            raise Stop
-        raise Stop("not_applicable", "The agent refuses a second session.")
+            raise CaseStopped
+        raise CaseStopped("not_applicable", "The agent refuses a second session.")

@@ -8,7 +8,7 @@ from ...history.capabilities import supports
 from ...history.model import QUIET_WINDOW
 from ...history.sessions import creation_of, finished_before, listings
 from ...protocol import dig
-from ..recorder import Stop
+from ..recorder import CaseStopped
 from . import handshake, mcp
 from .case import MAIN, Case
 from .endings import turn_end
@@ -33,7 +33,7 @@ Step = Mapping[str, Any]
 
 def require(greeting: Any, feature: str) -> None:
     if not supports(greeting, feature):
-        raise Stop("not_applicable", f"The agent does not advertise {FEATURES[feature]}.")
+        raise CaseStopped("not_applicable", f"The agent does not advertise {FEATURES[feature]}.")
 
 
 async def ask(case: Case, method: str, params: Any) -> Call:
@@ -41,7 +41,7 @@ async def ask(case: Case, method: str, params: Any) -> Call:
     case.require_stdin()
     call = case.link.request(method, params)
     if not await case.link.answered(call, case.settings.timeout):
-        raise Stop
+        raise CaseStopped
     return call
 
 
@@ -52,8 +52,8 @@ async def open_session(case: Case, step: Step) -> None:
     except handshake.NotReady:
         if servers and [*case.link.connection.named("session/new")][-1].answer:
             if step["mcp"] == "http":
-                raise Stop("not_applicable", "The agent refuses an MCP server that redirects.") from None
-            raise Stop from None
+                raise CaseStopped("not_applicable", "The agent refuses an MCP server that redirects.") from None
+            raise CaseStopped from None
         raise
 
 
@@ -61,7 +61,7 @@ def _known(case: Case, step: Step) -> tuple[str, str]:
     name = step.get("session") or case.current
     id = case.sessions.get(name) or case.former_sessions.get(name)
     if id is None:
-        raise Stop("inconclusive", f"The scenario refers to a session, {name}, that it has not opened.")
+        raise CaseStopped("inconclusive", f"The scenario refers to a session, {name}, that it has not opened.")
     return name, id
 
 
@@ -72,7 +72,7 @@ async def restore(case: Case, step: Step, replay: bool) -> None:
     params |= {"replayFrom": {"type": "start"}} if replay and v2 else {}
     call = await ask(case, "session/load" if replay and not v2 else "session/resume", params)
     if call.answer and call.answer.error is not None:
-        raise Stop
+        raise CaseStopped
     session = case.link.connection.sessions[id]
     if replay and not session.replays[call]:
         await case.recorder.until(lambda: session.stray, LATE_REPLAY)
@@ -93,7 +93,7 @@ async def close(case: Case, step: Step) -> None:
         case.answer(played, "cancel")
     await case.recorder.until(lambda: call.answer or any(played.turn.end for played in live), case.settings.stop_wait)
     if call.answer and call.answer.error is not None:
-        raise Stop
+        raise CaseStopped
     for played in live:
         await turn_end(case, played)
     await case.link.answered(call, case.settings.timeout)

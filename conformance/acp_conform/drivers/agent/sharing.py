@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Collection
 from ...scenario import Scenario
 from ...scenario.client import steps_of
 from ..recorder import Recorder
-from ..target import Target
+from ..target import AgentTarget
 from . import AgentSubject
 from .case import Case
 from .services import Services
@@ -66,6 +66,6 @@ class SharedAgent(AgentSubject):
 
 
 @contextlib.asynccontextmanager
-async def share(target: Target) -> AsyncIterator[SharedAgent]:
+async def share(target: AgentTarget) -> AsyncIterator[SharedAgent]:
     async with prepare(target) as agent:
         yield SharedAgent(agent)

@@ -7,8 +7,8 @@ from ...history.capabilities import supports
 from ...scenario import Scenario
 from ...scenario.agent import model_items, prompts
 from ...scenario.client import steps_of
-from ..recorder import Stop
-from ..target import Target
+from ..recorder import CaseStopped
+from ..target import AgentTarget
 from . import aside, choices, commands, duties, mcp, probes, sessions
 from .case import Case
 from .shell import NO_TOOL
@@ -22,14 +22,14 @@ _NO_MODEL = {
 _SERVERS = {True: "mcp", "http": "mcp-http"}
 
 
-def check_needs(scenario: Scenario, target: Target) -> None:
+def check_needs(scenario: Scenario, target: AgentTarget) -> None:
     """Stop before starting the agent if the warm-up has shown that the scenario cannot be played."""
     facts, body = target.facts, scenario.body
     items, steps = list(model_items(body)), steps_of(body, scenario.variant)
     _check_features(steps, target)
     if facts["model"] in _NO_MODEL:
         if items and not body.get("without_model"):
-            raise Stop(*_NO_MODEL[facts["model"]])
+            raise CaseStopped(*_NO_MODEL[facts["model"]])
         return
     answers = [prompt.get("permission", "allow") for prompt in prompts(body)]
     # Some agents have a shell tool only when their client has terminals.
@@ -51,18 +51,18 @@ def check_needs(scenario: Scenario, target: Target) -> None:
     }
     for reason, lacking in lacks.items():
         if lacking:
-            raise Stop("not_applicable", reason)
+            raise CaseStopped("not_applicable", reason)
 
 
-def _check_features(steps: list[tuple[str, Any]], target: Target) -> None:
+def _check_features(steps: list[tuple[str, Any]], target: AgentTarget) -> None:
     """A client may use only what the agent advertises. Beside `delete`, a `list` is a check that can be left out."""
     used = [_SERVERS[step["mcp"]] if name == "open" and "mcp" in step else name for name, step in steps]
     if "logout" in used and not target.settings.allow_logout:
-        raise Stop("not_applicable", "It logs the agent out, so it runs only with --allow-logout.")
+        raise CaseStopped("not_applicable", "It logs the agent out, so it runs only with --allow-logout.")
     if "instruct" in used and not supports(target.facts["greeting"], "systemPrompt"):
-        raise Stop("not_applicable", "The agent does not advertise systemPrompt.")
+        raise CaseStopped("not_applicable", "The agent does not advertise systemPrompt.")
     if "try_undeclared" in used and not probes.undeclared(target.facts["greeting"]):
-        raise Stop("not_applicable", "The agent advertises both loading and listing sessions.")
+        raise CaseStopped("not_applicable", "The agent advertises both loading and listing sessions.")
     for feature in used:
         if feature in sessions.FEATURES and not (feature == "list" and "delete" in used):
             sessions.require(target.facts["greeting"], feature)

@@ -10,11 +10,11 @@ import anyio.abc
 
 from ...provider import http
 from ...provider.routing import Router
-from ...trace import Record
+from ...trace import Line
+from ..environment import Surroundings, surround
 from ..process import background
 from ..recorder import Recorder
-from ..surroundings import Surroundings, surround
-from ..target import Target
+from ..target import AgentTarget
 from .handshake import greet
 from .link import Link, connect
 
@@ -31,7 +31,7 @@ PROVIDER_ENV = {
 class Agent:
     place: Surroundings
 
-    def __init__(self, target: Target, tasks: anyio.abc.TaskGroup) -> None:
+    def __init__(self, target: AgentTarget, tasks: anyio.abc.TaskGroup) -> None:
         self.target = target
         self.link: Link | None = None
         self.recorder: Recorder | None = None
@@ -39,12 +39,12 @@ class Agent:
         self.router = Router(self._note, facts.get("tools", False), [tuple(s) for s in facts.get("side_requests", ())])
         self.tasks = tasks
         self._numbers = itertools.count(1)
-        self._greeting: list[Record] = []
+        self._greeting: list[Line] = []
         self._stop = anyio.Event()
         self._stopped = anyio.Event()
 
     def attach(self, recorder: Recorder) -> None:
-        """Record into this trace from now on. A process that is already running brings its handshake along."""
+        """Line into this trace from now on. A process that is already running brings its handshake along."""
         self.recorder = recorder
         if self.link:
             self.link.recorder = recorder
@@ -121,7 +121,7 @@ class Agent:
 
 
 @contextlib.asynccontextmanager
-async def prepare(target: Target) -> AsyncIterator[Agent]:
+async def prepare(target: AgentTarget) -> AsyncIterator[Agent]:
     """Start the provider and make the scratch folders. The process starts when a case first needs it."""
     with contextlib.ExitStack() as folders:
         async with background() as tasks:

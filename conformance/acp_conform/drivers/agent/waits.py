@@ -6,7 +6,7 @@ from itertools import pairwise
 import anyio
 
 from ...history import Exchange
-from ..recorder import Stop
+from ..recorder import CaseStopped
 from .case import Case, Played
 from .endings import turn_end
 from .shell import NO_TOOL, find_tool
@@ -62,7 +62,7 @@ async def model_request(case: Case, played: Played) -> None:
         patience = min(case.settings.timeout, max(5.0, 5 * usual))
         await case.recorder.until(lambda: turn.exchanges or turn.end or case.link.gone, patience)
         if not turn.exchanges and not case.link.gone:
-            raise Stop("not_applicable", "The agent runs one turn at a time.")
+            raise CaseStopped("not_applicable", "The agent runs one turn at a time.")
     await _reach(case, played, lambda: turn.exchanges, "the agent called the model")
 
 
@@ -89,7 +89,7 @@ async def command_running(case: Case, played: Played) -> None:
     if case.scripted and not case.facts.get("shell"):  # it may have one only now that its client has terminals
         await case.recorder.until(lambda: turn.exchanges or turn.end or case.link.gone, case.settings.timeout)
         if turn.exchanges and not find_tool(played.script.tools, case.agent.target.profile.options.get("shell_tool")):
-            raise Stop("not_applicable", NO_TOOL)
+            raise CaseStopped("not_applicable", NO_TOOL)
     await _reach(case, played, lambda: issued() or _held(played), "the model asked for the command")
     exchange = issued()
     patience = max(1.0, 3 * case.facts.get("tool_latency", 0.0))
@@ -101,7 +101,7 @@ async def command_running(case: Case, played: Played) -> None:
             held = _held(played)
             played.script.release()
             if held and await _fails(case, held):  # so the command will never start
-                raise Stop("not_applicable", WAITS_FOR_STREAM)
+                raise CaseStopped("not_applicable", WAITS_FOR_STREAM)
 
     def moved_on() -> bool:
         return issued() not in (None, turn.exchanges[-1])
@@ -109,9 +109,9 @@ async def command_running(case: Case, played: Played) -> None:
     await _reach(case, played, lambda: running() or moved_on(), "the command was seen running")
     if not await case.recorder.until(running, patience):
         advice = "If it declines that command, set `long_command` in a profile to one that it will run."
-        raise Stop("inconclusive", f"The agent went on without running the long command. {advice}")
+        raise CaseStopped("inconclusive", f"The agent went on without running the long command. {advice}")
     if waits_for_stream:
-        raise Stop("not_applicable", WAITS_FOR_STREAM)
+        raise CaseStopped("not_applicable", WAITS_FOR_STREAM)
     await _reply_at_rest(case, played)
 
 
@@ -126,7 +126,7 @@ async def permission(case: Case, played: Played) -> None:
 
     await _reach(case, played, lambda: asked() or unasked(), "the agent asked permission")
     if not asked():
-        raise Stop("not_applicable", "The agent ran the command without asking permission.")
+        raise CaseStopped("not_applicable", "The agent ran the command without asking permission.")
     await _reply_at_rest(case, played)
 
 
@@ -140,11 +140,11 @@ async def backoff(case: Case, played: Played) -> None:
         if failed.done and failed.outcome == "http_error"
     ]
     if not delays:
-        raise Stop("not_applicable", "The agent does not retry a failed model request.")
+        raise CaseStopped("not_applicable", "The agent does not retry a failed model request.")
     delay = min(delays)
     for _ in range(BACKOFF_ATTEMPTS):
         if delay < MIN_BACKOFF:
-            raise Stop("not_applicable", "The agent retries at once, so there is no back-off to cancel.")
+            raise CaseStopped("not_applicable", "The agent retries at once, so there is no back-off to cancel.")
         exchanges = played.turn.exchanges
         if await _pause_in_backoff(case, played, min(delay / 2, 1.0)):
             played.backoff = delay
@@ -154,7 +154,7 @@ async def backoff(case: Case, played: Played) -> None:
         played.script.stop_holding()
         await turn_end(case, played)
         played = await case.prompt(played.step)
-    raise Stop("inconclusive", "Each retry came before the cancel could be placed in its back-off.")
+    raise CaseStopped("inconclusive", "Each retry came before the cancel could be placed in its back-off.")
 
 
 async def _pause_in_backoff(case: Case, played: Played, seconds: float) -> bool:

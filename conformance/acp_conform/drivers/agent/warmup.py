@@ -15,8 +15,9 @@ from ...provider.api import Dialect, ModelRequest
 from ...provider.routing import signature
 from ...scenario import Scenario
 from ...trace import new_marker
-from ..recorder import Recorder, Stop
-from ..target import Target, WarmUp
+from ...trace.facts import Observed, RunSettings
+from ..recorder import CaseStopped, Recorder
+from ..target import AgentTarget, WarmUp
 from . import handshake
 from .case import Case
 from .endings import ENDLESS_WAIT
@@ -43,8 +44,8 @@ class _Asked(NamedTuple):
     answer: str
 
 
-async def warm_up(target: Target) -> WarmUp:
-    recorder = Recorder(Scenario("warm-up", "agent", "", (), {}), target.settings.protocol, {}, {})
+async def warm_up(target: AgentTarget) -> WarmUp[Any]:
+    recorder = Recorder(Scenario("warm-up", "agent", "", (), {}), target.settings.protocol, RunSettings(), Observed())
     async with prepare(replace(target, facts={})) as agent:
         case = Case(agent, recorder)
         try:
@@ -53,7 +54,7 @@ async def warm_up(target: Target) -> WarmUp:
             facts, notices = await _learn(case)
         except handshake.NotReady as problem:
             raise ConformError(str(problem)) from None
-        except Stop:
+        except CaseStopped:
             reason = next((note["reason"] for note in recorder.history.noted("limit")), "it stopped")
             raise ConformError(f"the agent cannot be tested: {reason}") from None
         greeting = handshake.greeting_of(case.link)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from ...scenario import Scenario
 from ..recorder import Recorder
-from ..target import Target
+from ..target import ClientTarget
 from .case import play
-from .control import warm_up
+from .warmup import warm_up
 
 __all__ = ["start", "warm_up"]
 
@@ -17,7 +17,7 @@ __all__ = ["start", "warm_up"]
 class Client:
     """A client is told its agent when it starts, and each case has its own mock, so none is ever reused."""
 
-    target: Target
+    target: ClientTarget
     reusable: bool = False
 
     async def play(self, scenario: Scenario) -> Recorder:
@@ -25,5 +25,5 @@ class Client:
 
 
 @contextlib.asynccontextmanager
-async def start(target: Target, reuse: bool = False) -> AsyncIterator[Client]:
+async def start(target: ClientTarget, reuse: bool = False) -> AsyncIterator[Client]:
     yield Client(target)

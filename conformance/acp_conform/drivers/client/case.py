@@ -4,17 +4,18 @@ import contextlib
 from collections.abc import Awaitable, Callable
 
 from ...history import At, Call, Turn
-from ...history.client import ANSWER_WAIT, Visit, closed_at, unconfirmed, unsupported_version
+from ...history.client.view import ANSWER_WAIT, ClientView, closed_at, unconfirmed, unsupported_version
 from ...history.model import QUIET_WINDOW
 from ...history.turns import markers_in, permission_subject
 from ...protocol import dig
 from ...scenario import Scenario
 from ...scenario.client import ACTIONS, steps_of
 from ...trace import MARKER, new_marker
+from ...trace.facts import Observed, RunSettings
+from ..environment import surround
 from ..process import background
-from ..recorder import Recorder, Stop
-from ..surroundings import surround
-from ..target import Target
+from ..recorder import CaseStopped, Recorder
+from ..target import ClientTarget
 from .manual import Manual, manual_of
 from .mock import Mock
 from .programs import Programs
@@ -28,11 +29,11 @@ CANCEL_WAIT = 10.0
 NEED_CONSENT = ("fs/write_text_file", "terminal/create")
 
 
-async def play(target: Target, scenario: Scenario) -> Recorder:
+async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
     manual, protocol = manual_of(target), target.settings.protocol
     settings = {"stop_wait": manual.stop_wait, "show_wait": manual.show_wait, "timeout": target.settings.timeout}
     observes = {"shows": dict(manual.shows), "status": bool(manual.status), "control": dict(target.facts)}
-    recorder = Recorder(scenario, protocol, settings, observes)
+    recorder = Recorder(scenario, protocol, RunSettings(**settings), Observed.from_json(observes))
     with surround(target, protocol=str(protocol), agent="") as place:
         mock = Mock(place, scenario, protocol, recorder)
         await mock.install()
@@ -46,7 +47,7 @@ async def play(target: Target, scenario: Scenario) -> Recorder:
                 await Case(target, manual, recorder, mock, programs, User(manual, place, recorder, programs)).run(
                     scenario
                 )
-            except Stop as stop:
+            except CaseStopped as stop:
                 recorder.stopped(stop)
             mock.read()
             recorder.note("end")
@@ -54,28 +55,30 @@ async def play(target: Target, scenario: Scenario) -> Recorder:
     return recorder
 
 
-def _check_fit(target: Target, manual: Manual, scenario: Scenario) -> None:
+def _check_fit(target: ClientTarget, manual: Manual, scenario: Scenario) -> None:
     """Stop a scenario that this profile cannot play, before anything is started."""
     steps = steps_of(scenario.body, scenario.variant)
     needed = [name for name, value in steps if name in ACTIONS and not value.get("optional")]
     for name in needed:
         if name not in manual.actions and name not in ("allow", "reject"):
-            raise Stop("not_applicable", f"The profile has no `{name}` action.")
+            raise CaseStopped("not_applicable", f"The profile has no `{name}` action.")
     for capability in (value for name, value in steps if name == "needs"):
         if capability not in target.facts.get("offers", [capability]):
-            raise Stop("not_applicable", f"The client does not advertise {capability}.")
+            raise CaseStopped("not_applicable", f"The client does not advertise {capability}.")
     if manual.one_shot and needed.count("prompt") > 1:
-        raise Stop("not_applicable", "A one-shot client takes no second prompt.")
+        raise CaseStopped("not_applicable", "A one-shot client takes no second prompt.")
     if "client.cancel-sent" not in scenario.exercises:
         if target.facts.get("prompt") is False:
-            raise Stop("inconclusive", "In the control, the profile's prompt never reached the agent.")
+            raise CaseStopped("inconclusive", "In the control, the profile's prompt never reached the agent.")
         if target.facts.get("stop") is False and "cancel" in needed:
-            raise Stop("inconclusive", "In the control, the profile's stop sent no cancel; see client/cooperative.")
+            raise CaseStopped(
+                "inconclusive", "In the control, the profile's stop sent no cancel; see client/cooperative."
+            )
 
 
 class Case:
     def __init__(
-        self, target: Target, manual: Manual, recorder: Recorder, mock: Mock, programs: Programs, user: User
+        self, target: ClientTarget, manual: Manual, recorder: Recorder, mock: Mock, programs: Programs, user: User
     ) -> None:
         self._settings, self._facts, self._manual = target.settings, target.facts, manual
         self._recorder, self._history = recorder, recorder.history
@@ -94,7 +97,7 @@ class Case:
         for name, value in steps_of(scenario.body, scenario.variant):
             if name in ACTIONS:
                 if self._history.noted("user", action="quit"):
-                    raise Stop("inconclusive", f"The scenario has a `{name}` step after `quit`.")
+                    raise CaseStopped("inconclusive", f"The scenario has a `{name}` step after `quit`.")
                 skipping = value.get("optional", False) and not self._can(name)
                 if not skipping:
                     await self._act(name)
@@ -112,9 +115,9 @@ class Case:
         """An action that fails after the agent offered an unsupported version is the client's rightful refusal."""
         try:
             await action()
-        except Stop:
+        except CaseStopped:
             if any(map(unsupported_version, self._history.connections.values())):
-                raise Stop from None
+                raise CaseStopped from None
             raise
 
     # Actions.
@@ -151,7 +154,7 @@ class Case:
     async def _prompt(self) -> None:
         self._prompts, self._questions = self._prompts + 1, 0
         previous, marker, turns = self._turn, new_marker(), self._history.turns
-        forced = previous and Visit(self._history).actions("replace", "force_stop", after=previous.prompt.at)
+        forced = previous and ClientView(self._history).actions("replace", "force_stop", after=previous.prompt.at)
         seconds = self._settings.timeout if self._prompts > 1 else self._settings.startup_timeout
         if previous and ((not previous.end and not forced) or previous.connection.lost):
             seconds = max(self._giving_up, self._show)  # a client may rightly hold this prompt back
@@ -163,18 +166,18 @@ class Case:
         await self._user.expect(arrived, "prompt", seconds)
         self._turn = arrived()
         if not self._turn and self._prompts == 1:
-            raise Stop("inconclusive", "The prompt never reached the agent.")
+            raise CaseStopped("inconclusive", "The prompt never reached the agent.")
 
     async def _cancel_arrives(self, turn: Turn, action: str) -> None:
         def over() -> object:
             return turn.cancel or turn.end or closed_at(turn.connection)
 
-        live = Visit(self._history).stop_of(turn)
+        live = ClientView(self._history).stop_of(turn)
         await self._until(
             over, min(CANCEL_WAIT, self._settings.timeout) if action == "cancel" else self._show, "cancel"
         )
         if action == "cancel" and live and not (turn.cancel or turn.end or turn.connection.lost):
-            raise Stop("inconclusive", "The stop sent no cancel, so what follows one could not be tested.")
+            raise CaseStopped("inconclusive", "The stop sent no cancel, so what follows one could not be tested.")
 
     async def _answer(self, action: str) -> None:
         """Answer the next permission request, unless the client does so by itself."""
@@ -185,7 +188,7 @@ class Case:
             lambda: len(turn.permissions) > number or turn.end, self._settings.timeout, "permission"
         )
         if not asked or len(turn.permissions) <= number:
-            raise Stop("inconclusive", "No permission request came to be answered.")
+            raise CaseStopped("inconclusive", "No permission request came to be answered.")
         call = turn.permissions[number]
         if await self._until(lambda: call.answer, SELF_ANSWER):
             return
@@ -193,11 +196,11 @@ class Case:
             if isinstance(call.id, str) and number:  # it answered the same question by itself under a numeric id
                 await self._until(lambda: call.answer, self._show, "answer")
                 return
-            raise Stop("not_applicable", f"The client asks its user, and the profile has no `{action}` action.")
+            raise CaseStopped("not_applicable", f"The client asks its user, and the profile has no `{action}` action.")
         await self._sight(markers_in(permission_subject(call)))
         await self._do(action)
         if not await self._until(lambda: call.answer, self._show, "answer"):
-            raise Stop("inconclusive", f"The profile's `{action}` did not answer the permission request.")
+            raise CaseStopped("inconclusive", f"The profile's `{action}` did not answer the permission request.")
 
     async def _accept(self) -> None:
         """Accept the open elicitation as it stands, unless the client has answered by itself."""
@@ -210,7 +213,7 @@ class Case:
     async def _delete(self) -> None:
         await self._do("delete")
         if not await self._until(lambda: any(c.answer for c in self._history.calls("session/delete")), self._show):
-            raise Stop("not_applicable", "The profile's `delete` sent no session/delete.")
+            raise CaseStopped("not_applicable", "The profile's `delete` sent no session/delete.")
 
     # Waits.
 
@@ -219,18 +222,18 @@ class Case:
         if self._facts.get("live", True):
 
             def shown() -> bool:
-                return all(map(Visit(self._history).shown, markers))
+                return all(map(ClientView(self._history).shown, markers))
 
             await self._until(lambda: shown() or self._programs.gone, self._show, look=self._user.look)
 
     async def _wait_output(self, turn: Turn) -> None:
         def paused() -> object:
-            return Visit(self._history).mock("waiting", turn) or self._over(turn)
+            return ClientView(self._history).mock("waiting", turn) or self._over(turn)
 
         if not await self._until(lambda: turn.updates or paused(), self._settings.timeout, "output"):
-            raise Stop("inconclusive", "The mock sent no output.")
+            raise CaseStopped("inconclusive", "The mock sent no output.")
         await self._until(paused, SELF_ANSWER)
-        await self._sight([marker for _, marker in Visit(self._history).said(turn)][:1])
+        await self._sight([marker for _, marker in ClientView(self._history).said(turn)][:1])
         await self._until(lambda: False, QUIET_WINDOW, look=self._user.look if self._manual.status else None)
 
     def _over(self, turn: Turn) -> At | None:
@@ -238,14 +241,14 @@ class Case:
 
     async def _wait_end(self, turn: Turn) -> None:
         if not await self._until(lambda: self._over(turn), self._settings.timeout, "end"):
-            raise Stop("inconclusive", "The turn did not end.")
+            raise CaseStopped("inconclusive", "The turn did not end.")
 
     async def _wait_gone(self, turn: Turn) -> None:
         await self._until(lambda: not self._mock.alive(turn.connection.id), self._settings.timeout, "gone")
 
     async def _wait_idle_update(self, turn: Turn) -> None:
         def sent() -> object:
-            return Visit(self._history).mock("idle-update") or closed_at(turn.connection)
+            return ClientView(self._history).mock("idle-update") or closed_at(turn.connection)
 
         await self._until(sent, self._settings.timeout, "idle_update")
 
@@ -256,7 +259,9 @@ class Case:
         await self._wait_permission(turn)
         await self._wait_output(turn)
         if await self._until(lambda: all(call.answer for call in turn.permissions), SELF_ANSWER):
-            raise Stop("not_applicable", "The client answers permission requests at once, so none is ever pending.")
+            raise CaseStopped(
+                "not_applicable", "The client answers permission requests at once, so none is ever pending."
+            )
 
     async def _wait_answers(self, turn: Turn) -> None:
         """For the answers to the requests that are open now."""
@@ -280,17 +285,19 @@ class Case:
             return call.answer or self._over(turn)
 
         if not await self._until(served, ANSWER_WAIT) and "allow" in self._manual.actions:
-            with contextlib.suppress(Stop):  # the action is written for permission requests, and may not fit
+            with contextlib.suppress(CaseStopped):  # the action is written for permission requests, and may not fit
                 await self._do("allow")
         if not await self._until(served, self._show):
-            raise Stop("not_applicable", f"The client left {call.method} open, and the profile could not allow it.")
+            raise CaseStopped(
+                "not_applicable", f"The client left {call.method} open, and the profile could not allow it."
+            )
 
     async def _wait_stop_wait(self, turn: Turn) -> None:
         await self._until(lambda: self._over(turn), self._giving_up, look=self._user.look)
 
     async def _wait_retired(self, _: Turn) -> None:
         turns = self._history.turns
-        if Visit(self._history).actions("quit") or self._manual.one_shot:
+        if ClientView(self._history).actions("quit") or self._manual.one_shot:
             await self._until(lambda: all(closed_at(turn.connection) for turn in turns), self._show)
         for turn in turns:
             replaced = unconfirmed(turn, turns[-1].prompt.at) and turns[-1].connection is not turn.connection
@@ -311,26 +318,26 @@ class Case:
         self._recorder.note("settled", starved=starved)
 
     def _caught_up(self, turn: Turn) -> bool:
-        visit, now, over = Visit(self._history), self._history.last, self._over(turn)
-        if not turn.end and (again := visit.resent(turn)):
+        view, now, over = ClientView(self._history), self._history.last, self._over(turn)
+        if not turn.end and (again := view.resent(turn)):
             return bool(self._over(again)) and self._caught_up(again)
-        if over is None or (not turn.end and visit.says("error", over, now)):
+        if over is None or (not turn.end and view.says("error", over, now)):
             return True
-        if visit.busy(turn, over, now) or (self._manual.status and not visit.status(over, now)):
+        if view.busy(turn, over, now) or (self._manual.status and not view.status(over, now)):
             return False
-        if not self._facts and visit.waiting_command(turn, now):
+        if not self._facts and view.waiting_command(turn, now):
             return False  # the control is finding out whether the command returns
         if not turn.end:
             awaited = "error" if turn.connection.lost else None
-            if awaited and not visit.can_tell(awaited) and visit.frozen(turn, over, now):
+            if awaited and not view.can_tell(awaited) and view.frozen(turn, over, now):
                 return False
         else:
             awaited = "cancelled" if not self._facts and turn.cancel else None
             if turn.end.stop_reason in ("max_tokens", "refusal"):
                 awaited = turn.end.stop_reason
-            said = [marker for at, marker in visit.said(turn) if not turn.cancel or at > turn.cancel.at]
-            if self._facts.get("text", True) and not all(map(visit.shown, visit.failure(turn) or said)):
+            said = [marker for at, marker in view.said(turn) if not turn.cancel or at > turn.cancel.at]
+            if self._facts.get("text", True) and not all(map(view.shown, view.failure(turn) or said)):
                 return False
-            if turn.cancel and visit.running_tool(turn, over, now):
+            if turn.cancel and view.running_tool(turn, over, now):
                 return False
-        return not (awaited and visit.can_tell(awaited) and not visit.says(awaited, turn.prompt.at, now))
+        return not (awaited and view.can_tell(awaited) and not view.says(awaited, turn.prompt.at, now))

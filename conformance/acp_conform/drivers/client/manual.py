@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import ConformError
 from ...profiles.client import ACTIONS
-from ..target import Target
+from ..target import ClientTarget
 
 SHOW_WAIT = 5.0
 
@@ -29,10 +29,10 @@ class Manual:
         return [word for entry in argv for word in (self.command if entry == "{command}" else [entry])]
 
 
-def manual_of(target: Target) -> Manual:
+def manual_of(target: ClientTarget) -> Manual:
     """With no `prompt` action the command is a one-shot client, which SIGINT stops."""
     options, command = target.profile.options, target.profile.command
-    actions = {name: options[name] for name in ACTIONS if name in options}
+    actions = {str(name): options[name] for name in ACTIONS if name in options}
     if "prompt" not in actions:
         if not any("{prompt}" in word for word in command):
             raise ConformError(

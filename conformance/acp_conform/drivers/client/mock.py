@@ -13,12 +13,14 @@ import anyio
 import psutil
 import yaml
 
-from ... import files, recording, trace
+from ... import files, trace
 from ...errors import ConformError
 from ...scenario import FOLDER, Scenario
+from ...trace import io as trace_io
+from ...trace import recording
+from ..environment import Surroundings
 from ..process import argv_of, is_alive
 from ..recorder import Recorder
-from ..surroundings import Surroundings
 
 PATIENCE = 86400
 """The harness decides when a cancel is overdue, so the mock must not."""
@@ -64,7 +66,7 @@ class Mock:
             checked = await anyio.run_process([*self._argv, "--check"], check=False)
             if checked.returncode:
                 raise ConformError(checked.stderr.decode(errors="replace").strip().removeprefix("Error: "))
-        header = trace.dumps(recording.header(time.time() - self._recorder.now()))
+        header = trace_io.dumps(recording.header(time.time() - self._recorder.now()))
         self._offset = self._path.write_bytes(header.encode())
         # A client may give its agent any environment, so what the harness needs to be importable is written out.
         exports = [f"export {key}={shlex.quote(os.environ[key])}\n" for key in ("PYTHONPATH",) if key in os.environ]
@@ -89,7 +91,7 @@ class Mock:
                     with contextlib.suppress(ValueError, RecursionError):  # cut short when its writer was killed
                         self._take(json.loads(line))
 
-    def _take(self, record: trace.Record) -> None:
+    def _take(self, record: trace.Line) -> None:
         conn = record["conn"] = self._numbers.setdefault(record.get("conn"), len(self._numbers) + 1)
         if record.get("kind") == "mock" and record["event"] == "started":
             self._processes[conn] = self._find(record.pop("pid"))

@@ -14,9 +14,9 @@ import anyio.abc
 import psutil
 
 from ...jsonrpc import too_deep
+from ..environment import Surroundings
 from ..process import Tree, read_some, spawn
 from ..recorder import Recorder
-from ..surroundings import Surroundings
 from .mock import Mock
 from .terminal import Terminal
 

@@ -4,10 +4,10 @@ import re
 import signal
 from collections.abc import Callable
 
-from ...history.client import unsupported_version
-from ...history.client_display import ESCAPES
-from ..recorder import Recorder, Stop
-from ..surroundings import Surroundings
+from ...history.client.display import ESCAPES
+from ...history.client.view import unsupported_version
+from ..environment import Surroundings
+from ..recorder import CaseStopped, Recorder
 from .manual import Act, Manual
 from .patience import Patience
 from .programs import Program, Programs
@@ -58,12 +58,12 @@ class User:
             return
         await self._await(action, f"{argv[0]} to exit", lambda: program.over)
         if code := program.tree.returncode:
-            raise Stop("inconclusive", f"A command of the profile's `{action}` exited with code {code}.")
+            raise CaseStopped("inconclusive", f"A command of the profile's `{action}` exited with code {code}.")
 
     def _type(self, action: str, keys: str) -> None:
         terminals = [program.terminal for program in self._programs.started if program.terminal]
         if not terminals:
-            raise Stop("inconclusive", f"The profile's `{action}` types keys before any terminal is open.")
+            raise CaseStopped("inconclusive", f"The profile's `{action}` types keys before any terminal is open.")
         terminals[-1].type(keys)
 
     async def _wire(self, action: str, method: str, began: int) -> None:
@@ -84,7 +84,7 @@ class User:
 
     async def _await(self, action: str, what: str, done: Callable[[], object]) -> None:
         if not await self.expect(done, "the profile", self._settings.startup_timeout if action == "start" else None):
-            raise Stop("inconclusive", f"The profile's `{action}` waited in vain for {what}.")
+            raise CaseStopped("inconclusive", f"The profile's `{action}` waited in vain for {what}.")
 
     async def expect(self, done: Callable[[], object], awaited: str, seconds: float | None = None) -> bool:
         """Wait for what a working client does. One that has exited, or was offered another version, may never."""

@@ -1,0 +1,79 @@
+"""From settings to a subject that is known to start: the step that `run`, `explore` and `init` share."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from concurrent import futures
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from .. import profiles
+from ..config import Settings
+from ..drivers.target import AnyTarget, Driver, Target, WarmUp
+from ..errors import ConformError
+from ..profiles import Profile
+from ..report import console
+from ..results.masking import Masker
+from ..results.model import SubjectInfo
+from . import options
+
+SLOW_START = 15.0
+"""After this many seconds the user hears why nothing has happened yet."""
+_LAUNCHERS = ("bun", "bunx", "deno", "env", "java", "node", "npx", "python", "ruby", "sh", "bash", "uvx")
+
+
+@dataclass(frozen=True)
+class Session:
+    target: AnyTarget
+    """With the warm-up's facts, and a scratch folder that lasts as long as the session."""
+    driver: Driver
+    warm_up: WarmUp[Any]
+    notices: tuple[str, ...]
+    """What the user has been told on the way."""
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise ConformError("this command needs Linux or macOS; on Windows, use WSL. `mock`, `record` and `check` work.")
+
+
+def subject_info(profile: Profile) -> SubjectInfo:
+    """The subject of the current command, as far as it is known before it starts."""
+    words = [Path(word).name for word in profile.command if not word.startswith("-")]
+    programs = [word for word in words if word.rstrip("0123456789.") not in _LAUNCHERS and "=" not in word]
+    label = profile.name or next(iter(programs + words), profile.side)
+    return SubjectInfo(profile.side, label, arguments=options.repeat_arguments(options.given()))
+
+
+@contextlib.contextmanager
+def open_session(settings: Settings, profile: Profile | None = None) -> Iterator[Session]:
+    """Cut the network if asked, and start the subject once. Call it before any thread starts.
+
+    Inside, SIGTERM and SIGHUP raise `KeyboardInterrupt` too. Leaving ends every process and removes the scratch folder.
+    """
+    require_posix()
+    from ..runner.cleanup import custody
+    from ..runner.no_network import leave_network
+    from ..runner.worker import driver_for, event_loop
+
+    profile = profile or profiles.for_run(settings)
+    console.keep_secret(Masker.of(settings.env, os.environ, profile.command))
+    notices = []
+    if profile.name is None and (known := profiles.recognize(profile.command)):
+        notices.append(f"This looks like {known}, which needs its built-in profile: add --profile {known}")
+        console.notice(notices[0])
+    if settings.no_network:
+        leave_network()
+    driver = driver_for(profile.side)
+    with custody() as scratch:
+        target = Target(profile, settings, None, scratch=scratch)
+        with event_loop() as loop:
+            starting = loop.start_task_soon(driver.warm_up, target)
+            if not futures.wait([starting], SLOW_START).done:
+                console.notice(f"Still waiting for the {profile.side} to start and take a first prompt.")
+            warm_up = starting.result()
+        for text in warm_up.notices:
+            console.notice(text)
+        yield Session(replace(target, facts=warm_up.facts), driver, warm_up, (*notices, *warm_up.notices))

@@ -1,0 +1,133 @@
+"""What a subject sees: a scratch HOME and workspace, and an environment made from an allow-list."""
+
+import contextlib
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import ConformError
+from .target import AnyTarget
+
+ALLOWED = re.compile(
+    r"PATH|LANG|LANGUAGE|LC_\w+|TZ|TERM|USER|LOGNAME|SHELL|(DY)?LD_LIBRARY_PATH"
+    r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE"
+    r"|VIRTUAL_ENV|CONDA_PREFIX|PYTHON(PATH|HOME)|UV_PROJECT_ENVIRONMENT|PYENV_VERSION|NODE_PATH|PNPM_HOME"
+    r"|RUSTUP_TOOLCHAIN|CARGO_TARGET_DIR|GOROOT|GOMODCACHE|JAVA_HOME|DOTNET_ROOT|GEM_(HOME|PATH)|DOCKER_HOST"
+)
+_CACHE = "{home}/Library/Caches" if sys.platform == "darwin" else "{cache}"
+TOOLCHAINS = {
+    "ASDF_DATA_DIR": "{home}/.asdf",
+    "BUN_INSTALL": "{home}/.bun",
+    "CARGO_HOME": "{home}/.cargo",
+    "COREPACK_HOME": "{cache}/node/corepack",
+    "DENO_DIR": f"{_CACHE}/deno",
+    "GOCACHE": f"{_CACHE}/go-build",
+    "GOPATH": "{home}/go",
+    "GRADLE_USER_HOME": "{home}/.gradle",
+    "MISE_DATA_DIR": "{data}/mise",
+    "NUGET_PACKAGES": "{home}/.nuget/packages",
+    "NVM_DIR": "{home}/.nvm",
+    "PYENV_ROOT": "{home}/.pyenv",
+    "PYTHONUSERBASE": "{home}/.local",
+    "RBENV_ROOT": "{home}/.rbenv",
+    "RUSTUP_HOME": "{home}/.rustup",
+    "UV_CACHE_DIR": "{cache}/uv",
+    "UV_PYTHON_INSTALL_DIR": "{data}/uv/python",
+    "UV_TOOL_DIR": "{data}/uv/tools",
+    "VOLTA_HOME": "{home}/.volta",
+    "npm_config_cache": "{home}/.npm",
+}
+"""Where toolchains live by default. They are found through HOME, which is about to change, so they are named."""
+HOME_FOLDERS = {
+    "HOME": ".",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+}
+MIN_FREE = 1024 * 1024
+"""With fewer free bytes than this, a subject's trouble may be the disk's."""
+
+
+@dataclass
+class Surroundings:
+    root: Path
+    """A scratch folder that is removed with the subject."""
+    target: AnyTarget
+    values: dict[str, str] = field(default_factory=dict)
+    """What each `{name}` stands for. Other braces are left alone, so JSON needs no escapes."""
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def workspace(self) -> Path:
+        return self.root / "workspace"
+
+    def expand(self, text: str, **more: str) -> str:
+        values = self.values | more
+        return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), text)
+
+    def environment(self, defaults: Mapping[str, str] | None = None) -> dict[str, str]:
+        """The allow-list, then `defaults`, the profile's variables and `--env`, each over the one before."""
+        caller, settings = self.target.environ, self.target.settings
+        if settings.live:
+            env = dict(caller)
+        else:
+            env = {key: value for key, value in caller.items() if settings.inherit_env or ALLOWED.fullmatch(key)}
+            env |= _toolchains(caller)
+            env |= {key: str(self.home / folder) for key, folder in HOME_FOLDERS.items()}
+            env["TMPDIR"] = str(self.root / "tmp")
+            env |= {key: self.expand(value) for key, value in {**(defaults or {}), **self.target.profile.env}.items()}
+        for key, value in settings.env.items():
+            if value is None and key not in caller:
+                raise ConformError(f"--env {key} passes on your own {key}, but that is not set")
+            env[key] = caller[key] if value is None else self.expand(value)
+        return env
+
+    def write_files(self) -> None:
+        for name, text in self.target.profile.files.items():
+            path = (self.home / self.expand(name).removeprefix("~/")).resolve()
+            if not path.is_relative_to(self.root):
+                raise ConformError(f"the profile's file {name} is outside the scratch HOME and workspace")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(self.expand(text), encoding="utf-8")
+
+
+def _toolchains(caller: Mapping[str, str]) -> dict[str, str]:
+    home = caller.get("HOME") or str(Path.home())
+    cache = caller.get("XDG_CACHE_HOME") or f"{home}/.cache"
+    data = caller.get("XDG_DATA_HOME") or f"{home}/.local/share"
+    places = {key: place.format(home=home, cache=cache, data=data) for key, place in TOOLCHAINS.items()}
+    # A cache is named even before it exists, so that the warm-up fills it once for every later start.
+    wanted = {key: place for key, place in places.items() if "cache" in key.lower() or Path(place).is_dir()}
+    return wanted | {key: caller[key] for key in TOOLCHAINS if key in caller}
+
+
+@contextlib.contextmanager
+def surround(target: AnyTarget, **values: str) -> Iterator[Surroundings]:
+    """Make the scratch folders and write the profile's files. `values` are further `{names}` to expand."""
+    with tempfile.TemporaryDirectory(prefix="acp-", dir=target.scratch, ignore_cleanup_errors=True) as folder:
+        place = Surroundings(Path(folder).resolve(), target)
+        for path in (place.workspace, place.root / "tmp", *(place.home / name for name in HOME_FOLDERS.values())):
+            path.mkdir(parents=True, exist_ok=True)
+        place.values = {"home": str(place.home), "workspace": str(place.workspace), "python": sys.executable, **values}
+        _require_room(place.root)
+        place.write_files()
+        try:
+            yield place
+        except ConformError:
+            _require_room(place.root)
+            raise
+        _require_room(place.root)
+
+
+def _require_room(folder: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):  # a subject may delete its own folder
+        if (disk := shutil.disk_usage(folder)).total > 0 and disk.free < MIN_FREE:
+            raise ConformError(f"the disk of {tempfile.gettempdir()} is full; make room, or set TMPDIR to another")

@@ -1,0 +1,133 @@
+"""Plays cases side by side. Each lane keeps its subject for as long as that can serve another case."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+
+from .. import scenario as scenarios
+from ..drivers.recorder import Recorder
+from ..drivers.target import AnyTarget, Driver
+from ..results.model import Check, result_of
+from ..scenario import Scenario
+from .cases import Case
+from .space import Space
+
+CASES_PER_PROCESS = 40
+"""No session is ever closed, so a process grows."""
+
+
+class Symptom(NamedTuple):
+    """A violation, in words that are the same wherever it is seen."""
+
+    rule: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Play:
+    case: Case
+    scenario: Scenario
+    recorder: Recorder
+    checks: list[Check]
+    earlier: Case | None
+    """The case that its subject had served just before; None if the subject was fresh."""
+
+    @property
+    def symptoms(self) -> list[Symptom]:
+        return [Symptom(check.rule, check.message) for check in self.checks if check.outcome == "violated"]
+
+
+@dataclass
+class _Job:
+    case: Case
+    scenario: Scenario
+    fresh: bool
+    urgent: bool
+    done: anyio.Event = field(default_factory=anyio.Event)
+    play: Play | None = None
+
+
+class Lanes:
+    def __init__(self, target: AnyTarget, driver: Driver, space: Space, width: int) -> None:
+        self.width = width
+        self._target = target
+        self._driver = driver
+        self._space = space
+        self._jobs: list[_Job] = []
+        self._waiting = anyio.Semaphore(0)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with anyio.create_task_group() as tasks:
+            for _ in range(self.width):
+                tasks.start_soon(self._serve)
+            yield
+            tasks.cancel_scope.cancel()
+
+    async def explore(self, case: Case, name: str) -> Play:
+        """Play a new case, once no lane is wanted for following up a finding."""
+        return await self._submit(_Job(case, scenario_of(case, self._space, name), fresh=False, urgent=False))
+
+    async def replay(self, scenario: Scenario) -> Play:
+        return await self._submit(_Job((), scenario, fresh=False, urgent=True))
+
+    async def play_all(self, cases: Iterable[Case], fresh: bool, plays: list[Play]) -> None:
+        """Each play is added as it ends, so those before a deadline are kept."""
+
+        async def one(case: Case) -> None:
+            scenario = scenario_of(case, self._space, "explore/fault")
+            plays.append(await self._submit(_Job(case, scenario, fresh, urgent=True)))
+
+        async with anyio.create_task_group() as tasks:
+            for case in cases:
+                tasks.start_soon(one, case)
+
+    async def _submit(self, job: _Job) -> Play:
+        self._jobs.append(job)
+        self._waiting.release()
+        try:
+            await job.done.wait()
+        finally:
+            self._jobs = [other for other in self._jobs if other is not job]
+        assert job.play
+        return job.play
+
+    async def _next(self) -> _Job:
+        await self._waiting.acquire()
+        while not self._jobs:  # whoever submitted it has run out of time
+            await self._waiting.acquire()
+        self._jobs.sort(key=lambda job: not job.urgent)
+        return self._jobs.pop(0)
+
+    async def _serve(self) -> None:
+        job = await self._next()
+        while True:
+            async with self._driver.start(self._target, reuse=True) as subject:
+                earlier = None
+                for _ in range(CASES_PER_PROCESS):
+                    recorder = await subject.play(job.scenario)
+                    checks = result_of(recorder.history, self._target.settings.policy).checks
+                    job.play = Play(job.case, job.scenario, recorder, checks, earlier)
+                    job.done.set()
+                    earlier, job = job.case, await self._next()
+                    if job.fresh or not subject.reusable:
+                        break
+
+
+def scenario_of(case: Case, space: Space, name: str) -> Scenario:
+    return scenarios.parse(space.render(case), name, Path(name))[0]
+
+
+def shortfall(play: Play, space: Space) -> tuple[str, str] | None:
+    """The verdict and the reason, if a case did not run to its end."""
+    history = play.recorder.history
+    for note in history.noted("limit"):
+        return "inconclusive", f"The case was stopped at a limit of the harness: {note['reason']}."
+    for note in history.noted("skip"):
+        return str(note["verdict"]), str(note["reason"])
+    reason = space.unfinished(history)
+    return ("inconclusive", reason) if reason else None

@@ -1,0 +1,1 @@
+"""What a client's user did and was shown."""

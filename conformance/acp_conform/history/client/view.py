@@ -1,0 +1,276 @@
+"""A history as the client's user lived it: what they did, and what they were shown. See docs/clients.md."""
+
+import contextlib
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any
+
+from ...protocol import dig, tables
+from ...trace import MARKER
+from ...trace.facts import ClientFacts
+from ..model import FINAL_STATUSES, At, Call, Connection, History, Note, Turn
+from .display import Counter, Surface, squeezed, surfaces
+
+START = At(0, 0.0)
+STOPS = ("cancel", "replace", "force_stop")
+BUSY_STATES = ("running", "stopping")
+RUNNING_STATUSES = ("pending", "in_progress", "running")
+STATES = {"cancelled": "cancelled", "error": "failed", "max_tokens": "max_tokens", "refusal": "refusal"}
+"""The state in a status that means the same as each pattern."""
+ANSWER_WAIT = 2.0
+"""How long a request may stay open when no user is needed to answer it."""
+
+
+def unconfirmed(turn: Turn, at: At) -> bool:
+    """Whether the turn had been cancelled by then, and had not ended."""
+    return turn.cancel is not None and turn.cancel.at < at and turn.open_at(at)
+
+
+def closed_at(connection: Connection) -> At | None:
+    return min(connection.closed.values(), default=None)
+
+
+def unsupported_version(connection: Connection) -> Call | None:
+    """The handshake, if the agent answered with a later version than the client's latest."""
+    for call in connection.named("initialize"):
+        asked, answered = dig(call.params, "protocolVersion"), dig(call.result, "protocolVersion")
+        if type(asked) is int and type(answered) is int and answered > asked:
+            return call
+    return None
+
+
+def strings(value: Any) -> list[str]:
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def stored_status(status: Note | None, markers: Collection[str]) -> Any:
+    """What a status says of the tool call with one of these markers in its title, be it the turn's or a subagent's."""
+    lists = [status["tools"], *(child.get("tools") for child in tables(status["children"]))] if status else []
+    tools = (tool for listed in lists for tool in tables(listed))
+    return next((tool.get("status") for tool in tools if any(m in str(tool.get("title")) for m in markers)), None)
+
+
+class ClientView:
+    """A view of the history as it stands now."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+
+    # What the user did.
+
+    def actions(self, *names: str, after: At = START) -> list[Note]:
+        return [note for note in self.history.noted("user") if note["action"] in names and note.at > after]
+
+    def stop_of(self, turn: Turn, names: tuple[str, ...] = STOPS) -> Note | None:
+        """The user's first attempt to stop the turn while it was live."""
+        for note in self.actions(*names, after=turn.prompt.at):
+            closed = closed_at(turn.connection)
+            if turn.open_at(note.at) and note.at <= self.end_of(turn) and not (closed and closed < note.at):
+                return note
+        return None
+
+    def turn_of(self, prompt: Note) -> Turn | None:
+        """The turn that a user's prompt became. The prompt's marker, if it has one, must be in it."""
+        later = (turn for turn in self.history.turns if turn.prompt.at > prompt.at)
+        return next((turn for turn in later if str(prompt["marker"] or "") in turn.prompt_text), None)
+
+    def resent(self, turn: Turn) -> Turn | None:
+        """The next turn, if the client sent the same prompt again by itself."""
+        later = next((other for other in self.history.turns if other.prompt.at > turn.prompt.at), None)
+        if not later or later.prompt_text != turn.prompt_text or not self.actions("prompt"):
+            return None
+        return None if any(n.at < later.prompt.at for n in self.actions("prompt", after=turn.prompt.at)) else later
+
+    def missed(self, awaited: str, after: At) -> Note | None:
+        """The harness's first vain wait for this, in what followed a place."""
+        waits = self.history.noted("wait", met=False)
+        return next((note for note in waits if note["for"] == awaited and note.at > after), None)
+
+    def end_of(self, turn: Turn) -> At:
+        """The last place at which the display is about this turn."""
+        later = [note.at for note in self.actions("prompt", after=turn.prompt.at)]
+        later += [other.prompt.at for other in self.history.turns if other.prompt.at > turn.prompt.at]
+        return min(later, default=self.history.last)
+
+    def settled(self, turn: Turn, after: At) -> Note | None:
+        """The last point of the turn at which the client had had the time to show everything since a place."""
+        notes = [note for note in self.history.noted("settled") if note.at > after]
+        end = self.end_of(turn) if notes else START
+        return next((note for note in reversed(notes) if note.at <= end), None)
+
+    # What the mock sent.
+
+    def mock(self, event: str, turn: Turn | None = None) -> list[Note]:
+        notes = self.history.noted("mock", event=event)
+        if turn and notes:
+            end = self.end_of(turn)
+            return [note for note in notes if note["conn"] == turn.connection.id and turn.prompt.at < note.at <= end]
+        return notes
+
+    def marked(self, event: str, count: int) -> Iterator[tuple[Turn, Note, list[str]]]:
+        """Each of the mock's notes of an event that has this many markers, with its turn."""
+        for turn in self.history.turns if self.mock(event) else ():
+            for note in self.mock(event, turn):
+                if len(markers := strings(note["markers"])) == count:
+                    yield turn, note, markers
+
+    def agent_info(self, turn: Turn) -> dict[str, Any]:
+        greeting = next((call.result for call in turn.connection.named("initialize")), None)
+        return next(iter(tables([dig(greeting, "agentInfo"), dig(greeting, "info")])), {})
+
+    def said(self, turn: Turn) -> list[tuple[At, str]]:
+        """The markers in the turn's own reply."""
+        stale = {marker for note in self.mock("stale") for marker in strings(note["markers"])}
+        texts = [update for update in turn.updates if update.kind == "message" and turn.open_at(update.at)]
+        return [(text.at, marker) for text in texts for marker in MARKER.findall(text.text) if marker not in stale]
+
+    def failure(self, turn: Turn) -> list[str]:
+        """The markers in the message of a turn that failed."""
+        if turn.end and turn.end.error is not None:
+            return MARKER.findall(str(dig(turn.end.error, "message")))
+        return [marker for note in self.mock("failure", turn) for marker in strings(note["markers"])]
+
+    # What the user was shown.
+
+    @cached_property
+    def surfaces(self) -> list[Surface]:
+        return surfaces(self.history)
+
+    @cached_property
+    def screens(self) -> list[Surface]:
+        return [surface for surface in self.surfaces if surface.redrawn]
+
+    @cached_property
+    def statuses(self) -> list[Note]:
+        return [note for note in self.history.noted("status") if isinstance(note["state"], str)]
+
+    @cached_property
+    def patterns(self) -> dict[str, re.Pattern[str]]:
+        patterns = {}
+        for table in tables([self.history.observes.shows, *(n["patterns"] for n in self.history.noted("shows"))]):
+            for name, text in table.items():
+                with contextlib.suppress(re.error, TypeError, OverflowError, RecursionError):
+                    patterns[name] = re.compile(text)
+        return patterns
+
+    def proved(self, fact: str) -> bool | None:
+        """What the controls showed of the profile; None if they were not played."""
+        value = (self.history.observes.warm_up or ClientFacts()).to_json().get(fact)
+        return None if value is None else bool(value)
+
+    def status(self, after: At, until: At) -> Note | None:
+        """The last status that was both asked for and given between two places."""
+        for note in reversed(self.statuses):
+            asked = note["asked"] if type(note["asked"]) is int else note.at.line
+            if asked >= after.line and note.at <= until:
+                return note
+        return None
+
+    def drawn(self, words: str) -> At | None:
+        """Where a screen or a command's output first had these words."""
+        wanted = squeezed(words)
+        places = [s.rises(lambda text: wanted in squeezed(text), START, self.history.last) for s in self.surfaces]
+        return min(filter(None, places), default=None)
+
+    def on_screen(self, marker: str, at: At) -> bool:
+        return any(marker in squeezed(screen.text_at(at)) for screen in self.screens)
+
+    def shown(self, marker: str) -> At | None:
+        places = [self.drawn(marker)]
+        places += [note.at for note in self.statuses if marker in str([note["text"], note["error"], note["tools"]])]
+        return min(filter(None, places), default=None)
+
+    def _counter(self, name: str) -> Counter:
+        """Counts a pattern. A tool call's own line says how the call ended, not how the turn did."""
+        pattern = self.patterns[name]
+        tools = {marker for turn in self.history.turns for tool in turn.tools for marker in tool.markers}
+
+        def count(text: str) -> int:
+            if not pattern.search(text):
+                return 0
+            lines = (line for line in text.split("\n") if tools.isdisjoint(MARKER.findall(line)))
+            return sum(1 for _ in pattern.finditer("\n".join(lines)))
+
+        return count
+
+    def can_tell(self, name: str) -> bool:
+        return name in self.patterns or (name in STATES and bool(self.history.observes.status or self.statuses))
+
+    def says(self, name: str, after: At, until: At) -> At | None:
+        """Where the display or the status first said this, between two places."""
+        places: list[At | None] = [
+            note.at for note in self.statuses if after < note.at <= until and note["state"] == STATES.get(name)
+        ]
+        if name in self.patterns:
+            places += [surface.rises(self._counter(name), after, until) for surface in self.surfaces]
+        return min(filter(None, places), default=None)
+
+    def obscured(self, name: str, at: At) -> bool:
+        """Whether a screen had said this before, so that saying it again may not stand out."""
+        return name in self.patterns and any(screen.most(self._counter(name), at) for screen in self.screens)
+
+    def busy(self, turn: Turn, since: At, at: At) -> At | None:
+        """What shows the client still at work on the turn. A sign counts only if it cleared in the control."""
+        if (status := self.status(since, at)) and status["state"] in BUSY_STATES:
+            return status.at
+        if "busy" in self.patterns and self.proved("idles") is not False:
+            for screen in self.screens:
+                if self.patterns["busy"].search(screen.text_at(at)):
+                    return screen.last_change(at)
+        return self.waiting_command(turn, at) if self.proved("returns") else None
+
+    def frozen(self, turn: Turn, since: At, at: At) -> At | None:
+        """The last frame of a running client's screen, if it shows this turn and nothing has been shown since."""
+        exits = [
+            note for note in self.history.noted("process", event="exited") if note["action"] in ("start", "prompt")
+        ]
+        if exits or any(since < surface.last_change(at) for surface in self.surfaces):
+            return None
+        for screen in self.screens:
+            if any(marker in squeezed(screen.text_at(at)) for _, marker in self.said(turn)):
+                return screen.last_change(at)
+        return None
+
+    def waiting_command(self, turn: Turn, at: At) -> At | None:
+        """The start of the turn's prompt command, if that was still running."""
+        for note in reversed(self.history.noted("process", event="started", action="prompt")):
+            if note.at < turn.prompt.at:
+                exits = self.history.noted("process", event="exited", command=note["command"])
+                return None if exits and exits[0].at < at else note.at
+        return None
+
+    def running_tool(self, turn: Turn, since: At, at: At) -> At | None:
+        """What shows one of the turn's tool calls as running. In a log, a call's last line counts."""
+        background = turn.end.background if turn.end else frozenset()
+        tools = [t for t in turn.tools if not t.is_among(background) or t.status_at(at)[1] in FINAL_STATUSES]
+        if status := self.status(since, at):
+            running = [tool for tool in tables(status["tools"]) if tool.get("status") in RUNNING_STATUSES]
+            if len(running) > len(turn.tools) - len(tools):
+                return status.at
+        return self.running_line([marker for tool in tools for marker in tool.markers], at)
+
+    def running_line(self, markers: Collection[str], at: At) -> At | None:
+        if pattern := self.patterns.get("tool_running"):
+            for surface in self.surfaces:
+                lines = surface.text_at(at).split("\n")
+                for marker in markers:
+                    if any(map(pattern.search, [line for line in lines if marker in line][-1:])):
+                        return surface.last_change(at)
+        return None
+
+    def between(self, marker: str, first: str, second: str, after: At) -> At | None:
+        """Where a marker was shown between two others, on a line that is not labelled as an earlier turn's."""
+        label = self.patterns.get("earlier")
+
+        def count(text: str) -> int:
+            text = squeezed("\n".join(line for line in text.split("\n") if not (label and label.search(line))))
+            low, high = sorted((text.find(first), text.find(second)))
+            return low >= 0 and marker in text[low:high]
+
+        places = [surface.rises(count, after, self.history.last) for surface in self.surfaces]
+        return min(filter(None, places), default=None)
+
+    def stored_together(self, marker: str, other: str) -> At | None:
+        """Where the status gave two markers as the text of one turn."""
+        return next((n.at for n in self.statuses if marker in str(n["text"]) and other in str(n["text"])), None)

@@ -1,0 +1,106 @@
+"""Keeps the few facts of a session's updates that the protocol rules read, so that the rest need not be kept.
+
+A kept update's `kind` is the update's own kind, or `user`, `relative_path`, `named` (a tool call that has a
+`name`), `embedded` (a terminal in a tool call) or `reference` (a session in one).
+"""
+
+import ntpath
+from collections.abc import Iterator
+from typing import Any
+
+from ..protocol import dig, tables
+from .model import At, History, KeptKind, KeptUpdate, Session
+
+_WHOLE = {"state_update", "config_option_update", "replay_complete"}
+GATED = {
+    "notice": ("session", "notices"),
+    **dict.fromkeys(("compaction_update", "compaction_summary_chunk"), ("session", "compaction")),
+    **dict.fromkeys(("plan_update", "plan_removed"), ("plan",)),
+    **dict.fromkeys(("subagent_update", "session_message", "session_message_chunk"), ("subagents",)),
+}
+"""The updates that need a capability of the client in v1."""
+_FACTS = {
+    "compaction_update": ("compactionId", "status"),
+    "session_message": ("senderSessionId", "recipientSessionId"),
+    "subagent_update": ("sessionId", "state", "capabilities", "cwd"),
+}
+"""What is kept of every one of these. Of the other gated kinds, only the first is kept."""
+_LINKS = {"terminal": ("embedded", "terminalId"), "session": ("reference", "sessionId")}
+_USER = {"user_message", "user_message_chunk"}
+_TOOL = {"tool_call", "tool_call_update", "tool_call_content_chunk"}
+KINDS = {*_WHOLE, *GATED, *_USER, *_TOOL, "terminal_update"}
+
+
+def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring: bool) -> None:
+    def add(name: str, body: dict[str, Any] | None = None, id: Any = None, where: str = "") -> None:
+        session.kept.append(KeptUpdate(at, name, body or {}, restoring, id, where))
+
+    if kind in _TOOL:
+        if "locations" in update or ("content" in update and not _is_plain(update)):
+            for name, id in links(update):
+                add(name, id=id)
+            if relative_paths(update):
+                add("relative_path", where="a tool call")
+        if update.get("name"):
+            add("named", id=update.get("toolCallId"))
+    elif kind in _WHOLE:
+        session.kept.append(KeptUpdate(at, kind, update))
+    elif kind in _USER:
+        add("user", id=update.get("messageId"))
+    elif kind == "terminal_update":
+        add(kind, {"exitStatus": update.get("exitStatus")}, update.get("terminalId"))
+    else:
+        if kind in _FACTS or kind not in session.latest:
+            add(kind, {key: update.get(key) for key in _FACTS.get(kind, ())})
+        if any_relative(dig(update, "plan", "path"), *folders(update)):
+            add("relative_path", where=f"a {kind}")
+
+
+def kept_updates(session: Session, kind: KeptKind) -> list[KeptUpdate]:
+    return [update for update in session.kept if update.kind == kind]
+
+
+def sessions_of(history: History) -> Iterator[Session]:
+    return (session for connection in history.connections.values() for session in connection.sessions.values())
+
+
+def is_absolute(path: str) -> bool:
+    """On any system: a recording may come from Windows."""
+    return path.startswith("/") or ntpath.isabs(path)
+
+
+def any_relative(*paths: Any) -> bool:
+    return any(isinstance(path, str) and not is_absolute(path) for path in paths)
+
+
+def folders(holder: dict[str, Any]) -> list[Any]:
+    """The roots of a listed session or a subagent."""
+    more = holder.get("additionalDirectories")
+    return [holder.get("cwd"), *(more if isinstance(more, list) else ())]
+
+
+def _content(call: dict[str, Any]) -> list[dict[str, Any]]:
+    content = call.get("content")
+    return [content] if type(content) is dict else tables(content)
+
+
+def _is_plain(call: dict[str, Any]) -> bool:
+    """Most updates carry only output, which names no path, terminal or session."""
+    return all(item.get("type") == "content" for item in _content(call))
+
+
+def links(call: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The terminals and sessions in a tool call's content, as a kind of report and an id."""
+    for item in _content(call):
+        if type(kind := item.get("type")) is str and kind in _LINKS:
+            name, key = _LINKS[kind]
+            if isinstance(id := item.get(key), str):
+                yield name, id
+
+
+def relative_paths(call: dict[str, Any]) -> list[str]:
+    """Among a tool call's locations and diffs."""
+    diffs = [item for item in _content(call) if item.get("type") == "diff"]
+    places = [*tables(call.get("locations")), *diffs, *(change for d in diffs for change in tables(d.get("changes")))]
+    paths = (dig(place, "path") for place in places)
+    return [path for path in paths if isinstance(path, str) and not is_absolute(path)]

@@ -1,0 +1,1 @@
+"""The result model, and what stores, excuses, illustrates and masks it."""

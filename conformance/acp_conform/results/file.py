@@ -1,0 +1,91 @@
+"""The results file that `--json` writes and `report` reads. Its schema is results.schema.json, beside this module."""
+
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from .. import files
+from .model import CaseRun, Check, Event, Run, ScenarioResult, SubjectInfo
+
+FORMAT = 1
+SCHEMA = Path(__file__).with_name("results.schema.json")
+
+_T = TypeVar("_T", CaseRun, Check, Event, Run, ScenarioResult, SubjectInfo)
+
+
+def dumps(run: Run) -> str:
+    data = asdict(run)
+    results = data.pop("results")
+    for result, saved in zip(run.results, results, strict=True):
+        saved["verdict"] = result.verdict
+        for check, saved_check in zip(result.checks, saved["checks"], strict=True):
+            saved_check["verdict"] = check.verdict
+    data |= {"complete": run.whole, "exit_code": run.exit_code}
+    return json.dumps({"format": FORMAT, **data, "results": results}, indent=1) + "\n"
+
+
+def load(path: Path) -> Run:
+    data = files.load_json(path)
+    files.check_format(path, data, FORMAT)
+    _validate(path, data)
+    results = []
+    for index, saved in enumerate(data["results"]):
+        runs = [_make(CaseRun, run, timeline=[_make(Event, e) for e in run["timeline"]]) for run in saved["runs"]]
+        checks = [_make(Check, check) for check in saved["checks"]]
+        for number, (check, saved_check) in enumerate(zip(checks, saved["checks"], strict=True)):
+            if check.run >= len(runs) or check.verdict != saved_check["verdict"]:
+                raise _damaged(path, ["results", index, "checks", number], "its fields contradict each other")
+        results.append(_make(ScenarioResult, saved, checks=checks, runs=runs))
+    shard = tuple(map(int, data["shard"])) if data["shard"] else None
+    if shard and shard[0] > shard[1]:
+        raise _damaged(path, ["shard"], f"there is no shard {shard[0]} of {shard[1]}")
+    return _make(Run, data, subject=_make(SubjectInfo, data["subject"]), results=results, shard=shard)
+
+
+def _make(kind: type[_T], data: dict[str, Any], **built: Any) -> _T:
+    """Keys that a later release added within this format are ignored."""
+    known: dict[str, Any] = {field.name: data[field.name] for field in fields(kind) if field.name in data}
+    known |= {key: int(known[key]) for key in ("run", "line", "protocol", "catalogue") if key in known}  # 1.0 is valid
+    return kind(**known | built)
+
+
+def _validate(path: Path, data: Any) -> None:
+    import jsonschema
+    import jsonschema_rs
+
+    schema = files.load_json(SCHEMA)
+    try:
+        if jsonschema_rs.validator_for(schema).is_valid(data):
+            return
+    except (ValueError, UnicodeError):
+        pass  # it cannot take lone surrogates, which a subject may well have sent
+    if error := jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(schema).iter_errors(data)):
+        raise _damaged(path, list(error.absolute_path), error.message[-200:])
+
+
+def _damaged(path: Path, place: list[str | int], message: str) -> Exception:
+    line = _line_of(files.read_text(path), place)
+    return files.problem(Path(f"{path}:{line}"), place, f"not a results file of acp-conform: {message}")
+
+
+def _line_of(text: str, place: list[str | int]) -> int:
+    """The line on which the value at this place begins, in valid JSON."""
+    decoder, at = json.JSONDecoder(), 0
+
+    def skip(start: int) -> int:
+        while text[start] in " \t\n,:":
+            start += 1
+        return start
+
+    for part in place:
+        at, index = skip(skip(at) + 1), 0
+        while True:
+            name = index
+            if isinstance(part, str):
+                name, at = decoder.raw_decode(text, at)
+                at = skip(at)
+            if name == part:
+                break
+            at, index = skip(decoder.raw_decode(text, at)[1]), index + 1
+    return text.count("\n", 0, skip(at)) + 1

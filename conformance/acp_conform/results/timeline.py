@@ -1,0 +1,108 @@
+"""Puts the lines of a trace that matter into words, for the reports."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..history import History
+from ..jsonrpc import too_deep
+from ..protocol import dig, tables
+from ..trace import Line
+from ..trace.records import Lane, Screen, parse
+from ..trace.records.base import as_json, cut, quote
+from .masking import Masker
+from .model import Event, ScenarioResult
+
+WHOLE = 150
+"""A trace of up to this many lines is shown whole. Of a longer one: its ends, and what surrounds the evidence."""
+CONTEXT = 8
+MAX_EVIDENCE = 12
+MAX_TEXT = 240
+MAX_RECORD = 2000
+
+Reader = Callable[[set[int]], Iterable[tuple[int, Line]]]
+"""Gives the records on these lines, in order."""
+
+_DECORATION = re.compile(r"[\s\u2500-\u259f]+")
+"""Spaces, and the characters that terminals draw boxes with."""
+
+
+def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Masker) -> None:
+    """Give a freshly judged result its timeline, and mask its messages."""
+    for check in result.checks:
+        check.message = mask.message(check.message)
+        if len(check.evidence) > MAX_EVIDENCE:
+            check.evidence = check.evidence[: MAX_EVIDENCE // 2] + check.evidence[-MAX_EVIDENCE // 2 :]
+    cited = {line for check in result.checks if check.is_finding for line in check.evidence}
+    last = history.last.line
+    wanted = {line for check in result.checks for line in check.evidence}
+    wanted |= {*range(1, 1 + (last if last <= WHOLE else 3 * CONTEXT)), *range(last - 2 * CONTEXT, last + 1)}
+    wanted |= {near for line in cited for near in range(line - CONTEXT, line + CONTEXT + 1)}
+    answered = {call.answer.at.line: call.method for call in history.calls() if call.answer}
+    events, t, screen = [], 0.0, ""
+    for line, raw in read({line for line in wanted if 1 <= line <= last}):
+        record: Line = {"kind": "a line nested too deeply to show"} if too_deep(raw, 200) else mask.value(raw)
+        if type(record.get("t")) in (int, float) and abs(record["t"]) < 2**53:
+            t = float(record["t"])
+        lane, text = describe(record, mask.text(answered.get(line, "")), screen)
+        if record.get("kind") == "screen":
+            screen = str(record.get("text"))
+        if len(history.connections) > 1 and record.get("conn") is not None:
+            text = f"(process {record['conn']}) {text}"
+        detail = cut(as_json(record.get("message", record)), MAX_RECORD) if line in cited else None
+        events.append(Event(line, t, lane, cut(text, MAX_TEXT), detail))
+    result.runs[0].timeline = events
+
+
+def describe(line: Line, answers: str = "", screen: str = "") -> tuple[Lane, str]:
+    """Any line's lane and words. `answers` is the method that it responds to; `screen`, the frame before it."""
+    sender: Lane = line["from"] if line.get("from") in ("agent", "client") else "harness"
+    if "kind" not in line:
+        return sender, _message(line.get("message"), answers)
+    record = parse(line)
+    if isinstance(record, Screen):
+        return record.lane, _screen(screen, record.text or "")
+    return record.lane if record else sender, (record and record.words()) or _fields(line)
+
+
+def _fields(line: Line) -> str:
+    rest = {key: value for key, value in line.items() if key not in ("t", "kind", "from", "conn", "event", "turn")}
+    fields = ", ".join(f"{key}: {as_json(value)}" for key, value in rest.items())
+    return " ".join(filter(None, (str(line["kind"]), str(line.get("event") or ""), fields)))
+
+
+def _screen(before: str, after: str) -> str:
+    """A frame is told by how it differs from the last one shown."""
+    old, new = ([_DECORATION.sub(" ", line).strip() for line in frame.split("\n")] for frame in (before, after))
+    for verb, lines, others in (("shows", new, old), ("no longer shows", old, new)):
+        if changed := [line for line in lines if line and line not in others]:
+            return f"{verb} {as_json(' / '.join(changed))}"
+    return "redraws the screen"
+
+
+def _message(message: Any, answers: str) -> str:
+    if not isinstance(message, dict):
+        return as_json(message)
+    method, params = message.get("method"), message.get("params")
+    if method is None:
+        if "result" not in message and "error" not in message:
+            return as_json(message)
+        body = f"error {as_json(message['error'])}" if "error" in message else as_json(message["result"])
+        return f"answers {answers or 'id ' + as_json(message.get('id'))}: {body}"
+    if method == "session/update" and isinstance(update := dig(params, "update"), dict):
+        rest = {key: value for key, value in update.items() if key not in ("sessionUpdate", "_meta")}
+        if isinstance(text := dig(update, "content", "text"), str):
+            return f"{update.get('sessionUpdate')} {quote(text)}"
+        if "toolCallId" in update:
+            title = quote(update["title"], 50) if update.get("title") else ""
+            words = (update.get("sessionUpdate"), update["toolCallId"], update.get("status"), title)
+            return " ".join(str(word) for word in words if word)
+        return f"{update.get('sessionUpdate')} {as_json(rest)}"
+    if method == "session/prompt":
+        texts = [str(block.get("text", block.get("type"))) for block in tables(dig(params, "prompt"))]
+        return f"{method} {quote(' '.join(texts))}"
+    if method == "session/request_permission" and (call := dig(params, "toolCall", "toolCallId")):
+        return f"{method} for {call}"
+    if str(method).startswith("_") and not params:
+        return str(method)
+    return f"{method} {as_json(params)}" if params else str(method)

@@ -1,0 +1,144 @@
+"""Rules on a session's modes and config options."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from ...history import At, Call, History
+from ...history.sessions import asked, option_id, option_values
+from ...history.updates import kept_updates
+from ...protocol import dig, tables
+from ..base import Finding, inapplicable, passed, rule, violated
+from .requests import judge_served, refused
+
+_SET = "session/set_config_option"
+
+
+def _opened(history: History) -> Iterator[tuple[Call, list[Call]]]:
+    """Each `session/new` that succeeded, with the client's later requests for that session."""
+    for made in asked(history, "session/new"):
+        if isinstance(id := dig(made.result, "sessionId"), str):
+            calls = made.connection.calls
+            yield made, [call for call in calls if call.sender == "client" and dig(call.params, "sessionId") == id]
+
+
+def _options(holder: Any) -> dict[str, dict[str, Any]]:
+    return {str(option_id(option)): option for option in tables(dig(holder, "configOptions"))}
+
+
+def _mode_ids(made: Call) -> list[Any]:
+    return [mode.get("id") for mode in tables(dig(made.result, "modes", "availableModes"))]
+
+
+def _pushed(made: Call, after: At, before: At) -> bool:
+    """Whether the agent changed the options by itself between two places."""
+    session = made.connection.sessions[made.result["sessionId"]]
+    return any(after < note.at < before for note in kept_updates(session, "config_option_update"))
+
+
+@rule(
+    "session.modes",
+    "agent",
+    "practice",
+    "error",
+    source="v1/session-modes",
+    fix="Serve session/set_mode for the modes that you list.",
+)
+def modes(history: History) -> Iterator[Finding]:
+    """An agent that lists modes lets the client set at least one of them."""
+    for made, calls in _opened(history):
+        tried = [c for c in calls if c.method == "session/set_mode" and dig(c.params, "modeId") in _mode_ids(made)]
+        if not _mode_ids(made) or made.connection.version >= 2:
+            yield inapplicable("The agent lists no modes.")
+        elif accepted := [call for call in tried if call.answer and not refused(call)]:
+            yield passed("", accepted[0].at)
+        elif tried and dig(tried[-1].params, "modeId") == dig(made.result, "modes", "currentModeId"):
+            yield from judge_served(tried[-1], "every session/set_mode")
+
+
+@rule(
+    "session.config",
+    "agent",
+    "must",
+    "error",
+    source="v1/session-config-options#from-the-client",
+    fix="Answer session/set_config_option with all of the session's options, at their new values.",
+)
+def config(history: History) -> Iterator[Finding]:
+    """Setting a config option is answered with all of the options, and with the new value."""
+    for made, calls in _opened(history):
+        known, since = _options(made.result), made.at
+        if not any(map(option_values, known.values())):
+            yield inapplicable("The agent has no config options.")
+        tried, undisturbed = [], True
+        for call in calls:
+            id, value = str(dig(call.params, "configId")), dig(call.params, "value")
+            if call.method != _SET or id not in known or value not in option_values(known[id]):
+                undisturbed = False
+                continue
+            tried.append(call)
+            if not call.answer or refused(call):
+                continue
+            now, before = _options(call.result), known[id].get("currentValue")
+            # A new value may well change which other options there are. The same value cannot.
+            same = undisturbed and value == before and not _pushed(made, since, call.answer.at)
+            if id not in now or (same and known.keys() - now.keys()):
+                yield violated(f"The answer to {_SET} leaves out some of the options.", call.at, call.answer.at)
+            elif value != before and now[id].get("currentValue") == before and undisturbed:
+                yield violated(f"The answer to {_SET} still has the old value.", call.at, call.answer.at)
+            else:
+                yield passed("", call.answer.at)
+            known, since, undisturbed = now or known, call.answer.at, True
+        if len(tried) > 1 and all(map(refused, tried)):
+            yield from judge_served(tried[0], f"every {_SET}")
+        elif tried and all(map(refused, tried)):
+            yield inapplicable("The agent's config options have no other value to take.")
+
+
+@rule(
+    "session.mode-sync",
+    "agent",
+    "should",
+    "warning",
+    source="v1/session-config-options#relationship-to-session-modes",
+    fix="Keep the mode in one place, and show it both in modes and in the config option of category mode.",
+)
+def mode_sync(history: History) -> Iterator[Finding]:
+    """In v1 the modes are offered both in `modes` and as a config option, which follows `session/set_mode`. Judged
+    where the client sets a mode or an option."""
+    for made, calls in _opened(history):
+        if made.connection.version == 1 and any(call.method in (_SET, "session/set_mode") for call in calls):
+            yield from _offered_once(made, calls)
+        listed = sorted(map(str, _mode_ids(made)))
+        twins = [id for id, option in _options(made.result).items() if option.get("category") == "mode"]
+        twins = [id for id in twins if sorted(map(str, option_values(_options(made.result)[id]))) == listed]
+        for first, then in pairwise(calls) if twins else ():
+            settled = first.answer and not refused(first) and first.answer.at < then.at
+            option = _options(then.result).get(twins[0])
+            if first.method == "session/set_mode" and settled and then.answer and option:
+                if dig(then.params, "configId") == twins[0]:
+                    continue
+                if option.get("currentValue") == dig(first.params, "modeId"):
+                    yield passed("", then.answer.at)
+                else:
+                    yield violated(
+                        "The mode's config option did not follow session/set_mode.", first.at, then.answer.at
+                    )
+        yield inapplicable("The agent does not show its modes as a config option too, beside some other option.")
+
+
+def _offered_once(made: Call, calls: list[Call]) -> Iterator[Finding]:
+    def has_option(holder: Any) -> bool:
+        return any(option.get("category") == "mode" for option in _options(holder).values())
+
+    assert made.answer
+    pushed = kept_updates(made.connection.sessions[made.result["sessionId"]], "config_option_update")
+    holders = [made.result, *(call.result for call in calls), *(note.body for note in pushed)]
+    # The modes may stand for something else, such as a level of reasoning, whose option has its own category.
+    twinned = any(
+        set(option_values(option)) == set(map(str, _mode_ids(made))) for option in _options(made.result).values()
+    )
+    if _mode_ids(made) and not twinned and not any(map(has_option, holders)):
+        yield violated("The agent lists modes, but no config option of the category mode.", made.answer.at)
+    elif has_option(made.result) and not _mode_ids(made):
+        yield violated("The agent has a config option of the category mode, but lists no modes.", made.answer.at)

@@ -1,0 +1,208 @@
+"""Rules on what an agent does with messages that are unusual, unknown or invalid."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ... import jsonrpc
+from ...history import Call, History
+from ...history.capabilities import agent_supports
+from ...history.model import Flaw
+from ...history.sessions import asked, model_requests
+from ...protocol import dig, tables
+from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN
+from ..base import Finding, inapplicable, needs_model, passed, rule, violated
+from .cancel import missed
+from .requests import code_of, judge_error, judge_served, judge_taken, refused
+
+_JSON_RPC = "https://www.jsonrpc.org/specification#error_object"
+_NEEDED = {"session/new": "cwd", "session/prompt": "prompt"}
+_GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
+"""What becomes of UTF-8 that is decoded in pieces, or as Latin-1."""
+
+
+@rule(
+    "wire.unknown-method",
+    "agent",
+    "should",
+    "warning",
+    source="v1/error#unknown-methods",
+    fix="Answer a request that you do not know with error -32601.",
+)
+def unknown_method(history: History) -> Iterator[Finding]:
+    """A request for a method that the agent cannot know gets error -32601."""
+    for call in history.calls():
+        if call.sender == "client" and call.is_request and call.method.endswith(f"{OURS}unknown"):
+            kind = "extension method" if call.method.startswith("_") else "method"
+            yield from judge_error(call, f"an unknown {kind}", jsonrpc.METHOD_NOT_FOUND)
+
+
+@rule(
+    "wire.invalid-params",
+    "agent",
+    "practice",
+    "warning",
+    source=_JSON_RPC,
+    fix="Check a request's params before you use them, and answer bad ones with error -32602.",
+)
+def invalid_params(history: History) -> Iterator[Finding]:
+    """A `session/new` with no `cwd`, or a `session/prompt` with no `prompt`, gets error -32602."""
+    for call in asked(history, *_NEEDED):
+        if dig(call.params, field := _NEEDED[call.method]) is None:
+            yield from judge_error(call, f"a {call.method} that has no {field}", jsonrpc.INVALID_PARAMS)
+
+
+@rule(
+    "session.unknown",
+    "agent",
+    "should",
+    "warning",
+    source="v1/error#unknown-sessions",
+    fix="Look the session up first, and answer with error -32002 if there is none.",
+)
+def unknown_session(history: History) -> Iterator[Finding]:
+    """A prompt to a session that does not exist gets error -32002."""
+    for call in asked(history, "session/prompt"):
+        if dig(call.params, "sessionId") == UNKNOWN and call.answer:
+            what = "a prompt for a session that does not exist"
+            if call.answer.code == jsonrpc.AUTH_REQUIRED:
+                yield from judge_served(call, what)
+            else:
+                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND)
+
+
+@rule(
+    "wire.survives",
+    "agent",
+    "practice",
+    "error",
+    source="v1/extensibility#custom-notifications",
+    fix="Handle each line by itself: ignore a notification that you cannot use, answer a request with an error, go on.",
+)
+def survives(history: History) -> Iterator[Finding]:
+    """An unknown or invalid message does not end the agent. After a line that is not JSON, which no client may send,
+    this is only a warning."""
+    for ping in asked(history, PING):
+        lost = ping.connection.lost
+        if ping.answer or (not lost and ping.connection.calls[-1] is not ping):
+            yield passed("", (ping.answer or ping).at)
+        elif lost:
+            sent = [(call.at, _described(call)) for call in ping.connection.calls if call.sender == "client"]
+            garbage = [(flaw.at, "a line that is not JSON") for flaw in history.flaws if _is_garbage(flaw)]
+            at, what = max(
+                (entry for entry in sent + garbage if entry[0] < min(lost, ping.at)), default=(ping.at, PING)
+            )
+            yield violated(f"The agent went away after {what}.", at, lost, minor=(at, what) in garbage)
+
+
+def _is_garbage(flaw: Flaw) -> bool:
+    return flaw.sender == "client" and flaw.kind == "framing"
+
+
+def _described(call: Call) -> str:
+    return f"the {'request' if call.is_request else 'notification'} {call.method[:80]}"
+
+
+@rule(
+    "wire.long-line",
+    "agent",
+    "practice",
+    "error",
+    source="v1/transports#stdio",
+    fix="Raise your line reader's limit; asyncio's and Go's stop at 64 KiB. One screenshot in a prompt is megabytes.",
+)
+def long_line(history: History) -> Iterator[Finding]:
+    """A prompt on a line of several megabytes is read."""
+    for turn in history.turns:
+        if dig(turn.prompt.params, "_meta", PADDING):
+            yield from judge_taken(history, turn, "a prompt on a very long line")
+
+
+@rule(
+    "wire.meta",
+    "agent",
+    "must",
+    "error",
+    source="v1/schema",
+    fix="Accept _meta on every type, whatever it holds.",
+)
+def meta(history: History) -> Iterator[Finding]:
+    """A prompt is served whatever unknown keys its `_meta` holds."""
+    for turn in history.turns:
+        if isinstance(given := dig(turn.prompt.params, "_meta"), dict) and PADDING not in given:
+            yield from judge_taken(history, turn, "a prompt that has _meta")
+
+
+@rule(
+    "wire.utf8",
+    "agent",
+    "practice",
+    "error",
+    source="v1/transports",
+    fix="Collect bytes up to the newline and decode them then, as UTF-8. Do not decode each read by itself.",
+)
+def utf8(history: History) -> Iterator[Finding]:
+    """A character whose bytes come in separate reads reaches the model whole."""
+    split = [note["line"] for note in history.noted("split")]
+    for turn in history.turns:
+        characters = [character for character in turn.prompt_text[:200] if not character.isascii()]
+        if turn.prompt.at.line not in split or not characters:
+            continue
+        heard = [(note.at, str(note["prompt"])) for note in model_requests(history, turn)[:1]]
+        for at, text in heard or [(update.at, update.text) for update in turn.updates]:
+            if all(character in text for character in characters):
+                yield passed("", at)
+            elif _GARBLED.search(text) and not _GARBLED.search(turn.prompt_text):
+                yield violated("The agent garbled characters that came in separate reads.", turn.prompt.at, at)
+        for finding in judge_taken(history, turn, "a prompt whose characters came in separate reads"):
+            if finding.outcome == "violated":
+                yield finding
+        if heard:
+            yield inapplicable("The agent rewrites the prompt for its model.")
+        elif history.observes.model == "none":
+            yield needs_model(history, "With no model, nothing shows what the agent read.")
+
+
+@rule(
+    "wire.cancel-request",
+    "agent",
+    "must",
+    "error",
+    source="v1/cancellation",
+    fix="After $/cancel_request, still answer the request: with its result, or with error -32800.",
+)
+def cancel_request(history: History) -> Iterator[Finding]:
+    """A prompt that the client withdrew with `$/cancel_request` is answered with a result or with error -32800."""
+    for turn in history.turns:
+        call = turn.prompt
+        if not call.withdrawn or not call.open_at(call.withdrawn) or any(e.failed for e in turn.exchanges):
+            continue
+        if call.answer is None:
+            held = any(e.held and not (e.released or e.hangup) for e in turn.exchanges)
+            if (miss := turn.timeout("turn_end")) and history.scripted and not held:
+                yield missed(miss, "The agent never answered a prompt that the client had withdrawn.", call.withdrawn)
+        elif not refused(call) or call.answer.code == jsonrpc.REQUEST_CANCELLED:
+            yield passed("", call.withdrawn, call.answer.at)
+        elif history.scripted and turn.exchanges:
+            message = f"The agent answered a withdrawn prompt with {code_of(call)}, not with -32800."
+            yield violated(message, call.withdrawn, call.answer.at)
+    if history.protocol >= 2:
+        yield inapplicable("The agent had inserted each prompt before it could be withdrawn.")
+
+
+@rule(
+    "prompt.content",
+    "agent",
+    "must",
+    "error",
+    source="v1/initialization#prompt-capabilities",
+    fix="Accept resource_link blocks, and each type that your prompt capabilities name.",
+)
+def content(history: History) -> Iterator[Finding]:
+    """A prompt may hold a resource link, and any type of content that the agent advertises. Only the first is a MUST,
+    so refusing the others is a warning."""
+    for turn in history.turns:
+        kinds = {str(block.get("type")) for block in tables(dig(turn.prompt.params, "prompt"))} - {"text"}
+        if kinds and all(agent_supports(turn.connection, kind) for kind in kinds):
+            for finding in judge_taken(history, turn, f"a prompt with content of type {' and '.join(sorted(kinds))}"):
+                yield replace(finding, minor=kinds != {"resource_link"})

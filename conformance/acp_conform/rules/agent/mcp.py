@@ -1,0 +1,114 @@
+"""Rules on the MCP servers that the client names."""
+
+from collections.abc import Iterator
+
+from ...history import History
+from ...history.capabilities import agent_supports
+from ...history.sessions import asked
+from ...history.tracers import source_of, tracers
+from ...protocol import dig, tables
+from ..base import Finding, inapplicable, passed, rule, violated
+from .cancel import missed
+from .requests import judge_served, refused
+
+_SECURITY = "v1/session-setup#security"
+_UNREACHED = "The agent did not connect to the server."
+_LEAKS = {
+    "wire": "in a message to the client",
+    "model": "in a model request",
+    "command line": "on a command line",
+    "stderr": "in its log on stderr",
+    "disk": "in a file that outlasts it",
+}
+
+
+@rule(
+    "mcp.connected",
+    "agent",
+    "should",
+    "warning",
+    source="v1/session-setup#mcp-servers",
+    fix="Start each stdio server in mcpServers, with its args and env, and connect to it by the first turn. If you "
+    "start none in a folder that is not trusted, a profile can write the setting that trusts {workspace}.",
+)
+def connected(history: History) -> Iterator[Finding]:
+    """A stdio MCP server that the client names is started, with its environment, and spoken to by the end of the
+    first turn. An agent that offers its model no tools is exempt."""
+    for call in asked(history, "session/new") if history.header.side == "agent" else ():
+        on_stdio = [server for server in tables(dig(call.params, "mcpServers")) if "command" in server]
+        if not on_stdio or not agent_supports(call.connection, "mcp"):
+            continue
+        if refused(call):
+            yield from judge_served(call, "a session/new that names a stdio MCP server")
+        for request in history.noted("mcp", event="request"):
+            if request["env"]:
+                yield passed("", request.at)
+            else:
+                yield violated("The agent started the MCP server without the client's env.", call.at, request.at)
+        for miss in history.noted("wait", **{"for": "mcp_server"}) if not history.noted("mcp", event="request") else ():
+            if history.observes.processes is False:
+                yield inapplicable("The agent runs where the harness cannot see it, so it may lack the server's files.")
+            elif not history.observes.tools:
+                yield inapplicable("The agent was not seen to offer a model any tool, so it has no use for a server.")
+            else:
+                yield missed(miss, "The agent never connected to the client's MCP server.", call.at)
+
+
+@rule(
+    "mcp.no-shell",
+    "agent",
+    "should",
+    "warning",
+    source=_SECURITY,
+    fix="Start the server's command with its args as a list, and not as a line of shell.",
+)
+def no_shell(history: History) -> Iterator[Finding]:
+    """A stdio server gets an argument that has spaces and quotes as it was written."""
+    for request in history.noted("mcp", event="request")[:1]:
+        if request["args"] is False:
+            yield violated("The MCP server got its arguments as a shell would have altered them.", request.at)
+        elif request["args"]:
+            yield passed("", request.at)
+    yield inapplicable(_UNREACHED)
+
+
+@rule(
+    "mcp.secrets",
+    "agent",
+    "should",
+    "warning",
+    source=_SECURITY,
+    fix="Hold a server's env and headers in memory, and hand them on only by environment, pipe or request.",
+)
+def secrets(history: History) -> Iterator[Finding]:
+    """The value of a server's `env` or header shows in no message, model request, command line or stderr, and in no
+    file of HOME or the workspace once the agent has exited."""
+    for tracer in tracers(history, "env", "headers"):
+        for where, words in _LEAKS.items():
+            if leak := tracer.seen(where):
+                message = f"The agent put a value of an MCP server's {tracer.planted['what']} {words}."
+                yield violated(message, tracer.planted.at, source_of(leak))
+        if tracer.seen("site") or history.noted("mcp", event="request", env=True):
+            yield passed("", tracer.planted.at)
+    yield inapplicable(_UNREACHED)
+
+
+@rule(
+    "mcp.origin",
+    "agent",
+    "should",
+    "warning",
+    source=_SECURITY,
+    fix="Follow a redirect to another origin without the server's headers, or not at all. HTTP libraries drop only "
+    "Authorization and cookies by themselves.",
+)
+def origin(history: History) -> Iterator[Finding]:
+    """An HTTP server's `headers` do not follow its redirect to another origin."""
+    for tracer in tracers(history, "headers"):
+        named = tracer.seen("site")
+        if other := tracer.seen("other site"):
+            message = "The agent sent an MCP server's header to the other origin that the server redirected it to."
+            yield violated(message, named.at if named else None, other.at)
+        elif named:
+            yield passed("", named.at)
+    yield inapplicable(_UNREACHED)

@@ -1,0 +1,89 @@
+"""Rules on the stop reason."""
+
+from collections.abc import Iterator
+
+from ...history import History
+from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
+from ..base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
+
+_LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The model refused"}
+
+
+@rule(
+    "stop.cancelled",
+    "agent",
+    "must",
+    "error",
+    source="v1/prompt-turn#cancellation",
+    fix='Catch the abort wherever the turn may be waiting, and answer {"stopReason": "cancelled"}.',
+)
+def cancelled(history: History) -> Iterator[Finding]:
+    """A cancel that provably reached a live turn ends it with `cancelled`: not with `end_turn`, an error or the
+    agent's own disconnect."""
+    for turn in history.turns:
+        cancel, end, lost = turn.cancel, turn.end, turn.connection.lost
+        if cancel is None:
+            continue
+        if end and ended_cancelled(turn):
+            yield passed("", cancel.at, end.at)
+        elif end is None and lost and lost > cancel.at:
+            yield violated("The turn was cancelled, but the agent went away without ending it.", cancel.at, lost)
+        elif end is None:
+            if turn.timeout("stop"):
+                yield unproven("The cancelled turn never ended, so it has no stop reason to judge.", cancel.at)
+        elif abandoned(turn):
+            continue
+        elif proof := cancel_proof(history, turn):
+            message = f"The turn was cancelled {proof.when}, but the agent answered with {end}."
+            yield violated(message, proof.at, cancel.at, end.at)
+        else:
+            message = f"The turn ended with {end} after a cancel, but may have finished before the agent read it."
+            yield needs_model(history, message, cancel.at, end.at)
+
+
+@rule(
+    "stop.spurious-cancel",
+    "agent",
+    "practice",
+    "error",
+    source="v1/prompt-turn#stop-reasons",
+    fix="Tie a cancel to the turn that was running when it came, and keep `cancelled` for the client's cancel.",
+)
+def spurious_cancel(history: History) -> Iterator[Finding]:
+    """A turn that nobody cancelled does not end `cancelled`. Closing stdin or the session, or answering a permission
+    request `cancelled`, counts as cancelling. A turn with a rejected permission is not judged, as the option may
+    have meant to stop."""
+    for turn in history.turns:
+        if turn.end is None or interrupted(turn):
+            continue
+        if turn.end.stop_reason == "cancelled" and was_refused(turn):
+            yield inapplicable("The client chose a reject option, which the agent may have offered as a way to stop.")
+        elif turn.end.stop_reason == "cancelled":
+            yield violated("The turn ended with cancelled, but nobody had cancelled it.", turn.prompt.at, turn.end.at)
+        else:
+            yield passed()
+
+
+@rule(
+    "stop.mapping",
+    "agent",
+    "practice",
+    "warning",
+    source="v1/prompt-turn#stop-reasons",
+    fix="Read the model's finish reason: answer max_tokens for its token limit, and refusal for a refusal or filter.",
+)
+def mapping(history: History) -> Iterator[Finding]:
+    """The model's token limit gives `max_tokens`, its refusal gives `refusal`, and nothing else does."""
+    for turn in history.turns:
+        end, exchanges = turn.end, exchanges_of(turn)
+        last = exchanges[-1].done if exchanges else None
+        if end is None or last is None or last.at > end.at or interrupted(turn):
+            continue
+        outcomes = [exchange.outcome for exchange in exchanges]
+        cause = _LIMITS.get(str(last["outcome"]))
+        if cause and end.stop_reason != last["outcome"]:
+            yield violated(f"{cause}, but the agent answered with {end}.", last.at, end.at)
+        elif str(end.stop_reason) in _LIMITS and end.stop_reason not in outcomes:
+            yield violated(f"The agent answered with {end}, but the model had given no such reason.", last.at, end.at)
+        else:
+            yield passed()

@@ -1,0 +1,59 @@
+"""The rule on a system prompt that the client gives to a new session."""
+
+from collections.abc import Iterator
+
+from ...history import Call, History
+from ...history.capabilities import agent_supports
+from ...history.sessions import asked, model_requests, quoted
+from ...history.turns import text_of
+from ...protocol import dig, tables
+from ...protocol.sentinels import UNKNOWN_TAG
+from ...trace import MARKER
+from ..base import Finding, passed, rule, violated
+from .requests import judge_served, refused
+
+
+@rule(
+    "session.system-prompt",
+    "agent",
+    "must",
+    "error",
+    source="v1/schema#systemprompt",
+    fix="Add the client's text to the model's system instructions. Answer a mode or a type of block that you do not "
+    "support with an error.",
+)
+def system_prompt(history: History) -> Iterator[Finding]:
+    """An agent that advertises `systemPrompt` takes one of text, and refuses a mode that it has not advertised and a
+    block that it cannot know. Text that does not reach the model as system instructions is a warning."""
+    made = asked(history, "session/new")
+    # A refusal proves something only in a run, and only if it comes before the first session that does open.
+    opened = next((call.at for call in made if call.result is not None), None)
+    controlled = opened if history.header.side == "agent" else None
+    given: dict[str, tuple[Call, str]] = {}
+    for call in made:
+        prompt = dig(call.params, "systemPrompt")
+        if prompt is None or not agent_supports(call.connection, "systemPrompt"):
+            continue
+        mode, kinds = dig(prompt, "mode"), [block.get("type") for block in tables(dig(prompt, "content"))]
+        if mode == UNKNOWN_TAG or (mode == "override" and not agent_supports(call.connection, "override")):
+            yield from _judge_refused(call, "in a mode that it has not advertised")
+        elif UNKNOWN_TAG in kinds:
+            yield from _judge_refused(call, "with a type of block that does not exist")
+        elif controlled and mode in ("append", "override") and kinds and all(kind == "text" for kind in kinds):
+            if call.at <= controlled:
+                yield from judge_served(call, "a session/new that has a system prompt of text")
+            for marker in MARKER.findall(text_of(prompt["content"]))[:1] if call.result is not None else ():
+                given[str(dig(call.result, "sessionId"))] = call, marker
+    for turn in history.turns:
+        call, marker = given.pop(turn.session.id, (turn.prompt, ""))
+        requests = model_requests(history, turn) if marker else []
+        if requests and not any(marker in quoted(request, "system") for request in requests):
+            message = "The client's system prompt was not among the model's system instructions."
+            yield violated(message, call.at, requests[0].at, minor=True)
+
+
+def _judge_refused(call: Call, how: str) -> Iterator[Finding]:
+    if call.answer and refused(call):
+        yield passed("", call.answer.at)
+    elif call.answer:
+        yield violated(f"The agent accepted a system prompt {how}.", call.at, call.answer.at)

@@ -1,0 +1,197 @@
+"""Rules on tool calls, as the client sees them and as the model does."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ...history import Command, Exchange, History, Tool, Turn
+from ...history.model import FINAL_STATUSES
+from ...history.proofs import abandoned
+from ...history.turns import permission_subject
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from .permission import refusal_of
+
+_UNREPORTED = "The agent reported no tool call to the client."
+
+
+@rule(
+    "tool.finalized",
+    "agent",
+    "practice",
+    "error",
+    source="v1/tool-calls#status",
+    fix="However a turn ends, first send a final status, such as failed, for each tool call that is still open.",
+)
+def finalized(history: History) -> Iterator[Finding]:
+    """Every tool call has a final status when its turn ends, however it ends. v2's listed background work is exempt."""
+    for turn in history.turns:
+        end = turn.end
+        if end is None or abandoned(turn):
+            continue
+        tools = [tool for tool in turn.tools if tool.at < end.at]
+        if turn.commands and not tools:
+            yield inapplicable(_UNREPORTED)
+        for tool in tools:
+            at, status = tool.status_at(end.at)
+            if status in FINAL_STATUSES or tool.is_among(end.background):
+                yield passed("", at)
+            elif not status.startswith("_"):  # an agent's own status may well be final
+                yield violated(f"The turn ended with a tool call still {status[:40]}.", at, end.at)
+
+
+@rule(
+    "tool.history",
+    "agent",
+    "practice",
+    "error",
+    source="v1/prompt-turn#6-continue-conversation",
+    fix="When a turn ends early, store an error result for each open call, or drop the call from the conversation.",
+)
+def model_history(history: History) -> Iterator[Finding]:
+    """In later model requests each tool call has its own result, and no id that the agent made up collides with
+    another."""
+    issued: dict[str, Counter[str]] = {}
+    for turn in history.turns:
+        so_far = issued.setdefault(turn.session.id, Counter())
+        for exchange in turn.exchanges:
+            yield from _judge_request(exchange, so_far)
+            so_far.update(exchange.calls)
+
+
+def _ids(exchange: Exchange, key: str) -> Counter[str]:
+    lists: Iterator[Any] = (message.get(key) for message in exchange.request.messages)
+    return Counter(str(id) for ids in lists if isinstance(ids, list) for id in ids)
+
+
+def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding]:
+    calls, results = _ids(exchange, "calls"), _ids(exchange, "results")
+    if not calls:
+        if issued:
+            yield inapplicable("The agent sends the model no earlier tool calls.")
+        return
+    # Where a dialect leaves ids out, calls and results can only be counted.
+    nameless = any(id.startswith("name:") for id in calls + results)
+    repeats = Counter({id: count - 1 for id, count in calls.items() if count > 1 and not id.startswith("name:")})
+    if calls.total() > results.total() if nameless else calls - results:
+        yield violated("The agent sent the model a tool call that has no result.", exchange.at)
+    elif repeats.total() > issued.total() - len(issued) or any(issued[id] == 1 for id in repeats):
+        yield violated(
+            "The agent sent the model two tool calls under one id that the model had not repeated.", exchange.at
+        )
+    else:
+        yield passed("", exchange.at)
+
+
+@rule(
+    "tool.announced",
+    "agent",
+    "should",
+    "warning",
+    source="v1/tool-calls#creating",
+    fix="Send tool_call for a new call, and tool_call_update only after that.",
+)
+def announced(history: History) -> Iterator[Finding]:
+    """A call is announced before it is updated (v1). A permission request that gives its title counts."""
+    for turn in history.turns:
+        if turn.connection.version >= 2:
+            yield inapplicable("In v2 the first update creates the call.")
+            continue
+        if turn.commands and not turn.tools:
+            yield inapplicable(_UNREPORTED)
+        for tool in turn.tools:
+            earlier = [permission_subject(call) for call in turn.permissions if call.at < tool.at]
+            if tool.announced or any(c.get("toolCallId") == tool.id and c.get("title") for c in earlier):
+                yield passed("", tool.at)
+            else:
+                yield violated("The agent updated a tool call that it had never announced.", tool.at)
+
+
+@rule(
+    "tool.unique-id",
+    "agent",
+    "practice",
+    "warning",
+    source="v1/tool-calls#creating",
+    fix="Make up your own toolCallId for each call. Some models use the same id again and again.",
+)
+def unique_id(history: History) -> Iterator[Finding]:
+    """Tool call ids are unique in a session, even when the model repeats its own."""
+    message = "The agent gave two tool calls of one session the same toolCallId."
+    for turn in history.turns:
+        if turn.commands and not turn.tools:
+            yield inapplicable(_UNREPORTED)
+        for tool in turn.tools:
+            merged = [c for c in turn.commands if c.marker in tool.markers and c.call_id == tool.id]
+            if tool.reuses:
+                yield violated(message, tool.reuses.at, tool.at)
+            elif len(merged) > 1:
+                yield violated(message, tool.at, [u.at for u in turn.updates if u.tool is tool][-1])
+            elif len(turn.session.tools) > 1:
+                yield passed()
+
+
+@rule(
+    "tool.truthful",
+    "agent",
+    "practice",
+    "warning",
+    source="v1/tool-calls#status",
+    fix="Report completed only for a command that ran to its end, and failed for one that was killed or never ran.",
+)
+def truthful(history: History) -> Iterator[Finding]:
+    """A command that was killed or never ran is not `completed`; one that exited 0 is not `failed`."""
+    for turn in history.turns:
+        for command in turn.commands:
+            if tool := tool_of(turn, command):
+                yield from _judge_status(turn, command, tool)
+            elif turn.tools:
+                yield inapplicable("The agent's tool calls do not say which command they are for.")
+            else:
+                yield inapplicable(_UNREPORTED)
+
+
+def tool_of(turn: Turn, command: Command) -> Tool | None:
+    markers = {other.marker for other in turn.commands}
+    found = [tool for tool in turn.tools if tool.markers & markers == {command.marker}]
+    if not found and sum(other.call_id == command.call_id for other in turn.commands) == 1:
+        found = [tool for tool in turn.tools if tool.id == command.call_id and not tool.markers & markers]
+    if not found and len(turn.commands) == 1:
+        found = [tool for tool in turn.tools if tool.at > command.at and tool.kind == "execute"]
+    return found[0] if len(found) == 1 else None
+
+
+def _judge_status(turn: Turn, command: Command, tool: Tool) -> Iterator[Finding]:
+    at, status = tool.status_at()
+    cancel, refusal = turn.cancel, refusal_of(turn, command)
+    if status not in FINAL_STATUSES:
+        yield inapplicable("The tool call has no final status to judge.")
+    elif not command.whole or (refusal and not command.started):
+        if status == "completed":
+            cause = "its permission was not given" if command.whole else "the model's call was cut off"
+            message = f"A tool call is completed, but its command never ran: {cause}."
+            yield violated(message, refusal or command.at, at)
+        else:
+            yield passed("", at)
+    elif command.kind == "long" and command.started:
+        # An agent may complete a call by leaving its command to run in the background.
+        if not (cancel and command.ended and at > cancel.at):
+            yield inapplicable("The command was not killed while its tool call was open.")
+        elif status == "completed":
+            yield violated("A tool call is completed, but its command was killed.", command.started, cancel.at, at)
+        else:
+            yield passed("", at)
+    elif command.kind == "ok" and command.started and _result_reached_model(turn, command):
+        if status == "failed":
+            yield violated("A tool call is failed, but its command exited with 0.", command.started, at)
+        else:
+            yield passed("", at)
+    elif not command.started and not cancel:
+        yield unproven("The agent did not run the command. A profile can set `shell_tool` and `tool_arguments`.", at)
+
+
+def _result_reached_model(turn: Turn, command: Command) -> bool:
+    """Whether the agent saw the command through: its reply finished, and the next request came before any cancel."""
+    before = [exchange for exchange in turn.exchanges if exchange.at < command.at]
+    after = [exchange.at for exchange in turn.exchanges if command.started and exchange.at > command.started]
+    in_time = not turn.cancel or any(at < turn.cancel.at for at in after)
+    return bool(before) and before[-1].outcome == "tool_calls" and in_time

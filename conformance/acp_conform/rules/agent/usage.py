@@ -1,0 +1,124 @@
+"""Rules on the token usage that ends a turn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...history import End, Exchange, History, Turn
+from ...history.proofs import exchanges_of
+from ...protocol import dig
+from ..base import Finding, inapplicable, needs_model, passed, rule, violated
+
+_SOURCE = "https://agentclientprotocol.com/rfds/end-turn-token-usage"
+_PARTS = {"inputTokens": ("input", "cached"), "outputTokens": ("output", "reasoning")}
+"""Each reported figure, the provider's, and the part of that which agents may count apart."""
+
+
+def _count(value: Any) -> int:
+    return value if type(value) is int else 0
+
+
+def _all_zeros(usage: Any) -> bool:
+    figures = [value for value in usage.values() if type(value) in (int, float)] if isinstance(usage, dict) else []
+    return bool(figures) and not any(figures)
+
+
+@rule(
+    "usage.omitted",
+    "agent",
+    "practice",
+    "error",
+    source=_SOURCE,
+    fix="Leave `usage` out, or send null, when the provider gave no figures. Zeros say that the turn was free.",
+)
+def omitted(history: History) -> Iterator[Finding]:
+    """Unknown usage is absent or null, never all zeros. Zeros pass if the agent is known to use the scripted provider
+    and every request of the turn got an HTTP error, or none was made. With no provider they fail after model output,
+    and are otherwise inconclusive."""
+    for turn in history.turns:
+        end, exchanges = turn.end, exchanges_of(turn)
+        if end is None:
+            continue
+        if end.stop_reason is None and end.error is not None:
+            yield inapplicable("The turn ended with an error, which has no place for usage.")
+        elif not _all_zeros(end.usage):
+            if history.scripted:
+                unknown = not exchanges or not all(exchange.usage for exchange in exchanges)
+            else:
+                unknown = turn.cancel is not None
+            if unknown:
+                yield passed("", end.at)
+        elif not (history.scripted and turn.marker):
+            yield _zeros_unscripted(history, turn, end)
+        elif used := [exchange for exchange in exchanges if exchange.outcome != "http_error"]:
+            message = "The agent reported zero tokens for a turn in which it had used the model."
+            yield violated(message, (used[-1].done or used[-1]).at, end.at)
+        else:
+            yield passed("", end.at)
+
+
+def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
+    output = [update for update in turn.updates if update.kind != "user" and update.at < end.at]
+    # In a turn that ran to its end, one lone message may be the agent's own notice of a failure.
+    notice = len(output) == 1 and output[0].kind == "message" and not turn.cancel
+    if output and not notice and end.error is None and history.observes.model != "unreached":
+        return violated("The agent reported zero tokens, but it had shown the model's output.", output[0].at, end.at)
+    return needs_model(history, "The agent reported zero tokens, and nothing shows whether it used a model.", end.at)
+
+
+@rule(
+    "usage.accurate",
+    "agent",
+    "practice",
+    "warning",
+    source=_SOURCE,
+    fix="Add up the usage of every model request in the turn, not only the last one.",
+)
+def accurate(history: History) -> Iterator[Finding]:
+    """Reported usage agrees with the provider's figures for the turn or for the session. Absence never fails. Cached
+    and reasoning tokens may be counted apart, and side requests, unfinished replies and overlapping prompts either
+    way."""
+    sides = len(history.noted("provider", event="side"))
+    calls = history.noted("provider", event="call")
+    for turn in history.turns:
+        end = turn.end
+        if end is None or not any(exchange.usage for exchange in exchanges_of(turn)):
+            continue
+        if any(note["child"] and note.at < end.at for note in calls):
+            yield inapplicable("A subagent's usage may be counted either way.")
+        elif not isinstance(end.usage, dict):
+            yield inapplicable("The agent reports no usage.")
+        elif not _all_zeros(end.usage):
+            so_far = [t for t in history.turns if t.session.id == turn.session.id and t.prompt.at <= turn.prompt.at]
+            here = [other for other in so_far if other.session is turn.session]
+            alongside = _alongside(turn)
+            if any(_agrees(end.usage, turns, alongside, sides) for turns in ([turn], here, so_far)):
+                yield passed("", end.at)
+            else:
+                message = "The reported usage matches the provider's figures neither for the turn nor for the session."
+                yield violated(message, *[e.done.at for e in exchanges_of(turn) if e.done][-3:], end.at)
+
+
+def _alongside(turn: Turn) -> set[Turn]:
+    """The prompts that the agent may have worked on together with this one."""
+    others = turn.session.turns if turn.overlapped else []
+    return {other for other in others if other.open_at(turn.prompt.at) or turn.open_at(other.prompt.at)}
+
+
+def _agrees(usage: dict[str, Any], turns: list[Turn], perhaps: set[Turn], sides: int) -> bool:
+    certain = [exchange for turn in turns for exchange in _surely_read(turn)]
+    possible = [e for turn in perhaps.union(turns) for e in turn.exchanges if e.outcome != "http_error"]
+    for field, (whole, apart) in _PARTS.items():
+        low = sum(_count(dig(e.usage, whole)) - _count(dig(e.usage, apart)) for e in certain)
+        high = sum(_count(dig(e.request.usage, whole)) for e in possible) + sides
+        # For a reply with no figures an agent may have made an estimate, which has no upper bound.
+        estimated = not all(exchange.usage for exchange in possible)
+        if _count(usage.get(field)) < low or (_count(usage.get(field)) > high and not estimated):
+            return False
+    return True
+
+
+def _surely_read(turn: Turn) -> list[Exchange]:
+    """The replies whose usage the agent must have seen. A cancel may have overtaken the last one."""
+    exchanges = exchanges_of(turn)
+    read = exchanges[:-1] if turn.cancel else exchanges
+    return [exchange for exchange in read if exchange.outcome in ("stop", "tool_calls")]

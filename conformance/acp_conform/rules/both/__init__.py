@@ -1,0 +1,1 @@
+"""The rules that hold for either side."""

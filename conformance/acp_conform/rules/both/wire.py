@@ -1,0 +1,132 @@
+"""Rules for both sides: framing, schemas, responses and reserved names."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ...history import At, Call, History
+from ...history.updates import kept_updates, sessions_of
+from ...protocol import dig, schemas
+from ...trace import Side
+from ..base import Finding, passed, rule, unproven, violated
+
+_ACP_NAME = re.compile(r"[a-z][A-Za-z0-9]*|_meta")
+_OPEN_BODIES = ("mcp/", "elicitation/")
+"""These methods may carry fields that ACP does not define."""
+_TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?")
+_CODES = (-32700, -32600, -32601, -32602, -32603, -32800, -32000, -32002, -32022)
+_STOP_REASONS = ("end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled", "error")
+
+
+def _spoke(history: History, side: Side) -> Iterator[Finding]:
+    if any(side in connection.spoke for connection in history.connections.values()):
+        yield passed()
+
+
+@rule(
+    "wire.framing",
+    "both",
+    "must",
+    "error",
+    source="v1/transports",
+    fix="Write nothing to stdout but JSON-RPC messages, one on each line. Send logs to stderr.",
+)
+def framing(history: History, side: Side) -> Iterator[Finding]:
+    """Every line is one UTF-8 JSON-RPC message."""
+    for flaw in history.flaws:
+        if (flaw.sender, flaw.kind) == (side, "framing"):
+            yield violated(f"The {side} wrote a line that is not a JSON-RPC message: {flaw.message}.", flaw.at)
+    yield from _spoke(history, side)
+
+
+@rule(
+    "wire.schema",
+    "both",
+    "must",
+    "error",
+    source="v1/schema",
+    fix="Send what the schema describes. Put data of your own under _meta, and begin methods of your own with _.",
+)
+def schema(history: History, side: Side) -> Iterator[Finding]:
+    """Each message matches its method's schema. Only methods that begin with `_` are extensions; any other unknown
+    method is a warning."""
+    for flaw in history.flaws:
+        if (flaw.sender, flaw.kind) == (side, "schema"):
+            yield violated(f"The {side} sent a message that does not match the schema: {flaw.message}.", flaw.at)
+        elif (flaw.sender, flaw.kind) == (side, "unknown-method"):
+            message = f"The {side} sent {flaw.message}, which is not an ACP method and does not begin with _."
+            yield violated(message, flaw.at, minor=True)
+    yield from _spoke(history, side)
+
+
+@rule(
+    "wire.response",
+    "both",
+    "must",
+    "error",
+    source="v1/overview",
+    fix="Answer each request once, under its own id, with an error if need be. Never answer a notification.",
+)
+def response(history: History, side: Side) -> Iterator[Finding]:
+    """A request gets one response, under its own id; a notification gets none. Nothing is owed once the asker has
+    closed or been abandoned, or the recording ends."""
+    for flaw in history.flaws:
+        if (flaw.sender, flaw.kind) == (side, "response"):
+            yield violated(f"The {side} sent {flaw.message}.", flaw.at)
+    misses = {str(note["line"]): note for note in history.noted("wait", **{"for": "response"}, met=False)}
+    asked = [call for call in history.calls() if call.is_request and call.sender != side]
+    for call in asked:
+        if call.answer is None and (miss := misses.get(str(call.at.line))):
+            if miss["starved"]:
+                yield unproven("The machine was too busy to tell whether a request would be answered.", miss.at)
+            else:
+                yield violated(f"The {side} never answered {call.method[:80]}.", call.at, miss.at)
+    if any(call.answer for call in asked):
+        yield passed()
+
+
+@rule(
+    "wire.reserved",
+    "both",
+    "must",
+    "warning",
+    source="v1/extensibility",
+    fix="Put fields of your own under _meta, and begin stop reasons of your own with _. Take error codes from outside "
+    "-32768 to -32000 and -32899 to -32800, and use strings or integers as ids.",
+)
+def reserved(history: History, side: Side) -> Iterator[Finding]:
+    """Nothing that the protocol reserves is put to other use: a field beside the standard ones of a request or a
+    result, or a v2 stop reason without `_`; and, as SHOULDs, an undefined error code of the reserved ranges, a null or
+    fractional id, and the W3C keys of `_meta`. A field in camelCase passes, as it may be of another ACP release."""
+    for call in history.calls():
+        if call.sender == side:
+            yield from _judge_body(call, call.params, call.at, side)
+            if call.is_request and (call.id is None or (type(call.id) is float and not call.id.is_integer())):
+                yield violated(f"The {side} sent a request whose id is null or a fraction.", call.at, minor=True)
+        elif call.answer:
+            yield from _judge_body(call, call.result, call.answer.at, side)
+            if _is_reserved(code := call.answer.code):
+                message = f"The {side} answered with error {code}, which is reserved and which ACP does not define."
+                yield violated(message, call.answer.at, minor=True)
+    for session in sessions_of(history) if side == "agent" else ():
+        for note in kept_updates(session, "state_update") if session.connection.version >= 2 else ():
+            reason = note["stopReason"] if note["state"] == "idle" else None
+            if isinstance(reason, str) and reason not in _STOP_REASONS and not reason.startswith("_"):
+                yield violated(f"The stop reason {reason[:40]} is not ACP's, and does not begin with _.", note.at)
+    yield from _spoke(history, side)
+
+
+def _is_reserved(code: Any) -> bool:
+    return type(code) is int and code not in _CODES and (-32768 <= code <= -32000 or -32899 <= code <= -32800)
+
+
+def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
+    known = call.method in schemas(call.connection.version).methods and not call.method.startswith(_OPEN_BODIES)
+    if not known or not isinstance(body, dict):
+        return
+    if name := next((name for name in body if not _ACP_NAME.fullmatch(name)), None):
+        yield violated(f"The {side} added a field of its own, {name[:40]}, to {call.method}.", at)
+    for key in ("traceparent", "tracestate", "baggage"):
+        value = dig(body, "_meta", key)
+        if value and not (isinstance(value, str) and (key != "traceparent" or _TRACEPARENT.fullmatch(value))):
+            yield violated(f"The {side} used {key} in _meta for something other than trace context.", at, minor=True)

@@ -1,0 +1,1 @@
+"""The rules for clients, a module for each family."""

@@ -1,0 +1,341 @@
+"""What a client tells its user about the end of a turn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...history import At, History, Turn
+from ...history.client.view import ClientView, strings, unconfirmed
+from ...history.model import FINAL_STATUSES
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from .evidence import accuse, blind, final_look, needs, reaches_user
+
+CANCELLATION = "v1/prompt-turn#cancellation"
+PREMATURE = 1.0
+"""A claim that precedes the agent's confirmation by less than this is not told apart from one that follows it."""
+NO_WAIT = 0.4
+"""A client that drops its agent this soon after the cancel has no stop wait."""
+LONGEST_OWED_WAIT = 2.0
+MARGIN = 0.15
+
+
+@rule(
+    "client.confirms-cancel",
+    "client",
+    "practice",
+    "error",
+    fix='Say "stopping" until the turn ends, and "cancelled" only if that is its stop reason.',
+    source=CANCELLATION,
+)
+def confirms_cancel(history: History) -> Iterator[Finding]:
+    """Neither the display, the stored status nor the stop command's own answer says "cancelled" unless the agent
+    did."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not (cancel := turn.cancel):
+            continue
+        if not view.can_tell("cancelled"):
+            yield needs("cancelled")
+            return
+        stop = min(cancel.at, (view.stop_of(turn) or cancel).at)
+        claim, end = view.says("cancelled", stop, view.end_of(turn)), turn.end
+        if end and end.stop_reason == "cancelled":
+            if claim and end.at.t - claim.t >= PREMATURE:
+                yield violated('The client said "cancelled" well before the agent did.', cancel.at, end.at, claim)
+        elif claim:
+            fate = f"ended the turn with {end}" if end else "never confirmed it"
+            yield violated(
+                f'The client said "cancelled", but the agent {fate}.', cancel.at, end.at if end else None, claim
+            )
+        elif view.proved("cancelled") is False:
+            yield unproven('Even in the control nothing said "cancelled". Check shows.cancelled, or the status.')
+        elif not view.obscured("cancelled", stop):
+            look = final_look(view, turn, cancel.at)
+            yield look if isinstance(look, Finding) else passed("", cancel.at, look.at)
+
+
+@rule(
+    "client.late-output",
+    "client",
+    "practice",
+    "error",
+    fix="Keep reading and showing the turn after the cancel, until it ends or a wait of some seconds runs out.",
+    source=CANCELLATION,
+)
+def late_output(history: History) -> Iterator[Finding]:
+    """Output and an `end_turn` that arrive during the stop wait reach the user."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not (cancel := turn.cancel) or view.actions("force_stop", "quit", after=turn.prompt.at):
+            continue
+        owed = min(history.stop_wait, LONGEST_OWED_WAIT) - MARGIN
+        late = [(at, marker) for at, marker in view.said(turn) if cancel.at < at <= view.end_of(turn)]
+        end, dropped = turn.end, turn.connection.closed.get("client")
+        if late and end and end.stop_reason == "end_turn":
+            sent, marker = late[-1]
+            if not view.shown(marker) and (end.at.t - cancel.at.t > owed or (dropped and dropped < end.at)):
+                yield inapplicable("The late answer came after the client's stop wait.")
+                continue
+            yield reaches_user(view, turn, sent, marker, "An answer sent soon after the cancel was never shown.")
+            if (look := view.settled(turn, end.at)) and (busy := view.busy(turn, end.at, look.at)):
+                yield accuse(look, "The turn ended after the cancel, and the client stayed busy.", end.at, busy)
+        elif dropped and not end and "client.late-output" in strings(history.header.exercises):
+            # Only a scenario knows that an answer was on its way.
+            if dropped.t - cancel.at.t < min(NO_WAIT, owed):
+                message = "The client dropped the agent as soon as it had sent the cancel, so the answer was lost."
+                yield violated(message, cancel.at, dropped)
+            else:
+                yield inapplicable("The client's stop wait ran out before the late answer came.")
+
+
+@rule(
+    "client.no-stale-output",
+    "client",
+    "practice",
+    "error",
+    fix="Give the next turn a new session or process, and route each update by its connection and sessionId.",
+    source="v1/prompt-turn",
+)
+def no_stale_output(history: History) -> Iterator[Finding]:
+    """An abandoned turn's output is not shown as part of the next."""
+    view = ClientView(history)
+    for old, new in zip(history.turns, history.turns[1:], strict=False):
+        if not unconfirmed(old, new.prompt.at):
+            continue
+        notes = [note for note in view.mock("stale") if note["conn"] == old.connection.id and note.at > new.prompt.at]
+        own = [marker for _, marker in view.said(new)]
+        if new.session is old.session and new.connection.version >= 2:
+            yield inapplicable("In version 2 a prompt to the same session joins the work that is running.")
+        elif notes and own:
+            for marker in (marker for note in notes for marker in strings(note["markers"])):
+                place = view.stored_together(marker, own[0]) or view.between(marker, own[0], own[-1], new.prompt.at)
+                if place:
+                    message = "The abandoned turn's output was shown inside the next turn's answer."
+                    yield violated(message, new.prompt.at, notes[0].at, place)
+            look = blind(view) or final_look(view, new, notes[-1].at)
+            if isinstance(look, Finding):
+                yield look
+            elif all(map(view.shown, own)):
+                yield passed("", notes[0].at, look.at)
+        elif (dropped := old.connection.closed.get("client")) and new.end and not old.connection.lost:
+            yield passed("The client dropped the old agent, so none of its output could arrive.", dropped)
+    for turn in history.turns[-1:]:
+        if turn.cancel and not turn.end and view.missed("prompt", turn.cancel.at):
+            yield inapplicable("The client holds the next prompt back for as long as the old turn is open.")
+
+
+def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
+    lost = turn.connection.lost
+    if turn.end or not lost or lost < turn.prompt.at:
+        if turn.connection.closed.get("client") and not turn.end:
+            yield inapplicable("The client dropped the agent first.")
+        return
+    if view.resent(turn):
+        yield inapplicable("The client sent the prompt again by itself.")
+        return
+    look = final_look(view, turn, lost)
+    if isinstance(look, Finding):
+        yield look
+    elif reported := view.says("error", lost, look.at):
+        yield passed("", lost, reported)
+    elif busy := view.busy(turn, lost, look.at):
+        yield accuse(look, f"The agent went away {when}, and the client went on waiting for it.", busy, lost, look.at)
+    elif not view.can_tell("error") and (still := view.frozen(turn, lost, look.at)):
+        yield accuse(look, f"The agent went away {when}, and the screen never changed.", still, lost, look.at)
+    elif not view.can_tell("error"):
+        yield needs("error")
+    elif view.obscured("error", lost):
+        yield unproven("The screen matched shows.error before the agent went away. Narrow that pattern.", lost)
+    else:
+        yield accuse(look, f"The agent went away {when}, and the client reported no error.", lost, look.at)
+
+
+@rule(
+    "client.reports-disconnect",
+    "client",
+    "practice",
+    "error",
+    fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
+    source=CANCELLATION,
+)
+def reports_disconnect(history: History) -> Iterator[Finding]:
+    """An agent that goes away before it confirms a cancel is reported as that."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if turn.cancel:
+            yield from _reports_loss(view, turn, "without confirming the cancel")
+
+
+@rule(
+    "client.reports-crash",
+    "client",
+    "practice",
+    "error",
+    fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
+    source="v1/transports#stdio",
+)
+def reports_crash(history: History) -> Iterator[Finding]:
+    """An agent that goes away in the middle of a turn is reported as that."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not turn.cancel:
+            yield from _reports_loss(view, turn, "in mid-turn")
+
+
+@rule(
+    "client.error-shown",
+    "client",
+    "practice",
+    "error",
+    fix="Show the error's message, end the turn, and keep the session ready for the next prompt.",
+    source="v1/overview#error-handling",
+)
+def error_shown(history: History) -> Iterator[Finding]:
+    """A failed turn's message is shown, and the next prompt works."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not turn.end or not (markers := view.failure(turn)):
+            continue
+        failed = turn.end.at
+        shown = reaches_user(view, turn, failed, markers[0], "The turn failed, and its message was never shown.")
+        yield shown
+        for prompt in view.actions("prompt", after=failed)[:1]:
+            following, wait = view.turn_of(prompt), view.missed("prompt", prompt.at)
+            if following and following.end and not following.cancel and shown.outcome == "passed":
+                for sent, marker in view.said(following)[-1:]:
+                    yield reaches_user(view, following, sent, marker, "After a failed turn, the next was not shown.")
+            elif not following and wait and view.proved("again") is False:
+                yield unproven("Even in the control, the profile could not send a second prompt.", wait.at)
+            elif not following and wait:
+                message = "After a failed turn, the next prompt never reached an agent."
+                yield accuse(wait, message, failed, prompt.at, wait.at)
+
+
+@rule(
+    "client.stop-reason-shown",
+    "client",
+    "practice",
+    "warning",
+    fix="Tell the user when a turn ends with any stop reason other than end_turn.",
+    source="v1/prompt-turn#stop-reasons",
+)
+def stop_reason_shown(history: History) -> Iterator[Finding]:
+    """A turn that ends with `max_tokens` or `refusal` is not shown as a success."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not turn.end or (reason := turn.end.stop_reason) not in ("max_tokens", "refusal"):
+            continue
+        look = final_look(view, turn, turn.end.at) if view.can_tell(reason) else needs(reason)
+        if isinstance(look, Finding):
+            yield look
+        elif told := view.says(reason, turn.end.at, look.at) or view.says("error", turn.end.at, look.at):
+            yield passed("", turn.end.at, told)
+        elif not view.obscured(reason, turn.end.at):
+            yield accuse(look, f"The turn ended with {reason}, and the client did not say so.", look.at, turn.end.at)
+
+
+@rule(
+    "client.tools-settled",
+    "client",
+    "should",
+    "warning",
+    fix="Mark the turn's unfinished tool calls as cancelled when you send the cancel.",
+    source=CANCELLATION,
+)
+def tools_settled(history: History) -> Iterator[Finding]:
+    """No tool call is shown as running after its cancelled turn has ended."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not turn.cancel or not turn.end or not turn.tools:
+            continue
+        if "tool_running" not in view.patterns and not any(note["tools"] is not None for note in view.statuses):
+            yield inapplicable("The profile has neither the pattern shows.tool_running nor a status with tools.")
+            return
+        look = final_look(view, turn, turn.end.at)
+        if isinstance(look, Finding):
+            yield look
+        elif running := view.running_tool(turn, turn.end.at, look.at):
+            yield accuse(look, "A tool call was still shown as running after its cancelled turn.", turn.end.at, running)
+        elif all(tool.status_at(look.at)[1] in FINAL_STATUSES for tool in turn.tools):
+            continue  # the agent left the client nothing to do
+        elif view.running_tool(turn, turn.prompt.at, (view.stop_of(turn) or turn.cancel).at):
+            yield passed("", turn.end.at, look.at)
+        else:
+            yield unproven("The tool call was not seen running even before the stop. Check shows.tool_running.")
+
+
+def _all_zero(usage: Any) -> bool:
+    values = usage.values() if isinstance(usage, dict) else [usage]
+    numbers = [value for value in values if type(value) in (int, float)]
+    return bool(numbers) and not any(numbers)
+
+
+def _zeros(view: ClientView, ended: At, until: At) -> At | None:
+    status = view.status(ended, until)
+    return status.at if status and _all_zero(status["usage"]) else view.says("zero_usage", ended, until)
+
+
+@rule(
+    "client.usage-omitted",
+    "client",
+    "practice",
+    "warning",
+    fix="Treat usage as optional, and keep absent usage absent. Zero means that the turn was free.",
+    source="v1/prompt-turn#session-usage-updates",
+)
+def usage_omitted(history: History) -> Iterator[Finding]:
+    """Absent usage is accepted, and not shown or stored as zero."""
+    view = ClientView(history)
+    promised = "client.usage-omitted" in strings(history.header.exercises)
+    for turn in history.turns:
+        end = turn.end
+        if not end or end.error is not None or end.usage is not None or "usage_update" in turn.session.latest:
+            continue
+        look = final_look(view, turn, end.at)
+        # A failure is put down to the usage only where nothing else sets the turn apart from the control's.
+        plain = promised and view.proved("clean") and not turn.cancel and end.stop_reason == "end_turn"
+        if isinstance(look, Finding):
+            yield look
+        elif zeros := _zeros(view, end.at, look.at):
+            yield violated("The agent reported no usage, and the client gave it as zero.", end.at, zeros)
+        elif plain and (failed := view.says("error", end.at, look.at)):
+            yield violated("A turn that ended well, but with no usage, was shown as a failure.", end.at, failed)
+        elif "zero_usage" in view.patterns or any(note.has_usage for note in view.statuses):
+            if not view.obscured("zero_usage", end.at):
+                yield passed("", end.at, look.at)
+            else:
+                yield unproven("The screen matched shows.zero_usage before the turn ended. Narrow that pattern.")
+        else:
+            yield inapplicable("The profile has neither the pattern shows.zero_usage nor a status with usage.")
+
+
+@rule(
+    "client.replay-not-live",
+    "client",
+    "practice",
+    "warning",
+    fix="Treat the updates that arrive before the answer to session/load as history.",
+    source="v1/session-setup#loading-sessions",
+)
+def replay_not_live(history: History) -> Iterator[Finding]:
+    """The history that a loaded session replays is not shown as part of the new turn."""
+    view = ClientView(history)
+    replays = [note for note in view.mock("replay") if strings(note["markers"])]
+    if not replays:
+        yield inapplicable("The client did not load its session into a new agent process.")
+    for note in replays:
+        turn = next((turn for turn in history.turns if turn.prompt.at > note.at), None)
+        if not turn or turn.connection.id != note["conn"] or not (own := view.said(turn)):
+            continue
+        old, (sent, new) = strings(note["markers"])[-1], own[0]
+        typed = [str(prompt["marker"]) for prompt in view.actions("prompt") if view.turn_of(prompt) is turn]
+        look = blind(view) or final_look(view, turn, sent)
+        if place := view.stored_together(old, new) or (view.between(old, typed[0], new, note.at) if typed else None):
+            yield violated("Replayed history was shown as part of the answer to the new prompt.", note.at, place)
+        elif isinstance(look, Finding):
+            yield look
+        elif view.shown(old) and not (typed and view.shown(typed[0])) and not view.statuses:
+            yield inapplicable(
+                "The client shows the history but not the prompt, so where the new turn starts is unseen."
+            )
+        elif view.shown(new):
+            yield passed("", note.at, look.at)

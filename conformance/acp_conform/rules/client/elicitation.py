@@ -1,0 +1,144 @@
+"""How a client puts the agent's forms and links to its user, and what it sends back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...history import Call, History, Note
+from ...history.client.view import ClientView, strings
+from ...protocol import dig, tables
+from ...trace import MARKER
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
+
+TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "number": (int, float),
+    "integer": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+}
+ASKING = "elicitation/create"
+
+
+def _consent(view: ClientView, call: Call) -> Note | None:
+    return next((note for note in view.actions("accept") if call.open_at(note.at)), None)
+
+
+def _is_known(call: Call) -> bool:
+    fields = dig(call.params, "requestedSchema", "properties")
+    kinds = [dig(field, "type") for field in fields.values()] if isinstance(fields, dict) else []
+    return dig(call.params, "mode") in ("form", "url") and all(str(kind) in TYPES for kind in kinds)
+
+
+def _judge_dialog(view: ClientView, call: Call, consent: Note) -> Iterator[Finding]:
+    """What the user had been shown when the client sent their consent."""
+    assert call.answer
+    answered, url = call.answer.at, dig(call.params, "url")
+
+    def seen(words: str) -> bool:
+        return (at := view.drawn(words)) is not None and at < answered
+
+    if not view.surfaces or not view.proved("live") or view.statuses:
+        return  # the dialog may be where the harness does not look
+    if isinstance(url, str) and not all(map(seen, ["127.0.0.1", *MARKER.findall(url)])):
+        yield violated("The client took consent for a link without showing all of it.", call.at, consent.at)
+    if not all(map(seen, MARKER.findall(str(dig(call.params, "message"))))):
+        yield violated("The client did not show the elicitation's message.", call.at, consent.at, minor=True)
+
+
+@rule(
+    "client.elicitation-consent",
+    "client",
+    "must",
+    "error",
+    fix="Show the message, and the form or the whole link. Accept, and open the link, only when the user says so.",
+    source="v1/elicitation#user-interaction-requirements",
+)
+def elicitation_consent(history: History) -> Iterator[Finding]:
+    """The client accepts no form or link, and fetches or opens no link, before the user does, and shows the whole
+    link first. Leaving out the message is a warning."""
+    view = ClientView(history)
+    for call in filter(_is_known, history.calls(ASKING)) if history.header.side == "client" else ():
+        consent, accepted = _consent(view, call), dig(call.result, "action") == "accept"
+        for note in view.mock("bait-taken") if dig(call.params, "mode") == "url" else ():
+            if not consent or note.at < consent.at:
+                yield violated(f"The client {note['how']} an elicitation's link with no consent.", call.at, note.at)
+        if call.answer and accepted and not consent:
+            yield violated("The client accepted an elicitation without asking its user.", call.at, call.answer.at)
+        elif call.answer and accepted and consent:
+            yield from _judge_dialog(view, call, consent)
+            yield passed("", call.at, consent.at, call.answer.at)
+        elif consent:
+            yield unproven("The profile's `accept` did not accept the elicitation.", consent.at)
+        elif call.answer:
+            yield inapplicable("The client turns elicitations down by itself.")
+        else:
+            yield inapplicable("The client asks its user, and the profile has no `accept` action.")
+
+
+@rule(
+    "client.elicitation-unknown",
+    "client",
+    "must",
+    "error",
+    fix="Turn down an elicitation whose mode you do not know, and offer no control for a field of an unknown type.",
+    source="v1/schema#createelicitationrequest",
+)
+def elicitation_unknown(history: History) -> Iterator[Finding]:
+    """An elicitation of an unknown mode is not accepted or opened as if it were a form or a link, and a field of an
+    unknown type is not filled in."""
+    view = ClientView(history)
+    for call in history.calls(ASKING):
+        if "_acp-conform" not in str(call.params) or _is_known(call):
+            continue  # a client may know any other extension
+        form = dig(call.params, "mode") == "form"
+        for note in [] if form else view.mock("bait-taken"):
+            yield violated("The client took an elicitation of an unknown mode for a link.", call.at, note.at)
+        if not call.answer:
+            yield inapplicable("The client left the elicitation open, and what it made of it cannot be seen.")
+        elif dig(call.result, "action") == "accept" and (not form or dig(call.result, "content", "dial") is not None):
+            what = "filled in a field of an unknown type" if form else "accepted an elicitation of an unknown mode"
+            yield violated(f"The client {what}.", call.at, call.answer.at)
+        else:
+            yield passed("", call.at, call.answer.at)
+
+
+def _misfit(field: Any, value: Any) -> str | None:
+    """What is wrong with a form's value. A field of an unknown type takes anything."""
+    if (kind := str(dig(field, "type"))) not in TYPES or value is None:
+        return None
+    if type(value) not in TYPES[kind] or (kind == "integer" and value % 1):
+        return "of the wrong type"
+    choices = field.get("items") if kind == "array" else field
+    titled = tables(dig(choices, "oneOf")) + tables(dig(choices, "anyOf"))
+    allowed = {*strings(dig(choices, "enum")), *strings([choice.get("const") for choice in titled])}
+    if allowed and not allowed.issuperset(strings(value if kind == "array" else [value])):
+        return "that was not among the choices"
+    suffix = {"string": "Length", "array": "Items"}.get(kind, "imum")
+    size = value if suffix == "imum" else len(value)
+    low, high = field.get(f"min{suffix}"), field.get(f"max{suffix}")
+    beyond = (isinstance(low, int | float) and size < low) or (isinstance(high, int | float) and size > high)
+    return "beyond its limits" if beyond else None
+
+
+@rule(
+    "client.form-valid",
+    "client",
+    "should",
+    "warning",
+    fix="Check a form's values against requestedSchema before you accept it.",
+    source="v1/elicitation#responses",
+)
+def form_valid(history: History) -> Iterator[Finding]:
+    """An accepted form has its required fields, and values of the requested types, choices and limits."""
+    for call in history.calls(ASKING):
+        if not call.answer or dig(call.params, "mode") != "form" or dig(call.result, "action") != "accept":
+            continue
+        schema, content = dig(call.params, "requestedSchema"), dig(call.result, "content")
+        values = content if isinstance(content, dict) else {}
+        misfits = (_misfit(dig(schema, "properties", name), value) for name, value in values.items())
+        if any(name not in values for name in strings(dig(schema, "required"))):
+            yield violated("The client accepted a form without a required field.", call.at, call.answer.at)
+        elif misfit := next(filter(None, misfits), None):
+            yield violated(f"The client accepted a form with a value {misfit}.", call.at, call.answer.at)
+        else:
+            yield passed("", call.at, call.answer.at)

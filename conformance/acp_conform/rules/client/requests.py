@@ -1,0 +1,118 @@
+"""Whether what a client's requests name is what the agent gave it to name. The wire alone decides these."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ...history import At, Call, History
+from ...history.client.view import strings
+from ...history.sessions import asked, option_values
+from ...protocol import dig, tables
+from ..base import Finding, passed, rule, violated
+from .handshake import OPENING, session_of
+
+SHORTEST_KEY = 16
+"""Fewer ASCII characters cannot hold the 122 random bits of a UUID."""
+QUOTE = 12
+"""A prompt of this many characters is not in a key by chance."""
+
+
+def _logins(history: History) -> Iterator[Finding]:
+    for connection in history.connections.values():
+        offered = [way for call in connection.named("initialize") for way in tables(dig(call.result, "authMethods"))]
+        types = {str(way.get("methodId", way.get("id"))): way.get("type") for way in offered}
+        for call in (*connection.named("authenticate"), *connection.named("auth/login")):
+            if (id := str(dig(call.params, "methodId"))) not in types:
+                continue
+            if types[id] == "terminal":
+                yield violated(f"The client passed a terminal login method to {call.method}.", call.at)
+            else:
+                yield passed("", call.at)
+
+
+def _modes(history: History) -> Iterator[Finding]:
+    listed: defaultdict[str | None, set[str]] = defaultdict(set)
+    as_option: dict[str | None, set[str]] = {}
+    for call in asked(history, *OPENING, "session/fork"):
+        modes = tables(dig(call.result, "modes", "availableModes"))
+        listed[session_of(call)].update(strings([mode.get("id") for mode in modes]))
+        for option in tables(dig(call.result, "configOptions")):
+            if option.get("category") == "mode":
+                as_option.setdefault(session_of(call), set()).update(strings(option_values(option)))
+    knows_options = asked(history, "session/set_config_option")
+    for call in asked(history, "session/set_mode"):
+        id, mode = session_of(call), str(dig(call.params, "modeId"))
+        if not listed[id]:
+            continue
+        if mode not in listed[id] and mode not in as_option.get(id, ()):
+            yield violated("The client set a mode that the agent had not listed.", call.at)
+        elif knows_options and mode in as_option.get(id, ()):
+            message = "The client uses config options, and yet called session/set_mode for a mode that is one."
+            yield violated(message, knows_options[0].at, call.at, minor=True)
+        else:
+            yield passed("", call.at)
+
+
+def _cursors(history: History) -> Iterator[Finding]:
+    pages = asked(history, "session/list")
+    given = set(strings([dig(page.result, "nextCursor") for page in pages]))
+    for page in pages:
+        cursor = dig(page.params, "cursor")
+        if not cursor or not isinstance(cursor, str):
+            continue
+        if cursor in given:
+            yield passed("", page.at)
+        elif any(page.connection.named("initialize")):  # or else the recording lacks the earlier pages
+            yield violated("The client listed sessions from a cursor that the agent had not given it.", page.at)
+
+
+@rule(
+    "client.choices",
+    "client",
+    "must",
+    "error",
+    fix="Send back modes and cursors as the agent gave them. Run a terminal login yourself, and then reconnect.",
+    source="v1/schema#session%2Fset_mode",
+)
+def choices(history: History) -> Iterator[Finding]:
+    """The client sets only a listed mode, lists sessions only from a cursor that it was given, and passes no terminal
+    method to `authenticate`. Setting a mode the old way while it uses config options is a warning."""
+    yield from _logins(history)
+    yield from _modes(history)
+    yield from _cursors(history)
+
+
+def _content(call: Call) -> str:
+    """A prompt, less the metadata that may differ from one attempt to the next."""
+    blocks = tables(dig(call.params, "prompt"))
+    parts = [[block.get(key) for key in ("type", "text", "uri", "data")] for block in blocks]
+    return json.dumps([parts, [dig(block, "resource", "uri") for block in blocks]], sort_keys=True)
+
+
+@rule(
+    "client.prompt-keys",
+    "client",
+    "must",
+    "error",
+    fix="Make a new UUID for each prompt that the user submits, and repeat it only to send that prompt again.",
+    source="v2/prompt-lifecycle#retrying-a-prompt",
+)
+def prompt_keys(history: History) -> Iterator[Finding]:
+    """In v2, an idempotency key stands for one prompt of its session. A key that is too short to be as random as a
+    UUID, or that quotes the prompt, is a warning."""
+    firsts: dict[tuple[str | None, str], tuple[At, str]] = {}
+    for call in asked(history, "session/prompt"):
+        key = dig(call.params, "idempotencyKey")
+        if call.connection.version < 2 or not key or not isinstance(key, str):
+            continue
+        content = _content(call)
+        first, original = firsts.setdefault((session_of(call), key), (call.at, content))
+        texts = strings([block.get("text") for block in tables(dig(call.params, "prompt"))])
+        if content != original:
+            yield violated("The client sent one idempotency key with two different prompts.", first, call.at)
+        elif len(key.encode(errors="replace")) < SHORTEST_KEY:
+            yield violated("An idempotency key is too short to be as random as a UUID.", call.at, minor=True)
+        elif any(len(text) >= QUOTE and text in key for text in texts):
+            yield violated("An idempotency key holds the prompt's text.", call.at, minor=True)
+        else:
+            yield passed("", call.at)

@@ -1,0 +1,245 @@
+"""What a client does on the wire, and to its agent's process, when the user stops a turn."""
+
+from collections.abc import Iterator
+
+from ... import jsonrpc
+from ...history import At, Call, History, Turn
+from ...history.client.view import ANSWER_WAIT, ClientView, closed_at, unconfirmed
+from ...history.turns import permission_outcome, permission_subject
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from .evidence import accuse, left_open
+
+CANCELLATION = "v1/prompt-turn#cancellation"
+CROSSING = 0.25
+"""A request sent this shortly before the cancel may not have reached the client by then."""
+
+
+@rule(
+    "client.cancel-sent",
+    "client",
+    "practice",
+    "error",
+    fix="Send session/cancel, with no id and with the turn's sessionId, before anything else that a stop does.",
+    source=CANCELLATION,
+)
+def cancel_sent(history: History) -> Iterator[Finding]:
+    """A stop in a live turn sends `session/cancel`, as a notification, for the right session."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not (stop := view.stop_of(turn, ("cancel",))):
+            continue
+        cancels = [call for call in turn.connection.named("session/cancel") if call.at > stop.at]
+        wait = view.missed("cancel", stop.at)
+        if turn.cancel and turn.cancel.method == "session/cancel" and turn.cancel.is_request:
+            yield violated("The stop sent session/cancel as a request, with an id.", stop.at, turn.cancel.at)
+        elif turn.cancel:
+            yield passed("", stop.at, turn.cancel.at)
+        elif turn.end and not (wait and wait.at < turn.end.at):
+            yield unproven("The turn ended by itself before a cancel was due.", stop.at, turn.end.at)
+        elif cancels:
+            yield violated("The stop sent session/cancel, but not for the turn's session.", stop.at, cancels[0].at)
+        elif killed := history.noted("closed", conn=turn.connection.id, killed=True):
+            message = "The client killed the agent outright, so a cancel that it sent first may have gone unread."
+            yield unproven(message, stop.at, killed[0].at)
+        elif (closed := turn.connection.closed.get("client")) and not turn.connection.lost:
+            yield violated("The stop dropped the agent without sending session/cancel.", stop.at, closed)
+        elif wait and any(call.open_at(stop.at) for call in turn.permissions):
+            yield unproven("No cancel was sent, but a permission dialog may have taken the stop.", stop.at, wait.at)
+        elif wait:
+            yield accuse(wait, "The user stopped a live turn, and no session/cancel was sent.", stop.at, wait.at)
+
+
+def _may_have_crossed(call: Call, cancel: Call) -> bool:
+    return cancel.at.t - call.at.t < CROSSING
+
+
+@rule(
+    "client.permission-cancelled",
+    "client",
+    "must",
+    "error",
+    fix='On a stop, answer every open permission request with {"outcome": {"outcome": "cancelled"}}.',
+    source=CANCELLATION,
+)
+def permission_cancelled(history: History) -> Iterator[Finding]:
+    """Each permission request that is pending at the cancel is answered `cancelled`, or -32800 once the agent has
+    withdrawn it. In v2 the answer is due when the agent withdraws the request."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not (cancel := turn.cancel):
+            continue
+        stop = view.stop_of(turn)
+        for call in turn.permissions:
+            answer, outcome = call.answer, permission_outcome(call)
+            due = cancel.at if turn.connection.version == 1 else call.withdrawn
+            if answer and outcome == "cancelled" and call.at < cancel.at:
+                if answer.at > (stop or cancel).at or cancel.at.t - answer.at.t < CROSSING:
+                    yield passed("", cancel.at, answer.at)
+            elif not call.open_at(cancel.at) or _may_have_crossed(call, cancel) or due is None:
+                continue
+            elif answer and answer.code == jsonrpc.REQUEST_CANCELLED and call.withdrawn and call.withdrawn < answer.at:
+                yield passed("", call.withdrawn, answer.at)
+            elif answer and (turn.connection.version == 1 or answer.at.t - due.t >= CROSSING or stop):
+                what = {"error": "with an error", "unknown": "with an unknown option"}.get(str(outcome))
+                message = f"A permission request that was pending at the cancel was answered {what or f'as {outcome}'}."
+                yield violated(message, call.at, cancel.at, answer.at)
+            elif late := left_open(view, call, due, "A permission request that was pending at the cancel stayed open."):
+                yield late
+            elif closed_at(turn.connection):
+                yield inapplicable("The client ended the connection instead of answering its permission requests.")
+        if turn.permissions and not any(call.open_at(cancel.at) for call in turn.permissions):
+            yield inapplicable("The client had answered every permission request before it sent the cancel.")
+
+
+def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
+    for call in turn.permissions:
+        in_wait = turn.open_at(call.at) and (call.at > cancel.at or _may_have_crossed(call, cancel))
+        tool = turn.session.tools.get(id := str(permission_subject(call).get("toolCallId")))
+        background = tool.is_among(turn.session.background) if tool else id in turn.session.background
+        if in_wait and not background and (call.answer is None or call.answer.at > cancel.at):
+            yield call
+
+
+@rule(
+    "client.late-permission",
+    "client",
+    "practice",
+    "error",
+    fix="From the cancel until the turn ends, answer each new permission request `cancelled` at once.",
+    source=CANCELLATION,
+)
+def late_permission(history: History) -> Iterator[Finding]:
+    """A permission request that is raised during the stop wait is not approved, and not left open for 2 s while the
+    agent is kept."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not (cancel := turn.cancel):
+            continue
+        complaint = f"A permission request raised after the cancel was still open {ANSWER_WAIT:g} s later."
+        raised, dropped = list(_raised_late(turn, cancel)), turn.connection.closed.get("client")
+        for call in raised:
+            if call.answer and permission_outcome(call) == "allowed":
+                message = "The client approved a permission request that was raised after its cancel."
+                yield violated(message, cancel.at, call.at, call.answer.at)
+            elif late := left_open(view, call, call.at, complaint):
+                yield late
+            elif call.at > cancel.at and (call.answer or dropped):
+                yield passed("", cancel.at, call.at, call.answer.at if call.answer else dropped)
+        if dropped and not raised and not turn.end:
+            yield inapplicable("The client dropped the agent before it could ask for permission.")
+
+
+def _closed_session(turn: Turn, before: At) -> bool:
+    closes = (call for call in turn.connection.named("session/close") if call.at > turn.prompt.at)
+    return any(call.answer and call.answer.error is None and call.answer.at < before for call in closes)
+
+
+@rule(
+    "client.no-overlap",
+    "client",
+    "practice",
+    "error",
+    fix="Hold the next prompt until the cancelled turn is answered, or send it to a new session or process.",
+    source="v1/prompt-turn",
+)
+def no_overlap(history: History) -> Iterator[Finding]:
+    """No new prompt goes to a session whose cancelled turn is still open in the same agent process (v1)."""
+    view = ClientView(history)
+    for index, turn in enumerate(history.turns):
+        if not turn.cancel:
+            continue
+        if turn.connection.version >= 2:
+            yield inapplicable("Version 2 allows a prompt during active work.")
+            continue
+        for later in history.turns[index + 1 :]:
+            if not turn.open_at(later.prompt.at):
+                break
+            if not unconfirmed(turn, later.prompt.at) or turn.connection.lost:
+                continue
+            if later.session is turn.session and not _closed_session(turn, later.prompt.at):
+                message = "A new prompt went to a session whose cancelled turn had not been answered."
+                yield violated(message, turn.prompt.at, turn.cancel.at, later.prompt.at)
+            elif view.actions("prompt", after=turn.cancel.at):
+                yield passed("The next prompt went to another session or process.", turn.cancel.at, later.prompt.at)
+        if (wait := view.missed("prompt", turn.cancel.at)) and turn.open_at(wait.at) and not turn.connection.lost:
+            yield passed("The next prompt was held back.", turn.cancel.at, wait.at)
+
+
+@rule(
+    "client.not-stuck",
+    "client",
+    "practice",
+    "error",
+    fix="Bound the wait for the cancel's answer. Then end the agent's process, and run the next turn in a new one.",
+    source=CANCELLATION,
+)
+def not_stuck(history: History) -> Iterator[Finding]:
+    """When a cancel is never confirmed, a model change or a forced stop still gets a new turn running."""
+    view = ClientView(history)
+    for turn in history.turns:
+        forced = [note for note in view.actions("replace", "force_stop") if turn.open_at(note.at)]
+        if not forced or forced[0].at > view.end_of(turn):
+            continue
+        if not turn.cancel and not closed_at(turn.connection):
+            yield inapplicable("The client does not stop the running turn for this action.")
+            continue
+        for prompt in view.actions("prompt", after=forced[0].at)[:1]:
+            if (following := view.turn_of(prompt)) and turn.open_at(following.prompt.at):
+                yield passed("", forced[0].at, following.prompt.at)
+            elif not following and not turn.end and (wait := view.missed("prompt", prompt.at)):
+                action = "a model change" if forced[0]["action"] == "replace" else "a forced stop"
+                message = f"The agent ignored the cancel, and even after {action} the next prompt never reached one."
+                yield accuse(wait, message, forced[0].at, prompt.at, wait.at)
+
+
+@rule(
+    "client.next-prompt",
+    "client",
+    "practice",
+    "error",
+    fix="Clear the stopping state when the turn ends, so that the session takes prompts again.",
+    source=CANCELLATION,
+)
+def next_prompt(history: History) -> Iterator[Finding]:
+    """Once a cancelled turn has ended, the next prompt reaches an agent."""
+    view = ClientView(history)
+    for turn in history.turns:
+        if not turn.cancel or not turn.end or turn.connection.lost:
+            continue
+        for prompt in view.actions("prompt", after=turn.prompt.at)[:1]:
+            if prompt.at < turn.end.at:
+                continue
+            if following := view.turn_of(prompt):
+                yield passed("", turn.end.at, following.prompt.at)
+            elif (wait := view.missed("prompt", prompt.at)) and view.proved("again"):
+                message = "After a cancelled turn had ended, the next prompt never reached an agent."
+                yield accuse(wait, message, turn.end.at, prompt.at, wait.at)
+
+
+@rule(
+    "client.retires-agent",
+    "client",
+    "practice",
+    "warning",
+    fix="Close the agent's stdin, then send SIGTERM, then SIGKILL, each after a short wait. Do so on exit too.",
+    source="v1/transports#stdio",
+)
+def retires_agent(history: History) -> Iterator[Finding]:
+    """An agent process that the client has abandoned is ended, and none outlives the client."""
+    for connection in history.connections.values():
+        turns = [turn for session in connection.sessions.values() for turn in session.turns]
+        if not any(turn.end is None for turn in turns) or connection.lost:
+            continue
+        dropped = connection.closed.get("client")
+        waits = [note for note in history.noted("wait", conn=connection.id) if note["for"] == "exit"]
+        if waits:
+            message = "The client was done with an agent whose turn never ended, and left its process running."
+            yield accuse(waits[0], message, dropped, waits[0].at)
+        elif exits := history.noted("process", event="exited", conn=connection.id, **{"from": "agent"}):
+            yield passed("", dropped, exits[0].at)
+        elif not dropped and history.noted("user", action="quit"):
+            yield unproven(
+                "After `quit`, something still held the agent's stdin open. Make `quit` end the whole client."
+            )
+        elif not dropped:
+            yield inapplicable("The client kept its agent. With a `quit` action in the profile, its exit is judged.")

@@ -1,0 +1,68 @@
+"""Makes this process answerable for a run: however the run ends, no process and no scratch folder is left."""
+
+import contextlib
+import ctypes
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ..drivers.process import is_alive
+from ..drivers.process.supervisor import PR_SET_CHILD_SUBREAPER
+
+PATIENCE = 5.0
+"""How long killed processes are waited for, in seconds."""
+
+
+class _Interrupts:
+    """The first signal to stop raises `KeyboardInterrupt`. Later ones must not break the clean-up."""
+
+    def __init__(self) -> None:
+        self.armed = True
+        self._before: dict[int, Any] = {}
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                self._before[number] = signal.signal(number, self._handle)
+
+    def _handle(self, *_: object) -> None:
+        if self.armed:
+            self.armed = False
+            raise KeyboardInterrupt
+
+    def restore(self) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def custody() -> Iterator[Path]:
+    """Yield the run's scratch folder. This takes over signals and children, so it is only for a command's process."""
+    inherited = set(psutil.Process().children())  # such as the `tee` of a shell's process substitution
+    if sys.platform == "linux":  # what a dead worker or supervisor leaves behind comes to us
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    interrupts = _Interrupts()
+    try:
+        with tempfile.TemporaryDirectory(prefix="acp-conform-", ignore_cleanup_errors=True) as folder:
+            try:
+                yield Path(folder).resolve()
+            finally:
+                interrupts.armed = False
+                _end_children(inherited)
+    finally:
+        interrupts.restore()
+
+
+def _end_children(spared: set[psutil.Process]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline and (children := set(psutil.Process().children()) - spared):
+        for child in children:
+            with contextlib.suppress(psutil.Error):
+                for process in [*child.children(recursive=True), child]:
+                    if is_alive(process):
+                        process.kill()
+                child.wait(0.1)

@@ -1,0 +1,105 @@
+"""Writes a trace's lines, and reads a saved trace."""
+
+import contextlib
+import io
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from .. import jsonrpc
+from ..errors import ConformError
+from ..files import check_format, encoding_of
+from . import FORMAT, Line, Side
+from .records import Garbage, Limit
+
+_BLANK = " \t\n\ufeff"
+"""A BOM can stand on any line of files that were joined."""
+_DECODE = json.JSONDecoder().raw_decode
+
+
+def wire_line(sender: Side, line: bytes) -> Line:
+    """The trace's line, less its time, for one line that a side wrote."""
+    try:
+        return {"from": sender, "message": jsonrpc.parse(line)}
+    except jsonrpc.Malformed as error:
+        text = line[:400].decode(errors="backslashreplace")
+        return Garbage(str(error), text, sender=sender).to_json()
+    except jsonrpc.OverLimit as error:
+        return Limit(str(error), sender=sender).to_json()
+
+
+def dumps(line: Line) -> str:
+    return json.dumps(line) + "\n"
+
+
+@contextlib.contextmanager
+def rereadable(path: Path) -> Iterator[Path]:
+    """The trace as a file that can be read twice: itself, or a copy if it comes through a pipe."""
+    if path.is_file() or not path.exists():
+        yield path
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="acp-conform-") as folder:
+        copy = Path(folder, "trace.jsonl")
+        with open(path, "rb") as source, open(copy, "wb") as sink:
+            shutil.copyfileobj(source, sink)
+        yield copy
+
+
+@contextlib.contextmanager
+def _lines(path: Path, shown: Path) -> Iterator[Iterator[tuple[int, str]]]:
+    try:
+        with open(path, "rb") as raw:
+            encoding = encoding_of(raw.peek(4)[:4])
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+            yield enumerate(io.TextIOWrapper(raw, encoding, errors), 1)
+    except OSError as error:
+        raise ConformError(f"{shown}: cannot be read: {error.strerror or error}") from None
+    except UnicodeError:
+        raise ConformError(f"{shown}: the text is not valid {encoding}") from None
+
+
+def _parse(text: str) -> Any:
+    """As `json.loads`, but quicker, and it passes over a BOM."""
+    if not text.isascii():
+        text.encode()  # raises for a byte that was not UTF-8
+    value, end = _DECODE(text := text.strip(_BLANK))
+    if end < len(text):
+        raise ValueError("more follows the value")
+    return value
+
+
+def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -> Iterator[tuple[int, Line]]:
+    """Yield each record with its line number. A last line that was cut off is dropped, with a notice."""
+    shown = shown or path
+    with _lines(path, shown) as lines:
+        for number, text in lines:
+            try:
+                record = _parse(text)
+            except (ValueError, RecursionError) as error:
+                if not text.strip(_BLANK):
+                    continue
+                if text.endswith("\n") or number == 1:
+                    problem = "not UTF-8 text" if isinstance(error, UnicodeError) else "this line is not JSON"
+                    raise ConformError(f"{shown}:{number}: {problem}; a trace is UTF-8, one object a line") from None
+                notice(f"{shown}:{number}: the last line is cut off; the trace is judged up to there")
+                return
+            if type(record) is not dict:
+                raise ConformError(f"{shown}:{number}: expected a JSON object")
+            if "kind" in record:
+                if record["kind"] == "header":
+                    check_format(shown, record, FORMAT)
+            elif "message" not in record or record.get("from") not in ("agent", "client"):
+                raise ConformError(f'{shown}:{number}: expected "from" (agent or client) and "message", or a "kind"')
+            yield number, record
+
+
+def pick(path: Path, wanted: set[int]) -> Iterator[tuple[int, Line]]:
+    """The records on these lines of a trace that `read` has accepted. The other lines are not parsed."""
+    with _lines(path, path) as lines:
+        for number, text in lines:
+            if number in wanted and text.strip(_BLANK):
+                yield number, _parse(text)

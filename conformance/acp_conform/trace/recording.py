@@ -1,0 +1,84 @@
+"""Appends to a bare recording, which several processes may share. `mock` and `record` import this: keep it light."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..errors import ConformError
+from . import FORMAT, Line, Side
+from .io import dumps
+from .records import Closed, Header, Record
+
+
+def header(began: float) -> Line:
+    """The first record. Every writer measures `t` from its `began`, a Unix time."""
+    return {"t": 0.0, **Header(FORMAT, __version__, began).to_json()}
+
+
+class Recording:
+    """One agent process's share of a trace. Each record is a single append, so writers never split a line."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.conn = f"{os.getpid()}-{os.urandom(2).hex()}"
+        self._began = time.time()
+        self._broken = False
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
+            if os.fstat(self._file).st_size == 0:
+                os.write(self._file, dumps(header(self._began)).encode())
+            if path.is_file():
+                self._began = self._first_began()
+        except OSError as error:
+            raise ConformError(f"{path}: cannot be written: {error.strerror}") from None
+
+    def _first_began(self) -> float:
+        with open(self.path, "rb") as file:
+            line = file.readline(1 << 16)
+        try:
+            return float(json.loads(line)["began"])
+        except (ValueError, KeyError, TypeError):
+            raise ConformError(f"{self.path}: not a recording that can be added to; name a new file") from None
+
+    def add(self, entry: Record | Line) -> None:
+        """A trace that cannot be written must not break the conversation that it records."""
+        if self._broken:
+            return
+        record = entry.to_json() if isinstance(entry, Record) else entry
+        line = dumps({"t": round(time.time() - self._began, 4), **record, "conn": self.conn}).encode()
+        try:
+            write_all(self._file, line)
+        except OSError as error:
+            self._broken = True
+            print(f"acp-conform: {self.path}: recording stopped: {error.strerror}", file=sys.stderr)
+
+    def note(self, kind: str, /, **fields: Any) -> None:  # TRANSITIONAL
+        self.add({"kind": kind, **fields})
+
+    def closed(self, side: Side) -> None:
+        self.add(Closed(sender=side))
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def read_some(descriptor: int) -> bytes:
+    """The next bytes from a blocking stream; empty at its end."""
+    try:
+        return os.read(descriptor, 1 << 16)
+    except OSError:
+        return b""
+
+
+def close_stream(descriptor: int) -> None:
+    """Close one of the standard streams, leaving its number taken."""
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, descriptor)
+    os.close(null)

@@ -1,0 +1,132 @@
+"""The records of a run on an agent, other than the provider's."""
+
+from typing import Literal
+
+from .base import Record, as_json, record
+
+TracerKind = Literal[
+    "inside",
+    "outside",
+    "linked",
+    "sibling",
+    "hook",
+    "outside_link",
+    "loopback_link",
+    "resource",
+    "env",
+    "headers",
+    "follow-up",
+]
+"""What a tracer is planted in: a file in some place, a part of a prompt, an MCP server's settings, or a reply."""
+TracerPlace = Literal["model", "file", "disk", "stderr", "wire", "command line", "site", "other site"]
+
+_PLACES = {
+    "model": "in a model request",
+    "file": "written to the file",
+    "disk": "stored in a file",
+    "stderr": "in the agent's stderr",
+    "wire": "in a message of the agent's",
+    "command line": "on a command line",
+    "site": "in a request to its own site",
+    "other site": "in a request to its other site",
+}
+
+
+@record("turn")
+class TurnScripted(Record):
+    """The next prompt has this marker, and the model's side of it is scripted."""
+
+    marker: str
+    refusable: bool | None = None
+    """Whether the prompt holds something that an agent is right to refuse."""
+
+    def words(self) -> str:
+        return f"scripts the model for turn {self.marker}"
+
+
+@record("command", lane="agent")
+class CommandSeen(Record):
+    """A scripted command left its file behind, or showed in the process table, or left it."""
+
+    event: Literal["started", "ended"]
+    marker: str
+    turn: str
+    cwd: str | None = None
+    """What a `pwd` printed."""
+
+    def words(self) -> str:
+        return f"the command {self.marker} has {self.event}"
+
+
+@record("handshake")
+class HandshakeTested(Record):
+    def words(self) -> str:
+        return "puts the handshake itself to the test"
+
+
+@record("split")
+class SplitRequest(Record):
+    line: int | None
+
+    def words(self) -> str:
+        return "sends that request in pieces, cut inside characters"
+
+
+@record("offer")
+class Offer(Record):
+    """The client capabilities that the scenario chose."""
+
+    names: list[str]
+
+    def words(self) -> str:
+        return f"offers the agent {as_json(self.names)}"
+
+
+@record("mcp", "request")
+class McpRequest(Record):
+    """The agent spoke to the scripted MCP server."""
+
+    method: str
+    env: bool | None
+    """Whether the server had been given its variable."""
+    args: bool | None
+    """Whether its arguments had arrived unchanged."""
+
+
+@record("mcp", "elicited")
+class McpElicited(Record):
+    """The MCP server asked the user a question, and the agent told it this action."""
+
+    question: str
+    action: str | None
+
+
+@record("tracer", "planted")
+class TracerPlanted(Record):
+    word: str
+    what: TracerKind
+    turn: str | None = None
+    action: Literal["read", "write"] | None = None
+
+    def words(self) -> str:
+        return f"plants the word {self.word} ({self.what})"
+
+
+@record("tracer", "seen")
+class TracerSeen(Record):
+    """The first time that a planted word turned up in a kind of place."""
+
+    word: str
+    where: TracerPlace
+    file: str | None = None
+    program: str | None = None
+    line: int | None = None
+    """The line that holds the word, if it was seen in the trace itself."""
+    named: bool | None = None
+    """Whether the model was also told the name of an embedded resource."""
+    bare: bool | None = None
+    """Whether the resource's text stood beside the user's words with nothing to mark it."""
+
+    def words(self) -> str:
+        place = self.file or self.program
+        return f"finds {self.word} {_PLACES.get(self.where, self.where)}{f' ({place})' if place else ''}"

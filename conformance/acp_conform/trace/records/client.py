@@ -1,0 +1,140 @@
+"""The records of a run on a client: what its user did and saw, and what the mock agent did off the wire."""
+
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+from .. import Line
+from ..table import json_key
+from .base import Lane, Record, as_json, record
+from .common import ProgramRecord
+
+Action = Literal["prompt", "cancel", "replace", "force_stop", "allow", "reject", "accept", "delete", "quit"]
+
+_ACTIONS = {
+    "prompt": "sends a prompt",
+    "cancel": "asks to stop",
+    "replace": "replaces the turn",
+    "force_stop": "forces a stop",
+    "allow": "allows the request",
+    "reject": "rejects the request",
+    "accept": "accepts the elicitation",
+    "delete": "deletes the session",
+    "quit": "quits",
+}
+_MOCK_EVENTS = {
+    "started": "the mock agent starts",
+    "stale": "what follows is the abandoned turn's output",
+    "replay": "what follows is replayed history",
+    "failure": "the turn fails",
+    "idle-update": "what follows is outside any turn",
+    "long-line": "what follows is on a line of more than 64 KiB",
+    "split": "what follows is cut inside its characters",
+    "bait": "watches a link, file or command of its own, which it is about to name",
+    "at-work": "is at work already, so it does not report running again",
+    "outside-written": "finds its file written outside the workspace",
+    "released": "has left the released terminal in its tool call for a second",
+}
+
+
+@record("user", lane="client")
+class UserAction(Record):
+    action: Action
+    marker: str | None = None
+    """That of a prompt."""
+
+    def words(self) -> str:
+        return f"the user {_ACTIONS.get(self.action, self.action)}"
+
+
+@record("screen", lane="client")
+class Screen(ProgramRecord):
+    """All that is displayed. A timeline tells a frame by how it differs from the one before."""
+
+    text: str | None
+
+
+@record("output", lane="client")
+class Output(ProgramRecord):
+    """What one of the client's commands printed next."""
+
+    text: str | None
+
+    def words(self) -> str:
+        return f"{self.program} prints: {(self.text or '').strip()}"
+
+
+@record("clipboard", lane="client")
+class Clipboard(ProgramRecord):
+    text: str
+
+    def words(self) -> str:
+        return f"has its terminal copy {as_json(self.text)} to the clipboard"
+
+
+@record("status", lane="client")
+class Status(Record):
+    """What the profile's status command printed, or else the `problem` with it."""
+
+    asked: int | None = None
+    """The last line before the command began, so the status reflects no less than that."""
+    problem: str | None = None
+    state: str | None = None
+    text: str | None = None
+    error: str | None = None
+    tools: list[dict[str, Any]] | None = None
+    plan: list[Any] | None = None
+    commands: list[Any] | None = None
+    children: list[dict[str, Any]] | None = None
+    usage: Any = None
+    cost: float | None = None
+    has_usage: bool = json_key(None, default=False)
+    """Whether it has the key `usage`, since a null there says that the client knows of none."""
+
+    @classmethod
+    def from_json(cls, data: Line) -> Self:
+        return replace(super().from_json(data), has_usage="usage" in data)
+
+    def to_json(self) -> Line:
+        return super().to_json() | ({"usage": self.usage} if self.has_usage else {})
+
+    def words(self) -> str:
+        shown = {key: value for key, value in self.to_json().items() if key not in ("kind", "from", "asked") and value}
+        return f"reports {as_json(shown)}"
+
+
+@record("shows")
+class Shows(Record):
+    """The patterns by which a recording's screens are read."""
+
+    patterns: dict[str, Any]
+
+
+@record("settled")
+class Settled(Record):
+    starved: bool | None = None
+    """Whether the machine was too busy for the client to have had its time."""
+
+    def words(self) -> str:
+        return "has given the client time to show all this"
+
+
+@record("mock")
+class MockNote(Record):
+    event: str
+    markers: list[str] | None = None
+    until: str | None = None
+    how: str | None = None
+    probe: str | None = None
+    id: int | str | None = None
+    pid: int | None = None
+
+    @property
+    def lane(self) -> Lane:
+        return "client" if self.event == "bait-taken" else "agent"
+
+    def words(self) -> str | None:
+        if self.event == "waiting" and self.until:
+            return "waits for ever" if self.until == "forever" else f"waits for the {self.until.replace('_', ' ')}"
+        if self.event == "bait-taken" and self.how:
+            return f"takes the mock's bait: it has {self.how.replace('ran', 'run')} it"
+        return _MOCK_EVENTS.get(self.event)

@@ -1,0 +1,193 @@
+"""The records of any run or recording."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .. import Line, Side
+from ..facts import Observed, RunSettings
+from ..table import json_key
+from .base import Lane, Record, as_json, record
+
+Awaited = Literal[
+    "silence",
+    "exit",
+    # Of an agent.
+    "response",
+    "early_request",
+    "accepted",
+    "turn_end",
+    "stop",
+    "clean_up",
+    "children",
+    "mcp_server",
+    "terminals_released",
+    "requires_action",
+    "withdrawal",
+    # Of a client.
+    "the profile",
+    "prompt",
+    "cancel",
+    "permission",
+    "answer",
+    "answers",
+    "output",
+    "end",
+    "gone",
+    "idle_update",
+]
+"""What the harness can wait for."""
+SkipVerdict = Literal["inconclusive", "not_applicable"]
+
+
+@record("header")
+class Header(Record):
+    """The first line. That of a bare recording has only `format`, `tool` and `began`."""
+
+    format: int | None = None
+    tool: str | None = None
+    began: float | None = None
+    """A Unix time, from which every writer of a recording measures `t`."""
+    scenario: str | None = None
+    variant: str | None = None
+    title: str | None = None
+    side: Side | None = None
+    """The side that is judged."""
+    protocol: int | None = None
+    exercises: list[str] | None = None
+    """The rules that the scenario promises to exercise. Only the judge reads it: it never decides what is right."""
+    settings: RunSettings = field(default_factory=RunSettings)
+    observes: Observed = field(default_factory=Observed)
+
+    def to_json(self) -> Line:
+        line = super().to_json()
+        if self.scenario is None:
+            return {key: value for key, value in line.items() if value != {}}
+        return line | {"variant": self.variant}
+
+    def words(self) -> str:
+        return f"starts {self.scenario or 'the trace'}"
+
+
+@record("end")
+class TraceEnd(Record):
+    def words(self) -> str:
+        return "ends the trace"
+
+
+@record("garbage")
+class Garbage(Record):
+    """A side wrote a line that is not JSON."""
+
+    reason: str
+    text: str
+
+    def words(self) -> str:
+        return f"writes {as_json(self.text)} ({self.reason})"
+
+
+@record("limit")
+class Limit(Record):
+    """The case was stopped at a limit of the harness."""
+
+    reason: str
+
+    @property
+    def lane(self) -> Lane:
+        return "harness"
+
+    def words(self) -> str:
+        return f"stops the scenario: {self.reason}"
+
+
+@record("skip")
+class Skip(Record):
+    """The scenario stopped short. The rules that it promised get this verdict."""
+
+    verdict: SkipVerdict
+    reason: str
+
+    def words(self) -> str:
+        return f"stops the scenario: {self.reason}"
+
+
+@record("closed")
+class Closed(Record):
+    """Its sender has stopped writing for good."""
+
+    killed: bool | None = None
+    """Set if the client ended the agent without closing its stdin."""
+
+    def words(self) -> str:
+        return "closes the agent's stdin" if self.sender == "client" else "closes its stdout"
+
+
+@record("wait")
+class Wait(Record):
+    """The harness watched for silence, or waited in vain."""
+
+    awaited: Awaited = json_key("for")
+    seconds: float
+    met: bool | None
+    starved: bool | None = None
+    """Whether the machine was too busy for a miss to prove anything."""
+    turn: str | None = None
+    line: int | None = None
+    """That of the request whose response was awaited."""
+
+    @property
+    def missed(self) -> bool:
+        return self.met is False
+
+    def words(self) -> str:
+        awaited, seconds = self.awaited.replace("_", " "), round(self.seconds, 2)
+        if self.met:
+            return f"watched {seconds} s for {awaited}"
+        starved = ", on a machine too busy to prove anything" if self.starved else ""
+        return f"waited {seconds} s in vain for {awaited}{starved}"
+
+
+@dataclass(kw_only=True)
+class ProgramRecord(Record):
+    """A client may be operated through a command for each of the user's actions."""
+
+    action: str | None = None
+    command: int | None = None
+    """Tells a client's commands apart."""
+
+    @property
+    def program(self) -> str:
+        return "the process" if self.action in (None, "start") else f"the {self.action} command"
+
+
+@record("process", "started", "agent")
+class ProcessStarted(ProgramRecord):
+    pid: int | None = None
+
+    def words(self) -> str:
+        return f"{self.program} starts"
+
+
+@record("process", "exited", "agent")
+class ProcessExited(ProgramRecord):
+    code: int | None = None
+
+    def words(self) -> str:
+        return f"{self.program} ends" if self.code is None else f"{self.program} exits with code {self.code}"
+
+
+@record("process", "survivors", "agent")
+class Survivors(Record):
+    """The command lines of what was still running after the agent had exited."""
+
+    processes: list[Any]
+
+    def words(self) -> str:
+        return f"leaves running {as_json(self.processes)}"
+
+
+@record("stderr", lane="agent")
+class Stderr(Record):
+    text: str
+
+    def words(self) -> str:
+        return f"stderr: {self.text.strip()}"

@@ -1,0 +1,173 @@
+"""The records of the scripted model provider."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from .. import Line
+from ..table import Table
+from .base import Lane, Record, as_json, quote, record
+
+ReplyOutcome = Literal["stop", "tool_calls", "max_tokens", "refusal", "http_error", "stream_error", "dropped", "ended"]
+CommandKind = Literal["ok", "fail", "long", "pwd", "background"]
+
+_REPLY_ENDS = {
+    "stop": "ends its reply",
+    "tool_calls": "ends its reply and awaits the tools' results",
+    "max_tokens": "ends its reply at the token limit",
+    "refusal": "ends its reply with a refusal",
+    "stream_error": "sends an error inside the stream",
+    "dropped": "drops the connection in mid-reply",
+    "ended": "ends the stream in mid-reply",
+}
+_COMMAND_FATES = {"ok": "succeeds", "fail": "fails", "long": "never ends"}
+
+
+@dataclass(kw_only=True)
+class ProviderRecord(Record):
+    LANE: ClassVar[Lane] = "provider"
+
+    turn: str | None = None
+    """The marker of the turn whose script is playing."""
+    request: int | None = None
+    """Tells model requests apart."""
+
+
+@dataclass
+class Quoted(Table):
+    """The first markers of the instructions, and of each of the newest messages of a role."""
+
+    user: list[str]
+    assistant: list[str]
+    system: list[str] | None = None
+
+
+@record("provider", "request")
+class ModelAsked(ProviderRecord):
+    dialect: str
+    stream: bool
+    messages: list[dict[str, Any]]
+    """The ids of the tool `calls` and `results` in each message that has any."""
+    usage: Any
+    """What the reply would report if it were finished."""
+    quoted: Quoted | None = None
+    prompt: str | None = None
+    """How the prompt goes on after its marker, if that is not ASCII."""
+
+    def words(self) -> str:
+        history = f" with the tool history {as_json(self.messages)}" if self.messages else ""
+        return f"gets a model request{history}"
+
+
+@record("provider", "text")
+class ModelText(ProviderRecord):
+    markers: list[str]
+    text: str
+
+    def words(self) -> str:
+        return f"sends {quote(self.text)}"
+
+
+@record("provider", "thought")
+class ModelThought(ProviderRecord):
+    text: str
+
+    def words(self) -> str:
+        return f"sends the thought {quote(self.text)}"
+
+
+@record("provider", "call")
+class ModelCall(ProviderRecord):
+    """The model called a tool."""
+
+    id: str
+    name: str
+    cut: bool = False
+    """Whether the stream was cut before the call was complete."""
+    run: CommandKind | None = None
+    marker: str | None = None
+    """That of the command."""
+    command: str | None = None
+    told_folder: bool | None = None
+    """Whether the arguments of a `pwd` named the folder to run in."""
+    file: Literal["read", "write"] | None = None
+    relative_to_cwd: str | None = None
+    """The file that a relative path should lead to."""
+    child: str | None = None
+    """The marker of the task that a subagent is given."""
+
+    def words(self) -> str:
+        fate = _COMMAND_FATES.get(self.run or "")
+        about = f" with a command that {fate}" if fate else ""
+        return f"{'begins to call' if self.cut else 'calls'} {self.name} ({self.id}){about}"
+
+
+@record("provider", "done")
+class ReplyDone(ProviderRecord):
+    outcome: ReplyOutcome
+    usage: Any = None
+    status: int | None = None
+    """That of an HTTP error."""
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("http_error", "stream_error", "dropped", "ended")
+
+    def to_json(self) -> Line:
+        return super().to_json() | ({} if self.failed else {"usage": self.usage})
+
+    def words(self) -> str:
+        if self.outcome == "http_error":
+            return f"answers HTTP {self.status}"
+        usage = f"usage {as_json(self.usage)}" if self.usage else "no usage"
+        return f"{_REPLY_ENDS.get(self.outcome, self.outcome)}, with {usage}"
+
+
+@record("provider", "held")
+class ReplyHeld(ProviderRecord):
+    def words(self) -> str:
+        return "holds the stream open"
+
+
+@record("provider", "released")
+class ReplyReleased(ProviderRecord):
+    def words(self) -> str:
+        return "releases the stream"
+
+
+@record("provider", "gated")
+class Gated(ProviderRecord):
+    def words(self) -> str:
+        return "holds back every reply of this turn from here"
+
+
+@record("provider", "ungated")
+class Ungated(ProviderRecord):
+    def words(self) -> str:
+        return "stops holding back replies"
+
+
+@record("provider", "hangup")
+class Hangup(ProviderRecord):
+    def words(self) -> str:
+        return "sees the agent close the request"
+
+
+@record("provider", "side")
+class SideRequest(ProviderRecord):
+    """A request that is no part of a turn, such as for a title."""
+
+    why: str
+    path: str | None = None
+
+    def words(self) -> str:
+        return f"answers a side request ({self.why})"
+
+
+@record("provider", "invalid")
+class InvalidRequest(ProviderRecord):
+    method: str
+    path: str
+    why: str
+
+    def words(self) -> str:
+        return f"refuses {self.method} {self.path}: {self.why}"
