@@ -11,3 +11,4 @@ UNKNOWN_TAG = f"_{UNKNOWN}"
 """No agent knows a type of content, a mode or an outcome by this name."""
 UNKNOWN_CODE = 424242
 """No agent knows an error by this code."""
+BARRIER = f"_{OURS}barrier"

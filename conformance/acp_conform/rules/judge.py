@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..history import History
 from ..trace import Side
+from ..trace.records import Limit, Skip, TraceEnd
 from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
 
 
@@ -18,7 +19,7 @@ def judge(history: History) -> list[Judgement]:
     judged = history.header.side
     sides: tuple[Side, ...] = (judged,) if judged in ("agent", "client") else ("agent", "client")
     promised = history.header.exercises
-    shortfall = _shortfall(history)
+    stopped_short = shortfall(history)
     judgements = []
     for side in sides:
         for rule in sorted(RULES.values(), key=lambda rule: rule.id):
@@ -29,7 +30,7 @@ def judge(history: History) -> list[Judgement]:
                 finding = _first(findings, "violated", "inconclusive", "passed")
             elif rule.id in promised:
                 # Where the scenario stopped short, a pass would be for something other than what it promised.
-                finding = _first(findings, "violated") or shortfall
+                finding = _first(findings, "violated") or stopped_short
                 finding = finding or _first(findings, "inconclusive", "passed", "not_applicable")
                 finding = finding or needs_model(history, "The situation that this rule judges did not arise.")
             else:
@@ -46,13 +47,12 @@ def _first(findings: list[Finding], *outcomes: Outcome) -> Finding | None:
     return None
 
 
-def _shortfall(history: History) -> Finding | None:
+def shortfall(history: History) -> Finding | None:
     """Why the scenario did not run to its end, if it did not."""
-    for note in history.noted("limit"):
-        return unproven(f"The case was stopped at a limit of the harness: {note['reason']}.", note.at)
-    for note in history.noted("skip"):
-        reason = str(note["reason"])
-        return inapplicable(reason) if note["verdict"] == "not_applicable" else unproven(reason, note.at)
-    if not history.noted("end"):
+    if limit := history.first(Limit):
+        return unproven(f"The case was stopped at a limit of the harness: {limit.reason}.", limit.at)
+    if skip := history.first(Skip):
+        return inapplicable(skip.reason) if skip.verdict == "not_applicable" else unproven(skip.reason, skip.at)
+    if not history.first(TraceEnd):
         return unproven("The trace has no end record, so the run or the file was cut short.")
     return None

@@ -1,0 +1,17 @@
+"""Findings that rest on a wait. A deadline that was missed on a busy machine proves nothing."""
+
+from ..history import At
+from ..trace.records import Settled, Wait
+from .base import Finding, unproven, violated
+
+STARVED = "The machine was too busy for the missed deadline to prove anything. Try fewer workers (-n)."
+
+
+def accuse(wait: Wait | Settled, message: str, *evidence: At | None) -> Finding:
+    """A violation, unless the machine was too busy during the wait. Give the offending place last."""
+    return unproven(STARVED, wait.at) if wait.starved else violated(message, *evidence)
+
+
+def missed(wait: Wait, message: str, *evidence: At | None) -> Finding:
+    """The finding for a deadline that ran out. The offending place is the wait itself."""
+    return accuse(wait, message, *evidence, wait.at)
