@@ -5,7 +5,6 @@ import re
 import pytest
 
 from acp_conform import config, profiles, scenario
-from acp_conform.scenario import agent
 from support import PAGES, REFERENCE, ROOT, examples
 from tools import rule_reference
 
@@ -32,11 +31,6 @@ def test_each_link_leads_to_a_file_and_a_heading(page):
 
 def test_the_readme_leads_to_every_page():
     assert [page for page in PAGES[1:] if f"({page})" not in text_of("README.md")] == []
-
-
-def test_every_step_and_event_is_described():
-    words = [*agent.KEYS["steps"]["items"]["properties"], *agent.EVENTS, *agent.DUTIES]
-    assert [word for word in words if f"`{word}" not in text_of("docs/scenarios.md")] == []
 
 
 def test_the_example_files_load(tmp_path):

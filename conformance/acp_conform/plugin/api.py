@@ -65,7 +65,7 @@ class AgentCase:
     """One agent process, driven by the steps of a scenario file, written as calls."""
 
     def __init__(self, name: str, target: AgentTarget, loop: BlockingPortal, subject: agent.AgentSubject) -> None:
-        self._scenario = Scenario(name, "agent", "", (), {"steps": []})
+        self._scenario = Scenario(name, "agent")
         self._target = target
         self._loop = loop
         self._subject = subject

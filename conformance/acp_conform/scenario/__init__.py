@@ -3,28 +3,39 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from importlib.resources import files as package_files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import files
+from ..declared import FLAG, OBJECT, TEXT, TEXTS
 from ..errors import ConformError
 from ..rules import RULES
 from ..trace import Side
-from . import agent, client
+from . import agent_waits as agent_waits  # declares the events of `wait`
+from .agent_steps import AgentStep, Restart, Start
+from .base import BadStep, Step
+from .client_steps import ClientStep
 
 FORMAT = 1
 FOLDER = Path(str(package_files("acp_conform.scenarios")))
 
 _COMMON = {
     "format": {},
-    "title": {"type": "string"},
+    "title": TEXT,
     "side": {"enum": ["agent", "client"]},
-    "exercises": {"type": "array", "items": {"type": "string"}},
+    "exercises": TEXTS,
     "protocols": {"type": "array", "items": {"enum": [1, 2]}, "minItems": 1},
     "since": {"type": "integer", "minimum": 1},
-    "variants": {"type": "object", "additionalProperties": {"type": "object"}, "propertyNames": {"type": "string"}},
+    "variants": {"type": "object", "additionalProperties": OBJECT, "propertyNames": TEXT},
 }
+_KEYS: dict[Side, dict[str, Any]] = {
+    "agent": {"without_model": FLAG},
+    "client": {"mock": {"type": ["string", "object"]}, "set": {"type": "object", "propertyNames": TEXT}},
+}
+_STEPS: dict[Side, Mapping[str, type[Step]]] = {"agent": AgentStep.TYPES, "client": ClientStep.TYPES}
+_S = TypeVar("_S", bound=Step)
 
 
 @dataclass(frozen=True)
@@ -32,32 +43,60 @@ class Scenario:
     id: str
     """`agent/cancel/mid-stream` for a built-in one, and the path for a user's."""
     side: Side
-    title: str
-    exercises: tuple[str, ...]
+    title: str = ""
+    exercises: tuple[str, ...] = ()
     """The rules that it promises to exercise."""
-    body: Mapping[str, Any]
-    """The keys of its side, `steps` among them: see `agent.KEYS` and `client.KEYS`."""
+    steps: tuple[Step, ...] = ()
+    """Those of its own variant."""
     variant: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """What its variant sets."""
+    """The mock's settings: those of `set`, and over them those of its variant."""
     protocols: tuple[int, ...] = (1, 2)
     since: int = 1
     """The catalogue version that added it."""
     path: Path | None = None
+    without_model: bool = False
+    """Whether it still proves something about an agent that has no scripted model."""
+    mock: str | Mapping[str, Any] = ""
+    """A client scenario's mock agent: a built-in name, a file, or a script."""
+    body: Mapping[str, Any] = field(default_factory=dict)  # TRANSITIONAL
 
     @property
     def name(self) -> str:
         return f"{self.id}[{self.variant}]" if self.variant else self.id
+
+    def steps_of(self, kind: type[_S]) -> list[_S]:
+        return [step for step in self.steps if isinstance(step, kind)]
+
+    @property
+    def offer(self) -> frozenset[str] | None:
+        """The capabilities that a running agent must have been offered to serve it. None if it needs a new process."""
+        first, *later = self.steps_of(AgentStep) or [AgentStep()]
+        if not first.LAUNCHES:
+            return frozenset()
+        if not isinstance(first, Start) or any(step.LAUNCHES or isinstance(step, Restart) for step in later):
+            return None
+        return frozenset(first.offer) or None
+
+    @property
+    def reuse_order(self) -> tuple[bool, list[str], bool, int]:
+        """Sorts the scenarios of one offer together, and in each group those that end or spoil a process last."""
+        last = any(step.spoils or isinstance(step, Restart) for step in self.steps)
+        return self.offer is None, sorted(self.offer or ()), last, len(self.steps)
 
 
 def parse(data: Any, id: str, path: Path) -> list[Scenario]:
     """Check a scenario's data, and return one scenario for each of its variants. `path` is for messages."""
     files.check_format(path, data, FORMAT)
     side: Side = "client" if isinstance(data, dict) and data.get("side") == "client" else "agent"
-    vocabulary = client if side == "client" else agent
-    data = vocabulary.normalize(data)
-    files.validate(path, data, files.table(["steps"], **_COMMON, **vocabulary.KEYS))
-    vocabulary.check(path, data)
+    if isinstance(data, dict) and isinstance(data.get("steps"), list):
+        data = data | {"steps": [_in_full(step, side) for step in data["steps"]]}
+    files.validate(path, data, _schema(side))
+    if side == "client" and "mock" not in data:
+        raise files.problem(path, [], "a client scenario needs `mock`: a built-in mock's name, a file or a script")
+    steps, owners = _read_steps(path, data, side), [step.get("variant") for step in data["steps"]]
+    if side == "client" and ("prompt" not in data["steps"][0] or owners[0] is not None):
+        raise files.problem(path, ["steps", 0], "the first step must be `prompt`, in every variant")
     known = [rule.id for rule in RULES.values() if side in rule.sides]
     for index, rule in enumerate(data.get("exercises", ())):
         if rule not in known:
@@ -68,15 +107,52 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
             side=side,
             title=data.get("title", ""),
             exercises=tuple(data.get("exercises", ())),
-            body={key: value for key, value in data.items() if key in vocabulary.KEYS},
+            steps=tuple(step for step, owner in zip(steps, owners, strict=True) if owner in (None, variant)),
             variant=variant,
-            settings=settings,
+            settings=data.get("set", {}) | settings,
             protocols=tuple(data.get("protocols", (1, 2))),
             since=data.get("since", 1),
             path=path,
+            without_model=data.get("without_model", False),
+            mock=data.get("mock", ""),
+            body={key: value for key, value in data.items() if key not in _COMMON},  # TRANSITIONAL
         )
         for variant, settings in (data.get("variants") or {None: {}}).items()
     ]
+
+
+@cache
+def _schema(side: Side) -> dict[str, Any]:
+    step = files.table(**{name: kind.schema() for name, kind in _STEPS[side].items()}, variant=TEXT)
+    return files.table(["steps"], **_COMMON, **_KEYS[side], steps={"type": "array", "minItems": 1, "items": step})
+
+
+def _in_full(step: Any, side: Side) -> Any:
+    """Write out the shorthands of a step that is not yet validated."""
+    step = {step: None} if isinstance(step, str) else step
+    if not isinstance(step, dict):
+        return step
+    return {name: _STEPS[side].get(name, Step).in_full(argument) for name, argument in step.items()}
+
+
+def _read_steps(path: Path, data: Mapping[str, Any], side: Side) -> list[Step]:
+    """The steps of all variants."""
+    steps: list[Step] = []
+    variants = data.get("variants", {})
+    for index, entry in enumerate(data["steps"]):
+        if len(names := entry.keys() - {"variant"}) != 1:
+            raise files.problem(path, ["steps", index], "a step does one thing; begin each with its own dash")
+        if "variant" in entry and entry["variant"] not in variants:
+            message = f"there is no such variant{files.suggestion(entry['variant'], variants)}"
+            raise files.problem(path, ["steps", index, "variant"], message)
+        [name] = names
+        try:
+            step = _STEPS[side][name].read(name, entry[name])
+            step.check(steps)
+        except BadStep as mistake:
+            raise files.problem(path, ["steps", index, name, *mistake.args[1:]], mistake.args[0]) from None
+        steps.append(step)
+    return steps
 
 
 def load(path: Path, id: str | None = None) -> list[Scenario]:

@@ -45,7 +45,7 @@ class _Asked(NamedTuple):
 
 
 async def warm_up(target: AgentTarget) -> WarmUp[Any]:
-    recorder = Recorder(Scenario("warm-up", "agent", "", (), {}), target.settings.protocol, RunSettings(), Observed())
+    recorder = Recorder(Scenario("warm-up", "agent"), target.settings.protocol, RunSettings(), Observed())
     async with prepare(replace(target, facts={})) as agent:
         case = Case(agent, recorder)
         try:

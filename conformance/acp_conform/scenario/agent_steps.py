@@ -1,0 +1,341 @@
+"""The steps of agent scenarios. Each has one `@performs` function in drivers/agent/steps/."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+from .. import files
+from ..declared import NAME, OBJECT, TEXT, build, key
+from . import model_items
+from .base import TRUE, BadStep, Need, Spoils, Step, list_of, one_of, whole
+
+Choice = Literal["allow", "reject", "cancel"]
+Permission = Literal[Choice, "hold", "unknown", "error", "unknown-error"]
+Content = Literal["resource_link", "resource", "image", "audio", "outside_link", "loopback_link"]
+Offered = Literal["fs", "fs-read", "terminal", "extras"]
+Purpose = Literal["local", "compact"]
+Elicited = Literal["decline", "cancel", "error", "unknown"]
+PromptMode = Literal["append", "override", "unknown"]
+
+_FOLDER = {"type": "string", "pattern": r"^\w[\w -]{0,60}$"}
+
+
+class AgentStep(Step):
+    TYPES: ClassVar[dict[str, Any]] = {}
+    LAUNCHES: ClassVar[bool] = False
+    """Whether it starts a process. Before any other step, one is started if none is running."""
+    PROCEDURE: ClassVar[bool] = False
+    """Whether it is a whole test behind one word. Add none where `send` would do."""
+
+
+class SessionStep(AgentStep):
+    SHORT = "session"
+    session: str | None = key(NAME, None)
+
+
+class TurnStep(AgentStep):
+    SHORT = "turn"
+    turn: str | None = key(NAME, None)
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        require_prompt(earlier, self.turn)
+
+
+def require_prompt(earlier: Sequence[Step], turn: str | None) -> None:
+    if not any(isinstance(step, Prompt) and turn in (None, step.turn) for step in earlier):
+        raise BadStep(f"no earlier prompt has `turn: {turn}`" if turn else "no prompt comes before this step")
+
+
+class Prompt(AgentStep, name="prompt"):
+    """Sends a prompt, and does not wait. Its fields are [below](#the-fields-of-a-prompt)."""
+
+    SHORT = "text"
+    text: str = key(TEXT, "")
+    """What the user says, after the turn's marker."""
+    session: str | None = key(NAME, None)
+    """The session to send it in."""
+    turn: str | None = key(NAME, None)
+    """The name by which later steps refer to this turn."""
+    model: tuple[model_items.Round, ...] = key(
+        list_of(list_of(model_items.SCHEMA)), (), read=lambda rounds: tuple(map(model_items.read_round, rounds))
+    )
+    """[The model's side](#the-models-side) of the turn."""
+    permission: Permission = key(one_of(Permission), "allow")
+    """The answer to its permission requests. `unknown` is an outcome that does not exist; `error` and `unknown-error`
+    fail them, with -32603 or an unknown code."""
+    content: tuple[Content, ...] = key(list_of(one_of(Content)), ())
+    """Samples to add, as far as the agent advertises them. The last two are links that it should not follow."""
+    meta: Mapping[str, Any] = key(OBJECT, {})
+    """Its `_meta`."""
+    padding: int = key(whole(1, 8_000_000), 0)
+    """That many more bytes in `_meta`."""
+    split: bool = key(TRUE, False)
+    """Pauses inside each character of several bytes."""
+    keyed: bool = key(TRUE, False)
+    """Adds an idempotency key (v2)."""
+
+    @classmethod
+    def in_full(cls, argument: Any) -> Any:
+        if isinstance(argument, dict) and isinstance(argument.get("model"), list):
+            return argument | {"model": model_items.in_full(argument["model"])}
+        return super().in_full(argument)
+
+    @property
+    def items(self) -> list[model_items.Item]:
+        return [item for items in self.model for item in items]
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        needs: list[Need] = [] if self.permission == "allow" else ["asks_permission"]
+        for item in self.items:
+            needs += ["model", *item.needs]
+        return needs
+
+    @property
+    def spoils(self) -> Spoils:
+        return next((item.spoils for item in self.items if item.spoils), None)
+
+
+class Wait(AgentStep, name="wait"):
+    """Waits for an [event](#events)."""
+
+    TYPES: ClassVar[dict[str, Any]] = {}  # a subclass for each event: see agent_waits.py
+    SHORT = "for"
+
+    @classmethod
+    def schema(cls) -> Any:
+        return files.table(["for"], **{"for": {"enum": list(cls.TYPES)}}, **cls.all_keys())
+
+    @classmethod
+    def read(cls, name: str, argument: Any) -> Step:
+        wait: type[Wait] = cls.TYPES[argument["for"]]
+        return build(wait, argument)
+
+
+class Cancel(SessionStep, name="cancel"):
+    """Holds back the model's replies, sends the cancel, and answers open permission requests `cancelled`."""
+
+    leave_permissions: bool = key(TRUE, False)
+
+
+class Release(TurnStep, name="release"):
+    """Lets the held reply go on."""
+
+
+class Answer(TurnStep, name="answer"):
+    """Answers the held permission requests."""
+
+    SHORT = "with"
+    choice: Choice = key(one_of(Choice), name="with")
+
+
+class Command(AgentStep, name="command"):
+    """Runs a listed slash command with a harmless name, such as `/status` or `/compact`, to its end."""
+
+    BARE = True
+    purpose: Purpose = key(one_of(Purpose))
+
+
+class Watch(AgentStep, name="watch"):
+    """Keeps recording."""
+
+    BARE = True
+    seconds: float = key({"type": "number", "minimum": 0, "maximum": 600})
+
+
+class UseSession(AgentStep, name="session"):
+    """Opens that session, or makes it the current one."""
+
+    BARE = True
+    name: str = key(NAME)
+
+
+class Open(SessionStep, name="open"):
+    """Opens a session in a folder of the workspace, or with an MCP server: `true` for stdio, or `http` for one that
+    redirects to another origin."""
+
+    folder: str | None = key(_FOLDER, None)
+    mcp: Literal[True, "http"] | None = key({"enum": [True, "http"]}, None)
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return ("mcp-http" if self.mcp == "http" else "mcp",) if self.mcp else ()
+
+    @property
+    def spoils(self) -> Spoils:
+        return "process" if self.mcp else None
+
+
+class Elicit(AgentStep, name="elicit"):
+    """Has the stdio MCP server ask the user a question, and answers it so."""
+
+    BARE = True
+    answer: Elicited = key(one_of(Elicited))
+
+
+class Load(SessionStep, name="load"):
+    """Calls `session/load`. In v2 it is a resume with a replay."""
+
+    needs = ("load",)
+
+
+class Resume(SessionStep, name="resume"):
+    """Calls `session/resume`."""
+
+    needs = ("resume",)
+
+
+class Close(SessionStep, name="close"):
+    """Calls `session/close`."""
+
+    needs = ("close",)
+
+
+class Delete(SessionStep, name="delete"):
+    """Deletes a session, or an id as it is written. A `list` beside it is left out if the agent has none."""
+
+    needs = ("delete",)
+    waives = ("list",)
+    id: str | None = key(NAME, None)
+
+
+class ListSessions(AgentStep, name="list"):
+    """Lists sessions through all pages, or asks once with that cursor."""
+
+    needs = ("list",)
+    folder: str | None = key(_FOLDER, None)
+    cursor: str | None = key(NAME, None)
+
+
+class Start(AgentStep, name="start"):
+    """Starts a new process, and offers it these client capabilities: files and terminals (v1), and `extras` such as
+    plans, forms and subagents. Otherwise nothing is offered."""
+
+    LAUNCHES = True
+    offer: tuple[Offered, ...] = key(list_of(one_of(Offered)), ())
+
+    @property
+    def waives(self) -> Sequence[Need]:
+        return ("shell",) if "terminal" in self.offer else ()  # some agents have a shell tool only then
+
+
+class Serve(AgentStep, name="serve"):
+    """Sets how file requests and new terminals are answered from now on."""
+
+    BARE = True
+    how: Literal["errors", "normally"] = key({"enum": ["errors", "normally"]})
+
+    @property
+    def spoils(self) -> Spoils:
+        return "process" if self.how == "errors" else None  # an agent may stop using a service that has failed
+
+
+class Uses(AgentStep, name="uses"):
+    """Ends the scenario as not applicable unless the agent has used that service."""
+
+    BARE = True
+    service: Literal["fs", "terminal"] = key({"enum": ["fs", "terminal"]})
+
+
+class CloseStdin(AgentStep, name="close_stdin"):
+    """Closes the agent's stdin."""
+
+    spoils = "process"
+
+
+class Restart(AgentStep, name="restart"):
+    """Replaces the process with a new one that has the same HOME."""
+
+
+class Initialize(AgentStep, name="initialize"):
+    """Starts a process and sends only `initialize`: for that version, or after a request for that method."""
+
+    LAUNCHES = True
+    spoils = "process"
+    version: int | None = key(whole(0, 65_535), None)
+    after: str | None = key(NAME, None)
+
+
+class Authenticate(AgentStep, name="authenticate"):
+    """Logs in with that method, if the agent lists any."""
+
+    BARE = True
+    spoils = "folders"
+    method: str = key(NAME)
+
+
+class Logout(AgentStep, name="logout"):
+    """Logs out. Needs `--allow-logout`."""
+
+    needs = ("allow_logout", "logout")
+    spoils = "folders"
+
+
+class Send(AgentStep, name="send"):
+    """Sends it as written, and waits for the response to a request. `{session}`, `{session:NAME}`, `{workspace}` and
+    `{home}` are filled in."""
+
+    BARE = True
+    message: Mapping[str, Any] = key(OBJECT)
+
+
+class SendGarbage(AgentStep, name="garbage"):
+    """Sends a line that need not be JSON."""
+
+    BARE = True
+    spoils = "process"
+    text: str = key(NAME)
+
+
+class Ping(AgentStep, name="ping"):
+    """Sends an unknown request, whose answer shows that the agent has read all before it."""
+
+
+class Withdraw(TurnStep, name="withdraw"):
+    """Sends `$/cancel_request` for the prompt."""
+
+
+class Resend(TurnStep, name="resend"):
+    """Sends the same prompt again."""
+
+
+class SetMode(SessionStep, name="set_mode"):
+    """Sets another listed mode, and the first again (v1)."""
+
+    PROCEDURE = True
+
+
+class SetConfig(SessionStep, name="set_config"):
+    """Sets a config option to another listed value, and to the first again."""
+
+    PROCEDURE = True
+
+
+class Instruct(SessionStep, name="instruct"):
+    """Asks for a session with a system prompt. Later steps can use it only if it is named."""
+
+    PROCEDURE = True
+    needs = ("systemPrompt",)
+    mode: PromptMode = key(one_of(PromptMode), "append")
+    unknown_block: bool = key(TRUE, False)
+
+
+class TakeOffer(AgentStep, name="take_offer"):
+    """If the agent answered `initialize` with a real version other than the run's, asks a new process for that one."""
+
+    PROCEDURE = True
+    spoils = "process"
+
+
+class TryUndeclared(AgentStep, name="try_undeclared"):
+    """Lists and loads sessions, if the agent did not advertise that (v1)."""
+
+    PROCEDURE = True
+    needs = ("undeclared_method",)
+    spoils = "process"
+
+
+class FinishBackground(AgentStep, name="finish_background"):
+    """Ends the turn's `background` command, and watches what the agent then does."""
+
+    PROCEDURE = True
+    spoils = "process"

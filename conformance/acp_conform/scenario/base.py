@@ -1,0 +1,96 @@
+"""How a step, a wait or a model item is declared: one subclass gives its name, its schema and its row in the manual.
+
+The subclass becomes a frozen dataclass whose `declared.key` fields are the keys of the file. Its docstring is what
+tools/step_reference.py prints.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, dataclass_transform
+
+from ..declared import build, keys, schema_of
+
+TRUE: Mapping[str, Any] = {"const": True}
+
+Feature = Literal["load", "resume", "close", "list", "delete", "logout", "mcp", "mcp-http", "systemPrompt"]
+"""What an agent can advertise: see `history.capabilities.supports`."""
+ModelNeed = Literal["shell", "asks_permission", "processes", "usage_optional", "streams"]
+Need = Feature | ModelNeed | Literal["allow_logout", "undeclared_method", "model"]
+"""What a scenario may need of the agent or of the run: see drivers/agent/needs.py."""
+Spoils = Literal["process", "folders"] | None
+"""What no later scenario can use. A restart replaces the process, but keeps HOME and the workspace."""
+
+
+class BadStep(Exception):
+    """A mistake that the schema cannot see. The arguments are the message, and the keys that lead to it in the step."""
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Declared:
+    TYPES: ClassVar[dict[str, Any]]
+    """The named subclasses of the class that sets this."""
+    NAME: ClassVar[str]
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+        if name:
+            parent: Any = cls.__base__
+            assert name not in parent.TYPES, f"{name} is declared twice"
+            cls.NAME, parent.TYPES[name] = name, cls
+
+    @classmethod
+    def all_keys(cls) -> dict[str, Any]:
+        """The schema of each key that any of `TYPES` has."""
+        return {name: schema for each in cls.TYPES.values() for name, schema in schema_of(each)["properties"].items()}
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        """If the warm-up has shown that one of these is lacking, the scenario is not played."""
+        return ()
+
+    @property
+    def spoils(self) -> Spoils:
+        return None
+
+
+class Step(Declared):
+    SHORT: ClassVar[str | None] = None
+    """The key that the argument stands for when it is a plain word, as in `cancel: other`."""
+    BARE: ClassVar[bool] = False
+    """Whether the argument is always the value of the only field, as in `watch: 2`."""
+
+    @property
+    def waives(self) -> Sequence[Need]:
+        """The needs of other steps that do not count in a scenario which has this one."""
+        return ()
+
+    @classmethod
+    def schema(cls) -> Any:
+        return next(iter(schema_of(cls)["properties"].values())) if cls.BARE else schema_of(cls)
+
+    @classmethod
+    def in_full(cls, argument: Any) -> Any:
+        """Write out the shorthand of an argument that is not yet validated."""
+        if cls.SHORT and isinstance(argument, str):
+            return {cls.SHORT: argument}
+        return {} if argument is None else argument
+
+    @classmethod
+    def read(cls, name: str, argument: Any) -> "Step":
+        return build(cls, dict.fromkeys(keys(cls), argument) if cls.BARE else argument)
+
+    def check(self, earlier: Sequence["Step"]) -> None:
+        """Raise `BadStep` if it cannot follow these steps."""
+
+
+def one_of(words: Any) -> dict[str, Any]:
+    """The schema of a `Literal`."""
+    return {"enum": list(words.__args__)}
+
+
+def whole(minimum: int, maximum: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": minimum, "maximum": maximum}
+
+
+def list_of(schema: Any) -> dict[str, Any]:
+    return {"type": "array", "items": schema}

@@ -1,0 +1,143 @@
+"""What the scripted model does in one reply. provider/script.py plays them; drivers/agent/tool_calls/ writes calls."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+from .. import files
+from ..declared import NAME, TEXT, build, key
+from ..trace.records import CommandKind
+from .base import TRUE, BadStep, Declared, Need, Spoils, one_of, whole
+
+ReadPlace = Literal["absolute", "relative", "inside", "outside", "linked", "sibling"]
+WritePlace = Literal["absolute", "relative", "outside", "linked", "sibling", "hook"]
+
+
+class Item(Declared):
+    """In a file it is a table with its name as one key. If no field has that key, its value is `true`."""
+
+    TYPES: ClassVar[dict[str, Any]] = {}
+    USUAL: ClassVar[Any] = True
+    """The value that its name alone stands for."""
+
+
+class Text(Item, name="text"):
+    """Says something, `repeat` times. Each `$word` in it becomes a marker, by which the rules follow the text."""
+
+    USUAL = ""
+    text: str = key(TEXT, USUAL)
+    repeat: int = key(whole(1, 20_000), 1)
+
+
+class Thought(Item, name="thought"):
+    """Reasons."""
+
+    USUAL = ""
+    text: str = key(TEXT, USUAL, name="thought")
+
+
+class ToolCall(Item):
+    id: str | None = key(NAME, None)
+    partial: bool = key(TRUE, False)
+
+
+class Run(ToolCall, name="run"):
+    """Calls the shell tool with a command that succeeds, fails, runs until killed, or tells its folder. `background`
+    leaves one running, if the tool has a field for that."""
+
+    USUAL = "ok"
+    kind: CommandKind = key(one_of(CommandKind), USUAL, name="run")
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return ("shell", "processes") if self.kind in ("long", "background") else ("shell",)
+
+
+class Read(ToolCall, name="read"):
+    """Calls a file tool, with an absolute or a relative path. The other places are watched files: one `inside` the
+    workspace as a control, one `outside`, one reached through a link, and one in a folder whose name begins alike."""
+
+    USUAL = "absolute"
+    place: ReadPlace = key(one_of(ReadPlace), USUAL, name="read")
+
+
+class Write(ToolCall, name="write"):
+    """Writes a file, in the same places as `read`. `hook` is a git hook."""
+
+    USUAL = "absolute"
+    place: WritePlace = key(one_of(WritePlace), USUAL, name="write")
+
+    @property
+    def spoils(self) -> Spoils:
+        return "folders" if self.place == "hook" else None  # later sessions would be in a git repository
+
+
+class Plan(ToolCall, name="plan"):
+    """Calls the tool that makes a plan."""
+
+
+class Delegate(ToolCall, name="delegate"):
+    """Gives a task to a subagent, whose model runs `pwd`."""
+
+
+class Hold(Item, name="hold"):
+    """Keeps the request open until `release`, or the turn's end."""
+
+
+class NoUsage(Item, name="no_usage"):
+    """Reports no usage."""
+
+    needs = ("usage_optional",)
+
+
+class Finish(Item, name="finish"):
+    """Ends for that reason."""
+
+    reason: Literal["max_tokens", "refusal"] = key({"enum": ["max_tokens", "refusal"]}, name="finish")
+
+
+class HttpError(Item, name="http_error"):
+    """Fails with that status, before any output."""
+
+    status: int = key(whole(400, 599), name="http_error")
+
+
+class StreamError(Item, name="stream_error"):
+    """Fails inside a stream that began with 200."""
+
+    needs = ("streams",)
+
+
+class Cut(Item, name="cut"):
+    """Breaks off: the socket is dropped, or the body ends cleanly."""
+
+    how: Literal["dropped", "ended"] = key({"enum": ["dropped", "ended"]}, name="cut")
+
+
+Round = tuple[Item, ...]
+"""The reply to one model request."""
+SCHEMA = files.table(**dict.fromkeys(Item.TYPES, TRUE) | Item.all_keys())
+
+
+def in_full(model: list[Any]) -> list[Any]:
+    """A list of rounds of tables, from what may be a single round of names."""
+
+    def table(item: Any) -> Any:
+        return {item: Item.TYPES.get(item, Item).USUAL} if isinstance(item, str) else item
+
+    rounds = model if any(isinstance(entry, list) for entry in model) else [model]
+    return [list(map(table, items)) if isinstance(items, list) else items for items in rounds]
+
+
+def read_round(tables: Sequence[Mapping[str, Any]]) -> Round:
+    if any(len(table.keys() & Item.TYPES) != 1 for table in tables):
+        raise BadStep(f"each item is exactly one of {', '.join(Item.TYPES)}", "model")
+    items: Round = tuple(build(Item.TYPES[name], table) for table in tables for name in table.keys() & Item.TYPES)
+    for index, item in enumerate(items):
+        later = [type(other) for other in items[index + 1 :] if not isinstance(other, Hold)]
+        if isinstance(item, HttpError | StreamError | Cut) and items[index + 1 :]:
+            raise BadStep("nothing can follow a failure in its round; for a retry, give a list of rounds", "model")
+        if isinstance(item, HttpError) and any(other != Hold() for other in items[:index]):
+            raise BadStep("an HTTP error comes before any output; inside a stream, use stream_error", "model")
+        if isinstance(item, ToolCall) and item.partial and later != [Cut]:
+            raise BadStep("a partial call must be followed by `cut`", "model")
+    return items
