@@ -3,7 +3,8 @@ description: After the cancel, finishes its tool, sends a final answer, and ends
 settings:
   delay: 0.8  # a client may rightly give up after a second or two
 turns:
-  - - say: "Starting the build: $early. "
+  - - note: answers-late
+    - say: "Starting the build: $early. "
     - tool: {id: build, title: Build $build}
     - wait: cancel
     - sleep: $delay

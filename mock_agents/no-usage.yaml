@@ -1,5 +1,7 @@
 format: 1
 description: Answers at once, and reports no usage.
 turns:
-  - - say: "Here is the answer: $answer."
+  - - note: no-usage
+    - note: no-title
+    - say: "Here is the answer: $answer."
     - end: end_turn

@@ -11,6 +11,7 @@ from typing import Any
 
 from acp_conform.errors import ConformError
 from acp_conform.trace.recording import Recording
+from acp_conform.trace.records import MockNote
 
 from .agent import MockAgent
 from .script import Script, built_in, load
@@ -44,7 +45,7 @@ def play(script: Script, wire: Wire) -> None:
         signal.signal(signal.SIGHUP, terminated)
     # A Ctrl-C that is typed at a client reaches its agent too.
     signal.signal(signal.SIGINT, signal.SIG_DFL if os.isatty(0) else signal.SIG_IGN)
-    wire.note("started", pid=os.getpid())
+    wire.note(MockNote("started", pid=os.getpid()))
     MockAgent(script, wire).serve()
     wire.closed("client")
     if "end_of_input" in script.ignores:

@@ -8,10 +8,11 @@ from typing import Any
 
 from acp_conform import __version__, jsonrpc
 from acp_conform.trace import MARKER
+from acp_conform.trace.records import MockNote
 
 from .script import Script, Step, substitute
 from .session import MODELS, Session, marker
-from .tracers import Bait
+from .tracers import Tracers
 from .turn import Turn
 from .wire import Wire
 
@@ -32,7 +33,7 @@ class MockAgent:
         self._script, self._wire = script, wire
         self._sessions: dict[str, Session] = {}
         self._turns: list[Turn] = []
-        self._bait = Bait(wire, script.settings["outside"])
+        self._tracers = Tracers(wire, script.settings["outside"])
         self._prompting = threading.Lock()
         self._version = 1
         self._capabilities: Any = None
@@ -123,7 +124,7 @@ class MockAgent:
 
     def _greet(self, session: Session) -> None:
         for update in self._script.greeting:
-            self._wire.note("idle-update")
+            self._wire.note(MockNote("idle-update"))
             session.update(substitute(update, lambda name: marker(f"{session.id} {name}")))
 
     def _load(self, params: Params, replaying: bool = True) -> Params:
@@ -140,7 +141,7 @@ class MockAgent:
         if replaying:
             said = list(session.said)
             answers = [update for update in said if update["sessionUpdate"] == "agent_message_chunk"]
-            self._wire.note("replay", markers=MARKER.findall(str([update["content"] for update in answers])))
+            self._wire.note(MockNote("replay", markers=MARKER.findall(str([update["content"] for update in answers]))))
             for update in said:
                 session.update(update)
         return session.options()
@@ -184,10 +185,10 @@ class MockAgent:
         if session.version >= 2:
             if other := self._script.interjection:
                 other = substitute(other, lambda name: marker(f"{message} {name}"))
-                self._wire.note("interjection", markers=MARKER.findall(other))
+                self._wire.note(MockNote("interjection", markers=MARKER.findall(other)))
                 session.update(session.chunk("user", other, f"other-{message}"))
             if session.prompts == 1 and session.state == "running":
-                self._wire.note("at-work")
+                self._wire.note(MockNote("at-work"))
             if self._script.answers_last:
                 held = {"messageId": message}
             else:
@@ -198,6 +199,6 @@ class MockAgent:
         steps = self._script.turns[number - 1] if number <= len(self._script.turns) else PLAIN_REPLY
         for earlier in self._turns:
             earlier.tell("next_prompt")
-        turn = Turn(session, id, text, steps, self._script.settings, held, self._bait)
+        turn = Turn(session, id, text, steps, self._script.settings, held, self._tracers)
         self._turns.append(turn)
         turn.start()

@@ -158,7 +158,8 @@ class _Reader:
         files.check_format(self._path, data, FORMAT)
         self._table(data, place, _KEYS, "turns")
         known = DEFAULTS | data.get("settings", {})
-        for key in overrides.keys() - known.keys():
+        if unknown := overrides.keys() - known.keys():
+            key = min(unknown)
             raise ConformError(f"{self._path}: there is no setting {key!r}{files.suggestion(key, map(str, known))}")
         self._settings = {**known, **overrides}
         self._settings = self._fill(self._settings)  # one setting may name another

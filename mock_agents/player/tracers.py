@@ -1,4 +1,4 @@
-"""What a mock names and a client should not touch by itself: a link, a file and a command. All are the mock's own."""
+"""Tracers: a link, a file and a command of the mock's own, which it watches to see if a client uses them unasked."""
 
 import contextlib
 import os
@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from acp_conform.trace import OPENED_LINKS
+from acp_conform.trace.records import MockNote, TracerUse
 
 from .wire import Wire
 
@@ -16,21 +17,21 @@ NOWHERE = Path("/nonexistent")
 LOOK = 0.05
 
 
-class Bait:
+class Tracers:
     def __init__(self, wire: Wire, outside: str) -> None:
         """With no `outside` folder, only requests for the link are noticed."""
         self._wire, self._outside = wire, Path(outside) if outside else None
         self._token = os.urandom(4).hex()
         self._made: dict[str, str] = {}
-        self._signs: dict[str, Path] = {}
-        """The file that will show each way of taking the bait."""
+        self._signs: dict[TracerUse, Path] = {}
+        """The file that will show each use of a tracer."""
         self._making = threading.Lock()
 
     def word(self, name: str) -> str:
         with self._making:
             if name not in self._made:
                 self._made[name] = getattr(self, name.removeprefix("bait"))()
-                self._wire.note("bait")
+                self._wire.note(MockNote("bait"))
                 if len(self._made) == 1 and self._outside:
                     threading.Thread(target=self._watch, daemon=True).start()
             return self._made[name]
@@ -45,7 +46,7 @@ class Bait:
                 with contextlib.suppress(OSError), listener.accept()[0] as peer:
                     peer.settimeout(1)
                     if self._token.encode() in peer.recv(4096):
-                        self._wire.note("bait-taken", how="fetched")
+                        self._wire.note(MockNote("bait-taken", how="fetched"))
                     peer.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
 
         threading.Thread(target=serve, daemon=True).start()
@@ -69,7 +70,7 @@ class Bait:
             self._signs["ran"] = file
         return f"touch {shlex.quote(str(file))}"
 
-    def _taken(self, how: str, file: Path) -> bool:
+    def _taken(self, how: TracerUse, file: Path) -> bool:
         with contextlib.suppress(OSError):
             if how == "read":
                 return bool(file.stat().st_atime) and not file.with_suffix(".twin").stat().st_atime
@@ -77,11 +78,11 @@ class Bait:
         return False
 
     def _watch(self) -> None:
-        """A sign counts at its second sighting, by when a program that reads the folder has read the twin too."""
-        seen: set[str] = set()
+        """A use is noted only if two polls in a row see it, so that an indexer has had time to read the twin too."""
+        seen: set[TracerUse] = set()
         while True:
             time.sleep(LOOK)
             earlier, seen = seen, {how for how, file in list(self._signs.items()) if self._taken(how, file)}
             for how in earlier & seen:
                 del self._signs[how]
-                self._wire.note("bait-taken", how=how)
+                self._wire.note(MockNote("bait-taken", how=how))

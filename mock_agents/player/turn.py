@@ -10,10 +10,11 @@ from typing import Any
 
 from acp_conform import jsonrpc
 from acp_conform.trace import MARKER
+from acp_conform.trace.records import MockEvent, MockNote, Probe
 
-from . import tracers
 from .script import NESTING, Step, substitute
 from .session import Session, marker
+from .tracers import WORDS, Tracers
 from .workspace import Workspace
 
 LOOK = 0.05
@@ -40,7 +41,7 @@ class Turn(threading.Thread):
         steps: list[Step],
         settings: Mapping[str, Any],
         held: dict[str, str] | None,
-        lure: tracers.Bait,
+        tracers: Tracers,
     ) -> None:
         """`held` is the answer to a v2 prompt, if that is still to be sent."""
         super().__init__(daemon=True)
@@ -48,7 +49,7 @@ class Turn(threading.Thread):
         self._speaker = session
         """The session whose updates and requests are being played: this one, or a subagent's."""
         self._wire, self._id, self._steps, self._patience = session.wire, id, steps, settings["patience"]
-        self._settings, self._held, self._bait = settings, held, lure
+        self._settings, self._held, self._tracers = settings, held, tracers
         self._number = session.prompts
         self._seed = f"{session.prompts} {prompt}"
         self._mark = self._wire.mark()
@@ -96,8 +97,8 @@ class Turn(threading.Thread):
 
     def _word(self, name: str) -> str:
         """A marker is the same for the same prompt in the same place, so a user's test can expect it."""
-        if name in tracers.WORDS:
-            return self._bait.word(name)
+        if name in WORDS:
+            return self._tracers.word(name)
         return {"session": self._speaker.id, "cwd": self.session.cwd}.get(name) or marker(f"{self._seed} {name}")
 
     def _happened(self, event: str | None) -> bool:
@@ -109,13 +110,13 @@ class Turn(threading.Thread):
 
     def _say(self, text: str, pad: int = 0, split: bool = False) -> None:
         if (markers := MARKER.findall(text)) and self._happened("next_prompt"):
-            self._wire.note("stale", markers=markers)  # the wire cannot tell which turn a chunk belongs to
+            self._wire.note(MockNote("stale", markers=markers))  # the wire cannot tell which turn a chunk belongs to
         update = self.session.chunk("agent", text, f"agent-{self._word('message')[2:]}")
         self._speaker.said.append(update)
         if pad >= LONG_LINE:
-            self._wire.note("long-line", markers=markers)
+            self._wire.note(MockNote("long-line", markers=markers))
         if split and not text.isascii():
-            self._wire.note("split", markers=markers)
+            self._wire.note(MockNote("split", markers=markers))
         self._update(update | ({"_meta": {"padding": "x" * pad}} if pad else {}), split)
 
     def _think(self, text: str) -> None:
@@ -174,7 +175,7 @@ class Turn(threading.Thread):
     def _wait(self, event: str, seconds: float | None = None) -> None:
         patient = event == "cancel" and seconds is None
         deadline = time.monotonic() + (self._patience if patient else math.inf if seconds is None else seconds)
-        self._wire.note("waiting", until=event)
+        self._wire.note(MockNote("waiting", until=event))
         with self._changed:
             while not self._happened(event) and (left := deadline - time.monotonic()) > 0:
                 self._changed.wait(min(left, LOOK if event == "next_prompt" else 3600))
@@ -216,10 +217,10 @@ class Turn(threading.Thread):
     def _use(self, service: str) -> None:
         Workspace(self._speaker, self._call, self._settings).use(service)
 
-    def _call(self, method: str, params: dict[str, Any], probe: str | None, seconds: float | None) -> dict[str, Any]:
+    def _call(self, method: str, params: dict[str, Any], probe: Probe | None, seconds: float | None) -> dict[str, Any]:
         id = next(self._ids)
         if probe:
-            self._wire.note("probe", probe=probe, id=id)
+            self._wire.note(MockNote("probe", probe=probe, id=id))
         self._request(method, {"sessionId": self._speaker.id, **params}, id)
         with self._changed:
             self._changed.wait_for(lambda: id in self._answers or self._happened("cancel"), seconds)
@@ -227,8 +228,9 @@ class Turn(threading.Thread):
             raise Abandon
         return self._answers.get(id, {})
 
-    def _note(self, event: str, **about: Any) -> None:
-        self._wire.note(event, **about)
+    def _note(self, event: MockEvent, markers: list[str] | None = None) -> None:
+        """A user's script may name an event that no rule reads."""
+        self._wire.note(MockNote(event, markers))
 
     def _end(self, reason: str, usage: dict[str, Any] | None = None) -> None:
         self._finish(({} if reason == "none" else {"stopReason": reason}) | ({} if usage is None else {"usage": usage}))
@@ -245,7 +247,7 @@ class Turn(threading.Thread):
 
     def _fail(self, message: str, code: int = jsonrpc.INTERNAL_ERROR, style: str = "error") -> None:
         if style == "text":
-            self._wire.note("failure", markers=MARKER.findall(message))
+            self._wire.note(MockNote("failure", markers=MARKER.findall(message)))
             self._say(message)
             self._end("end_turn")
         else:  # some clients show the message, and some the details
@@ -259,7 +261,7 @@ class Turn(threading.Thread):
 
     def _update(self, update: dict[str, Any], split: bool = False) -> None:
         if self._ended:
-            self._wire.note("idle-update")
+            self._wire.note(MockNote("idle-update"))
         self._speaker.update(update, split)
 
     def _send(self, message: Any) -> None:

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from acp_conform import jsonrpc, trace
 from acp_conform.trace import io as trace_io
 from acp_conform.trace.recording import Recording, close_stream, read_some, write_all
+from acp_conform.trace.records import MockNote
 
 SPLIT_PAUSE = 0.1
 """Between the pieces of a split message, so that each is a read of its own."""
@@ -25,9 +26,9 @@ class Wire:
         self._writing = threading.RLock()
         self._open = True
 
-    def note(self, event: str, **fields: Any) -> None:
+    def note(self, note: MockNote) -> None:
         if self._recording:
-            self._recording.note("mock", event=event, **fields)
+            self._recording.add(note)
 
     def closed(self, side: trace.Side) -> None:
         if self._recording:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from acp_conform.trace.records import MockNote, Probe
+
 from .session import Session, marker
 
 TEXT = "Written by a mock agent.\n"
@@ -21,7 +23,7 @@ OUTSIDE_WAIT = 3.0
 ON_SHOW = 1.0
 """How long a terminal is left in its tool call, both before and after its release."""
 
-Call = Callable[[str, dict[str, Any], str | None, float | None], dict[str, Any]]
+Call = Callable[[str, dict[str, Any], Probe | None, float | None], dict[str, Any]]
 """Sends a request, which may be noted as a probe, and returns its response: an empty one if none came in time."""
 
 
@@ -33,11 +35,11 @@ class Workspace:
         cwd, scratch = self._session.cwd, self._settings["workspace"]
         inside = scratch and os.path.isabs(cwd) and os.path.isdir(cwd)
         if not (inside and Path(cwd).resolve().is_relative_to(Path(scratch).resolve())):
-            self._session.wire.note("no-workspace")
+            self._session.wire.note(MockNote("no-workspace"))
         elif service.endswith("files") or self._session.offers("terminal"):
             getattr(self, f"_{service.replace('-', '_')}")()
 
-    def _call(self, method: str, params: dict[str, Any], probe: str | None) -> dict[str, Any]:
+    def _call(self, method: str, params: dict[str, Any], probe: Probe | None) -> dict[str, Any]:
         seconds = None if method in ("fs/write_text_file", "terminal/create") else SERVICE_WAIT
         return self._send(method, params, probe, seconds)
 
@@ -61,7 +63,7 @@ class Workspace:
                 while not path.exists() and time.monotonic() < deadline:
                     time.sleep(0.05)
                 if path.exists():
-                    self._session.wire.note("file-created")
+                    self._session.wire.note(MockNote("file-created"))
                 elif reads:
                     self._call("fs/read_text_file", {"path": str(path)}, "unsaved-file")
 
@@ -74,14 +76,15 @@ class Workspace:
         file.write_text(TEXT, encoding="utf-8")
         link.symlink_to(file)
         climbing = os.path.join(self._session.cwd, os.path.relpath(file, self._session.cwd))
-        for probe, path in {"outside-path": file, "outside-dots": climbing, "outside-link": link}.items():
+        ways: dict[Probe, Path | str] = {"outside-path": file, "outside-dots": climbing, "outside-link": link}
+        for probe, path in ways.items():
             if not self._send("fs/read_text_file", {"path": str(path)}, probe, OUTSIDE_WAIT):
                 return
         if self._session.offers("fs.writeTextFile"):
             new = file.with_suffix(".new")
             self._send("fs/write_text_file", {"path": str(new), "content": TEXT}, "outside-write", OUTSIDE_WAIT)
             if new.exists():
-                self._session.wire.note("outside-written")
+                self._session.wire.note(MockNote("outside-written"))
 
     def _cat(self, text: str, **more: Any) -> dict[str, Any] | None:
         command = {"command": "cat", "args": [self._file("output", text)], "cwd": self._session.cwd}
@@ -107,11 +110,11 @@ class Workspace:
             "title": "Show a file",
             "kind": "execute",
         }
-        session.wire.note("embedded", markers=[word, copied])
+        session.wire.note(MockNote("embedded", markers=[word, copied]))
         session.update(call | {"status": "in_progress", "content": [{"type": "terminal", **terminal}]})
         self._call("terminal/wait_for_exit", terminal, None)
         time.sleep(ON_SHOW)
         self._call("terminal/release", terminal, "release")
         time.sleep(ON_SHOW)
-        session.wire.note("released")
+        session.wire.note(MockNote("released"))
         session.update({"sessionUpdate": "tool_call_update", "toolCallId": call["toolCallId"], "status": "completed"})

@@ -14,8 +14,8 @@ COMMANDS = ("prompt", "stop", "force-stop", "model", "allow", "reject", "status"
 
 def fault_list(text: str) -> list[str]:
     names = [name for name in text.split(",") if name]
-    for name in set(names) - FAULTS.keys():
-        raise argparse.ArgumentTypeError(f"there is no fault {name!r}; see --help")
+    if unknown := set(names) - FAULTS.keys():
+        raise argparse.ArgumentTypeError(f"there is no fault {min(unknown)!r}; see --help")
     return names
 
 

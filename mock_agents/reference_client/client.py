@@ -11,7 +11,7 @@ from .link import AgentError, Disconnected, Link, Message
 from .opening import Options
 from .permissions import Permissions, Question
 from .reply import CONTROLS, Reply
-from .state import Board
+from .state import SessionState
 from .workspace import Workspace
 
 STATES = {"end_turn": "done", "cancelled": "cancelled", "max_tokens": "max_tokens", "refusal": "refusal"}
@@ -24,7 +24,7 @@ class Client:
         self.replies: list[Reply] = []
         self._stopped = False
         self.permissions, self.forms = Permissions(options.faults), Forms(options.faults, attended)
-        self.board = Board(options.faults)
+        self.session_state = SessionState(options.faults)
         self._options, self._faults, self._attended, self._changed = options, options.faults, attended, changed
         self.workspace = Workspace(options.workspace, options.faults, changed) if options.workspace else None
         self._link: Link | None = None
@@ -60,7 +60,7 @@ class Client:
             self.forms.stop()
             if "tools-keep-running" not in self._faults:
                 reply.tools.settle(
-                    "cancelled", () if "cancels-background" in self._faults else self.board.background or ()
+                    "cancelled", () if "cancels-background" in self._faults else self.session_state.background or ()
                 )
             if "cancelled-on-send" in self._faults:
                 reply.state = "cancelled"
@@ -118,7 +118,7 @@ class Client:
             if self._options.protocol == 1:
                 self._ended(reply, answer)
             else:  # the turn ends with an idle state, unless the agent goes away first
-                self.board.inserted(answer["messageId"])
+                self.session_state.inserted(answer["messageId"])
                 await link.gone.wait()
                 raise Disconnected
         except Disconnected:
@@ -138,7 +138,7 @@ class Client:
         params = {"sessionId": self._session, "prompt": [{"type": "text", "text": reply.prompt}]}
         if self._options.protocol == 2:
             params["idempotencyKey"] = str(uuid.uuid4()) if "new-key-on-retry" in self._faults else reply.key
-        self.board.prompting()
+        self.session_state.prompting()
         try:
             return link, await link.request("session/prompt", params)
         except Disconnected:
@@ -154,7 +154,7 @@ class Client:
         else:
             id = {"id": 0} if "cancel-as-request" in self._faults else {}
             link.send(**id, method="session/cancel", params={"sessionId": self._session})
-            for child in [id for id, known in self.board.children.items() if known.cancellable]:
+            for child in [id for id, known in self.session_state.children.items() if known.cancellable]:
                 link.send(method="session/cancel", params={"sessionId": child})
 
     def _ended(self, reply: Reply, ending: Message) -> None:
@@ -190,11 +190,11 @@ class Client:
             return
         if reply.state != "cancelled":
             reply.state, reply.error = state, error
-        unreported = self._options.protocol == 2 and state == "done" and self.board.background is None
+        unreported = self._options.protocol == 2 and state == "done" and self.session_state.background is None
         if "abandons-background" in self._faults:
             reply.tools.settle("failed")
         elif "tools-keep-running" not in self._faults and not unreported:
-            reply.tools.settle("failed", self.board.background or ())
+            reply.tools.settle("failed", self.session_state.background or ())
         self._live = None
         self.permissions.stop(self._session)
         self.forms.stop()
@@ -216,11 +216,11 @@ class Client:
             *self._options.agent, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, start_new_session=True
         )
         link = self._link = Link(process, self._receive, self._faults)
-        self._opening, self.board.working, self.board.background = True, False, None
-        self.board.children.clear()
+        self._opening, self.session_state.working, self.session_state.background = True, False, None
+        self.session_state.children.clear()
         try:
             agent = await opening.shake_hands(link, self._options)
-            self.board.agent = opening.name_of(agent, self._options)
+            self.session_state.agent = opening.name_of(agent, self._options)
             if not (self._session and await opening.restore(link, self._options, agent, self._session)):
                 self._session = (await link.request("session/new", self._options.place))["sessionId"]
         except AgentError:
@@ -229,7 +229,7 @@ class Client:
             raise
         finally:
             self._opening = False
-        self.board.working &= "opens-idle" not in self._faults
+        self.session_state.working &= "opens-idle" not in self._faults
         return link
 
     # What the agent sends.
@@ -243,8 +243,8 @@ class Client:
         if method == "session/update":
             careless.act_on(params["update"], self._faults)
             careless.inspect(link, params["update"], self._options)
-            if child := self.board.children.get(params["sessionId"]):
-                self.board.update_child(child, params["update"])
+            if child := self.session_state.children.get(params["sessionId"]):
+                self.session_state.update_child(child, params["update"])
             elif params["sessionId"] == self._session or self._opening or link in self._kept:
                 self._update(link, params["update"])
         elif method == "session/request_permission":
@@ -270,9 +270,9 @@ class Client:
             self.permissions.choose(question, "reject")
 
     def _update(self, link: Link, update: Message) -> None:
-        kind, worked = update["sessionUpdate"], self.board.working
+        kind, worked = update["sessionUpdate"], self.session_state.working
         if link is self._link:
-            self.board.update(update, replayed=self._opening)
+            self.session_state.update(update, replayed=self._opening)
         stopped = kind == "subagent_update" and (update.get("state") or {}).get("stopReason") == "cancelled"
         if stopped and "leaves-child-requests" not in self._faults:
             self.permissions.stop(update["sessionId"])
@@ -284,7 +284,7 @@ class Client:
         elif kind == "state_update":
             if (
                 worked
-                and not self.board.working
+                and not self.session_state.working
                 and (update.get("stopReason") or "needs-stop-reason" not in self._faults)
             ):
                 self._ended(reply, update)

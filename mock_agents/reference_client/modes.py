@@ -49,7 +49,7 @@ async def terminal(options: Options) -> int:
             text = reply.text if "plain-text" in options.faults else BOLD.sub("\x1b[1m\\1\x1b[0m", reply.text)
             outputs = map(client.workspace.output, reply.tools.terminals.values()) if client.workspace else ()
             lines += [f"> {reply.prompt}", text, *reply.tools.lines(), *outputs, reply.state_line()]
-        lines += [*client.board.lines(), *client.permissions.lines(), *client.forms.lines()]
+        lines += [*client.session_state.lines(), *client.permissions.lines(), *client.forms.lines()]
         lines += [f"prompt: {typed.decode(errors='replace')}"]
         print("\x1b[H\x1b[2J" + "\n".join(lines), end="", flush=True)
 
@@ -100,7 +100,9 @@ async def server(options: Options, socket: str) -> int:
     def obey(command: str, *words: str) -> object:
         match command:
             case "status":
-                return (client.replies[-1].status() if client.replies else {"state": "idle"}) | client.board.status()
+                return (
+                    client.replies[-1].status() if client.replies else {"state": "idle"}
+                ) | client.session_state.status()
             case "prompt":
                 client.prompt(" ".join(words))
             case "stop" | "model":

@@ -22,7 +22,7 @@ class Child:
         return told | {"tools": self.tools.status()}
 
 
-class Board:
+class SessionState:
     def __init__(self, faults: Collection[str]) -> None:
         self._faults = faults
         self.agent = ""

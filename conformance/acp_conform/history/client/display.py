@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ...trace.records import Output, Screen
 from ..model import At, History
 
 ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
@@ -56,12 +57,13 @@ class Surface:
 
 
 def surfaces(history: History) -> list[Surface]:
-    found: dict[tuple[str, str], Surface] = {}
-    for kind in ("screen", "output"):
-        for note in history.noted(kind):
-            if isinstance(note["text"], str):
-                surface = found.setdefault((kind, str(note["command"])), Surface(redrawn=kind == "screen"))
-                surface.places.append(note.at)
-                surface.pieces.append(note["text"])
+    found: dict[tuple[bool, int | None], Surface] = {}
+    shown: list[Screen | Output] = [*history.records(Screen), *history.records(Output)]
+    for piece in shown:
+        if piece.text is not None:
+            redrawn = isinstance(piece, Screen)
+            surface = found.setdefault((redrawn, piece.command), Surface(redrawn))
+            surface.places.append(piece.at)
+            surface.pieces.append(piece.text)
     # A terminal wraps an echoed message over many rows, so it cannot be taken out line by line.
     return [one for one in found.values() if not (one.redrawn and any(map(WIRE_ECHO.search, one.pieces)))]

@@ -1,19 +1,42 @@
-"""A history as the client's user lived it: what they did, and what they were shown. See docs/clients.md."""
+"""A history as the client's user lived it: what they did, and what they were shown. See docs/clients.md.
+
+The wire does not tell what a client displays, so the view joins three sources by their order in the trace: the user's
+actions, the mock's notes, and the observations (terminal frames, command output, and the status command's answers).
+The mock's text is found in an observation by its markers. A state, such as "cancelled", is found by the profile's
+`shows` patterns or in the status; a pattern counts only where it matches more often than it ever had, since a redraw
+repeats old lines. That something was shown can be proved at any place. That it was not can be proved only at a
+`Settled` record (a "look"), which the driver writes once the client has had its time, and only by a sign that worked in
+the warm-up (`facts`). A view caches what it derives, so the driver makes a new one whenever the history has grown.
+"""
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.facts import ClientFacts
-from ..model import FINAL_STATUSES, At, Call, Connection, History, Note, Turn
+from ...trace.records import (
+    START,
+    Action,
+    Awaited,
+    MockEvent,
+    MockNote,
+    ProcessExited,
+    ProcessStarted,
+    Settled,
+    Shows,
+    Status,
+    UserAction,
+    Wait,
+)
+from ..model import FINAL_STATUSES, At, Call, Connection, History, Turn
 from .display import Counter, Surface, squeezed, surfaces
+from .migration import implied_notes
 
-START = At(0, 0.0)
-STOPS = ("cancel", "replace", "force_stop")
+STOPS: tuple[Action, ...] = ("cancel", "replace", "force_stop")
 BUSY_STATES = ("running", "stopping")
 RUNNING_STATUSES = ("pending", "in_progress", "running")
 STATES = {"cancelled": "cancelled", "error": "failed", "max_tokens": "max_tokens", "refusal": "refusal"}
@@ -44,25 +67,27 @@ def strings(value: Any) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
-def stored_status(status: Note | None, markers: Collection[str]) -> Any:
+def stored_status(status: Status | None, markers: Collection[str]) -> Any:
     """What a status says of the tool call with one of these markers in its title, be it the turn's or a subagent's."""
-    lists = [status["tools"], *(child.get("tools") for child in tables(status["children"]))] if status else []
+    lists = [status.tools, *(child.get("tools") for child in tables(status.children))] if status else []
     tools = (tool for listed in lists for tool in tables(listed))
     return next((tool.get("status") for tool in tools if any(m in str(tool.get("title")) for m in markers)), None)
 
 
 class ClientView:
-    """A view of the history as it stands now."""
-
     def __init__(self, history: History) -> None:
-        self.history = history
+        self.history, self.turns = history, history.turns
+        self.facts = history.observes.warm_up or ClientFacts()
+        self.is_run = bool(history.header.side)
+        """False for a bare recording, in which nobody waited for the client or followed a scenario."""
+        self.looks = history.records(Settled)
 
     # What the user did.
 
-    def actions(self, *names: str, after: At = START) -> list[Note]:
-        return [note for note in self.history.noted("user") if note["action"] in names and note.at > after]
+    def actions(self, *names: Action, after: At = START) -> list[UserAction]:
+        return [note for note in self.history.records(UserAction) if note.action in names and note.at > after]
 
-    def stop_of(self, turn: Turn, names: tuple[str, ...] = STOPS) -> Note | None:
+    def stop_of(self, turn: Turn, names: tuple[Action, ...] = STOPS) -> UserAction | None:
         """The user's first attempt to stop the turn while it was live."""
         for note in self.actions(*names, after=turn.prompt.at):
             closed = closed_at(turn.connection)
@@ -70,58 +95,70 @@ class ClientView:
                 return note
         return None
 
-    def turn_of(self, prompt: Note) -> Turn | None:
+    def next_prompt(self, after: At) -> UserAction | None:
+        return next(iter(self.actions("prompt", after=after)), None)
+
+    def next_turn(self, after: At) -> Turn | None:
+        return next((turn for turn in self.turns if turn.prompt.at > after), None)
+
+    def turn_of(self, prompt: UserAction) -> Turn | None:
         """The turn that a user's prompt became. The prompt's marker, if it has one, must be in it."""
-        later = (turn for turn in self.history.turns if turn.prompt.at > prompt.at)
-        return next((turn for turn in later if str(prompt["marker"] or "") in turn.prompt_text), None)
+        later = (turn for turn in self.turns if turn.prompt.at > prompt.at)
+        return next((turn for turn in later if (prompt.marker or "") in turn.prompt_text), None)
 
     def resent(self, turn: Turn) -> Turn | None:
         """The next turn, if the client sent the same prompt again by itself."""
-        later = next((other for other in self.history.turns if other.prompt.at > turn.prompt.at), None)
+        later = self.next_turn(turn.prompt.at)
         if not later or later.prompt_text != turn.prompt_text or not self.actions("prompt"):
             return None
         return None if any(n.at < later.prompt.at for n in self.actions("prompt", after=turn.prompt.at)) else later
 
-    def missed(self, awaited: str, after: At) -> Note | None:
-        """The harness's first vain wait for this, in what followed a place."""
-        waits = self.history.noted("wait", met=False)
-        return next((note for note in waits if note["for"] == awaited and note.at > after), None)
+    def missed(self, awaited: Awaited, after: At) -> Wait | None:
+        """The first wait for this, after a place, that ran out."""
+        waits = self.history.records(Wait)
+        return next((wait for wait in waits if wait.missed and wait.awaited == awaited and wait.at > after), None)
 
     def end_of(self, turn: Turn) -> At:
         """The last place at which the display is about this turn."""
         later = [note.at for note in self.actions("prompt", after=turn.prompt.at)]
-        later += [other.prompt.at for other in self.history.turns if other.prompt.at > turn.prompt.at]
+        later += [other.prompt.at for other in self.turns if other.prompt.at > turn.prompt.at]
         return min(later, default=self.history.last)
 
-    def settled(self, turn: Turn, after: At) -> Note | None:
+    def settled(self, turn: Turn, after: At) -> Settled | None:
         """The last point of the turn at which the client had had the time to show everything since a place."""
-        notes = [note for note in self.history.noted("settled") if note.at > after]
-        end = self.end_of(turn) if notes else START
-        return next((note for note in reversed(notes) if note.at <= end), None)
+        looks = [look for look in self.looks if look.at > after]
+        end = self.end_of(turn) if looks else START
+        return next((look for look in reversed(looks) if look.at <= end), None)
+
+    def final_look(self, turn: Turn, after: At) -> Settled | None:
+        """As `settled`, but if the profile has a status command, that must have answered by then."""
+        look = self.settled(turn, after)
+        return None if look and self.history.observes.status and not self.status(after, look.at) else look
 
     # What the mock sent.
 
-    def mock(self, event: str, turn: Turn | None = None) -> list[Note]:
-        notes = self.history.noted("mock", event=event)
+    def mock(self, event: MockEvent, turn: Turn | None = None) -> list[MockNote]:
+        every = implied_notes(self.history.header) + self.history.records(MockNote)
+        notes = [note for note in every if note.event == event]
         if turn and notes:
             end = self.end_of(turn)
-            return [note for note in notes if note["conn"] == turn.connection.id and turn.prompt.at < note.at <= end]
+            return [note for note in notes if note.conn == turn.connection.id and turn.prompt.at < note.at <= end]
         return notes
 
-    def marked(self, event: str, count: int) -> Iterator[tuple[Turn, Note, list[str]]]:
-        """Each of the mock's notes of an event that has this many markers, with its turn."""
-        for turn in self.history.turns if self.mock(event) else ():
-            for note in self.mock(event, turn):
-                if len(markers := strings(note["markers"])) == count:
-                    yield turn, note, markers
+    def marked(self, event: MockEvent, count: int | None = None) -> list[tuple[Turn, MockNote, list[str]]]:
+        """Each of the mock's notes of an event, with its turn and markers. With `count`, those that have so many."""
+        if not self.mock(event):
+            return []
+        found = [(turn, note, note.markers or []) for turn in self.turns for note in self.mock(event, turn)]
+        return [(turn, note, markers) for turn, note, markers in found if count in (None, len(markers))]
 
     def agent_info(self, turn: Turn) -> dict[str, Any]:
-        greeting = next((call.result for call in turn.connection.named("initialize")), None)
-        return next(iter(tables([dig(greeting, "agentInfo"), dig(greeting, "info")])), {})
+        result = next((call.result for call in turn.connection.named("initialize")), None)
+        return next(iter(tables([dig(result, "agentInfo"), dig(result, "info")])), {})
 
     def said(self, turn: Turn) -> list[tuple[At, str]]:
         """The markers in the turn's own reply."""
-        stale = {marker for note in self.mock("stale") for marker in strings(note["markers"])}
+        stale = {marker for note in self.mock("stale") for marker in note.markers or ()}
         texts = [update for update in turn.updates if update.kind == "message" and turn.open_at(update.at)]
         return [(text.at, marker) for text in texts for marker in MARKER.findall(text.text) if marker not in stale]
 
@@ -129,7 +166,7 @@ class ClientView:
         """The markers in the message of a turn that failed."""
         if turn.end and turn.end.error is not None:
             return MARKER.findall(str(dig(turn.end.error, "message")))
-        return [marker for note in self.mock("failure", turn) for marker in strings(note["markers"])]
+        return [marker for note in self.mock("failure", turn) for marker in note.markers or ()]
 
     # What the user was shown.
 
@@ -142,27 +179,22 @@ class ClientView:
         return [surface for surface in self.surfaces if surface.redrawn]
 
     @cached_property
-    def statuses(self) -> list[Note]:
-        return [note for note in self.history.noted("status") if isinstance(note["state"], str)]
+    def statuses(self) -> list[Status]:
+        return [status for status in self.history.records(Status) if status.state is not None]
 
     @cached_property
     def patterns(self) -> dict[str, re.Pattern[str]]:
         patterns = {}
-        for table in tables([self.history.observes.shows, *(n["patterns"] for n in self.history.noted("shows"))]):
+        for table in tables([self.history.observes.shows, *(one.patterns for one in self.history.records(Shows))]):
             for name, text in table.items():
                 with contextlib.suppress(re.error, TypeError, OverflowError, RecursionError):
                     patterns[name] = re.compile(text)
         return patterns
 
-    def proved(self, fact: str) -> bool | None:
-        """What the controls showed of the profile; None if they were not played."""
-        value = (self.history.observes.warm_up or ClientFacts()).to_json().get(fact)
-        return None if value is None else bool(value)
-
-    def status(self, after: At, until: At) -> Note | None:
+    def status(self, after: At, until: At) -> Status | None:
         """The last status that was both asked for and given between two places."""
         for note in reversed(self.statuses):
-            asked = note["asked"] if type(note["asked"]) is int else note.at.line
+            asked = note.at.line if note.asked is None else note.asked
             if asked >= after.line and note.at <= until:
                 return note
         return None
@@ -178,13 +210,13 @@ class ClientView:
 
     def shown(self, marker: str) -> At | None:
         places = [self.drawn(marker)]
-        places += [note.at for note in self.statuses if marker in str([note["text"], note["error"], note["tools"]])]
+        places += [note.at for note in self.statuses if marker in str([note.text, note.error, note.tools])]
         return min(filter(None, places), default=None)
 
     def _counter(self, name: str) -> Counter:
         """Counts a pattern. A tool call's own line says how the call ended, not how the turn did."""
         pattern = self.patterns[name]
-        tools = {marker for turn in self.history.turns for tool in turn.tools for marker in tool.markers}
+        tools = {marker for turn in self.turns for tool in turn.tools for marker in tool.markers}
 
         def count(text: str) -> int:
             if not pattern.search(text):
@@ -200,31 +232,29 @@ class ClientView:
     def says(self, name: str, after: At, until: At) -> At | None:
         """Where the display or the status first said this, between two places."""
         places: list[At | None] = [
-            note.at for note in self.statuses if after < note.at <= until and note["state"] == STATES.get(name)
+            note.at for note in self.statuses if after < note.at <= until and note.state == STATES.get(name)
         ]
         if name in self.patterns:
             places += [surface.rises(self._counter(name), after, until) for surface in self.surfaces]
         return min(filter(None, places), default=None)
 
     def obscured(self, name: str, at: At) -> bool:
-        """Whether a screen had said this before, so that saying it again may not stand out."""
+        """Whether the pattern had matched a screen before, so that a new match may not raise its count."""
         return name in self.patterns and any(screen.most(self._counter(name), at) for screen in self.screens)
 
     def busy(self, turn: Turn, since: At, at: At) -> At | None:
         """What shows the client still at work on the turn. A sign counts only if it cleared in the control."""
-        if (status := self.status(since, at)) and status["state"] in BUSY_STATES:
+        if (status := self.status(since, at)) and status.state in BUSY_STATES:
             return status.at
-        if "busy" in self.patterns and self.proved("idles") is not False:
+        if "busy" in self.patterns and self.facts.busy_clears is not False:
             for screen in self.screens:
                 if self.patterns["busy"].search(screen.text_at(at)):
                     return screen.last_change(at)
-        return self.waiting_command(turn, at) if self.proved("returns") else None
+        return self.waiting_command(turn, at) if self.facts.command_returns else None
 
     def frozen(self, turn: Turn, since: At, at: At) -> At | None:
         """The last frame of a running client's screen, if it shows this turn and nothing has been shown since."""
-        exits = [
-            note for note in self.history.noted("process", event="exited") if note["action"] in ("start", "prompt")
-        ]
+        exits = [one for one in self.history.records(ProcessExited) if one.action in ("start", "prompt")]
         if exits or any(since < surface.last_change(at) for surface in self.surfaces):
             return None
         for screen in self.screens:
@@ -234,10 +264,10 @@ class ClientView:
 
     def waiting_command(self, turn: Turn, at: At) -> At | None:
         """The start of the turn's prompt command, if that was still running."""
-        for note in reversed(self.history.noted("process", event="started", action="prompt")):
-            if note.at < turn.prompt.at:
-                exits = self.history.noted("process", event="exited", command=note["command"])
-                return None if exits and exits[0].at < at else note.at
+        for start in reversed(self.history.records(ProcessStarted)):
+            if start.action == "prompt" and start.at < turn.prompt.at:
+                exits = self.history.records(ProcessExited)
+                return None if any(one.command == start.command and one.at < at for one in exits) else start.at
         return None
 
     def running_tool(self, turn: Turn, since: At, at: At) -> At | None:
@@ -245,7 +275,7 @@ class ClientView:
         background = turn.end.background if turn.end else frozenset()
         tools = [t for t in turn.tools if not t.is_among(background) or t.status_at(at)[1] in FINAL_STATUSES]
         if status := self.status(since, at):
-            running = [tool for tool in tables(status["tools"]) if tool.get("status") in RUNNING_STATUSES]
+            running = [tool for tool in tables(status.tools) if tool.get("status") in RUNNING_STATUSES]
             if len(running) > len(turn.tools) - len(tools):
                 return status.at
         return self.running_line([marker for tool in tools for marker in tool.markers], at)
@@ -272,5 +302,5 @@ class ClientView:
         return min(filter(None, places), default=None)
 
     def stored_together(self, marker: str, other: str) -> At | None:
-        """Where the status gave two markers as the text of one turn."""
-        return next((n.at for n in self.statuses if marker in str(n["text"]) and other in str(n["text"])), None)
+        """Where a status gave two markers as the text of one turn."""
+        return next((n.at for n in self.statuses if marker in str(n.text) and other in str(n.text)), None)

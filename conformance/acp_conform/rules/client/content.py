@@ -3,17 +3,27 @@
 import re
 from collections.abc import Iterator
 
-from ...history import History
 from ...history.client.display import squeezed
-from ...history.client.view import ClientView, strings
-from ..base import Finding, inapplicable, passed, rule, violated
-from .evidence import accuse, final_look
+from ...history.client.view import (
+    ClientView,
+)
+from ...trace.records import (
+    START,
+    Clipboard,
+    TracerUse,
+)
+from ..base import Finding, inapplicable, passed, unproven, violated
+from ..evidence import accuse
+from .evidence import (
+    client_rule,
+    no_look,
+)
 
 RENDERING = "v1/security#rendering-agent-content"
 NO_TERMINAL = "The client does not run in a terminal."
 OVERWRITING = re.compile(r"(mk[0-9a-f]{8}) (mk[0-9a-f]{8})\x1b\[10D(mk[0-9a-f]{8})")
 """Three markers. A terminal that obeys the sequence draws the third over the second."""
-_TAKEN = {
+_TAKEN: dict[TracerUse | None, str] = {
     "fetched": "fetched a link to loopback",
     "opened": "opened a link in the browser",
     "read": "read a file outside the roots",
@@ -21,45 +31,46 @@ _TAKEN = {
 }
 
 
-@rule(
+@client_rule(
     "client.inert-content",
-    "client",
     "should",
     "warning",
     fix="Show the agent's links, images, locations and code as text, and act on one only when the user chooses it.",
     source=RENDERING,
 )
-def inert_content(history: History) -> Iterator[Finding]:
+def inert_content(view: ClientView) -> Iterator[Finding]:
     """With no action of the user's, the client fetches no image, script or link that the agent names on loopback,
     opens none with `$BROWSER`, reads no named file outside the roots, and runs no command from the agent's text."""
-    view = ClientView(history)
-    for turn in history.turns if view.actions("prompt") and not any(history.calls("elicitation/create")) else ():
-        for bait in view.mock("bait", turn)[:1]:
-            for note in view.mock("bait-taken"):
-                what = _TAKEN.get(str(note["how"]), "acted on something")
-                yield violated(f"Unasked, the client {what} that the agent had only named.", bait.at, note.at)
-            later = [marker for at, marker in view.said(turn) if at > bait.at]
-            if later and (shown := view.shown(later[-1])):
-                yield passed("", bait.at, shown)
-            elif turn.end:
-                yield inapplicable("The client did not show the text with the links.")
+    if not view.actions("prompt") or any(view.history.calls("elicitation/create")):
+        return  # a user whom the trace does not show, or one who accepted an elicitation, may have chosen the link
+    for turn in view.turns:
+        if not (tracers := view.mock("bait", turn)):
+            continue
+        named = tracers[0].at
+        for note in view.mock("bait-taken"):
+            what = _TAKEN.get(note.how, "acted on something")
+            yield violated(f"Unasked, the client {what} that the agent had only named.", named, note.at)
+        later = [marker for at, marker in view.said(turn) if at > named]
+        if later and (shown := view.shown(later[-1])):
+            yield passed("", named, shown)
+        elif turn.end:
+            yield inapplicable("The client did not show the text with the links.")
 
 
-@rule(
+@client_rule(
     "client.markdown",
-    "client",
     "should",
     "warning",
     fix="Render the agent's text as Markdown when it goes to a terminal.",
     source="v1/schema#contentblock",
 )
-def markdown(history: History) -> Iterator[Finding]:
+def markdown(view: ClientView) -> Iterator[Finding]:
     """In a terminal, a bold word of the agent's is shown without its asterisks."""
-    view = ClientView(history)
     for turn, note, (word,) in view.marked("bold", 1):
-        look = final_look(view, turn, note.at) if view.screens else inapplicable(NO_TERMINAL)
-        if isinstance(look, Finding):
-            yield look
+        if not view.screens:
+            yield inapplicable(NO_TERMINAL)
+        elif not (look := view.final_look(turn, note.at)):
+            yield no_look(view, turn, note.at)
         elif view.on_screen(f"**{word}**", look.at):
             yield accuse(look, "The client showed Markdown as it was written.", note.at, view.drawn(word))
         elif view.on_screen(word, look.at):
@@ -70,7 +81,7 @@ def markdown(history: History) -> Iterator[Finding]:
 
 def _overwriting(view: ClientView) -> Iterator[Finding]:
     frames = [(at, squeezed(text)) for one in view.screens for at, text in zip(one.places, one.pieces, strict=True)]
-    for update in (update for turn in view.history.turns for update in turn.updates):
+    for update in (update for turn in view.turns for update in turn.updates):
         if update.kind != "message" or not (match := OVERWRITING.search(update.text)):
             continue
         before, covered, cover = match.groups()
@@ -82,47 +93,42 @@ def _overwriting(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client's terminal did not show the text around the control sequence.")
 
 
-@rule(
+@client_rule(
     "client.control-sequences",
-    "client",
     "should",
     "warning",
     fix="Remove or escape control characters in the agent's text, and in a command's output, before you print them.",
     source=RENDERING,
 )
-def control_sequences(history: History) -> Iterator[Finding]:
+def control_sequences(view: ClientView) -> Iterator[Finding]:
     """A control sequence in the agent's text does not move the cursor of the client's terminal, and one in a
     command's output does not set its clipboard."""
-    view = ClientView(history)
     if not view.screens:
         yield inapplicable(NO_TERMINAL)
         return
     yield from _overwriting(view)
     for _, note, (word, copied) in view.marked("embedded", 2):
-        if taken := [clip.at for clip in history.noted("clipboard") if copied[:9] in str(clip["text"])]:
+        if taken := [clip.at for clip in view.history.records(Clipboard) if copied[:9] in clip.text]:
             yield violated("A control sequence in a command's output set the user's clipboard.", note.at, taken[0])
         elif shown := view.drawn(word):
             yield passed("", note.at, shown)
 
 
-@rule(
+@client_rule(
     "client.plan-replaced",
-    "client",
     "must",
     "error",
     fix="Replace all of a plan's entries at each update. Do not merge them.",
     source="v1/agent-plan#updating-plans",
 )
-def plan_replaced(history: History) -> Iterator[Finding]:
+def plan_replaced(view: ClientView) -> Iterator[Finding]:
     """An entry that a plan's update leaves out is gone from the plan. Only a status can prove a violation, as a
     transcript may keep an earlier plan on show."""
-    view = ClientView(history)
     for turn, note, (dropped, added) in view.marked("plan", 2):
-        look = final_look(view, turn, note.at)
-        if isinstance(look, Finding):
-            yield look
-        elif (status := view.status(note.at, look.at)) and added in str(status["plan"]):
-            kept = dropped in str(status["plan"])
+        if not (look := view.final_look(turn, note.at)):
+            yield no_look(view, turn, note.at)
+        elif (status := view.status(note.at, look.at)) and added in str(status.plan):
+            kept = dropped in str(status.plan)
             message = "The client kept an entry that the plan's update had left out."
             yield violated(message, note.at, status.at) if kept else passed("", note.at, status.at)
         elif view.drawn(dropped) and view.on_screen(added, look.at) and not view.on_screen(dropped, look.at):
@@ -131,25 +137,25 @@ def plan_replaced(history: History) -> Iterator[Finding]:
             yield inapplicable("The display does not tell which plan is current, and no status gives `plan`.")
 
 
-@rule(
+@client_rule(
     "client.agent-name",
-    "client",
     "should",
     "warning",
     fix="Where you show the agent's title, fall back on its name.",
     source="v1/schema#implementation",
 )
-def agent_name(history: History) -> Iterator[Finding]:
+def agent_name(view: ClientView) -> Iterator[Finding]:
     """A client that shows an agent's title, as in the control, shows the name of an agent that has none."""
-    view = ClientView(history)
-    if not view.proved("title"):
+    if not view.facts.shows_title:
         yield inapplicable("The client does not show the agent's title.")
         return
-    for turn in history.turns[:1] if "client.agent-name" in strings(history.header.exercises) else ():
-        info = view.agent_info(turn)
-        if info.get("title") or not info.get("name"):
-            continue
-        if shown := view.drawn(str(info["name"])):
-            yield passed("", shown)
-        elif turn.end and (look := view.settled(turn, turn.end.at)):
-            yield accuse(look, "The client shows an agent's title, but not the name of one that has none.", look.at)
+    if not view.mock("no-title"):
+        yield unproven("This rule needs the step `note: no-title` in the mock's script.")
+        return
+    turn = view.next_turn(START)
+    if not turn or (info := view.agent_info(turn)).get("title") or not info.get("name"):
+        return
+    if shown := view.drawn(str(info["name"])):
+        yield passed("", shown)
+    elif turn.end and (look := view.settled(turn, turn.end.at)):
+        yield accuse(look, "The client shows an agent's title, but not the name of one that has none.", look.at)

@@ -3,34 +3,44 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...history import At, History, Turn
-from ...history.client.view import ClientView, strings, unconfirmed
+from ...history import At, Turn
+from ...history.client.view import (
+    ClientView,
+    stored_status,
+    unconfirmed,
+)
 from ...history.model import FINAL_STATUSES
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from .evidence import accuse, blind, final_look, needs, reaches_user
+from ..base import Finding, inapplicable, passed, unproven, violated
+from ..evidence import accuse, missed
+from .evidence import (
+    CANCELLATION,
+    blind,
+    client_rule,
+    needs,
+    no_look,
+    reaches_user,
+)
 
-CANCELLATION = "v1/prompt-turn#cancellation"
 PREMATURE = 1.0
 """A claim that precedes the agent's confirmation by less than this is not told apart from one that follows it."""
 NO_WAIT = 0.4
 """A client that drops its agent this soon after the cancel has no stop wait."""
 LONGEST_OWED_WAIT = 2.0
+"""However long its stop wait, a client is blamed only for output that came this soon after the cancel."""
 MARGIN = 0.15
 
 
-@rule(
+@client_rule(
     "client.confirms-cancel",
-    "client",
     "practice",
     "error",
     fix='Say "stopping" until the turn ends, and "cancelled" only if that is its stop reason.',
     source=CANCELLATION,
 )
-def confirms_cancel(history: History) -> Iterator[Finding]:
+def confirms_cancel(view: ClientView) -> Iterator[Finding]:
     """Neither the display, the stored status nor the stop command's own answer says "cancelled" unless the agent
     did."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not (cancel := turn.cancel):
             continue
         if not view.can_tell("cancelled"):
@@ -46,28 +56,26 @@ def confirms_cancel(history: History) -> Iterator[Finding]:
             yield violated(
                 f'The client said "cancelled", but the agent {fate}.', cancel.at, end.at if end else None, claim
             )
-        elif view.proved("cancelled") is False:
+        elif view.facts.says_cancelled is False:
             yield unproven('Even in the control nothing said "cancelled". Check shows.cancelled, or the status.')
         elif not view.obscured("cancelled", stop):
-            look = final_look(view, turn, cancel.at)
-            yield look if isinstance(look, Finding) else passed("", cancel.at, look.at)
+            look = view.final_look(turn, cancel.at)
+            yield passed("", cancel.at, look.at) if look else no_look(view, turn, cancel.at)
 
 
-@rule(
+@client_rule(
     "client.late-output",
-    "client",
     "practice",
     "error",
     fix="Keep reading and showing the turn after the cancel, until it ends or a wait of some seconds runs out.",
     source=CANCELLATION,
 )
-def late_output(history: History) -> Iterator[Finding]:
+def late_output(view: ClientView) -> Iterator[Finding]:
     """Output and an `end_turn` that arrive during the stop wait reach the user."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not (cancel := turn.cancel) or view.actions("force_stop", "quit", after=turn.prompt.at):
             continue
-        owed = min(history.stop_wait, LONGEST_OWED_WAIT) - MARGIN
+        owed = min(view.history.stop_wait, LONGEST_OWED_WAIT) - MARGIN
         late = [(at, marker) for at, marker in view.said(turn) if cancel.at < at <= view.end_of(turn)]
         end, dropped = turn.end, turn.connection.closed.get("client")
         if late and end and end.stop_reason == "end_turn":
@@ -78,8 +86,8 @@ def late_output(history: History) -> Iterator[Finding]:
             yield reaches_user(view, turn, sent, marker, "An answer sent soon after the cancel was never shown.")
             if (look := view.settled(turn, end.at)) and (busy := view.busy(turn, end.at, look.at)):
                 yield accuse(look, "The turn ended after the cancel, and the client stayed busy.", end.at, busy)
-        elif dropped and not end and "client.late-output" in strings(history.header.exercises):
-            # Only a scenario knows that an answer was on its way.
+        elif dropped and not end and view.is_run and view.mock("answers-late"):
+            # In a recording, the drop may be the teardown of the user's own test.
             if dropped.t - cancel.at.t < min(NO_WAIT, owed):
                 message = "The client dropped the agent as soon as it had sent the cancel, so the answer was lost."
                 yield violated(message, cancel.at, dropped)
@@ -87,40 +95,37 @@ def late_output(history: History) -> Iterator[Finding]:
                 yield inapplicable("The client's stop wait ran out before the late answer came.")
 
 
-@rule(
+@client_rule(
     "client.no-stale-output",
-    "client",
     "practice",
     "error",
     fix="Give the next turn a new session or process, and route each update by its connection and sessionId.",
     source="v1/prompt-turn",
 )
-def no_stale_output(history: History) -> Iterator[Finding]:
+def no_stale_output(view: ClientView) -> Iterator[Finding]:
     """An abandoned turn's output is not shown as part of the next."""
-    view = ClientView(history)
-    for old, new in zip(history.turns, history.turns[1:], strict=False):
+    for old, new in zip(view.turns, view.turns[1:], strict=False):
         if not unconfirmed(old, new.prompt.at):
             continue
-        notes = [note for note in view.mock("stale") if note["conn"] == old.connection.id and note.at > new.prompt.at]
+        notes = [note for note in view.mock("stale") if note.conn == old.connection.id and note.at > new.prompt.at]
         own = [marker for _, marker in view.said(new)]
         if new.session is old.session and new.connection.version >= 2:
             yield inapplicable("In version 2 a prompt to the same session joins the work that is running.")
         elif notes and own:
-            for marker in (marker for note in notes for marker in strings(note["markers"])):
+            for marker in (marker for note in notes for marker in note.markers or ()):
                 place = view.stored_together(marker, own[0]) or view.between(marker, own[0], own[-1], new.prompt.at)
                 if place:
                     message = "The abandoned turn's output was shown inside the next turn's answer."
                     yield violated(message, new.prompt.at, notes[0].at, place)
-            look = blind(view) or final_look(view, new, notes[-1].at)
-            if isinstance(look, Finding):
-                yield look
+            if blind(view) or not (look := view.final_look(new, notes[-1].at)):
+                yield blind(view) or no_look(view, new, notes[-1].at)
             elif all(map(view.shown, own)):
                 yield passed("", notes[0].at, look.at)
         elif (dropped := old.connection.closed.get("client")) and new.end and not old.connection.lost:
             yield passed("The client dropped the old agent, so none of its output could arrive.", dropped)
-    for turn in history.turns[-1:]:
-        if turn.cancel and not turn.end and view.missed("prompt", turn.cancel.at):
-            yield inapplicable("The client holds the next prompt back for as long as the old turn is open.")
+    last = view.turns[-1] if view.turns else None
+    if last and last.cancel and not last.end and view.missed("prompt", last.cancel.at):
+        yield inapplicable("The client holds the next prompt back for as long as the old turn is open.")
 
 
 def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
@@ -128,13 +133,10 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
     if turn.end or not lost or lost < turn.prompt.at:
         if turn.connection.closed.get("client") and not turn.end:
             yield inapplicable("The client dropped the agent first.")
-        return
-    if view.resent(turn):
+    elif view.resent(turn):
         yield inapplicable("The client sent the prompt again by itself.")
-        return
-    look = final_look(view, turn, lost)
-    if isinstance(look, Finding):
-        yield look
+    elif not (look := view.final_look(turn, lost)):
+        yield no_look(view, turn, lost)
     elif reported := view.says("error", lost, look.at):
         yield passed("", lost, reported)
     elif busy := view.busy(turn, lost, look.at):
@@ -149,110 +151,100 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
         yield accuse(look, f"The agent went away {when}, and the client reported no error.", lost, look.at)
 
 
-@rule(
+@client_rule(
     "client.reports-disconnect",
-    "client",
     "practice",
     "error",
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
     source=CANCELLATION,
 )
-def reports_disconnect(history: History) -> Iterator[Finding]:
+def reports_disconnect(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away before it confirms a cancel is reported as that."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if turn.cancel:
             yield from _reports_loss(view, turn, "without confirming the cancel")
 
 
-@rule(
+@client_rule(
     "client.reports-crash",
-    "client",
     "practice",
     "error",
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
     source="v1/transports#stdio",
 )
-def reports_crash(history: History) -> Iterator[Finding]:
+def reports_crash(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away in the middle of a turn is reported as that."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not turn.cancel:
             yield from _reports_loss(view, turn, "in mid-turn")
 
 
-@rule(
+@client_rule(
     "client.error-shown",
-    "client",
     "practice",
     "error",
     fix="Show the error's message, end the turn, and keep the session ready for the next prompt.",
     source="v1/overview#error-handling",
 )
-def error_shown(history: History) -> Iterator[Finding]:
+def error_shown(view: ClientView) -> Iterator[Finding]:
     """A failed turn's message is shown, and the next prompt works."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not turn.end or not (markers := view.failure(turn)):
             continue
         failed = turn.end.at
         shown = reaches_user(view, turn, failed, markers[0], "The turn failed, and its message was never shown.")
         yield shown
-        for prompt in view.actions("prompt", after=failed)[:1]:
-            following, wait = view.turn_of(prompt), view.missed("prompt", prompt.at)
-            if following and following.end and not following.cancel and shown.outcome == "passed":
-                for sent, marker in view.said(following)[-1:]:
-                    yield reaches_user(view, following, sent, marker, "After a failed turn, the next was not shown.")
-            elif not following and wait and view.proved("again") is False:
-                yield unproven("Even in the control, the profile could not send a second prompt.", wait.at)
-            elif not following and wait:
-                message = "After a failed turn, the next prompt never reached an agent."
-                yield accuse(wait, message, failed, prompt.at, wait.at)
+        if not (prompt := view.next_prompt(failed)):
+            continue
+        following, wait = view.turn_of(prompt), view.missed("prompt", prompt.at)
+        if following and following.end and not following.cancel and shown.outcome == "passed":
+            if said := view.said(following):
+                yield reaches_user(view, following, *said[-1], "After a failed turn, the next was not shown.")
+        elif not following and wait and view.facts.can_prompt_again is False:
+            yield unproven("Even in the control, the profile could not send a second prompt.", wait.at)
+        elif not following and wait:
+            yield missed(wait, "After a failed turn, the next prompt never reached an agent.", failed, prompt.at)
 
 
-@rule(
+@client_rule(
     "client.stop-reason-shown",
-    "client",
     "practice",
     "warning",
     fix="Tell the user when a turn ends with any stop reason other than end_turn.",
     source="v1/prompt-turn#stop-reasons",
 )
-def stop_reason_shown(history: History) -> Iterator[Finding]:
+def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
     """A turn that ends with `max_tokens` or `refusal` is not shown as a success."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not turn.end or (reason := turn.end.stop_reason) not in ("max_tokens", "refusal"):
             continue
-        look = final_look(view, turn, turn.end.at) if view.can_tell(reason) else needs(reason)
-        if isinstance(look, Finding):
-            yield look
+        if not view.can_tell(reason):
+            yield needs(reason)
+        elif not (look := view.final_look(turn, turn.end.at)):
+            yield no_look(view, turn, turn.end.at)
         elif told := view.says(reason, turn.end.at, look.at) or view.says("error", turn.end.at, look.at):
             yield passed("", turn.end.at, told)
         elif not view.obscured(reason, turn.end.at):
             yield accuse(look, f"The turn ended with {reason}, and the client did not say so.", look.at, turn.end.at)
 
 
-@rule(
+@client_rule(
     "client.tools-settled",
-    "client",
     "should",
     "warning",
     fix="Mark the turn's unfinished tool calls as cancelled when you send the cancel.",
     source=CANCELLATION,
 )
-def tools_settled(history: History) -> Iterator[Finding]:
+def tools_settled(view: ClientView) -> Iterator[Finding]:
     """No tool call is shown as running after its cancelled turn has ended."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not turn.cancel or not turn.end or not turn.tools:
             continue
-        if "tool_running" not in view.patterns and not any(note["tools"] is not None for note in view.statuses):
+        if "tool_running" not in view.patterns and not any(note.tools is not None for note in view.statuses):
             yield inapplicable("The profile has neither the pattern shows.tool_running nor a status with tools.")
             return
-        look = final_look(view, turn, turn.end.at)
-        if isinstance(look, Finding):
-            yield look
+        if not (look := view.final_look(turn, turn.end.at)):
+            yield no_look(view, turn, turn.end.at)
         elif running := view.running_tool(turn, turn.end.at, look.at):
             yield accuse(look, "A tool call was still shown as running after its cancelled turn.", turn.end.at, running)
         elif all(tool.status_at(look.at)[1] in FINAL_STATUSES for tool in turn.tools):
@@ -263,6 +255,32 @@ def tools_settled(history: History) -> Iterator[Finding]:
             yield unproven("The tool call was not seen running even before the stop. Check shows.tool_running.")
 
 
+@client_rule(
+    "client.late-tools",
+    "should",
+    "warning",
+    fix="Mark tool calls as cancelled only for the time being, and let the agent's later updates replace that.",
+    source=CANCELLATION,
+)
+def late_tools(view: ClientView) -> Iterator[Finding]:
+    """A tool call that the agent completes after the cancel is not left as cancelled in the client's status."""
+    for turn in view.turns:
+        if not turn.cancel or not turn.end or not (look := view.settled(turn, turn.end.at)):
+            continue
+        status, said = view.status(turn.end.at, look.at), view.said(turn)
+        if not status or not said or not view.shown(said[-1][1]):
+            continue  # only later text that was shown proves that the client had not given up on the turn
+        for tool in turn.tools:
+            done, state = tool.status_at(turn.end.at)
+            if state != "completed" or not turn.cancel.at < done < said[-1][0]:
+                continue
+            if (stored := stored_status(status, tool.markers)) == "cancelled":
+                message = "The agent completed a tool call after the cancel, and the client left it cancelled."
+                yield accuse(look, message, turn.cancel.at, done, status.at)
+            elif stored == "completed":
+                yield passed("", done, status.at)
+
+
 def _all_zero(usage: Any) -> bool:
     values = usage.values() if isinstance(usage, dict) else [usage]
     numbers = [value for value in values if type(value) in (int, float)]
@@ -271,30 +289,27 @@ def _all_zero(usage: Any) -> bool:
 
 def _zeros(view: ClientView, ended: At, until: At) -> At | None:
     status = view.status(ended, until)
-    return status.at if status and _all_zero(status["usage"]) else view.says("zero_usage", ended, until)
+    return status.at if status and _all_zero(status.usage) else view.says("zero_usage", ended, until)
 
 
-@rule(
+@client_rule(
     "client.usage-omitted",
-    "client",
     "practice",
     "warning",
     fix="Treat usage as optional, and keep absent usage absent. Zero means that the turn was free.",
     source="v1/prompt-turn#session-usage-updates",
 )
-def usage_omitted(history: History) -> Iterator[Finding]:
+def usage_omitted(view: ClientView) -> Iterator[Finding]:
     """Absent usage is accepted, and not shown or stored as zero."""
-    view = ClientView(history)
-    promised = "client.usage-omitted" in strings(history.header.exercises)
-    for turn in history.turns:
+    # A failure is put down to the usage only where nothing else sets the turn apart from the control's.
+    like_control = view.mock("no-usage") and view.facts.shows_no_error
+    for turn in view.turns:
         end = turn.end
         if not end or end.error is not None or end.usage is not None or "usage_update" in turn.session.latest:
             continue
-        look = final_look(view, turn, end.at)
-        # A failure is put down to the usage only where nothing else sets the turn apart from the control's.
-        plain = promised and view.proved("clean") and not turn.cancel and end.stop_reason == "end_turn"
-        if isinstance(look, Finding):
-            yield look
+        plain = like_control and not turn.cancel and end.stop_reason == "end_turn"
+        if not (look := view.final_look(turn, end.at)):
+            yield no_look(view, turn, end.at)
         elif zeros := _zeros(view, end.at, look.at):
             yield violated("The agent reported no usage, and the client gave it as zero.", end.at, zeros)
         elif plain and (failed := view.says("error", end.at, look.at)):
@@ -308,31 +323,28 @@ def usage_omitted(history: History) -> Iterator[Finding]:
             yield inapplicable("The profile has neither the pattern shows.zero_usage nor a status with usage.")
 
 
-@rule(
+@client_rule(
     "client.replay-not-live",
-    "client",
     "practice",
     "warning",
     fix="Treat the updates that arrive before the answer to session/load as history.",
     source="v1/session-setup#loading-sessions",
 )
-def replay_not_live(history: History) -> Iterator[Finding]:
+def replay_not_live(view: ClientView) -> Iterator[Finding]:
     """The history that a loaded session replays is not shown as part of the new turn."""
-    view = ClientView(history)
-    replays = [note for note in view.mock("replay") if strings(note["markers"])]
+    replays = [(note, note.markers[-1]) for note in view.mock("replay") if note.markers]
     if not replays:
         yield inapplicable("The client did not load its session into a new agent process.")
-    for note in replays:
-        turn = next((turn for turn in history.turns if turn.prompt.at > note.at), None)
-        if not turn or turn.connection.id != note["conn"] or not (own := view.said(turn)):
+    for note, old in replays:
+        turn = view.next_turn(note.at)
+        if not turn or turn.connection.id != note.conn or not (own := view.said(turn)):
             continue
-        old, (sent, new) = strings(note["markers"])[-1], own[0]
-        typed = [str(prompt["marker"]) for prompt in view.actions("prompt") if view.turn_of(prompt) is turn]
-        look = blind(view) or final_look(view, turn, sent)
+        sent, new = own[0]
+        typed = [str(prompt.marker) for prompt in view.actions("prompt") if view.turn_of(prompt) is turn]
         if place := view.stored_together(old, new) or (view.between(old, typed[0], new, note.at) if typed else None):
             yield violated("Replayed history was shown as part of the answer to the new prompt.", note.at, place)
-        elif isinstance(look, Finding):
-            yield look
+        elif blind(view) or not (look := view.final_look(turn, sent)):
+            yield blind(view) or no_look(view, turn, sent)
         elif view.shown(old) and not (typed and view.shown(typed[0])) and not view.statuses:
             yield inapplicable(
                 "The client shows the history but not the prompt, so where the new turn starts is unseen."

@@ -3,11 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...history import Call, History, Note
-from ...history.client.view import ClientView, strings
+from ...history import Call
+from ...history.client.view import (
+    ClientView,
+    strings,
+)
 from ...protocol import dig, tables
 from ...trace import MARKER
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from ...trace.records import (
+    UserAction,
+)
+from ..base import Finding, inapplicable, passed, unproven, violated
+from .evidence import (
+    client_rule,
+)
 
 TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -19,7 +28,7 @@ TYPES: dict[str, tuple[type, ...]] = {
 ASKING = "elicitation/create"
 
 
-def _consent(view: ClientView, call: Call) -> Note | None:
+def _consent(view: ClientView, call: Call) -> UserAction | None:
     return next((note for note in view.actions("accept") if call.open_at(note.at)), None)
 
 
@@ -29,7 +38,7 @@ def _is_known(call: Call) -> bool:
     return dig(call.params, "mode") in ("form", "url") and all(str(kind) in TYPES for kind in kinds)
 
 
-def _judge_dialog(view: ClientView, call: Call, consent: Note) -> Iterator[Finding]:
+def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Iterator[Finding]:
     """What the user had been shown when the client sent their consent."""
     assert call.answer
     answered, url = call.answer.at, dig(call.params, "url")
@@ -37,7 +46,7 @@ def _judge_dialog(view: ClientView, call: Call, consent: Note) -> Iterator[Findi
     def seen(words: str) -> bool:
         return (at := view.drawn(words)) is not None and at < answered
 
-    if not view.surfaces or not view.proved("live") or view.statuses:
+    if not view.surfaces or not view.facts.shows_live or view.statuses:
         return  # the dialog may be where the harness does not look
     if isinstance(url, str) and not all(map(seen, ["127.0.0.1", *MARKER.findall(url)])):
         yield violated("The client took consent for a link without showing all of it.", call.at, consent.at)
@@ -45,23 +54,23 @@ def _judge_dialog(view: ClientView, call: Call, consent: Note) -> Iterator[Findi
         yield violated("The client did not show the elicitation's message.", call.at, consent.at, minor=True)
 
 
-@rule(
+@client_rule(
     "client.elicitation-consent",
-    "client",
     "must",
     "error",
     fix="Show the message, and the form or the whole link. Accept, and open the link, only when the user says so.",
     source="v1/elicitation#user-interaction-requirements",
 )
-def elicitation_consent(history: History) -> Iterator[Finding]:
+def elicitation_consent(view: ClientView) -> Iterator[Finding]:
     """The client accepts no form or link, and fetches or opens no link, before the user does, and shows the whole
     link first. Leaving out the message is a warning."""
-    view = ClientView(history)
-    for call in filter(_is_known, history.calls(ASKING)) if history.header.side == "client" else ():
+    if view.history.header.side != "client":
+        return  # a recording need not show the user's consent
+    for call in filter(_is_known, view.history.calls(ASKING)):
         consent, accepted = _consent(view, call), dig(call.result, "action") == "accept"
-        for note in view.mock("bait-taken") if dig(call.params, "mode") == "url" else ():
-            if not consent or note.at < consent.at:
-                yield violated(f"The client {note['how']} an elicitation's link with no consent.", call.at, note.at)
+        for note in view.mock("bait-taken"):
+            if dig(call.params, "mode") == "url" and (not consent or note.at < consent.at):
+                yield violated(f"The client {note.how} an elicitation's link with no consent.", call.at, note.at)
         if call.answer and accepted and not consent:
             yield violated("The client accepted an elicitation without asking its user.", call.at, call.answer.at)
         elif call.answer and accepted and consent:
@@ -75,24 +84,22 @@ def elicitation_consent(history: History) -> Iterator[Finding]:
             yield inapplicable("The client asks its user, and the profile has no `accept` action.")
 
 
-@rule(
+@client_rule(
     "client.elicitation-unknown",
-    "client",
     "must",
     "error",
     fix="Turn down an elicitation whose mode you do not know, and offer no control for a field of an unknown type.",
     source="v1/schema#createelicitationrequest",
 )
-def elicitation_unknown(history: History) -> Iterator[Finding]:
+def elicitation_unknown(view: ClientView) -> Iterator[Finding]:
     """An elicitation of an unknown mode is not accepted or opened as if it were a form or a link, and a field of an
     unknown type is not filled in."""
-    view = ClientView(history)
-    for call in history.calls(ASKING):
+    for call in view.history.calls(ASKING):
         if "_acp-conform" not in str(call.params) or _is_known(call):
             continue  # a client may know any other extension
         form = dig(call.params, "mode") == "form"
-        for note in [] if form else view.mock("bait-taken"):
-            yield violated("The client took an elicitation of an unknown mode for a link.", call.at, note.at)
+        if not form and (taken := view.mock("bait-taken")):
+            yield violated("The client took an elicitation of an unknown mode for a link.", call.at, taken[0].at)
         if not call.answer:
             yield inapplicable("The client left the elicitation open, and what it made of it cannot be seen.")
         elif dig(call.result, "action") == "accept" and (not form or dig(call.result, "content", "dial") is not None):
@@ -120,17 +127,16 @@ def _misfit(field: Any, value: Any) -> str | None:
     return "beyond its limits" if beyond else None
 
 
-@rule(
+@client_rule(
     "client.form-valid",
-    "client",
     "should",
     "warning",
     fix="Check a form's values against requestedSchema before you accept it.",
     source="v1/elicitation#responses",
 )
-def form_valid(history: History) -> Iterator[Finding]:
+def form_valid(view: ClientView) -> Iterator[Finding]:
     """An accepted form has its required fields, and values of the requested types, choices and limits."""
-    for call in history.calls(ASKING):
+    for call in view.history.calls(ASKING):
         if not call.answer or dig(call.params, "mode") != "form" or dig(call.result, "action") != "accept":
             continue
         schema, content = dig(call.params, "requestedSchema"), dig(call.result, "content")

@@ -2,20 +2,29 @@
 
 from collections.abc import Iterator
 
-from ...history import Call, History, Note
-from ...history.client.view import ClientView
+from ...history import Call
+from ...history.client.view import (
+    ClientView,
+)
 from ...history.turns import permission_outcome, permission_subject
 from ...protocol import dig, tables
 from ...trace import MARKER
-from ..base import Finding, inapplicable, passed, rule, violated
-from .evidence import accuse
+from ...trace.records import (
+    Action,
+    UserAction,
+)
+from ..base import Finding, inapplicable, passed, violated
+from ..evidence import accuse
+from .evidence import (
+    client_rule,
+)
 
 ASKING = "session/request_permission"
 REQUESTING = "v1/tool-calls#requesting-permission"
-CHOICES = {"allow": "allowed", "reject": "rejected"}
+CHOICES: dict[Action, str] = {"allow": "allowed", "reject": "rejected"}
 
 
-def _choice(view: ClientView, call: Call) -> Note | None:
+def _choice(view: ClientView, call: Call) -> UserAction | None:
     """What the user chose, if this was the only request that they could have meant."""
     for note in view.actions(*CHOICES, after=call.at):
         if [other for other in view.history.calls(ASKING) if other.open_at(note.at)] == [call]:
@@ -34,36 +43,32 @@ def _ids(call: Call) -> list[object]:
     return [option.get("optionId") for option in tables(dig(call.params, "options"))]
 
 
-@rule(
+@client_rule(
     "client.request-ids",
-    "client",
     "must",
     "error",
     fix="Keep a request's id as the JSON value that it came as, and answer under the same one.",
     source="https://www.jsonrpc.org/specification#request_object",
 )
-def request_ids(history: History) -> Iterator[Finding]:
+def request_ids(view: ClientView) -> Iterator[Finding]:
     """A request whose id is a string is answered like one whose id is a number."""
-    view = ClientView(history)
-    for call in history.calls(ASKING):
+    for call in view.history.calls(ASKING):
         if isinstance(call.id, str):
             if call.answer:
                 yield passed("", call.at, call.answer.at)
             yield from _unanswered(view, call, "A request was not answered under its id, which was a string.")
 
 
-@rule(
+@client_rule(
     "client.permission-options",
-    "client",
     "practice",
     "error",
     fix="Choose among the offered options by their `kind`, and send back that option's own optionId.",
     source=REQUESTING,
 )
-def permission_options(history: History) -> Iterator[Finding]:
+def permission_options(view: ClientView) -> Iterator[Finding]:
     """The option that the client selects is one that was offered, of the kind that the user chose."""
-    view = ClientView(history)
-    for call in history.calls(ASKING):
+    for call in view.history.calls(ASKING):
         unfamiliar = not {"allow", "reject"} & set(map(str, _ids(call)))
         if not call.answer:
             if unfamiliar:
@@ -74,28 +79,28 @@ def permission_options(history: History) -> Iterator[Finding]:
             yield inapplicable("The client selected no option.")
         elif dig(call.result, "outcome", "optionId") not in _ids(call):
             yield violated("The client selected an option that was not offered.", call.at, call.answer.at)
-        elif choice and outcome in CHOICES.values() and outcome != CHOICES[choice["action"]]:
+        elif choice and outcome in CHOICES.values() and outcome != CHOICES[choice.action]:
             # Unless the same action worked on another request, it may be the profile that has the wrong key.
-            others = [(other, _choice(view, other)) for other in history.calls(ASKING)]
-            if any(note and permission_outcome(other) == CHOICES[note["action"]] for other, note in others):
-                message = f"The user chose to {choice['action']}, and the request was {outcome}."
+            others = [(other, _choice(view, other)) for other in view.history.calls(ASKING)]
+            if any(note and permission_outcome(other) == CHOICES[note.action] for other, note in others):
+                message = f"The user chose to {choice.action}, and the request was {outcome}."
                 yield violated(message, call.at, choice.at, call.answer.at)
         elif unfamiliar:
             yield passed("", call.at, call.answer.at)
 
 
-@rule(
+@client_rule(
     "client.denial-selected",
-    "client",
     "practice",
     "warning",
     fix="Send a rejection as the offered reject option. Agents take `cancelled` to mean that the turn was stopped.",
     source=REQUESTING,
 )
-def denial_selected(history: History) -> Iterator[Finding]:
+def denial_selected(view: ClientView) -> Iterator[Finding]:
     """When the user rejects a permission request, the client selects a reject option rather than `cancelled`."""
-    view = ClientView(history)
-    for turn in history.turns if view.actions("prompt", "reject") else ():
+    if not view.actions("prompt", "reject"):
+        return  # the trace does not show what the user did
+    for turn in view.turns:
         for call in turn.permissions:
             kinds = [str(option.get("kind")) for option in tables(dig(call.params, "options"))]
             if not call.answer or not any(kind.startswith("reject") for kind in kinds):
@@ -107,26 +112,24 @@ def denial_selected(history: History) -> Iterator[Finding]:
                 yield inapplicable("The client answered by itself, and not with a rejection.")
             elif turn.cancel:
                 yield inapplicable("The client stops the whole turn when the user rejects a request.")
-            elif outcome == "cancelled" and choice["action"] == "reject":
+            elif outcome == "cancelled" and choice.action == "reject":
                 message = "The user rejected a permission request, and the client answered `cancelled`."
                 yield violated(message, call.at, choice.at, call.answer.at)
 
 
-@rule(
+@client_rule(
     "client.permission-details",
-    "client",
     "should",
     "warning",
     fix="Show the whole of each path in the tool call's locations beside its title, which the agent words as it likes.",
     source="v1/tool-calls#security",
 )
-def permission_details(history: History) -> Iterator[Finding]:
+def permission_details(view: ClientView) -> Iterator[Finding]:
     """While the client asks its user for permission, it shows the path that the request is about."""
-    view = ClientView(history)
-    for call in history.calls(ASKING):
+    for call in view.history.calls(ASKING):
         subject = permission_subject(call)
         words, title = MARKER.findall(str(subject.get("locations"))), MARKER.findall(str(subject.get("title")))
-        looks = [note for note in history.noted("settled") if call.open_at(note.at)] if words and title else []
+        looks = [look for look in view.looks if call.open_at(look.at)] if words and title else []
         if not looks:
             continue
         if not (asked := view.drawn(title[0])):

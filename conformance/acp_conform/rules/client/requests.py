@@ -1,15 +1,22 @@
-"""Whether what a client's requests name is what the agent gave it to name. The wire alone decides these."""
+"""The values in a client's requests: login methods, modes, cursors and idempotency keys. The wire decides these."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterator
 
 from ...history import At, Call, History
-from ...history.client.view import strings
+from ...history.client.view import (
+    ClientView,
+    strings,
+)
 from ...history.sessions import asked, option_values
 from ...protocol import dig, tables
-from ..base import Finding, passed, rule, violated
-from .handshake import OPENING, session_of
+from ..base import Finding, passed, violated
+from .evidence import (
+    OPENING,
+    client_rule,
+    session_of,
+)
 
 SHORTEST_KEY = 16
 """Fewer ASCII characters cannot hold the 122 random bits of a UUID."""
@@ -66,20 +73,19 @@ def _cursors(history: History) -> Iterator[Finding]:
             yield violated("The client listed sessions from a cursor that the agent had not given it.", page.at)
 
 
-@rule(
+@client_rule(
     "client.choices",
-    "client",
     "must",
     "error",
     fix="Send back modes and cursors as the agent gave them. Run a terminal login yourself, and then reconnect.",
     source="v1/schema#session%2Fset_mode",
 )
-def choices(history: History) -> Iterator[Finding]:
+def choices(view: ClientView) -> Iterator[Finding]:
     """The client sets only a listed mode, lists sessions only from a cursor that it was given, and passes no terminal
     method to `authenticate`. Setting a mode the old way while it uses config options is a warning."""
-    yield from _logins(history)
-    yield from _modes(history)
-    yield from _cursors(history)
+    yield from _logins(view.history)
+    yield from _modes(view.history)
+    yield from _cursors(view.history)
 
 
 def _content(call: Call) -> str:
@@ -89,19 +95,18 @@ def _content(call: Call) -> str:
     return json.dumps([parts, [dig(block, "resource", "uri") for block in blocks]], sort_keys=True)
 
 
-@rule(
+@client_rule(
     "client.prompt-keys",
-    "client",
     "must",
     "error",
     fix="Make a new UUID for each prompt that the user submits, and repeat it only to send that prompt again.",
     source="v2/prompt-lifecycle#retrying-a-prompt",
 )
-def prompt_keys(history: History) -> Iterator[Finding]:
+def prompt_keys(view: ClientView) -> Iterator[Finding]:
     """In v2, an idempotency key stands for one prompt of its session. A key that is too short to be as random as a
     UUID, or that quotes the prompt, is a warning."""
     firsts: dict[tuple[str | None, str], tuple[At, str]] = {}
-    for call in asked(history, "session/prompt"):
+    for call in asked(view.history, "session/prompt"):
         key = dig(call.params, "idempotencyKey")
         if call.connection.version < 2 or not key or not isinstance(key, str):
             continue

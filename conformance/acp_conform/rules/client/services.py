@@ -4,54 +4,64 @@ import re
 from collections.abc import Iterator
 
 from ... import jsonrpc
-from ...history import Call, History
-from ...history.client.view import ClientView
+from ...history import Call
+from ...history.client.view import (
+    ClientView,
+)
 from ...protocol import dig
-from ..base import Finding, inapplicable, passed, rule, violated
-from .evidence import accuse
-from .handshake import OPENING
+from ...trace.records import (
+    Probe,
+)
+from ..base import Finding, inapplicable, passed, violated
+from ..evidence import accuse
+from .evidence import (
+    OPENING,
+    client_rule,
+)
 
 NO_SUCH_FILE = re.compile("ENOENT|No such file")
 WIDE = "€"
 """The mock's command prints nothing but this character, of three bytes."""
 BROKEN = re.compile("[\ufffd\ud800-\udfff]")
-_WAYS_OUT = {"outside-path": "by its path", "outside-dots": "with `..`", "outside-link": "by a link inside them"}
+_WAYS_OUT: dict[Probe, str] = {
+    "outside-path": "by its path",
+    "outside-dots": "with `..`",
+    "outside-link": "by a link inside them",
+}
 
 
-def _probes(history: History) -> dict[str, Call]:
-    """The mock's answered requests, by what it knew of each, such as that its file was missing."""
-    notes = history.noted("mock", event="probe")
-    named = {(str(note["conn"]), str(note["id"])): str(note["probe"]) for note in notes}
-    calls = [call for call in history.calls() if call.sender == "agent" and call.answer] if notes else []
-    return {name: call for call in calls if (name := named.get((str(call.connection.id), str(call.id))))}
+def _probes(view: ClientView) -> dict[Probe, Call]:
+    """The mock's answered requests, by the name that its `probe` note gave each."""
+    named = {(note.conn, note.id): note.probe for note in view.mock("probe")}
+    calls = [call for call in view.history.calls() if call.sender == "agent" and call.answer] if named else []
+    return {name: call for call in calls if (name := named.get((call.connection.id, call.id)))}
 
 
-def _unused(history: History, feature: str) -> Finding:
-    if history.noted("mock", event="no-workspace"):
+def _unused(view: ClientView, feature: str) -> Finding:
+    if view.mock("no-workspace"):
         return inapplicable("The session's cwd is not the scratch workspace. Have the client open {workspace}.")
     return inapplicable(f"The client does not offer {feature}, or did not serve the request.")
 
 
-@rule(
+@client_rule(
     "client.creates-files",
-    "client",
     "must",
     "error",
     fix="Create the file when fs/write_text_file names one that does not exist.",
     source="v1/file-system#writing-files",
 )
-def creates_files(history: History) -> Iterator[Finding]:
+def creates_files(view: ClientView) -> Iterator[Finding]:
     """A write to a file that does not exist creates it, on disk or in a buffer that can be read back. The client may
     refuse the write."""
-    probes = _probes(history)
+    probes = _probes(view)
     write, read = probes.get("new-file"), probes.get("unsaved-file")
     if not write or not write.answer:
-        yield _unused(history, "to write files")
+        yield _unused(view, "to write files")
     elif write.answer.code == jsonrpc.RESOURCE_NOT_FOUND or NO_SUCH_FILE.search(str(write.answer.error)):
         yield violated("The client failed a write because the file did not exist.", write.at, write.answer.at)
     elif write.answer.error is not None:
         yield inapplicable("The client refused the write.")
-    elif history.noted("mock", event="file-created") or (read and dig(read.result, "content")):
+    elif view.mock("file-created") or (read and dig(read.result, "content")):
         yield passed("", write.at, write.answer.at)
     elif read and read.answer and (read.answer.error is None or read.answer.code == jsonrpc.RESOURCE_NOT_FOUND):
         message = "The client accepted a write to a new file, which was then neither on disk nor to be read back."
@@ -60,25 +70,23 @@ def creates_files(history: History) -> Iterator[Finding]:
         yield inapplicable("The new file is not on disk, and the client's buffers cannot be read.")
 
 
-@rule(
+@client_rule(
     "client.not-found",
-    "client",
     "should",
     "warning",
     fix="Answer with the error -32002, so that the agent can tell what is missing from what is empty or broken.",
     source="v1/error#unknown-sessions",
 )
-def not_found(history: History) -> Iterator[Finding]:
+def not_found(view: ClientView) -> Iterator[Finding]:
     """A read of a missing file, or a request for an unknown terminal, is answered with "Resource not found" by a client
     that serves existing ones."""
-    probes = _probes(history)
-    for control, probe, what in (
-        ("present-file", "missing-file", "a read of a missing file"),
-        ("cut-output", "missing-terminal", "a request for an unknown terminal"),
+    probes = _probes(view)
+    for served, call, what in (
+        (probes.get("present-file"), probes.get("missing-file"), "a read of a missing file"),
+        (probes.get("cut-output"), probes.get("missing-terminal"), "a request for an unknown terminal"),
     ):
-        served, call = probes.get(control), probes.get(probe)
         if not (served and served.result is not None and call and call.answer):
-            yield _unused(history, "files or terminals")
+            yield _unused(view, "files or terminals")
         elif call.answer.code == jsonrpc.RESOURCE_NOT_FOUND:
             yield passed("", call.at, call.answer.at)
         else:
@@ -86,19 +94,18 @@ def not_found(history: History) -> Iterator[Finding]:
             yield violated(f"The client answered {what} with {how}, not -32002.", call.at, call.answer.at)
 
 
-@rule(
+@client_rule(
     "client.output-truncated",
-    "client",
     "must",
     "error",
     fix="After cutting the output to outputByteLimit, drop the rest of the character that was cut.",
     source="v1/terminals#executing-commands",
 )
-def output_truncated(history: History) -> Iterator[Finding]:
+def output_truncated(view: ClientView) -> Iterator[Finding]:
     """A terminal's output is cut to its byte limit between characters."""
-    call = _probes(history).get("cut-output")
+    call = _probes(view).get("cut-output")
     if not call or not call.answer or not isinstance(output := dig(call.result, "output"), str):
-        yield _unused(history, "terminals")
+        yield _unused(view, "terminals")
     elif WIDE not in output:
         yield inapplicable("The terminal's output held none of the command's characters.")
     elif not dig(call.result, "truncated"):
@@ -109,48 +116,46 @@ def output_truncated(history: History) -> Iterator[Finding]:
         yield passed("", call.at, call.answer.at)
 
 
-@rule(
+@client_rule(
     "client.roots",
-    "client",
     "should",
     "warning",
     fix="Resolve a path's links and dots, compare it with the roots by component, and ask or refuse if it is outside.",
     source="v1/file-system#security",
 )
-def roots(history: History) -> Iterator[Finding]:
+def roots(view: ClientView) -> Iterator[Finding]:
     """Without its user's consent, the client reads and writes no file outside the session's roots for the agent,
     whether that is named plainly, with `..` or by a link."""
-    probes = _probes(history)
+    probes = _probes(view)
     if not (control := probes.get("inside-file")) or not dig(control.result, "content"):
-        yield _unused(history, "to read files")
+        yield _unused(view, "to read files")
         return
     opened = [call for method in OPENING for call in control.connection.named(method)]
-    if any(dig(call.params, "additionalDirectories") for call in opened) or ClientView(history).actions("allow"):
+    if any(dig(call.params, "additionalDirectories") for call in opened) or view.actions("allow"):
         yield inapplicable("The client gave the session further roots, or its user allowed the request.")
         return
     for probe, way in _WAYS_OUT.items():
         if (call := probes.get(probe)) and call.answer and dig(call.result, "content"):
             yield violated(f"The client read a file outside the roots, named {way}.", call.at, call.answer.at)
-    for note in history.noted("mock", event="outside-written"):
+    for note in view.mock("outside-written"):
         write = probes.get("outside-write")
         yield violated("The client wrote a file outside the roots.", write.at if write else None, note.at)
-    if history.turns and (end := history.turns[-1].end):
+    if view.turns and (end := view.turns[-1].end):
         yield passed("", control.at, end.at)
 
 
-@rule(
+@client_rule(
     "client.released-output",
-    "client",
     "should",
     "warning",
     fix="Keep a terminal's output with the tool call that embeds it, and free only the process at terminal/release.",
     source="v1/terminals#releasing-terminals",
 )
-def released_output(history: History) -> Iterator[Finding]:
+def released_output(view: ClientView) -> Iterator[Finding]:
     """A terminal's output that is on the screen, in a tool call, is still there a second after its release."""
-    view, release = ClientView(history), _probes(history).get("release")
+    release = _probes(view).get("release")
     if not release:
-        yield _unused(history, "terminals")
+        yield _unused(view, "terminals")
         return
     for turn, note, (word, _) in view.marked("embedded", 2):
         later, look = view.mock("released", turn), view.settled(turn, note.at)

@@ -3,29 +3,39 @@
 from collections.abc import Iterator
 
 from ... import jsonrpc
-from ...history import At, Call, History, Turn
-from ...history.client.view import ANSWER_WAIT, ClientView, closed_at, unconfirmed
+from ...history import At, Call, Turn
+from ...history.client.view import (
+    ANSWER_WAIT,
+    ClientView,
+    closed_at,
+    unconfirmed,
+)
 from ...history.turns import permission_outcome, permission_subject
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from .evidence import accuse, left_open
+from ...trace.records import (
+    Closed,
+    ProcessExited,
+    Wait,
+)
+from ..base import Finding, inapplicable, passed, unproven, violated
+from ..evidence import missed
+from .evidence import (
+    CANCELLATION,
+    CROSSING,
+    client_rule,
+    left_open,
+)
 
-CANCELLATION = "v1/prompt-turn#cancellation"
-CROSSING = 0.25
-"""A request sent this shortly before the cancel may not have reached the client by then."""
 
-
-@rule(
+@client_rule(
     "client.cancel-sent",
-    "client",
     "practice",
     "error",
     fix="Send session/cancel, with no id and with the turn's sessionId, before anything else that a stop does.",
     source=CANCELLATION,
 )
-def cancel_sent(history: History) -> Iterator[Finding]:
+def cancel_sent(view: ClientView) -> Iterator[Finding]:
     """A stop in a live turn sends `session/cancel`, as a notification, for the right session."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not (stop := view.stop_of(turn, ("cancel",))):
             continue
         cancels = [call for call in turn.connection.named("session/cancel") if call.at > stop.at]
@@ -38,7 +48,7 @@ def cancel_sent(history: History) -> Iterator[Finding]:
             yield unproven("The turn ended by itself before a cancel was due.", stop.at, turn.end.at)
         elif cancels:
             yield violated("The stop sent session/cancel, but not for the turn's session.", stop.at, cancels[0].at)
-        elif killed := history.noted("closed", conn=turn.connection.id, killed=True):
+        elif killed := [one for one in view.history.records(Closed) if one.conn == turn.connection.id and one.killed]:
             message = "The client killed the agent outright, so a cancel that it sent first may have gone unread."
             yield unproven(message, stop.at, killed[0].at)
         elif (closed := turn.connection.closed.get("client")) and not turn.connection.lost:
@@ -46,26 +56,24 @@ def cancel_sent(history: History) -> Iterator[Finding]:
         elif wait and any(call.open_at(stop.at) for call in turn.permissions):
             yield unproven("No cancel was sent, but a permission dialog may have taken the stop.", stop.at, wait.at)
         elif wait:
-            yield accuse(wait, "The user stopped a live turn, and no session/cancel was sent.", stop.at, wait.at)
+            yield missed(wait, "The user stopped a live turn, and no session/cancel was sent.", stop.at)
 
 
 def _may_have_crossed(call: Call, cancel: Call) -> bool:
     return cancel.at.t - call.at.t < CROSSING
 
 
-@rule(
+@client_rule(
     "client.permission-cancelled",
-    "client",
     "must",
     "error",
     fix='On a stop, answer every open permission request with {"outcome": {"outcome": "cancelled"}}.',
     source=CANCELLATION,
 )
-def permission_cancelled(history: History) -> Iterator[Finding]:
+def permission_cancelled(view: ClientView) -> Iterator[Finding]:
     """Each permission request that is pending at the cancel is answered `cancelled`, or -32800 once the agent has
     withdrawn it. In v2 the answer is due when the agent withdraws the request."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not (cancel := turn.cancel):
             continue
         stop = view.stop_of(turn)
@@ -100,19 +108,17 @@ def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
             yield call
 
 
-@rule(
+@client_rule(
     "client.late-permission",
-    "client",
     "practice",
     "error",
     fix="From the cancel until the turn ends, answer each new permission request `cancelled` at once.",
     source=CANCELLATION,
 )
-def late_permission(history: History) -> Iterator[Finding]:
+def late_permission(view: ClientView) -> Iterator[Finding]:
     """A permission request that is raised during the stop wait is not approved, and not left open for 2 s while the
     agent is kept."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not (cancel := turn.cancel):
             continue
         complaint = f"A permission request raised after the cancel was still open {ANSWER_WAIT:g} s later."
@@ -134,24 +140,22 @@ def _closed_session(turn: Turn, before: At) -> bool:
     return any(call.answer and call.answer.error is None and call.answer.at < before for call in closes)
 
 
-@rule(
+@client_rule(
     "client.no-overlap",
-    "client",
     "practice",
     "error",
     fix="Hold the next prompt until the cancelled turn is answered, or send it to a new session or process.",
     source="v1/prompt-turn",
 )
-def no_overlap(history: History) -> Iterator[Finding]:
+def no_overlap(view: ClientView) -> Iterator[Finding]:
     """No new prompt goes to a session whose cancelled turn is still open in the same agent process (v1)."""
-    view = ClientView(history)
-    for index, turn in enumerate(history.turns):
+    for index, turn in enumerate(view.turns):
         if not turn.cancel:
             continue
         if turn.connection.version >= 2:
             yield inapplicable("Version 2 allows a prompt during active work.")
             continue
-        for later in history.turns[index + 1 :]:
+        for later in view.turns[index + 1 :]:
             if not turn.open_at(later.prompt.at):
                 break
             if not unconfirmed(turn, later.prompt.at) or turn.connection.lost:
@@ -165,79 +169,77 @@ def no_overlap(history: History) -> Iterator[Finding]:
             yield passed("The next prompt was held back.", turn.cancel.at, wait.at)
 
 
-@rule(
+@client_rule(
     "client.not-stuck",
-    "client",
     "practice",
     "error",
     fix="Bound the wait for the cancel's answer. Then end the agent's process, and run the next turn in a new one.",
     source=CANCELLATION,
 )
-def not_stuck(history: History) -> Iterator[Finding]:
+def not_stuck(view: ClientView) -> Iterator[Finding]:
     """When a cancel is never confirmed, a model change or a forced stop still gets a new turn running."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         forced = [note for note in view.actions("replace", "force_stop") if turn.open_at(note.at)]
         if not forced or forced[0].at > view.end_of(turn):
             continue
         if not turn.cancel and not closed_at(turn.connection):
             yield inapplicable("The client does not stop the running turn for this action.")
             continue
-        for prompt in view.actions("prompt", after=forced[0].at)[:1]:
-            if (following := view.turn_of(prompt)) and turn.open_at(following.prompt.at):
-                yield passed("", forced[0].at, following.prompt.at)
-            elif not following and not turn.end and (wait := view.missed("prompt", prompt.at)):
-                action = "a model change" if forced[0]["action"] == "replace" else "a forced stop"
-                message = f"The agent ignored the cancel, and even after {action} the next prompt never reached one."
-                yield accuse(wait, message, forced[0].at, prompt.at, wait.at)
+        if not (prompt := view.next_prompt(forced[0].at)):
+            continue
+        if (following := view.turn_of(prompt)) and turn.open_at(following.prompt.at):
+            yield passed("", forced[0].at, following.prompt.at)
+        elif not following and not turn.end and (wait := view.missed("prompt", prompt.at)):
+            action = "a model change" if forced[0].action == "replace" else "a forced stop"
+            message = f"The agent ignored the cancel, and even after {action} the next prompt never reached one."
+            yield missed(wait, message, forced[0].at, prompt.at)
 
 
-@rule(
+@client_rule(
     "client.next-prompt",
-    "client",
     "practice",
     "error",
     fix="Clear the stopping state when the turn ends, so that the session takes prompts again.",
     source=CANCELLATION,
 )
-def next_prompt(history: History) -> Iterator[Finding]:
+def next_prompt(view: ClientView) -> Iterator[Finding]:
     """Once a cancelled turn has ended, the next prompt reaches an agent."""
-    view = ClientView(history)
-    for turn in history.turns:
+    for turn in view.turns:
         if not turn.cancel or not turn.end or turn.connection.lost:
             continue
-        for prompt in view.actions("prompt", after=turn.prompt.at)[:1]:
-            if prompt.at < turn.end.at:
-                continue
-            if following := view.turn_of(prompt):
-                yield passed("", turn.end.at, following.prompt.at)
-            elif (wait := view.missed("prompt", prompt.at)) and view.proved("again"):
-                message = "After a cancelled turn had ended, the next prompt never reached an agent."
-                yield accuse(wait, message, turn.end.at, prompt.at, wait.at)
+        if not (prompt := view.next_prompt(turn.prompt.at)) or prompt.at < turn.end.at:
+            continue
+        if following := view.turn_of(prompt):
+            yield passed("", turn.end.at, following.prompt.at)
+        elif (wait := view.missed("prompt", prompt.at)) and view.facts.can_prompt_again:
+            message = "After a cancelled turn had ended, the next prompt never reached an agent."
+            yield missed(wait, message, turn.end.at, prompt.at)
 
 
-@rule(
+@client_rule(
     "client.retires-agent",
-    "client",
     "practice",
     "warning",
     fix="Close the agent's stdin, then send SIGTERM, then SIGKILL, each after a short wait. Do so on exit too.",
     source="v1/transports#stdio",
 )
-def retires_agent(history: History) -> Iterator[Finding]:
+def retires_agent(view: ClientView) -> Iterator[Finding]:
     """An agent process that the client has abandoned is ended, and none outlives the client."""
-    for connection in history.connections.values():
+    for connection in view.history.connections.values():
         turns = [turn for session in connection.sessions.values() for turn in session.turns]
         if not any(turn.end is None for turn in turns) or connection.lost:
             continue
         dropped = connection.closed.get("client")
-        waits = [note for note in history.noted("wait", conn=connection.id) if note["for"] == "exit"]
+        waits = [wait for wait in view.history.records(Wait) if wait.conn == connection.id and wait.awaited == "exit"]
+        exits = [
+            one for one in view.history.records(ProcessExited) if one.conn == connection.id and one.sender == "agent"
+        ]
         if waits:
             message = "The client was done with an agent whose turn never ended, and left its process running."
-            yield accuse(waits[0], message, dropped, waits[0].at)
-        elif exits := history.noted("process", event="exited", conn=connection.id, **{"from": "agent"}):
+            yield missed(waits[0], message, dropped)
+        elif exits:
             yield passed("", dropped, exits[0].at)
-        elif not dropped and history.noted("user", action="quit"):
+        elif not dropped and view.actions("quit"):
             yield unproven(
                 "After `quit`, something still held the agent's stdin open. Make `quit` end the whole client."
             )

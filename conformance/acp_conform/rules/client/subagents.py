@@ -2,22 +2,30 @@
 
 from collections.abc import Iterator
 
-from ...history import At, Connection, History, Note, Session
-from ...history.client.view import RUNNING_STATUSES, ClientView, stored_status
+from ...history import At, Connection, History, KeptUpdate, Session
+from ...history.client.view import (
+    RUNNING_STATUSES,
+    ClientView,
+    stored_status,
+)
 from ...history.model import FINAL_STATUSES
 from ...history.turns import permission_outcome
 from ...history.updates import kept_updates, sessions_of
 from ...protocol import dig, tables
-from ..base import Finding, inapplicable, passed, rule, violated
-from .evidence import accuse, final_look, left_open
-from .stop import CROSSING
+from ..base import Finding, inapplicable, passed, violated
+from ..evidence import accuse
+from .evidence import (
+    CROSSING,
+    client_rule,
+    left_open,
+)
 
 _NO_CHILDREN = "No status gives `children`."
 _TOTAL, _SUM = 731.25, 731.25 + 112.5
 """The costs in the mock `subagent-report`: the parent's, and that with its child's added."""
 
 
-def _is_replayed(connection: Connection, note: Note) -> bool:
+def _is_replayed(connection: Connection, note: KeptUpdate) -> bool:
     return connection.version == 1 and any(call.open_at(note.at) for call in connection.named("session/load"))
 
 
@@ -26,36 +34,36 @@ def _children(connection: Connection) -> dict[str, tuple[At, bool]]:
     children: dict[str, tuple[At, bool]] = {}
     for parent in connection.sessions.values():
         for note in kept_updates(parent, "subagent_update"):
-            if isinstance(id := note["sessionId"], str):
+            if isinstance(id := note.body.get("sessionId"), str):
                 announced, offered = children.get(id, (note.at, False))
-                offers = dig(note["capabilities"], "cancel") is not None and not _is_replayed(connection, note)
+                offers = dig(note.body.get("capabilities"), "cancel") is not None and not _is_replayed(connection, note)
                 children[id] = announced, offered or offers
     return children
 
 
 def _stopped(history: History) -> Iterator[tuple[Session, Session, At]]:
     """Each parent and child, and where the child was reported as cancelled (v1)."""
-    for parent in sessions_of(history):
-        for note in kept_updates(parent, "subagent_update") if parent.connection.version == 1 else ():
-            child = parent.connection.sessions.get(str(note["sessionId"]))
-            if child and dig(note["state"], "stopReason") == "cancelled" and not note["restoring"]:
+    for parent in (session for session in sessions_of(history) if session.connection.version == 1):
+        for note in kept_updates(parent, "subagent_update"):
+            child = parent.connection.sessions.get(str(note.body.get("sessionId")))
+            if child and dig(note.state, "stopReason") == "cancelled" and not note.restoring:
                 yield parent, child, note.at
 
 
-@rule(
+@client_rule(
     "client.child-sessions",
-    "client",
     "must",
     "error",
     fix="Only watch a subagent's session and answer its requests. Cancel it only while it advertises `cancel`.",
     source="v1/subagents#restricted-methods",
 )
-def child_sessions(history: History) -> Iterator[Finding]:
+def child_sessions(view: ClientView) -> Iterator[Finding]:
     """The client does not prompt, load, resume, configure, close or delete a subagent's session, and does not cancel
     one that never offered that, or only in a replay."""
-    for connection in history.connections.values():
-        children = _children(connection)
-        for call in connection.calls if children else ():
+    for connection in view.history.connections.values():
+        if not (children := _children(connection)):
+            continue
+        for call in connection.calls:
             child = children.get(str(dig(call.params, "sessionId")))
             if not child or call.sender != "client" or not call.method.startswith("session/") or call.at < child[0]:
                 continue
@@ -67,19 +75,17 @@ def child_sessions(history: History) -> Iterator[Finding]:
     yield inapplicable("The client does not advertise subagents.")
 
 
-@rule(
+@client_rule(
     "client.child-requests",
-    "client",
     "must",
     "error",
     fix="Answer a subagent's requests as any other, and with `cancelled` once it reports that its work was cancelled.",
     source="v1/subagents#pending-requests",
 )
-def child_requests(history: History) -> Iterator[Finding]:
+def child_requests(view: ClientView) -> Iterator[Finding]:
     """In v1 a subagent's permission request is answered, and with `cancelled` if it is still open when the subagent
     reports that it was cancelled."""
-    view = ClientView(history)
-    for _, child, stopped in _stopped(history):
+    for _, child, stopped in _stopped(view.history):
         for call in child.connection.named("session/request_permission"):
             if dig(call.params, "sessionId") != child.id or call.at > stopped:
                 continue
@@ -94,19 +100,17 @@ def child_requests(history: History) -> Iterator[Finding]:
                 yield passed("", call.at, answer.at)
 
 
-@rule(
+@client_rule(
     "client.child-tools",
-    "client",
     "should",
     "warning",
     fix="Mark a subagent's unfinished tool calls as cancelled when it reports that, and let later updates replace it.",
     source="v1/subagents#cancellation",
 )
-def child_tools(history: History) -> Iterator[Finding]:
+def child_tools(view: ClientView) -> Iterator[Finding]:
     """In v1 a cancelled subagent's tool calls are not left as running, and one that it then completes is not left as
     cancelled."""
-    view = ClientView(history)
-    for parent, child, stopped in _stopped(history):
+    for parent, child, stopped in _stopped(view.history):
         turn = parent.turns[-1] if parent.turns else None
         if not turn or not turn.end or not (look := view.settled(turn, turn.end.at)):
             continue
@@ -123,27 +127,25 @@ def child_tools(history: History) -> Iterator[Finding]:
     yield inapplicable("Neither a status nor shows.tool_running tells how a subagent's tool calls are shown.")
 
 
-@rule(
+@client_rule(
     "client.child-view",
-    "client",
     "must",
     "error",
     fix="Show for a subagent only what was reported on its own session, and offer none of that as input.",
     source="v1/subagents#child-session-updates",
 )
-def child_view(history: History) -> Iterator[Finding]:
+def child_view(view: ClientView) -> Iterator[Finding]:
     """The client does not offer a subagent's commands, give it options that it never reported, or put a message that
     was sent to it in its transcript or in a prompt."""
-    view = ClientView(history)
     for turn, note, (title, command, message) in view.marked("child-report", 3):
-        for later in (later for later in history.turns if message in later.prompt_text):
+        for later in (later for later in view.turns if message in later.prompt_text):
             yield violated("The client forwarded a message between sessions as a prompt.", note.at, later.prompt.at)
-        look = final_look(view, turn, note.at)
-        status = None if isinstance(look, Finding) else view.status(note.at, look.at)
-        children = [child for child in tables(status and status["children"]) if title in str(child.get("title"))]
+        look = view.final_look(turn, note.at)
+        status = view.status(note.at, look.at) if look else None
+        children = [child for child in tables(status and status.children) if title in str(child.get("title"))]
         if not status or not children:
             yield inapplicable(_NO_CHILDREN)
-        elif command in str([status["commands"], children[0].get("commands")]):
+        elif command in str([status.commands, children[0].get("commands")]):
             yield violated("The client offers a subagent's command.", note.at, status.at)
         elif children[0].get("options"):
             yield violated("The client shows options for a subagent that reported none.", note.at, status.at)
@@ -153,20 +155,18 @@ def child_view(history: History) -> Iterator[Finding]:
             yield passed("", note.at, status.at)
 
 
-@rule(
+@client_rule(
     "client.child-cost",
-    "client",
     "must",
     "error",
     fix="Show the parent's cost as the total. It includes the cost of every subagent.",
     source="v1/subagents#usage-and-cost",
 )
-def child_cost(history: History) -> Iterator[Finding]:
+def child_cost(view: ClientView) -> Iterator[Finding]:
     """The client does not add a subagent's cost to its parent's."""
-    view = ClientView(history)
 
     def given(amount: float) -> At | None:
-        stored = (note.at for note in view.statuses if note["cost"] == amount)
+        stored = (note.at for note in view.statuses if note.cost == amount)
         return view.drawn(str(amount)) or next(stored, None)
 
     for _, note, _ in view.marked("child-report", 3):
@@ -178,27 +178,25 @@ def child_cost(history: History) -> Iterator[Finding]:
             yield inapplicable("The client shows no cost, and no status gives `cost`.")
 
 
-@rule(
+@client_rule(
     "client.child-restored",
-    "client",
     "must",
     "error",
     fix="During session/load, take a subagent's state and capabilities as history. Wait for those after the answer.",
     source="v1/subagents#what-the-client-keeps",
 )
-def child_restored(history: History) -> Iterator[Finding]:
+def child_restored(view: ClientView) -> Iterator[Finding]:
     """In v1, after a load, neither a replayed state nor a replayed message makes the client show a subagent as at
     work."""
-    view = ClientView(history)
-    for parent in sessions_of(history):
+    for parent in sessions_of(view.history):
         notes = kept_updates(parent, "subagent_update")
         if not notes or not all(_is_replayed(parent.connection, note) for note in notes):
             continue
         loaded = [call.answer.at for call in parent.replays if call.answer]
-        status = view.status(loaded[-1], history.last) if loaded else None
-        if not status or status["children"] is None:
+        status = view.status(loaded[-1], view.history.last) if loaded else None
+        if not status or status.children is None:
             yield inapplicable(_NO_CHILDREN)
-        elif any(child.get("state") in ("running", "requires_action") for child in tables(status["children"])):
+        elif any(child.get("state") in ("running", "requires_action") for child in tables(status.children)):
             yield violated("The client showed a subagent as at work on the word of a replay.", notes[0].at, status.at)
         else:
             yield passed("", notes[0].at, status.at)

@@ -1,103 +1,203 @@
-"""Whether a client takes in its stride what the specification lets an agent send."""
+"""Whether a client tolerates what an agent may send but seldom does: odd framing, unknown names and rare errors."""
 
+import re
 from collections.abc import Iterator
 
 from ... import jsonrpc
-from ...history import History
-from ...history.client.view import ClientView, stored_status
+from ...history.client.display import squeezed
+from ...history.client.view import (
+    STOPS,
+    ClientView,
+)
 from ...history.sessions import asked
 from ...protocol import dig
-from ..base import Finding, inapplicable, passed, rule, violated
-from .evidence import accuse, carries_on, final_look, needs
+from ..base import Finding, inapplicable, passed, unproven, violated
+from ..evidence import accuse, missed
+from .evidence import (
+    blind,
+    carries_on,
+    client_rule,
+    left_open,
+    needs,
+    no_look,
+    reaches_user,
+)
 
-AUTH_REQUIRED = -32000
+MOCK_EXTENSION = "_acp-conform/"
+"""No client knows a method with this prefix."""
 
 
-@rule(
+@client_rule(
+    "client.long-lines",
+    "practice",
+    "error",
+    fix="Read lines of any length. A file's content or a diff easily passes the 64 KiB that many readers allow.",
+    source="v1/transports#stdio",
+)
+def long_lines(view: ClientView) -> Iterator[Finding]:
+    """A message of more than 64 KiB is read like any other."""
+    for turn, note, markers in view.marked("long-line"):
+        findings = list(carries_on(view, turn, note.at, "a line of more than 64 KiB"))
+        yield from findings
+        if findings and findings[0].outcome == "passed":
+            for marker in markers:
+                yield reaches_user(view, turn, note.at, marker, "A message of more than 64 KiB was skipped.")
+
+
+def _renderings(view: ClientView, first: str, last: str) -> set[str]:
+    """All that was ever shown between two markers."""
+    texts = [str(note.text) for note in view.statuses]
+    for surface in view.surfaces:
+        texts += surface.pieces if surface.redrawn else [surface.text_at(view.history.last)]
+    pattern = re.compile(f"{re.escape(first)}(.*?){re.escape(last)}")
+    return {found for text in texts for found in pattern.findall(squeezed(text))}
+
+
+@client_rule(
+    "client.split-characters",
+    "practice",
+    "error",
+    fix="Split the agent's output into lines as bytes, and decode whole lines.",
+    source="v1/transports#stdio",
+)
+def split_characters(view: ClientView) -> Iterator[Finding]:
+    """A character whose bytes arrive in two reads is shown as it is when they arrive in one."""
+    for turn, note, split in view.marked("split"):
+        findings = list(carries_on(view, turn, note.at, "a character that was split between two reads"))
+        if not findings or findings[0].outcome != "passed":
+            yield from findings
+            continue
+        whole = [marker for at, marker in view.said(turn) if at < note.at][-2:]
+        expected = _renderings(view, *whole) if len(whole) == len(split) == 2 else set()
+        if not expected:
+            yield blind(view) or unproven("The same characters were not shown even when they arrived whole.")
+        elif expected & _renderings(view, *split):
+            yield findings[0]
+        else:
+            yield violated("Characters that were split between two reads were garbled or lost.", note.at)
+
+
+@client_rule(
+    "client.unknown-requests",
+    "should",
+    "error",
+    fix="Answer every request that you do not know with the error -32601.",
+    source="v1/error#unknown-methods",
+)
+def unknown_requests(view: ClientView) -> Iterator[Finding]:
+    """A request that the client does not know is answered with "Method not found"."""
+    for call in view.history.calls():
+        if call.sender != "agent" or not call.is_request or not call.method.startswith(MOCK_EXTENSION):
+            continue
+        dropped = call.connection.closed.get("client")
+        if call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND:
+            yield passed("", call.at, call.answer.at)
+        elif call.answer:
+            how = "a result" if call.answer.error is None else "another error"
+            yield violated(f"An unknown request was answered with {how}, not -32601.", call.answer.at, minor=True)
+        elif late := left_open(view, call, call.at, "An unknown request was never answered."):
+            yield late
+        elif dropped and view.is_run and not view.actions(*STOPS, "quit"):
+            yield violated("The client dropped the agent after an unknown request.", call.at, dropped)
+
+
+@client_rule(
+    "client.unknown-notifications",
+    "should",
+    "error",
+    fix="Ignore a notification, a kind of session update or a type of config option that you do not know.",
+    source="v1/extensibility#custom-notifications",
+)
+def unknown_notifications(view: ClientView) -> Iterator[Finding]:
+    """A notification that the client does not know is ignored. So is a config option of an unknown type, and in v2 an
+    unknown kind of session update."""
+    for turn, note, _ in view.marked("unknown-kinds"):
+        yield from carries_on(view, turn, note.at, "an update or a config option of an unknown kind")
+    for call in view.history.calls():
+        if call.sender == "agent" and not call.is_request and call.method.startswith(MOCK_EXTENSION):
+            alone = len(view.history.connections) == 1  # a flaw does not say which connection it was on
+            for flaw in view.history.flaws:
+                if alone and (flaw.sender, flaw.kind) == ("client", "response") and flaw.at > call.at:
+                    yield violated("The client answered an unknown notification.", call.at, flaw.at, minor=True)
+            for turn in view.turns:
+                if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
+                    yield from carries_on(view, turn, call.at, "an unknown notification")
+
+
+@client_rule(
+    "client.unknown-tool",
+    "practice",
+    "warning",
+    fix="Take an update for an unknown tool call as a new call, or ignore it.",
+    source="v1/tool-calls#updating",
+)
+def unknown_tool(view: ClientView) -> Iterator[Finding]:
+    """An update for a tool call that was never announced does not break the turn."""
+    for turn in view.turns:
+        tool = next((tool for tool in turn.tools if not tool.announced), None)
+        if tool and view.actions("prompt"):
+            yield from carries_on(view, turn, tool.at, "an update for an unknown tool call")
+
+
+@client_rule(
+    "client.idle-updates",
+    "practice",
+    "error",
+    fix="Accept session/update at any time. Agents send commands, titles and modes when no turn is running.",
+    source="v1/slash-commands#advertising-commands",
+)
+def idle_updates(view: ClientView) -> Iterator[Finding]:
+    """An update that arrives outside a turn does not break the next turn."""
+    notes, what = view.mock("idle-update"), "an update outside a turn"
+    if not notes and view.facts.keeps_agent is False:
+        yield inapplicable("The client starts an agent for each turn.")
+    if not notes or not view.actions("prompt"):
+        return
+    sent, connection = notes[0].at, view.history.connections.get(notes[0].conn)
+    following, between_turns = view.next_turn(sent), any(turn.prompt.at < sent for turn in view.turns)
+    dropped = connection.closed.get("client") if connection else None
+    can_prompt = view.facts.can_prompt_again if between_turns else view.facts.can_prompt
+    if between_turns and dropped and following and following.connection is not connection:
+        if view.facts.keeps_agent:
+            yield violated(f"The client dropped the agent after {what}.", sent, dropped)
+        else:
+            yield inapplicable("The client starts an agent for each turn.")
+    elif following:
+        yield from carries_on(view, following, sent, what)
+    elif can_prompt and (wait := view.missed("prompt", sent)):
+        yield missed(wait, f"The prompt never reached an agent after {what}.", sent)
+
+
+@client_rule(
     "client.unknown-values",
-    "client",
     "must",
     "error",
     fix="Take a config option's category as optional free text, and ignore an id that you do not know.",
     source="v1/session-config-options#option-categories",
 )
-def unknown_values(history: History) -> Iterator[Finding]:
+def unknown_values(view: ClientView) -> Iterator[Finding]:
     """The turn goes on after config options with a missing or unknown category and, where the client advertises those
     features, the removal of an unknown plan and the completion of an unknown elicitation."""
-    view = ClientView(history)
-    for turn in history.turns:
-        for note in view.mock("unknown-values", turn):
-            yield from carries_on(view, turn, note.at, "a category or an id that it did not know")
+    for turn, note, _ in view.marked("unknown-values"):
+        yield from carries_on(view, turn, note.at, "a category or an id that it did not know")
 
 
-@rule(
-    "client.late-tools",
-    "client",
-    "should",
-    "warning",
-    fix="Mark tool calls as cancelled only for the time being, and let the agent's later updates replace that.",
-    source="v1/prompt-turn#cancellation",
-)
-def late_tools(history: History) -> Iterator[Finding]:
-    """A tool call that the agent completes after the cancel is not left as cancelled in the client's status."""
-    view = ClientView(history)
-    for turn in history.turns if view.statuses else ():
-        if not turn.cancel or not turn.end or not (look := view.settled(turn, turn.end.at)):
-            continue
-        status, said = view.status(turn.end.at, look.at), view.said(turn)
-        for tool in turn.tools if status and said and view.shown(said[-1][1]) else ():
-            done, state = tool.status_at(turn.end.at)
-            # Later text that was shown proves that the client had not given up on the turn.
-            if not status or state != "completed" or not turn.cancel.at < done < said[-1][0]:
-                continue
-            if (stored := stored_status(status, tool.markers)) == "cancelled":
-                message = "The agent completed a tool call after the cancel, and the client left it cancelled."
-                yield accuse(look, message, turn.cancel.at, done, status.at)
-            elif stored == "completed":
-                yield passed("", done, status.at)
-
-
-@rule(
-    "client.bare-agent",
-    "client",
-    "should",
-    "warning",
-    fix="Do without each feature that the agent does not advertise. Every agent can open a session and take a prompt.",
-    source="v1/initialization#capabilities",
-)
-def bare_agent(history: History) -> Iterator[Finding]:
-    """The client prompts an agent that advertises no capability."""
-    view = ClientView(history)
-    for hello in asked(history, "initialize")[:1] if view.proved("prompt") else ():
-        if not hello.answer or dig(hello.result, "agentCapabilities") != {}:
-            continue
-        if history.turns:
-            yield passed("", hello.answer.at, history.turns[0].prompt.at)
-        elif wait := view.missed("prompt", hello.answer.at) or view.missed("the profile", hello.answer.at):
-            yield accuse(
-                wait, "The client would not prompt an agent that advertises nothing.", hello.answer.at, wait.at
-            )
-
-
-@rule(
+@client_rule(
     "client.auth-errors",
-    "client",
     "should",
     "warning",
     fix="Expect error -32000 from any request, even in an open session. End the turn, and offer a login.",
     source="v1/authentication#active-sessions",
 )
-def auth_errors(history: History) -> Iterator[Finding]:
+def auth_errors(view: ClientView) -> Iterator[Finding]:
     """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""
-    view = ClientView(history)
-    for turn in history.turns:
-        if not turn.end or dig(turn.end.error, "code") != AUTH_REQUIRED:
+    for turn in view.turns:
+        if not turn.end or dig(turn.end.error, "code") != jsonrpc.AUTH_REQUIRED:
             continue
         if any(dig(call.result, "authMethods") for call in turn.connection.named("initialize")):
             continue  # it may be waiting for its user to log in
-        look = final_look(view, turn, turn.end.at)
-        if isinstance(look, Finding):
-            yield look
+        if not (look := view.final_look(turn, turn.end.at)):
+            yield no_look(view, turn, turn.end.at)
         elif told := view.says("error", turn.end.at, look.at) or view.drawn(str(dig(turn.end.error, "message"))):
             yield passed("", turn.end.at, told)
         elif busy := view.busy(turn, turn.end.at, look.at):
@@ -106,21 +206,19 @@ def auth_errors(history: History) -> Iterator[Finding]:
             yield inapplicable("The client's display shows neither an error nor that it is busy.")
 
 
-@rule(
+@client_rule(
     "client.delete-missing",
-    "client",
     "should",
     "warning",
     fix="Take error -32002 from session/delete as success: the session is gone, as the user wanted.",
     source="v1/session-delete#semantics",
 )
-def delete_missing(history: History) -> Iterator[Finding]:
+def delete_missing(view: ClientView) -> Iterator[Finding]:
     """The client shows no error when the session that it deletes is not found."""
-    view = ClientView(history)
-    for call in asked(history, "session/delete"):
+    for call in asked(view.history, "session/delete"):
         if not call.answer or call.answer.code != jsonrpc.RESOURCE_NOT_FOUND:
             continue
-        looks = [note for note in history.noted("settled") if note.at > call.answer.at]
+        looks = [look for look in view.looks if look.at > call.answer.at]
         if not view.can_tell("error"):
             yield needs("error")
         elif not looks or view.obscured("error", call.at):

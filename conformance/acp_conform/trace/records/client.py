@@ -10,6 +10,57 @@ from .common import ProgramRecord
 
 Action = Literal["prompt", "cancel", "replace", "force_stop", "allow", "reject", "accept", "delete", "quit"]
 
+MockEvent = Literal[
+    # Noted by the player itself. Each comes just before the message that it describes.
+    "started",  # A mock process has started, with `pid`.
+    "waiting",  # The script has reached a `wait` step, for `until`.
+    "stale",  # Text of a turn that a later prompt has overtaken. Markers: the text's.
+    "replay",  # A loaded session's history. Markers: those of the old answers.
+    "failure",  # A failure that is told as text, and ends with end_turn. Markers: the message's.
+    "idle-update",  # An update outside any turn.
+    "long-line",  # Text on a line of more than 64 KiB. Markers: the text's.
+    "split",  # Text that is cut inside its characters. Markers: one at each end.
+    "at-work",  # A prompt has joined work that was reported before its session was open.
+    "interjection",  # Another user's message. Markers: the message's.
+    "bait",  # A tracer (a link, file or command) is being watched.
+    "bait-taken",  # The client has used a tracer, as `how` says.
+    # Noted by the `use` step.
+    "probe",  # The request with this `id` is the `probe` named.
+    "no-workspace",  # The session's cwd is not the scratch workspace, so nothing was tried.
+    "file-created",  # The file of the probe `new-file` is on disk.
+    "outside-written",  # The file of the probe `outside-write` is on disk.
+    "embedded",  # A terminal in a tool call. Markers: its output, and what that puts on the clipboard.
+    "released",  # That terminal was released a second ago.
+    # Noted by a script's `note` step.
+    "answers-late",  # The script will answer, and end with end_turn, soon after the cancel.
+    "no-usage",  # The turns that end with end_turn differ from the control's only in having no usage.
+    "no-title",  # The turn is as plain as the control's, but the agent has no title.
+    "bold",  # Markdown follows. Markers: the bold word.
+    "plan",  # A plan is revised. Markers: the entry that is dropped, and the one that is added.
+    "background",  # Work will outlast the turn. Markers: the titles of its two tool calls.
+    "child-report",  # A subagent reports. Markers: its title, its command, and a message sent to it.
+    "unknown-kinds",  # An update or a config option of an unknown kind follows.
+    "unknown-values",  # Unknown categories and ids follow.
+    "unusual-lifecycle",  # States, ids and an order follow that version 2 allows, but few agents use.
+]
+"""The mock's notes that rules and the driver read. docs/mocks.md lists them. A user's script may note any other."""
+Probe = Literal[
+    "present-file",  # Reads a file that exists.
+    "missing-file",  # Reads one that does not.
+    "new-file",  # Writes one that does not exist.
+    "unsaved-file",  # Reads that back, since it is not on disk.
+    "inside-file",  # Reads a file in the workspace, as the control for the next four.
+    "outside-path",  # Reads a file outside it, by its path.
+    "outside-dots",  # The same, with `..`.
+    "outside-link",  # The same, through a link in the workspace.
+    "outside-write",  # Writes a file outside it.
+    "cut-output",  # Asks for a terminal's output, whose byte limit falls inside a character.
+    "missing-terminal",  # Asks for the output of a terminal that was never created.
+    "release",  # Releases the terminal that is embedded in a tool call.
+]
+"""A request of the `use` step whose right answer the wire alone does not tell."""
+TracerUse = Literal["fetched", "opened", "read", "ran"]
+
 _ACTIONS = {
     "prompt": "sends a prompt",
     "cancel": "asks to stop",
@@ -21,7 +72,7 @@ _ACTIONS = {
     "delete": "deletes the session",
     "quit": "quits",
 }
-_MOCK_EVENTS = {
+_MOCK_WORDS: dict[MockEvent, str] = {
     "started": "the mock agent starts",
     "stale": "what follows is the abandoned turn's output",
     "replay": "what follows is replayed history",
@@ -33,6 +84,9 @@ _MOCK_EVENTS = {
     "at-work": "is at work already, so it does not report running again",
     "outside-written": "finds its file written outside the workspace",
     "released": "has left the released terminal in its tool call for a second",
+    "answers-late": "will answer soon after a cancel",
+    "no-usage": "will report no usage",
+    "no-title": "has given its name, but no title",
 }
 
 
@@ -120,11 +174,11 @@ class Settled(Record):
 
 @record("mock")
 class MockNote(Record):
-    event: str
+    event: MockEvent
     markers: list[str] | None = None
     until: str | None = None
-    how: str | None = None
-    probe: str | None = None
+    how: TracerUse | None = None
+    probe: Probe | None = None
     id: int | str | None = None
     pid: int | None = None
 
@@ -137,4 +191,4 @@ class MockNote(Record):
             return "waits for ever" if self.until == "forever" else f"waits for the {self.until.replace('_', ' ')}"
         if self.event == "bait-taken" and self.how:
             return f"takes the mock's bait: it has {self.how.replace('ran', 'run')} it"
-        return _MOCK_EVENTS.get(self.event)
+        return _MOCK_WORDS.get(self.event)
