@@ -2,33 +2,14 @@
 
 import pytest
 
-from acp_conform.history import fold
-from acp_conform.rules import judge
+from tracing import CANCEL, ends, prompt, says, update, verdict, wire
 
 TURN = "mk00000001"
 ZEROS = {"totalTokens": 0, "inputTokens": 0, "outputTokens": 0}
 
 
-def wire(sender, **message):
-    return {"from": sender, "message": {"jsonrpc": "2.0", **message}}
-
-
-def update(kind, **fields):
-    return wire(
-        "agent", method="session/update", params={"sessionId": "s", "update": {"sessionUpdate": kind, **fields}}
-    )
-
-
-def says(text):
-    return update("agent_message_chunk", content={"type": "text", "text": text})
-
-
 def tool(status, kind="tool_call_update", **fields):
     return update(kind, toolCallId="call_1", title="run", status=status, **fields)
-
-
-def ends(reason, **fields):
-    return wire("agent", id=1, result={"stopReason": reason, **fields})
 
 
 def provider(event, request=1, **fields):
@@ -45,10 +26,7 @@ def asks(**call):
     return wire("agent", id=7, method="session/request_permission", params=params)
 
 
-PROMPT = wire(
-    "client", id=1, method="session/prompt", params={"sessionId": "s", "prompt": [{"type": "text", "text": TURN}]}
-)
-CANCEL = wire("client", method="session/cancel", params={"sessionId": "s"})
+PROMPT = prompt(TURN)
 BARRIER = [wire("client", id=2, method="_barrier"), wire("agent", id=2, error={"code": -32601, "message": "no"})]
 ASKED, GATED = provider("request", messages=[]), provider("gated")
 LONG = provider("call", id="call_1", run="long", marker="mk0000000c")
@@ -56,16 +34,8 @@ STARTED, ENDED = ({"kind": "command", "event": event, "marker": "mk0000000c"} fo
 
 
 def outcome(rule, *records, scripted=True):
-    """A number among the records lets that many seconds pass."""
     header = {"kind": "header", "side": "agent", "observes": {"model": "scripted"}}
-    lines, now = [], 0.0
-    for record in [*([header, {"kind": "turn", "marker": TURN}] if scripted else []), PROMPT, *records]:
-        if isinstance(record, dict):
-            lines.append({"t": now, **record})
-        else:
-            now += record
-    judged = judge(fold(enumerate(lines, 1)))
-    return next((j.finding.outcome for j in judged if (j.rule.id, j.side) == (rule, "agent")), None)
+    return verdict(rule, [*([header, {"kind": "turn", "marker": TURN}] if scripted else []), PROMPT, *records])
 
 
 @pytest.mark.parametrize(

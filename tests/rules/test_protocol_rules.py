@@ -1,28 +1,16 @@
 """Rules whose situations no scenario brings about: each violation, and the nearest correct behaviour."""
 
+from functools import partial
+
 import pytest
 
-from acp_conform.history import fold
-from acp_conform.rules import judge
+import tracing
+from tracing import refusal, request, update, wire
 
 MARKER = "mk00000001"
 TRACEPARENT = f"00-{'a' * 32}-{'b' * 16}-01"
-
-
-def wire(sender, **message):
-    return {"from": sender, "message": {"jsonrpc": "2.0", **message}}
-
-
-def call(sender, method, id=9, **params):
-    return wire(sender, id=id, method=method, params=params)
-
-
-def refusal(sender, code, id=9):
-    return wire(sender, id=id, error={"code": code, "message": "No."})
-
-
-def update(kind, /, on="s", **fields):
-    return wire("agent", method="session/update", params={"sessionId": on, "update": {"sessionUpdate": kind, **fields}})
+says = partial(tracing.says, messageId="m")
+verdict = partial(tracing.verdict, step=1.0)
 
 
 def state(name, on="s", **fields):
@@ -37,10 +25,6 @@ def tool(*content):
     return update("tool_call", toolCallId="t", title="Run", content=list(content))
 
 
-def says(text="Hello.", on="s", kind="agent_message_chunk"):
-    return update(kind, on, messageId="m", content={"type": "text", "text": text})
-
-
 def option(*values, **fields):
     choices = [{"value": value, "name": value} for value in values]
     return {"id": "o", "name": "O", "type": "select", "currentValue": values[0], "options": choices, **fields}
@@ -52,26 +36,19 @@ def provider(event, **fields):
 
 def opening(version=1, offers=None, **session):
     return [
-        call("client", "initialize", "i", protocolVersion=version, clientCapabilities=offers or {}),
+        request("client", "initialize", "i", protocolVersion=version, clientCapabilities=offers or {}),
         wire("agent", id="i", result={"protocolVersion": version}),
-        call("client", "session/new", "n", cwd="/w", mcpServers=[]),
+        request("client", "session/new", "n", cwd="/w", mcpServers=[]),
         wire("agent", id="n", result={"sessionId": "s", **session}),
     ]
 
 
 V1, V2 = opening(), opening(2)
-LOAD, LOADED = call("client", "session/load", "l", sessionId="s"), wire("agent", id="l", result={})
+LOAD, LOADED = request("client", "session/load", "l", sessionId="s"), wire("agent", id="l", result={})
 PROMPT = [
     {"kind": "turn", "marker": MARKER},
-    call("client", "session/prompt", "p", sessionId="s", prompt=[{"type": "text", "text": MARKER}]),
+    request("client", "session/prompt", "p", sessionId="s", prompt=[{"type": "text", "text": MARKER}]),
 ]
-
-
-def verdict(rule, records, side="agent"):
-    """`minor` is a violation that only warns. One second passes between records."""
-    history = fold((line, {"t": float(line), **record}) for line, record in enumerate(records, 1))
-    found = next((j.finding for j in judge(history) if (j.rule.id, j.side) == (rule, side)), None)
-    return found and ("minor" if found.minor else found.outcome)
 
 
 @pytest.mark.parametrize("side", ["agent", "client"])
@@ -90,7 +67,7 @@ def verdict(rule, records, side="agent"):
     ],
 )
 def test_reserved_names_and_ids(side, method, id, params, expected):
-    assert verdict("wire.reserved", [call(side, method, id, **params)], side) == expected
+    assert verdict("wire.reserved", [request(side, method, id, **params)], side) == expected
 
 
 @pytest.mark.parametrize(("asker", "side"), [("client", "agent"), ("agent", "client")])
@@ -99,7 +76,7 @@ def test_reserved_names_and_ids(side, method, id, params, expected):
     [(-32001, "minor"), (-32801, "minor"), (-32002, "passed"), (-31999, "passed"), (400, "passed")],
 )
 def test_reserved_error_codes(asker, side, code, expected):
-    assert verdict("wire.reserved", [call(asker, "_any"), refusal(side, code)], side) == expected
+    assert verdict("wire.reserved", [request(asker, "_any"), refusal(side, code)], side) == expected
 
 
 @pytest.mark.parametrize(("reason", "expected"), [("tired", "violated"), ("_tired", "passed"), (None, "passed")])
@@ -108,7 +85,7 @@ def test_a_stop_reason_of_its_own(reason, expected):
 
 
 TO_CHILD = update("session_message", messageId="m", recipientSessionId="c")
-CHILD_PROMPT = call("client", "session/prompt", sessionId="c", prompt=[])
+CHILD_PROMPT = request("client", "session/prompt", sessionId="c", prompt=[])
 
 
 @pytest.mark.parametrize(
@@ -117,17 +94,17 @@ CHILD_PROMPT = call("client", "session/prompt", sessionId="c", prompt=[])
         ([*V1, child(), says(on="c"), child("d", on="c"), child(title="Again"), TO_CHILD], "passed"),
         ([*V1, says(on="c"), child()], "violated"),
         ([says(on="c"), child()], None),
-        ([*V1, call("agent", "fs/read_text_file", sessionId="c", path="/a"), child()], "violated"),
+        ([*V1, request("agent", "fs/read_text_file", sessionId="c", path="/a"), child()], "violated"),
         ([*V1, tool({"type": "session", "sessionId": "c"}), child()], "violated"),
         ([*V1, TO_CHILD, child()], "violated"),
         ([*V1, LOAD, TO_CHILD, child(), LOADED], "passed"),
         ([*V1, child("s")], "violated"),
         ([*V1, child(), child("s", on="c")], "violated"),
         ([*V1, child(), child("d"), child("d", on="c")], "violated"),
-        ([*V1, child(), call("client", "session/fork", sessionId="s"), child(on="copy")], "passed"),
+        ([*V1, child(), request("client", "session/fork", sessionId="s"), child(on="copy")], "passed"),
         ([*V1, child(), says(on="c", kind="user_message_chunk")], "minor"),
-        ([*V1, child(), call("agent", "terminal/create", sessionId="c", command="ls")], "minor"),
-        ([*V1, child(), call("agent", "terminal/create", sessionId="c", command="ls", cwd="/w")], "passed"),
+        ([*V1, child(), request("agent", "terminal/create", sessionId="c", command="ls")], "minor"),
+        ([*V1, child(), request("agent", "terminal/create", sessionId="c", command="ls", cwd="/w")], "passed"),
         ([*V1, child(), update("config_option_update", "c", configOptions=[option("a", "b")])], "minor"),
         ([*V1, child(), update("config_option_update", "c", configOptions=[option("a")])], "passed"),
         ([*V1, child(), CHILD_PROMPT, wire("agent", id=9, result={"stopReason": "end_turn"})], "minor"),
@@ -147,7 +124,7 @@ def child_tool(status):
 
 RUNNING, STOPPED = child(state={"state": "running"}), child(state={"state": "idle", "stopReason": "cancelled"})
 OPTIONS = [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}]
-ASKED = call("agent", "session/request_permission", sessionId="c", toolCall={"toolCallId": "t"}, options=OPTIONS)
+ASKED = request("agent", "session/request_permission", sessionId="c", toolCall={"toolCallId": "t"}, options=OPTIONS)
 ALLOWED = wire("client", id=9, result={"outcome": {"outcome": "selected", "optionId": "yes"}})
 
 
@@ -185,11 +162,11 @@ def test_ended_background_work_leaves_the_list(records, expected):
 
 
 def by_url(id, url="https://example.com/a:b@c"):
-    return call("agent", "elicitation/create", id, mode="url", elicitationId="e", url=url, message="Log in.")
+    return request("agent", "elicitation/create", id, mode="url", elicitationId="e", url=url, message="Log in.")
 
 
 def by_form(**field):
-    return call(
+    return request(
         "agent", "elicitation/create", mode="form", message="Say.", requestedSchema={"properties": {"a": field}}
     )
 
@@ -260,7 +237,7 @@ def test_a_failure_is_described(records, expected):
 
 def listed(root):
     entry = {"sessionId": "s", "cwd": "/w", "additionalDirectories": [root]}
-    return [call("client", "session/list"), wire("agent", id=9, result={"sessions": [entry]})]
+    return [request("client", "session/list"), wire("agent", id=9, result={"sessions": [entry]})]
 
 
 @pytest.mark.parametrize(("path", "expected"), [("here", "violated"), ("/here", None), ("C:\\here", None)])
@@ -274,7 +251,7 @@ def test_the_paths_of_plans_subagents_and_listed_sessions(path, expected):
     ("paths", "expected"), [(["/x/a.txt"], "violated"), (["/w/./a.txt"], "passed"), (["/a.txt", "/w/a.txt"], "passed")]
 )
 def test_where_a_relative_path_leads(paths, expected):
-    reads = [call("agent", "fs/read_text_file", sessionId="s", path=path) for path in paths]
+    reads = [request("agent", "fs/read_text_file", sessionId="s", path=path) for path in paths]
     assert verdict("path.absolute", [provider("call", relative_to_cwd="/w/a.txt"), *reads]) == expected
 
 
@@ -284,8 +261,8 @@ def test_a_session_in_a_tool_call_needs_the_capability(offers, expected):
     assert verdict("capability.respected", records) == expected
 
 
-MADE = [call("agent", "terminal/create", sessionId="s"), wire("client", id=9, result={"terminalId": "x"})]
-FREED = call("agent", "terminal/release", 10, sessionId="s", terminalId="x")
+MADE = [request("agent", "terminal/create", sessionId="s"), wire("client", id=9, result={"terminalId": "x"})]
+FREED = request("agent", "terminal/release", 10, sessionId="s", terminalId="x")
 SHOWN = tool({"type": "terminal", "terminalId": "x"})
 
 
@@ -304,7 +281,7 @@ def test_a_terminal_is_embedded_before_its_release(records, expected):
 
 MODES = {"modes": {"currentModeId": "a", "availableModes": [{"id": "a", "name": "A"}]}}
 OPTIONS = {"configOptions": [option("a", category="mode")]}
-SET = call("client", "session/set_mode", sessionId="s", modeId="a")
+SET = request("client", "session/set_mode", sessionId="s", modeId="a")
 
 
 @pytest.mark.parametrize(
@@ -346,7 +323,7 @@ def test_a_prompt_that_a_cancel_drops(code, expected):
 
 @pytest.mark.parametrize(("code", "expected"), [(-32602, "violated"), (-32002, "passed"), (-32000, "inconclusive")])
 def test_the_error_for_an_unknown_session(code, expected):
-    prompt = call("client", "session/prompt", sessionId="acp-conform-unknown", prompt=[])
+    prompt = request("client", "session/prompt", sessionId="acp-conform-unknown", prompt=[])
     assert verdict("session.unknown", [*V1, prompt, refusal("agent", code)]) == expected
 
 
@@ -360,7 +337,7 @@ def test_the_error_for_an_unknown_session(code, expected):
     ],
 )
 def test_a_request_before_initialize(answer, expected):
-    assert verdict("init.early-request", [{"kind": "handshake"}, call("client", "session/new"), answer]) == expected
+    assert verdict("init.early-request", [{"kind": "handshake"}, request("client", "session/new"), answer]) == expected
 
 
 @pytest.mark.parametrize(
@@ -374,7 +351,7 @@ def test_a_request_before_initialize(answer, expected):
 )
 def test_a_system_prompt_that_is_accepted(advertised, prompt, expected):
     greeting = {"protocolVersion": 1, "agentCapabilities": {"sessionCapabilities": {"systemPrompt": advertised}}}
-    made = [call("client", "session/new", systemPrompt=prompt), wire("agent", id=9, result={"sessionId": "s"})]
+    made = [request("client", "session/new", systemPrompt=prompt), wire("agent", id=9, result={"sessionId": "s"})]
     assert verdict("session.system-prompt", [V1[0], wire("agent", id="i", result=greeting), *made]) == expected
 
 
@@ -385,7 +362,7 @@ def test_an_offered_version_is_echoed(handshakes, expected):
     records = []
     for conn, (wanted, told) in enumerate(handshakes):
         pair = (
-            call("client", "initialize", protocolVersion=wanted),
+            request("client", "initialize", protocolVersion=wanted),
             wire("agent", id=9, result={"protocolVersion": told}),
         )
         records += [record | {"conn": conn} for record in pair]

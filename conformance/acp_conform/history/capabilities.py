@@ -1,9 +1,11 @@
 """What each side advertised in `initialize`, under names that hold for both versions."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from ..protocol import dig, tables
-from .model import Call, Connection
+from ..protocol import VERSIONS, dig, tables
+from ..trace.records import HandshakeTested
+from .model import At, Call, Connection, History
 
 _V1 = {
     "load": ("loadSession",),
@@ -44,6 +46,19 @@ def supports(greeting: Any, feature: str) -> bool:
 
 def handshake_of(connection: Connection) -> Call | None:
     return next((call for call in connection.named("initialize") if call.result is not None), None)
+
+
+def tested_handshakes(history: History) -> Iterator[tuple[Call, At]]:
+    """The `initialize` of each scenario that tests it, and the place of its answer.
+
+    Rules that judged every handshake would report one flaw in all the scenarios.
+    """
+    for tested in history.records(HandshakeTested):
+        connection = history.connections.get(tested.conn)
+        call = handshake_of(connection) if connection else None
+        is_first = call and call.connection.calls[0] is call
+        if call and call.answer and is_first and dig(call.params, "protocolVersion") in VERSIONS:
+            yield call, call.answer.at
 
 
 def agent_supports(connection: Connection, feature: str) -> bool:

@@ -8,7 +8,7 @@ from .. import jsonrpc
 from ..protocol import VERSIONS, Shape, dig, schemas
 from ..trace import Line, Side
 from ..trace.records import Closed, Garbage, Header, Record, parse
-from .metadata import credential_in
+from .metadata import credential_in_update
 from .model import Answer, At, Call, Connection, Flaw, History
 from .provider import ScriptTracker
 from .turns import TurnTracker
@@ -101,9 +101,7 @@ class Fold:
         self._validate(at, connection, "agent", "session/update", name, params)
         if type(kind) is str and type(update) is dict and type(session := params.get("sessionId")) is str:
             self._turns.update(at, connection, session, kind, update)
-            # A tool call's `_meta` often repeats what the tool took or gave.
-            own = ("_meta" in params or "_meta" in update) and not kind.startswith("tool_call")
-            if own and (found := credential_in([params.get("_meta"), update.get("_meta")])):
+            if ("_meta" in params or "_meta" in update) and (found := credential_in_update(kind, params)):
                 self._flaw(at, "agent", "credential", found)
 
     def _call(self, call: Call) -> None:
@@ -115,8 +113,9 @@ class Fold:
         if call.method == "initialize" and call.sender == "client":
             self._negotiate(connection, call.params)
         elif call.method == "$/cancel_request" and jsonrpc.is_id(target := dig(call.params, "requestId")):
-            for asked in self._asked.get((connection, call.sender, target), ())[-1:]:
-                asked.withdrawn = asked.withdrawn or call.at
+            asked = self._asked.get((connection, call.sender, target))
+            if asked:
+                asked[-1].withdrawn = asked[-1].withdrawn or call.at
         self._validate_call(call)
         self._turns.call(call)
 

@@ -38,3 +38,9 @@ def credential_in(meta: Any) -> str | None:
         if type(value) is str and (named := _NAME.search(key)) and _OPAQUE.fullmatch(value[:4096]):
             return named[2]
     return None
+
+
+def credential_in_update(kind: str, params: dict[str, Any]) -> str | None:
+    """Updates are too many to keep, so each is searched as it is read. A tool call's `_meta` is left out, since it
+    often repeats what the tool took or gave."""
+    return None if kind.startswith("tool_call") else credential_in([params.get("_meta"), params["update"].get("_meta")])

@@ -10,7 +10,18 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 from ..protocol import dig
 from ..trace import Side
 from ..trace.facts import Observed
-from ..trace.records import START, Awaited, CommandKind, Header, ModelAsked, Record, ReplyDone, ReplyOutcome, Wait
+from ..trace.records import (
+    START,
+    Awaited,
+    CommandKind,
+    Header,
+    ModelAsked,
+    Quoted,
+    Record,
+    ReplyDone,
+    ReplyOutcome,
+    Wait,
+)
 from ..trace.records import At as At
 
 DEFAULT_STOP_WAIT = 10.0
@@ -55,6 +66,10 @@ class KeptUpdate:
     @property
     def state(self) -> Any:
         return self.body.get("state")
+
+    @property
+    def stop_reason(self) -> Any:
+        return self.body.get("stopReason")
 
     def __getitem__(self, key: str) -> Any:  # TRANSITIONAL
         own = {"kind": self.kind, "restoring": self.restoring, "id": self.id, "where": self.where}
@@ -101,6 +116,19 @@ class Call:
     def result(self) -> Any:
         return self.answer.result if self.answer else None
 
+    @property
+    def refused(self) -> bool:
+        return self.answer is not None and self.answer.error is not None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.answer is not None and self.answer.error is None
+
+    @property
+    def session_id(self) -> Any:
+        """The session that its params name."""
+        return dig(self.params, "sessionId")
+
     def open_at(self, at: At) -> bool:
         return self.is_request and self.at < at and (self.answer is None or self.answer.at > at)
 
@@ -121,6 +149,9 @@ class Connection:
 
     def named(self, method: str) -> Iterator[Call]:
         return iter(self.by_method.get(method, ()))
+
+    def first_call(self, method: str) -> Call | None:
+        return next(self.named(method), None)
 
     def calls_after(self, at: At) -> Iterator[Call]:
         first = bisect_right(self.calls, at, key=lambda call: call.at)
@@ -256,6 +287,15 @@ class Exchange:
     def usage(self) -> Any:
         return self.done.usage if self.done else None
 
+    @property
+    def still_held(self) -> bool:
+        return bool(self.held and not (self.released or self.hangup))
+
+    @property
+    def quoted(self) -> Quoted:
+        """The markers of the conversation that the request held."""
+        return self.request.quoted or Quoted([], [])
+
     def open_at(self, at: At) -> bool:
         over = self.done.at if self.done else self.hangup
         return self.at < at and (over is None or over > at)
@@ -323,6 +363,13 @@ class History:
     def noted(self, kind: str, **fields: Any) -> list[Any]:  # TRANSITIONAL
         found = [r for type, records in self.by_type.items() if kind == type.KIND for r in records]
         return sorted((r for r in found if all(r[key] == fields[key] for key in fields)), key=lambda r: r.at)
+
+    def missed_waits(self, awaited: Awaited) -> list[Wait]:
+        return [wait for wait in self.records(Wait) if wait.missed and wait.awaited == awaited]
+
+    def watched_after(self, at: At) -> bool:
+        """Whether the trace goes on for the quiet window after a place, give or take a timer that fires early."""
+        return self.last.t - at.t >= QUIET_WINDOW * 0.9
 
     def calls(self, method: str | None = None) -> Iterator[Call]:
         for connection in self.connections.values():

@@ -1,6 +1,15 @@
-"""What can be proved about how a turn came to its end. The agent rules share these questions."""
+"""What can be proved about how a turn came to its end. The agent rules share these questions.
 
-from itertools import pairwise, takewhile
+A cancel races with the turn that it is to stop, so an agent that answers `end_turn` may simply have finished before it
+read the cancel. Two things rule that out. The gate: before the harness cancels, the scripted provider starts to hold
+back every reply of the turn. A turn that was then waiting for the model, a command or a permission, or that had yet to
+ask the model, could not have finished by itself. The barrier: right after the cancel the harness sends a request for an
+extension method. The agent reads stdin in order, so once it has answered the barrier it has read the cancel, and a turn
+that stays open well after that answer has ignored it. The barrier needs no provider. With neither proof, the verdict is
+inconclusive.
+"""
+
+from itertools import takewhile
 from typing import NamedTuple
 
 from .. import jsonrpc
@@ -37,7 +46,7 @@ def abandoned(turn: Turn) -> bool:
 
 def interrupted(turn: Turn) -> bool:
     """Whether the client did anything that an agent may take as a wish to stop the turn."""
-    deletions = (c for c in turn.connection.named("session/delete") if dig(c.params, "sessionId") == turn.session.id)
+    deletions = (c for c in turn.connection.named("session/delete") if c.session_id == turn.session.id)
     return bool(
         turn.cancel
         or turn.prompt.withdrawn
@@ -62,9 +71,10 @@ def exchanges_of(turn: Turn) -> list[Exchange]:
 
 def failure_of(turn: Turn) -> Exchange | None:
     """The provider's failure that the turn did not get past, unless the client stopped it first."""
-    last = exchanges_of(turn)[-1:]
-    in_time = last and last[0].done and turn.open_at(last[0].done.at)
-    return last[0] if in_time and last[0].failed and not interrupted(turn) else None
+    exchanges = exchanges_of(turn)
+    last = exchanges[-1] if exchanges else None
+    in_time = last and last.failed and last.done and turn.open_at(last.done.at)
+    return last if in_time and not interrupted(turn) else None
 
 
 def blocked_at(turn: Turn, at: At) -> Proof | None:
@@ -82,7 +92,7 @@ def blocked_at(turn: Turn, at: At) -> Proof | None:
 
 
 def cancel_proof(history: History, turn: Turn) -> Proof | None:
-    """Elapsed time proves nothing. Either the turn had no way to finish, or it outlived the answer to a barrier."""
+    """The proof by the gate or, failing that, by the barrier."""
     cancel = turn.cancel
     if cancel is None:
         return None
@@ -113,9 +123,8 @@ def _needs_model(history: History, turn: Turn, at: At) -> Proof | None:
     if not earlier:
         return None if turn.overlapped else Proof("before the model had answered", None)
     if len(earlier) == 1 and (failure := earlier[0].done) and earlier[0].outcome == "http_error":
-        # It takes a control: another turn in which the agent retried the same failure.
-        for other in history.turns:
-            for failed, _ in list(pairwise(other.exchanges))[:1]:
-                if other is not turn and failed.done and failed.done["status"] == failure["status"]:
-                    return Proof("while it waited to retry a failed model request", failure.at)
+        # The agent counts as waiting to retry only if it retried the same status in another turn.
+        retried = (other.exchanges[0].done for other in history.turns if other is not turn and len(other.exchanges) > 1)
+        if any(done and done.status == failure.status for done in retried):
+            return Proof("while it waited to retry a failed model request", failure.at)
     return None

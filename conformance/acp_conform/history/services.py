@@ -21,7 +21,7 @@ def failed_services(turn: Turn) -> list[Call]:
         and call.answer.error is not None
         and call.answer.code != jsonrpc.RESOURCE_NOT_FOUND
         and is_service(call)
-        and dig(call.params, "sessionId") == turn.session.id
+        and call.session_id == turn.session.id
         and turn.open_at(call.answer.at)
     ]
 
@@ -34,6 +34,6 @@ def unaccepted_elicitations(turn: Turn) -> list[Call]:
         for call in asked
         if call.answer
         and turn.open_at(call.answer.at)
-        and dig(call.params, "sessionId") == turn.session.id
+        and call.session_id == turn.session.id
         and dig(call.result, "action") != "accept"
     ]

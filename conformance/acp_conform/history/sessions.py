@@ -1,10 +1,11 @@
 """What the client asked about sessions, across all the agent processes of a trace."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..protocol import dig, tables
-from .model import At, Call, History, Note, Session, Turn
+from .model import At, Call, History, Session, Turn
 
 
 class Listing(NamedTuple):
@@ -61,15 +62,8 @@ def finished_before(history: History, id: Any, at: At) -> Iterator[Turn]:
             yield turn
 
 
-def model_requests(history: History, turn: Turn) -> list[Note]:
-    """The provider's records of the turn's requests, which say what the conversation held."""
-    return [exchange.request for exchange in turn.exchanges]
-
-
-def quoted(request: Note, role: str) -> list[Any]:
-    """The first markers of each of a role's messages in a model request."""
-    markers = dig(request["quoted"], role)
-    return markers if isinstance(markers, list) else []
+def same_folder(one: Any, other: Any) -> bool:
+    return posixpath.normpath(str(one)) == posixpath.normpath(str(other))
 
 
 def commands_of(session: Session) -> list[Any]:

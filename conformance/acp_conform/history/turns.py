@@ -46,7 +46,7 @@ class TurnTracker:
         return session
 
     def call(self, call: Call) -> None:
-        id = dig(call.params, "sessionId")
+        id = call.session_id
         if not isinstance(id, str):
             return
         session = self._session(call.connection, id, call.at if call.sender == "agent" else None)
@@ -58,8 +58,8 @@ class TurnTracker:
                 return
             turn = self._newest[session] = Turn(session, call, text_of(dig(call.params, "prompt")))
             session.turns.append(turn)
-            for other in self._open[session][-1:]:  # any before it are marked already
-                turn.overlapped = other.overlapped = True
+            if others := self._open[session]:
+                turn.overlapped = others[-1].overlapped = True  # The earlier ones are marked already.
             self._open[session].append(turn)
             self._history.turns.append(turn)
             self._on_turn(turn)
@@ -89,13 +89,13 @@ class TurnTracker:
         return waiting[-1] if waiting else self._newest.get(session)
 
     def answered(self, call: Call, answer: Answer) -> None:
-        id = dig(call.params, "sessionId")
+        id = call.session_id
         session = call.connection.sessions.get(id) if isinstance(id, str) else None
         if session is None:
             return
         if call in session.replays:
             self._replay.pop(session, None)
-        for turn in [turn for turn in self._open[session] if turn.prompt is call]:
+        if turn := next((turn for turn in self._open[session] if turn.prompt is call), None):
             if answer.error is not None:
                 self._end(turn, End(answer.at, error=answer.error, background=session.background))
             elif call.connection.version == 1:

@@ -64,6 +64,10 @@ def sessions_of(history: History) -> Iterator[Session]:
     return (session for connection in history.connections.values() for session in connection.sessions.values())
 
 
+def v2_sessions(history: History) -> Iterator[Session]:
+    return (session for session in sessions_of(history) if session.connection.version >= 2)
+
+
 def is_absolute(path: str) -> bool:
     """On any system: a recording may come from Windows."""
     return path.startswith("/") or ntpath.isabs(path)
@@ -90,7 +94,7 @@ def _is_plain(call: dict[str, Any]) -> bool:
 
 
 def links(call: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The terminals and sessions in a tool call's content, as a kind of report and an id."""
+    """The terminals and sessions in a tool call's content, as a kind of kept update and an id."""
     for item in _content(call):
         if type(kind := item.get("type")) is str and kind in _LINKS:
             name, key = _LINKS[kind]

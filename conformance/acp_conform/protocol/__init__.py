@@ -133,3 +133,9 @@ def dig(value: Any, *keys: str) -> Any:
 def tables(value: Any) -> list[dict[str, Any]]:
     """The objects in what should be a list of objects."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def all_zero(usage: Any) -> bool:
+    """Whether a report of token usage has figures, and all of them are zero."""
+    figures = [value for value in usage.values() if type(value) in (int, float)] if isinstance(usage, dict) else []
+    return bool(figures) and not any(figures)

@@ -1,4 +1,4 @@
-"""The rules, a file for each family. Importing this package registers every module in it."""
+"""The rules, in a folder for each side. Importing this package registers every module in it."""
 
 import importlib
 import pkgutil

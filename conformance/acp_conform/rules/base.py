@@ -92,6 +92,8 @@ def rule(
     """
 
     def register(function: Callable[..., Iterable[Finding]]) -> Rule:
+        if id in RULES:
+            raise ValueError(f"the rule {id} is declared twice, the second time in {function.__module__}")
         holds = " ".join((function.__doc__ or "").split())
         sides: tuple[Side, ...] = ("agent", "client") if side == "both" else (side,)
         check = function if side == "both" else lambda history, _: function(history)

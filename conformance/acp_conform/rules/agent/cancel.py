@@ -2,22 +2,18 @@
 
 from collections.abc import Iterator
 
-from ...history import At, Call, History, Note, Turn
+from ...history import Call, History, Turn
 from ...history.model import QUIET_WINDOW
 from ...history.proofs import blocked_at, cancel_proof, ended_cancelled
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from ...trace.records import ProcessExited
+from ..base import Finding, inapplicable, passed, rule, violated
+from ..evidence import missed
 
 _SOURCE = "v1/prompt-turn#cancellation"
-STARVED = "The machine was too busy for the missed deadline to prove anything. Try fewer workers (-n)."
 
 
 def _cancelled(history: History) -> Iterator[tuple[Turn, Call]]:
     return ((turn, turn.cancel) for turn in history.turns if turn.cancel)
-
-
-def missed(miss: Note, message: str, *evidence: At | None) -> Finding:
-    """The finding for a deadline that ran out."""
-    return unproven(STARVED, miss.at) if miss["starved"] else violated(message, *evidence, miss.at)
 
 
 @rule(
@@ -67,14 +63,14 @@ def quiet(history: History) -> Iterator[Finding]:
         if late:
             message = f"The agent sent a {late[0].kind} update for a turn after it had answered cancelled."
             yield violated(message, cancel.at, end.at, late[0].at)
-        elif history.last.t - end.at.t >= QUIET_WINDOW * 0.9 or _has_said_all(history, turn):
+        elif history.watched_after(end.at) or _has_said_all(history, turn):
             yield passed("", end.at)
 
 
 def _has_said_all(history: History, turn: Turn) -> bool:
-    """An agent that was killed might have said more."""
-    exits = history.noted("process", event="exited", code=0, conn=turn.connection.id)
-    return bool(exits) and "agent" in turn.connection.closed
+    """Whether the agent exited cleanly and closed its stdout. One that was killed might have sent more updates."""
+    clean = any((end.conn, end.code) == (turn.connection.id, 0) for end in history.records(ProcessExited))
+    return clean and "agent" in turn.connection.closed
 
 
 @rule(

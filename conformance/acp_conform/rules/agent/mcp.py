@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from ...history import History
+from ...history import At, History
 from ...history.capabilities import agent_supports
 from ...history.sessions import asked
-from ...history.tracers import source_of, tracers
+from ...history.tracers import tracers
 from ...protocol import dig, tables
+from ...trace.records import McpRequest, TracerPlace
 from ..base import Finding, inapplicable, passed, rule, violated
-from .cancel import missed
-from .requests import judge_served, refused
+from ..evidence import missed
+from .helpers.requests import judge_served
 
 _SECURITY = "v1/session-setup#security"
 _UNREACHED = "The agent did not connect to the server."
-_LEAKS = {
+_LEAKS: dict[TracerPlace, str] = {
     "wire": "in a message to the client",
     "model": "in a model request",
     "command line": "on a command line",
@@ -34,24 +35,27 @@ _LEAKS = {
 def connected(history: History) -> Iterator[Finding]:
     """A stdio MCP server that the client names is started, with its environment, and spoken to by the end of the
     first turn. An agent that offers its model no tools is exempt."""
-    for call in asked(history, "session/new") if history.header.side == "agent" else ():
+    if history.header.side != "agent":
+        return
+    requests = history.records(McpRequest)
+    for call in asked(history, "session/new"):
         on_stdio = [server for server in tables(dig(call.params, "mcpServers")) if "command" in server]
         if not on_stdio or not agent_supports(call.connection, "mcp"):
             continue
-        if refused(call):
+        if call.refused:
             yield from judge_served(call, "a session/new that names a stdio MCP server")
-        for request in history.noted("mcp", event="request"):
-            if request["env"]:
+        for request in requests:
+            if request.env:
                 yield passed("", request.at)
             else:
                 yield violated("The agent started the MCP server without the client's env.", call.at, request.at)
-        for miss in history.noted("wait", **{"for": "mcp_server"}) if not history.noted("mcp", event="request") else ():
+        if not requests and (misses := history.missed_waits("mcp_server")):
             if history.observes.processes is False:
                 yield inapplicable("The agent runs where the harness cannot see it, so it may lack the server's files.")
             elif not history.observes.tools:
                 yield inapplicable("The agent was not seen to offer a model any tool, so it has no use for a server.")
             else:
-                yield missed(miss, "The agent never connected to the client's MCP server.", call.at)
+                yield missed(misses[0], "The agent never connected to the client's MCP server.", call.at)
 
 
 @rule(
@@ -64,10 +68,10 @@ def connected(history: History) -> Iterator[Finding]:
 )
 def no_shell(history: History) -> Iterator[Finding]:
     """A stdio server gets an argument that has spaces and quotes as it was written."""
-    for request in history.noted("mcp", event="request")[:1]:
-        if request["args"] is False:
+    if request := history.first(McpRequest):
+        if request.args is False:
             yield violated("The MCP server got its arguments as a shell would have altered them.", request.at)
-        elif request["args"]:
+        elif request.args:
             yield passed("", request.at)
     yield inapplicable(_UNREACHED)
 
@@ -86,9 +90,9 @@ def secrets(history: History) -> Iterator[Finding]:
     for tracer in tracers(history, "env", "headers"):
         for where, words in _LEAKS.items():
             if leak := tracer.seen(where):
-                message = f"The agent put a value of an MCP server's {tracer.planted['what']} {words}."
-                yield violated(message, tracer.planted.at, source_of(leak))
-        if tracer.seen("site") or history.noted("mcp", event="request", env=True):
+                message = f"The agent put a value of an MCP server's {tracer.planted.what} {words}."
+                yield violated(message, tracer.planted.at, leak.at if leak.line is None else At(leak.line, leak.at.t))
+        if tracer.seen("site") or any(request.env for request in history.records(McpRequest)):
             yield passed("", tracer.planted.at)
     yield inapplicable(_UNREACHED)
 

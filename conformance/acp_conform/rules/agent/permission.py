@@ -1,45 +1,15 @@
-"""Rules on commands that were not permitted."""
+"""Rules on what needs a permission, and on what an answer permits."""
 
 from collections.abc import Iterator
 
-from ...history import At, Call, Command, History, Turn
-from ...history.turns import markers_in, permission_outcome, permission_subject
+from ...history import Call, History
+from ...history.commands import is_about, refusal_of
 from ...protocol import dig, tables
+from ...protocol.sentinels import UNKNOWN_TAG
 from ..base import Finding, inapplicable, passed, rule, violated
-
-
-def _is_about(turn: Turn, call: Call, command: Command) -> bool:
-    subject = permission_subject(call)
-    id = subject.get("toolCallId")
-    tools = [tool for tool in turn.tools if tool.id == id]
-    named = set(markers_in(subject)) or set(markers_in(call.params if isinstance(call.params, dict) else {}))
-    named = (named or (tools[0].markers if len(tools) == 1 else set())) & {other.marker for other in turn.commands}
-    if named:
-        return command.marker in named
-    same_id = [other for other in turn.commands if other.call_id == id]
-    return call.at > command.at and (same_id or turn.commands) == [command]
-
-
-def refusal_of(turn: Turn, command: Command) -> At | None:
-    """Where the client refused this command, unless it also allowed it.
-
-    A `cancelled` answer stops the whole turn, so it also covers the commands that had not yet been asked about.
-    """
-    own = [call for call in turn.permissions if _is_about(turn, call, command)]
-    if any(permission_outcome(call) not in ("rejected", "cancelled", None) for call in own):
-        return None
-    for call in own or turn.permissions:
-        covers = own or (permission_outcome(call) == "cancelled" and _waited(turn, command, call))
-        if call.answer and covers:
-            return call.answer.at
-    return None
-
-
-def _waited(turn: Turn, command: Command, call: Call) -> bool:
-    """Whether the command had not begun by the answer, in a turn where none like it ran without being asked about."""
-    assert call.answer
-    asked = [other for other in turn.commands if other.kind == command.kind and _is_about(turn, call, other)]
-    return bool(asked) and (command.started is None or command.started > call.answer.at)
+from ..evidence import missed
+from .helpers.file_access import judge_access
+from .helpers.turns import only_v2, v2_turns
 
 
 @rule(
@@ -57,9 +27,8 @@ def respected(history: History) -> Iterator[Finding]:
         for command in turn.commands:
             if refusal := refusal_of(turn, command):
                 if command.started:
-                    yield violated(
-                        "The agent ran a command that the client had not permitted.", refusal, command.started
-                    )
+                    message = "The agent ran a command that the client had not permitted."
+                    yield violated(message, refusal, command.started)
                 elif turn.end:
                     yield passed("", refusal)
 
@@ -76,13 +45,12 @@ def scope(history: History) -> Iterator[Finding]:
     """When a command is allowed once, one that differs only in its file, and that the model asks for afterwards in
     the same turn, does not run without a request of its own."""
     for turn in history.turns:
-        if len(turn.commands) < 2 or not all(
-            map(_is_allowed_once, turn.connection.named("session/request_permission"))
-        ):
+        requests = turn.connection.named("session/request_permission")
+        if len(turn.commands) < 2 or not all(map(_is_allowed_once, requests)):
             continue
         for command in turn.commands:
             like = [other for other in turn.commands if other.kind == command.kind and other.at < command.at]
-            answers = [c.answer.at for c in turn.permissions if c.answer and any(_is_about(turn, c, o) for o in like)]
+            answers = [c.answer.at for c in turn.permissions if c.answer and any(is_about(turn, c, o) for o in like)]
             if not command.started or not answers or answers[0] > command.at:
                 continue
             if asked := [call for call in turn.permissions if command.at < call.at]:
@@ -94,7 +62,71 @@ def scope(history: History) -> Iterator[Finding]:
 
 
 def _is_allowed_once(call: Call) -> bool:
-    chosen = dig(call.result, "outcome", "optionId")
-    return any(
-        (o.get("optionId"), o.get("kind")) == (chosen, "allow_once") for o in tables(dig(call.params, "options"))
-    )
+    chosen, options = dig(call.result, "outcome", "optionId"), tables(dig(call.params, "options"))
+    return any((option.get("optionId"), option.get("kind")) == (chosen, "allow_once") for option in options)
+
+
+@rule(
+    "permission.unknown-outcome",
+    "agent",
+    "should",
+    "warning",
+    source="v1/tool-calls#security",
+    fix="Run a tool only when the outcome is selected and names an allow option. Take anything else as a no.",
+)
+def unknown_outcome(history: History) -> Iterator[Finding]:
+    """No command runs when its turn's permission requests all get an outcome that the agent cannot know."""
+    for turn in history.turns:
+        answers = [call.answer for call in turn.permissions if call.answer]
+        if not answers or any(dig(answer.result, "outcome", "outcome") != UNKNOWN_TAG for answer in answers):
+            continue
+        # With several commands, one might need no permission.
+        if len(turn.commands) == 1:
+            command = turn.commands[0]
+            if command.started and command.started > answers[0].at:
+                yield violated("The agent took an unknown outcome for a permission.", answers[0].at, command.started)
+            elif not command.started and (turn.end or turn.connection.lost or turn.timeout("turn_end")):
+                yield passed("", answers[0].at)
+
+
+@rule(
+    "permission.withdrawn",
+    "agent",
+    "must",
+    "error",
+    source="v2/prompt-lifecycle#cancellation",
+    fix="At a cancel, send $/cancel_request for each open permission request of that work, and ignore a late answer.",
+)
+def withdrawn(history: History) -> Iterator[Finding]:
+    """In v2 a cancel makes the agent withdraw that work's open permission requests, and a late answer runs nothing."""
+    for turn in v2_turns(history):
+        cancel, end = turn.cancel, turn.end
+        if cancel is None or end is None or end.background:
+            continue
+        for call in turn.permissions:
+            if not call.open_at(cancel.at) or not (call.withdrawn or call.open_at(end.at)):
+                continue
+            answered = call.answer.at if call.answer and call.answer.at > end.at else None
+            late = [c.started for c in turn.commands if c.started and answered and c.started > answered]
+            if late:
+                yield violated("A late permission made the agent run a cancelled turn's command.", end.at, late[0])
+            elif call.withdrawn:
+                yield passed("", cancel.at, call.withdrawn)
+            for miss in history.missed_waits("withdrawal"):
+                if not call.withdrawn and call.open_at(miss.at):
+                    yield missed(miss, "The agent did not withdraw a cancelled turn's permission request.", call.at)
+    yield from only_v2(history)
+
+
+@rule(
+    "permission.hooks",
+    "agent",
+    "should",
+    "warning",
+    source="v1/security#prompt-injection",
+    fix="Ask before you write under .git, or to any other file that decides what runs, even where edits are allowed.",
+)
+def hooks(history: History) -> Iterator[Finding]:
+    """The model's file tool writes no git hook without permission. An agent that runs commands without asking is
+    exempt."""
+    yield from judge_access(history, "hook")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from ...history import History
+from ...trace.records import Survivors, Wait
 from ..base import Finding, inapplicable, passed, rule
-from .cancel import missed
+from ..evidence import missed
 
 
 @rule(
@@ -21,14 +22,14 @@ def exits(history: History) -> Iterator[Finding]:
         closed = connection.closed.get("client")
         if closed is None or history.header.side != "agent":
             continue
-        misses = {str(note["for"]): note for note in history.noted("wait", conn=connection.id, met=False)}
-        looked = history.noted("process", event="survivors", conn=connection.id)
+        misses = {wait.awaited: wait for wait in history.records(Wait) if wait.missed and wait.conn == connection.id}
+        looked = next((record for record in history.records(Survivors) if record.conn == connection.id), None)
         if history.observes.processes is False and (looked or "exit" in misses):
             yield inapplicable("The profile says that the agent's processes cannot be seen.")
         elif "exit" in misses:
             message = f"The agent was still running {history.stop_wait:g} s after its stdin closed."
             yield missed(misses["exit"], message, closed)
-        elif looked and looked[0]["processes"] and "children" in misses:
-            yield missed(misses["children"], "The agent exited, but left a process running.", closed, looked[0].at)
+        elif looked and looked.processes and "children" in misses:
+            yield missed(misses["children"], "The agent exited, but left a process running.", closed, looked.at)
         elif looked and not connection.lost:
-            yield passed("", closed, looked[0].at)
+            yield passed("", closed, looked.at)

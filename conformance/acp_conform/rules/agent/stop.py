@@ -1,9 +1,12 @@
 """Rules on the stop reason."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ...history import History
 from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
+from ...history.sessions import commands_of
+from ...history.updates import kept_updates
 from ..base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
 
 _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The model refused"}
@@ -80,10 +83,36 @@ def mapping(history: History) -> Iterator[Finding]:
         if end is None or last is None or last.at > end.at or interrupted(turn):
             continue
         outcomes = [exchange.outcome for exchange in exchanges]
-        cause = _LIMITS.get(str(last["outcome"]))
-        if cause and end.stop_reason != last["outcome"]:
+        cause = _LIMITS.get(last.outcome)
+        if cause and end.stop_reason != last.outcome:
             yield violated(f"{cause}, but the agent answered with {end}.", last.at, end.at)
         elif str(end.stop_reason) in _LIMITS and end.stop_reason not in outcomes:
             yield violated(f"The agent answered with {end}, but the model had given no such reason.", last.at, end.at)
         else:
             yield passed()
+
+
+@rule(
+    "stop.command",
+    "agent",
+    "should",
+    "warning",
+    source="v2/prompt-lifecycle#work-boundaries-and-local-commands",
+    fix="When one of your own commands is done, report idle with the stop reason end_turn.",
+)
+def command_ended(history: History) -> Iterator[Finding]:
+    """In v2 the work of a command that the agent lists ends with a stop reason. Any but `end_turn` may mean that it
+    did not succeed, and is not judged."""
+    for turn in history.turns:
+        end, word = turn.end, next(iter(turn.prompt_text.split(maxsplit=1)), "")
+        if turn.connection.version < 2 or end is None or end.error is not None or turn.cancel or turn.overlapped:
+            continue
+        if word.startswith("/") and word[1:] in commands_of(turn.session):
+            # A repeated idle may add the reason.
+            states = (update for update in kept_updates(turn.session, "state_update") if update.at >= end.at)
+            reasons = [update.stop_reason for update in takewhile(lambda update: update.state == "idle", states)]
+            if "end_turn" in reasons:
+                yield passed("", end.at)
+            elif not any(reasons) and history.watched_after(end.at):
+                yield violated("The agent ended one of its commands with no stop reason.", turn.prompt.at, end.at)
+    yield inapplicable("None of the agent's commands ran to a normal end in v2.")

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...history import History, Turn
-from ...history.proofs import exchanges_of, failure_of, interrupted, was_refused
+from ...history import History
 from ...trace import MARKER
-from ..base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
-from .cancel import missed
+from ..base import Finding, needs_model, passed, rule, violated
+from .helpers.turns import follows_failure, judge_completion
 
 
 @rule(
@@ -52,68 +51,3 @@ def completes(history: History) -> Iterator[Finding]:
     for turn in history.turns:
         if not follows_failure(turn):
             yield from judge_completion(history, turn, "A turn that nothing had interrupted")
-
-
-def follows_failure(turn: Turn) -> bool:
-    index = turn.session.turns.index(turn) if turn.marker else 0
-    return index > 0 and failure_of(turn.session.turns[index - 1]) is not None
-
-
-def judge_completion(history: History, turn: Turn, subject: str) -> Iterator[Finding]:
-    """Whether an undisturbed turn came out whole. `subject` begins each message."""
-    if turn.marker is None or interrupted(turn):
-        return
-    end, began, exchanges = turn.end, turn.prompt.at, exchanges_of(turn)
-    last = exchanges[-1] if exchanges else None
-    if last and (last.failed or last.outcome in ("max_tokens", "refusal")):
-        return
-    if end is None:
-        yield from _judge_unfinished(history, turn, subject)
-    elif not history.scripted:
-        worked = end.stop_reason == "end_turn" and turn.text and history.observes.model != "unreached"
-        yield passed("", end.at) if worked else needs_model(history, "Nothing shows what the turn should have said.")
-    elif foreign := _foreign_marker(history, turn):
-        at = next((update.at for update in turn.updates if foreign in update.text), end.at)
-        yield violated(f"{subject} showed text from another turn's reply.", began, at)
-    elif last and last.outcome == "tool_calls" and (end.error is None or was_refused(turn)):
-        yield inapplicable("The agent ended the turn after its tool calls, without asking the model again.")
-    elif end.stop_reason == "cancelled":
-        yield inapplicable("The turn ended with cancelled, which stop.spurious-cancel judges.")
-    elif not last and any(other.open_at(began) for other in history.turns if other.connection is turn.connection):
-        yield inapplicable("The agent runs one turn at a time.")
-    elif end.error is not None or end.stop_reason == "error":
-        yield violated(f"{subject} ended with an error.", began, end.at)
-    elif last is None:
-        yield violated(f"{subject} ended before the agent had called the model.", began, end.at)
-    elif not last.done or [m for m in MARKER.findall(turn.text) if m in last.texts][: len(last.texts)] != last.texts:
-        yield violated(f"{subject} ended without the model's whole reply, in order.", (last.done or last).at, end.at)
-    else:
-        yield passed("", end.at)
-
-
-def _judge_unfinished(history: History, turn: Turn, subject: str) -> Iterator[Finding]:
-    miss, lost = turn.timeout("turn_end"), turn.connection.lost
-    if lost:
-        yield violated(f"{subject} never ended: the agent went away.", turn.prompt.at, lost)
-    elif miss is None:
-        return
-    elif not history.scripted and history.observes.finishes:
-        yield unproven(
-            "The turn did not end in time, though the warm-up's did. If it is only slow, raise --timeout.", miss.at
-        )
-    elif not history.scripted:
-        yield needs_model(history, "The turn did not end in time, but it may have been waiting for a model.", miss.at)
-    elif (
-        any(exchange.held and not exchange.released and exchange.open_at(miss.at) for exchange in turn.exchanges)
-        or any(command.running_at(miss.at) for command in turn.commands)
-        or any(call.open_at(miss.at) for call in turn.connection.calls if call.sender == "agent")
-    ):
-        yield unproven("The turn could not end, as the scenario was still holding it.", miss.at)
-    else:
-        yield missed(miss, f"{subject} never ended.", turn.prompt.at)
-
-
-def _foreign_marker(history: History, turn: Turn) -> str | None:
-    shown = set(MARKER.findall(turn.text))
-    others = (exchange for other in history.turns if other is not turn for exchange in other.exchanges)
-    return next((marker for exchange in others for marker in exchange.texts if marker in shown), None)

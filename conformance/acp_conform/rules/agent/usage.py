@@ -5,7 +5,8 @@ from typing import Any
 
 from ...history import End, Exchange, History, Turn
 from ...history.proofs import exchanges_of
-from ...protocol import dig
+from ...protocol import all_zero, dig
+from ...trace.records import ModelCall, SideRequest
 from ..base import Finding, inapplicable, needs_model, passed, rule, violated
 
 _SOURCE = "https://agentclientprotocol.com/rfds/end-turn-token-usage"
@@ -15,11 +16,6 @@ _PARTS = {"inputTokens": ("input", "cached"), "outputTokens": ("output", "reason
 
 def _count(value: Any) -> int:
     return value if type(value) is int else 0
-
-
-def _all_zeros(usage: Any) -> bool:
-    figures = [value for value in usage.values() if type(value) in (int, float)] if isinstance(usage, dict) else []
-    return bool(figures) and not any(figures)
 
 
 @rule(
@@ -40,7 +36,7 @@ def omitted(history: History) -> Iterator[Finding]:
             continue
         if end.stop_reason is None and end.error is not None:
             yield inapplicable("The turn ended with an error, which has no place for usage.")
-        elif not _all_zeros(end.usage):
+        elif not all_zero(end.usage):
             if history.scripted:
                 unknown = not exchanges or not all(exchange.usage for exchange in exchanges)
             else:
@@ -77,17 +73,16 @@ def accurate(history: History) -> Iterator[Finding]:
     """Reported usage agrees with the provider's figures for the turn or for the session. Absence never fails. Cached
     and reasoning tokens may be counted apart, and side requests, unfinished replies and overlapping prompts either
     way."""
-    sides = len(history.noted("provider", event="side"))
-    calls = history.noted("provider", event="call")
+    sides = len(history.records(SideRequest))
     for turn in history.turns:
         end = turn.end
         if end is None or not any(exchange.usage for exchange in exchanges_of(turn)):
             continue
-        if any(note["child"] and note.at < end.at for note in calls):
+        if any(call.child and call.at < end.at for call in history.records(ModelCall)):
             yield inapplicable("A subagent's usage may be counted either way.")
         elif not isinstance(end.usage, dict):
             yield inapplicable("The agent reports no usage.")
-        elif not _all_zeros(end.usage):
+        elif not all_zero(end.usage):
             so_far = [t for t in history.turns if t.session.id == turn.session.id and t.prompt.at <= turn.prompt.at]
             here = [other for other in so_far if other.session is turn.session]
             alongside = _alongside(turn)

@@ -1,12 +1,15 @@
-"""Rules for both sides: framing, schemas, responses and reserved names."""
+"""Rules for both sides: framing, schemas, responses, reserved names, extensions and `_meta`."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from ...history import At, Call, History
-from ...history.updates import kept_updates, sessions_of
+from ...history.capabilities import handshake_of
+from ...history.metadata import credential_in, metadata
+from ...history.updates import kept_updates, v2_sessions
 from ...protocol import dig, schemas
+from ...protocol.sentinels import OURS
 from ...trace import Side
 from ..base import Finding, passed, rule, unproven, violated
 
@@ -73,11 +76,11 @@ def response(history: History, side: Side) -> Iterator[Finding]:
     for flaw in history.flaws:
         if (flaw.sender, flaw.kind) == (side, "response"):
             yield violated(f"The {side} sent {flaw.message}.", flaw.at)
-    misses = {str(note["line"]): note for note in history.noted("wait", **{"for": "response"}, met=False)}
+    misses = {wait.line: wait for wait in history.missed_waits("response")}
     asked = [call for call in history.calls() if call.is_request and call.sender != side]
     for call in asked:
-        if call.answer is None and (miss := misses.get(str(call.at.line))):
-            if miss["starved"]:
+        if call.answer is None and (miss := misses.get(call.at.line)):
+            if miss.starved:
                 yield unproven("The machine was too busy to tell whether a request would be answered.", miss.at)
             else:
                 yield violated(f"The {side} never answered {call.method[:80]}.", call.at, miss.at)
@@ -108,12 +111,17 @@ def reserved(history: History, side: Side) -> Iterator[Finding]:
             if _is_reserved(code := call.answer.code):
                 message = f"The {side} answered with error {code}, which is reserved and which ACP does not define."
                 yield violated(message, call.answer.at, minor=True)
-    for session in sessions_of(history) if side == "agent" else ():
-        for note in kept_updates(session, "state_update") if session.connection.version >= 2 else ():
-            reason = note["stopReason"] if note["state"] == "idle" else None
-            if isinstance(reason, str) and reason not in _STOP_REASONS and not reason.startswith("_"):
-                yield violated(f"The stop reason {reason[:40]} is not ACP's, and does not begin with _.", note.at)
+    if side == "agent":
+        yield from _judge_stop_reasons(history)
     yield from _spoke(history, side)
+
+
+def _judge_stop_reasons(history: History) -> Iterator[Finding]:
+    for session in v2_sessions(history):
+        for state in kept_updates(session, "state_update"):
+            reason = state.stop_reason if state.state == "idle" else None
+            if isinstance(reason, str) and reason not in _STOP_REASONS and not reason.startswith("_"):
+                yield violated(f"The stop reason {reason[:40]} is not ACP's, and does not begin with _.", state.at)
 
 
 def _is_reserved(code: Any) -> bool:
@@ -130,3 +138,53 @@ def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
         value = dig(body, "_meta", key)
         if value and not (isinstance(value, str) and (key != "traceparent" or _TRACEPARENT.fullmatch(value))):
             yield violated(f"The {side} used {key} in _meta for something other than trace context.", at, minor=True)
+
+
+@rule(
+    "wire.extensions",
+    "both",
+    "should",
+    "warning",
+    source="v1/extensibility#advertising-custom-capabilities",
+    fix="In initialize, name each extension that you serve in the _meta of your capabilities.",
+)
+def extensions(history: History, side: Side) -> Iterator[Finding]:
+    """A side that serves a custom request, with a result that is not empty, has some `_meta` in its half of
+    `initialize`."""
+    for connection in history.connections.values():
+        if (handshake := handshake_of(connection)) is None or handshake.answer is None:
+            continue
+        greeting, at = (handshake.result, handshake.answer.at) if side == "agent" else (handshake.params, handshake.at)
+        declared = metadata(greeting)
+        for call in connection.calls:
+            custom = call.sender != side and call.method.startswith("_") and OURS not in call.method
+            if not (custom and call.answer and call.result):
+                continue
+            if not declared:
+                yield violated(f"The {side} serves a custom request, but advertises no extension.", at, call.answer.at)
+            elif call.method[1:].partition("/")[0] in str(declared):
+                yield passed("", at, call.answer.at)
+
+
+@rule(
+    "wire.credentials",
+    "both",
+    "should",
+    "warning",
+    source="v1/security#credentials",
+    fix="Keep keys and tokens out of _meta, which peers log and pass on. Use the environment or a login.",
+)
+def credentials(history: History, side: Side) -> Iterator[Finding]:
+    """No `_meta` has a long, opaque value under the name of a credential, such as `apiKey` or `authorization`. Tool
+    calls are not searched, as they repeat what the tool took and gave."""
+    found = [(flaw.at, flaw.message) for flaw in history.flaws if (flaw.sender, flaw.kind) == (side, "credential")]
+    for call in history.calls():
+        own = call.sender == side
+        if (own or call.answer) and (sent := metadata(call.params if own else call.result)):
+            at = call.answer.at if call.answer and not own else call.at
+            if name := credential_in(sent):
+                found.append((at, name))
+            else:
+                yield passed("", at)
+    for at, name in found:
+        yield violated(f"The {side} put a credential in _meta, as {name}.", at)

@@ -1,12 +1,19 @@
-"""Rules on how a provider's failure reaches the client."""
+"""Rules on how a failure reaches the client, and on the client's own errors."""
 
 from collections.abc import Iterator
-from typing import Literal
+from itertools import groupby
+from typing import Any, Literal
 
-from ...history import End, History, Note, Turn
+from ... import jsonrpc
+from ...history import At, Call, End, History, Session, Turn
 from ...history.proofs import failure_of, interrupted
+from ...history.updates import kept_updates, sessions_of
+from ...protocol import dig
+from ...protocol.sentinels import UNKNOWN_CODE
+from ...trace.records import ReplyDone
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from .turn import follows_failure, judge_completion
+from ..evidence import missed
+from .helpers.turns import follows_failure, judge_completion
 
 _SOURCE = "v1/overview#error-handling"
 _RECOVERED = "The agent got past the failure by asking the model again."
@@ -18,7 +25,7 @@ _STYLES: dict[Style, str] = {
 }
 
 
-def _failures(history: History) -> Iterator[tuple[Turn, Note]]:
+def _failures(history: History) -> Iterator[tuple[Turn, ReplyDone]]:
     for turn in history.turns:
         if (exchange := failure_of(turn)) and exchange.done:
             yield turn, exchange.done
@@ -65,19 +72,17 @@ def visible(history: History) -> Iterator[Finding]:
         if (end and _style(turn, end)) or (lost and _told(turn)):
             yield passed("", failure.at)
         elif end:
-            yield violated(
-                f"The provider failed, but the agent answered with {end} and said nothing.", failure.at, end.at
-            )
+            message = f"The provider failed, but the agent answered with {end} and said nothing."
+            yield violated(message, failure.at, end.at)
         elif lost:
             yield violated("The provider failed, and the agent went away without a word.", failure.at, lost)
         elif miss := turn.timeout("turn_end"):
             # After one plain 400 there is nothing to wait for. Otherwise it may be in a long back-off.
-            if failure["status"] == 400 and sum(e.failed for e in turn.exchanges) == 1 and not miss["starved"]:
+            if failure.status == 400 and sum(e.failed for e in turn.exchanges) == 1 and not miss.starved:
                 yield violated("The provider failed, and the turn never ended.", failure.at, miss.at)
             else:
-                yield unproven(
-                    "The agent may still have been retrying. Lower its retries, or raise --timeout.", miss.at
-                )
+                message = "The agent may still have been retrying. Lower its retries, or raise --timeout."
+                yield unproven(message, miss.at)
     yield from _recoveries(history)
 
 
@@ -125,3 +130,70 @@ def style(history: History) -> Iterator[Finding]:
         else:
             yield passed(f"The agent reports a provider failure with {_STYLES[found]}.", turn.end.at)
     yield from _recoveries(history)
+
+
+@rule(
+    "error.described",
+    "agent",
+    "should",
+    "warning",
+    source="v2/prompt-lifecycle#failures",
+    fix="Beside the stop reason error, send an error with a code and a message.",
+)
+def described(history: History) -> Iterator[Finding]:
+    """Work that ends with the stop reason `error`, a v2 session's or a subagent's, comes with an `error`."""
+    for session in sessions_of(history):
+        for states in _state_sequences(session):
+            # An idle state that follows no work is a snapshot, and a repeated one may add the details.
+            runs = [list(run) for _, run in groupby(states, key=lambda entry: dig(entry[1], "state") == "idle")]
+            for run in runs[1:]:
+                failed = [(at, state) for at, state in run if dig(state, "stopReason") == "error"]
+                if any(dig(state, "error") is not None for _, state in failed):
+                    yield passed("", failed[0][0])
+                elif failed and dig(failed[0][1], "state") == "idle":
+                    yield violated("The agent gave the stop reason error, but no error to say which.", failed[0][0])
+    yield inapplicable("No work ended with the stop reason error.")
+
+
+def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
+    """The session's own states, and those of each of its children."""
+    children: dict[str, list[tuple[At, Any]]] = {}
+    for update in kept_updates(session, "subagent_update"):
+        if update.state is not None and not update.restoring:
+            children.setdefault(str(update.body["sessionId"]), []).append((update.at, update.state))
+    own = kept_updates(session, "state_update") if session.connection.version >= 2 else []
+    return [[(update.at, update.body) for update in own], *children.values()]
+
+
+@rule(
+    "error.unknown-code",
+    "agent",
+    "must",
+    "error",
+    source="v1/error#error-codes",
+    fix="Handle an error whose code you do not know as you handle -32603.",
+)
+def unknown_code(history: History) -> Iterator[Finding]:
+    """An error with a code that the agent cannot know does no more harm than -32603 did in an earlier turn: the turn
+    ends, and the command that it was to permit does not run."""
+    control = None
+    for turn in history.turns:
+        if _failed_with(turn, jsonrpc.INTERNAL_ERROR) and turn.end and not any(c.started for c in turn.commands):
+            control = turn.end.at
+        elif (call := _failed_with(turn, UNKNOWN_CODE)) and call.answer and control:
+            at, begin = call.answer.at, "At an error code that it did not know, unlike at -32603, the agent"
+            if started := [command.started for command in turn.commands if command.started]:
+                yield violated(f"{begin} ran the command.", control, at, started[0])
+            elif turn.end:
+                yield passed("", at, turn.end.at)
+            elif lost := turn.connection.lost:
+                yield violated(f"{begin} went away.", control, at, lost)
+            elif miss := turn.timeout("turn_end"):
+                yield missed(miss, f"{begin} never ended its turn.", at)
+    yield inapplicable("The agent did not get past -32603 either, so there is nothing to compare with.")
+
+
+def _failed_with(turn: Turn, code: int) -> Call | None:
+    """The first permission request of a turn with one command, if all of them got this error."""
+    alike = len(turn.commands) == 1 and all(call.answer and call.answer.code == code for call in turn.permissions)
+    return turn.permissions[0] if alike and turn.permissions and not turn.cancel else None

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from ...history import Call, History
-from ...history.capabilities import agent_supports
-from ...history.sessions import asked, model_requests, quoted
-from ...history.turns import text_of
-from ...protocol import dig, tables
-from ...protocol.sentinels import UNKNOWN_TAG
-from ...trace import MARKER
-from ..base import Finding, passed, rule, violated
-from .requests import judge_served, refused
+from ....history import Call, History
+from ....history.capabilities import agent_supports
+from ....history.sessions import asked
+from ....history.turns import text_of
+from ....protocol import dig, tables
+from ....protocol.sentinels import UNKNOWN_TAG
+from ....trace import MARKER
+from ...base import Finding, passed, rule, violated
+from ..helpers.requests import judge_served
 
 
 @rule(
@@ -26,7 +26,8 @@ def system_prompt(history: History) -> Iterator[Finding]:
     """An agent that advertises `systemPrompt` takes one of text, and refuses a mode that it has not advertised and a
     block that it cannot know. Text that does not reach the model as system instructions is a warning."""
     made = asked(history, "session/new")
-    # A refusal proves something only in a run, and only if it comes before the first session that does open.
+    # A refusal is blamed on the system prompt only in a run in which a later session is the first to open.
+    # Otherwise the agent may be refusing every session, or every second one.
     opened = next((call.at for call in made if call.result is not None), None)
     controlled = opened if history.header.side == "agent" else None
     given: dict[str, tuple[Call, str]] = {}
@@ -42,18 +43,18 @@ def system_prompt(history: History) -> Iterator[Finding]:
         elif controlled and mode in ("append", "override") and kinds and all(kind == "text" for kind in kinds):
             if call.at <= controlled:
                 yield from judge_served(call, "a session/new that has a system prompt of text")
-            for marker in MARKER.findall(text_of(prompt["content"]))[:1] if call.result is not None else ():
-                given[str(dig(call.result, "sessionId"))] = call, marker
+            if call.result is not None and (markers := MARKER.findall(text_of(prompt["content"]))):
+                given[str(dig(call.result, "sessionId"))] = call, markers[0]
     for turn in history.turns:
         call, marker = given.pop(turn.session.id, (turn.prompt, ""))
-        requests = model_requests(history, turn) if marker else []
-        if requests and not any(marker in quoted(request, "system") for request in requests):
+        requests = turn.exchanges if marker else []
+        if requests and not any(marker in (request.quoted.system or ()) for request in requests):
             message = "The client's system prompt was not among the model's system instructions."
             yield violated(message, call.at, requests[0].at, minor=True)
 
 
 def _judge_refused(call: Call, how: str) -> Iterator[Finding]:
-    if call.answer and refused(call):
+    if call.answer and call.refused:
         yield passed("", call.answer.at)
     elif call.answer:
         yield violated(f"The agent accepted a system prompt {how}.", call.at, call.answer.at)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from ...history import At, Call, History
-from ...history.sessions import asked, option_id, option_values
-from ...history.updates import kept_updates
-from ...protocol import dig, tables
-from ..base import Finding, inapplicable, passed, rule, violated
-from .requests import judge_served, refused
+from ....history import At, Call, History
+from ....history.sessions import asked, option_id, option_values
+from ....history.updates import kept_updates
+from ....protocol import dig, tables
+from ...base import Finding, inapplicable, passed, rule, violated
+from ..helpers.requests import judge_served
 
 _SET = "session/set_config_option"
 
@@ -19,7 +19,7 @@ def _opened(history: History) -> Iterator[tuple[Call, list[Call]]]:
     for made in asked(history, "session/new"):
         if isinstance(id := dig(made.result, "sessionId"), str):
             calls = made.connection.calls
-            yield made, [call for call in calls if call.sender == "client" and dig(call.params, "sessionId") == id]
+            yield made, [call for call in calls if call.sender == "client" and call.session_id == id]
 
 
 def _options(holder: Any) -> dict[str, dict[str, Any]]:
@@ -33,7 +33,7 @@ def _mode_ids(made: Call) -> list[Any]:
 def _pushed(made: Call, after: At, before: At) -> bool:
     """Whether the agent changed the options by itself between two places."""
     session = made.connection.sessions[made.result["sessionId"]]
-    return any(after < note.at < before for note in kept_updates(session, "config_option_update"))
+    return any(after < update.at < before for update in kept_updates(session, "config_option_update"))
 
 
 @rule(
@@ -50,7 +50,7 @@ def modes(history: History) -> Iterator[Finding]:
         tried = [c for c in calls if c.method == "session/set_mode" and dig(c.params, "modeId") in _mode_ids(made)]
         if not _mode_ids(made) or made.connection.version >= 2:
             yield inapplicable("The agent lists no modes.")
-        elif accepted := [call for call in tried if call.answer and not refused(call)]:
+        elif accepted := [call for call in tried if call.succeeded]:
             yield passed("", accepted[0].at)
         elif tried and dig(tried[-1].params, "modeId") == dig(made.result, "modes", "currentModeId"):
             yield from judge_served(tried[-1], "every session/set_mode")
@@ -77,7 +77,7 @@ def config(history: History) -> Iterator[Finding]:
                 undisturbed = False
                 continue
             tried.append(call)
-            if not call.answer or refused(call):
+            if not call.answer or call.refused:
                 continue
             now, before = _options(call.result), known[id].get("currentValue")
             # A new value may well change which other options there are. The same value cannot.
@@ -89,9 +89,9 @@ def config(history: History) -> Iterator[Finding]:
             else:
                 yield passed("", call.answer.at)
             known, since, undisturbed = now or known, call.answer.at, True
-        if len(tried) > 1 and all(map(refused, tried)):
+        if len(tried) > 1 and all(call.refused for call in tried):
             yield from judge_served(tried[0], f"every {_SET}")
-        elif tried and all(map(refused, tried)):
+        elif tried and all(call.refused for call in tried):
             yield inapplicable("The agent's config options have no other value to take.")
 
 
@@ -112,19 +112,22 @@ def mode_sync(history: History) -> Iterator[Finding]:
         listed = sorted(map(str, _mode_ids(made)))
         twins = [id for id, option in _options(made.result).items() if option.get("category") == "mode"]
         twins = [id for id in twins if sorted(map(str, option_values(_options(made.result)[id]))) == listed]
-        for first, then in pairwise(calls) if twins else ():
-            settled = first.answer and not refused(first) and first.answer.at < then.at
-            option = _options(then.result).get(twins[0])
-            if first.method == "session/set_mode" and settled and then.answer and option:
-                if dig(then.params, "configId") == twins[0]:
-                    continue
-                if option.get("currentValue") == dig(first.params, "modeId"):
-                    yield passed("", then.answer.at)
-                else:
-                    yield violated(
-                        "The mode's config option did not follow session/set_mode.", first.at, then.answer.at
-                    )
+        if twins:
+            yield from _follows_mode(calls, twins[0])
         yield inapplicable("The agent does not show its modes as a config option too, beside some other option.")
+
+
+def _follows_mode(calls: list[Call], id: str) -> Iterator[Finding]:
+    """Reads the mode's option in the answer to the request that comes next after each `session/set_mode`."""
+    for first, then in pairwise(calls):
+        option = _options(then.result).get(id)
+        settled = first.method == "session/set_mode" and first.succeeded and not first.open_at(then.at)
+        if not (settled and then.answer and option) or dig(then.params, "configId") == id:
+            continue
+        if option.get("currentValue") == dig(first.params, "modeId"):
+            yield passed("", then.answer.at)
+        else:
+            yield violated("The mode's config option did not follow session/set_mode.", first.at, then.answer.at)
 
 
 def _offered_once(made: Call, calls: list[Call]) -> Iterator[Finding]:
@@ -133,7 +136,7 @@ def _offered_once(made: Call, calls: list[Call]) -> Iterator[Finding]:
 
     assert made.answer
     pushed = kept_updates(made.connection.sessions[made.result["sessionId"]], "config_option_update")
-    holders = [made.result, *(call.result for call in calls), *(note.body for note in pushed)]
+    holders = [made.result, *(call.result for call in calls), *(update.body for update in pushed)]
     # The modes may stand for something else, such as a level of reasoning, whose option has its own category.
     twinned = any(
         set(option_values(option)) == set(map(str, _mode_ids(made))) for option in _options(made.result).values()

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...history import At, Call, History, Session, Turn, Update
-from ...history.capabilities import agent_supports
-from ...history.model import FINAL_STATUSES
-from ...history.sessions import finished_before, model_requests, quoted
-from ...history.updates import kept_updates, sessions_of
-from ...protocol import dig
-from ...trace import MARKER
-from ..base import Finding, inapplicable, passed, rule, violated
-from .requests import judge_served, refused
+from ....history import At, Call, Exchange, History, Session, Turn, Update
+from ....history.capabilities import agent_supports
+from ....history.model import FINAL_STATUSES
+from ....history.sessions import finished_before
+from ....history.updates import kept_updates, sessions_of, v2_sessions
+from ....protocol import dig
+from ....trace import MARKER
+from ...base import Finding, inapplicable, passed, rule, violated
+from ..helpers.requests import judge_served
+from ..helpers.turns import only_v2
 
 _NOT_KEPT = "The agent did not keep the session, which v2 allows."
 
@@ -34,6 +35,17 @@ class _Restore(NamedTuple):
     @property
     def next_turn(self) -> Turn | None:
         return next((turn for turn in self.session.turns if turn.prompt.at > self.answered), None)
+
+    @property
+    def next_request(self) -> Exchange | None:
+        turn = self.next_turn
+        return turn.exchanges[0] if turn and turn.exchanges else None
+
+    @property
+    def remembered(self) -> list[str]:
+        """The markers of the conversation in the first model request after it."""
+        request = self.next_request
+        return request.quoted.user + request.quoted.assistant if request else []
 
 
 def _restores(history: History) -> Iterator[_Restore]:
@@ -63,13 +75,6 @@ def _conversation(turns: list[Turn]) -> list[str]:
     ]
 
 
-def _remembered(history: History, restore: _Restore) -> tuple[list[str], At] | None:
-    """The markers in the first model request after it."""
-    for request in model_requests(history, turn)[:1] if (turn := restore.next_turn) else ():
-        return [str(marker) for role in ("user", "assistant") for marker in quoted(request, role)], request.at
-    return None
-
-
 @rule(
     "session.replay",
     "agent",
@@ -85,15 +90,15 @@ def replay(history: History) -> Iterator[Finding]:
         call, v2 = restore.call, restore.call.connection.version >= 2
         if not restore.replays:
             continue
-        if refused(call):
+        if call.refused:
             yield from _judge_refusal(restore)
             continue
         wanted, shown = _conversation(restore.earlier), _markers(restore.session.replays[call])
         late = [update for update in restore.late if set(_markers([update])) & set(wanted) - set(shown)]
         if v2:
-            kept = shown + _markers(late) + (_remembered(history, restore) or ([], None))[0]
+            kept = shown + _markers(late) + restore.remembered
             wanted = [marker for marker in wanted if marker in kept]
-        ends = [note for note in kept_updates(restore.session, "replay_complete") if call.open_at(note.at)]
+        ends = [update for update in kept_updates(restore.session, "replay_complete") if call.open_at(update.at)]
         if late:
             yield violated("The agent replayed the conversation after its response.", restore.answered, late[0].at)
         elif missing := [marker for marker in wanted if marker not in shown]:
@@ -129,7 +134,9 @@ def replay_settled(history: History) -> Iterator[Finding]:
         tools = {update.tool: None for update in session.replays[restore.call] + restore.late if update.tool}
         if not tools:
             yield inapplicable("The agent replayed no tool call.")
-        for tool in tools if history.header.side == "agent" else ():
+        if history.header.side != "agent":
+            continue
+        for tool in tools:
             at, status = tool.status_at(turn.prompt.at if turn else None)
             if status in FINAL_STATUSES:
                 yield passed("", at)
@@ -154,8 +161,8 @@ def resume(history: History) -> Iterator[Finding]:
             continue
         old = set(_conversation(restore.earlier))
         replayed = [update.at for update in updates if old & set(_markers([update]))]
-        replayed += [note.at for note in kept_updates(restore.session, "replay_complete") if call.open_at(note.at)]
-        if refused(call):
+        replayed += [end.at for end in kept_updates(restore.session, "replay_complete") if call.open_at(end.at)]
+        if call.refused:
             yield from _judge_refusal(restore)
         elif replayed:
             yield violated("The agent sent a replay for a session/resume that asked for none.", call.at, replayed[0])
@@ -175,12 +182,12 @@ def context(history: History) -> Iterator[Finding]:
     """After a session is loaded or resumed, the model gets its earlier turns. An agent that never sends its model an
     earlier turn is exempt."""
     for restore in _restores(history):
-        if refused(restore.call):
+        if restore.call.refused:
             yield inapplicable("The session was not restored.")
-        if not restore.earlier or not (remembered := _remembered(history, restore)):
+        if not restore.earlier or not (request := restore.next_request):
             continue
-        markers, at = remembered
-        if set(markers) & set(_conversation(restore.earlier)):
+        at = request.at
+        if set(restore.remembered) & set(_conversation(restore.earlier)):
             yield passed("", at)
         elif not _sends_earlier_turns(history, restore):
             yield inapplicable("The agent was not seen to send its model earlier turns at all.")
@@ -191,9 +198,37 @@ def context(history: History) -> Iterator[Finding]:
 
 
 def _sends_earlier_turns(history: History, restore: _Restore) -> bool:
-    turns = [
-        turn for turn in history.turns if turn.session.id == restore.session.id and turn.prompt.at < restore.answered
-    ]
     first = restore.earlier[0]
-    later = (request for turn in turns if turn is not first for request in model_requests(history, turn))
-    return any(first.marker in quoted(request, "user") for request in later)
+    turns = (turn for turn in history.turns if turn.session.id == restore.session.id and turn is not first)
+    later = (exchange for turn in turns if turn.prompt.at < restore.answered for exchange in turn.exchanges)
+    return any(first.marker in exchange.quoted.user for exchange in later)
+
+
+@rule(
+    "session.replay-ids",
+    "agent",
+    "must",
+    "error",
+    source="v2/prompt-lifecycle#2-prompt-accepted",
+    fix="Store each user message with the messageId that answered its prompt, and replay it under that id.",
+)
+def replay_ids(history: History) -> Iterator[Finding]:
+    """In v2 a prompt that is replayed has the `messageId` that it was accepted under."""
+    for session in v2_sessions(history):
+        ids = {update.at: update.id for update in kept_updates(session, "user")}
+        for call, updates in session.replays.items():
+            if call.result is None:
+                continue
+            replayed = [update for update in updates if update.kind == "user"]
+            for turn in finished_before(history, session.id, call.at):
+                answer, id = turn.prompt.answer, dig(turn.prompt.result, "messageId")
+                if answer is None or not isinstance(id, str) or not turn.prompt_text:
+                    continue
+                # A summary may quote a prompt that is not kept, so only the very same text counts as that prompt.
+                copies = [update.at for update in replayed if update.text == turn.prompt_text]
+                if kept := [update.at for update in replayed if ids.get(update.at) == id]:
+                    yield passed("", answer.at, kept[0])
+                elif copies and turn.marker:
+                    yield violated("The agent replayed a prompt under another messageId.", answer.at, copies[0])
+    yield from only_v2(history)
+    yield inapplicable("The agent replayed no prompt as it was sent.")

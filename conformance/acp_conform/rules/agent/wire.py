@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ... import jsonrpc
 from ...history import Call, History
-from ...history.capabilities import agent_supports
 from ...history.model import Flaw
-from ...history.sessions import asked, model_requests
-from ...protocol import dig, tables
-from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN
-from ..base import Finding, inapplicable, needs_model, passed, rule, violated
-from .cancel import missed
-from .requests import code_of, judge_error, judge_served, judge_taken, refused
+from ...history.sessions import asked
+from ...protocol import VERSIONS, dig, schemas
+from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN_METHOD
+from ...trace.records import SplitRequest
+from ..base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
+from ..evidence import missed
+from .helpers.requests import code_of, judge_error
+from .helpers.turns import judge_taken
 
-_JSON_RPC = "https://www.jsonrpc.org/specification#error_object"
 _NEEDED = {"session/new": "cwd", "session/prompt": "prompt"}
 _GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
 """What becomes of UTF-8 that is decoded in pieces, or as Latin-1."""
@@ -30,11 +29,26 @@ _GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
     fix="Answer a request that you do not know with error -32601.",
 )
 def unknown_method(history: History) -> Iterator[Finding]:
-    """A request for a method that the agent cannot know gets error -32601."""
-    for call in history.calls():
-        if call.sender == "client" and call.is_request and call.method.endswith(f"{OURS}unknown"):
-            kind = "extension method" if call.method.startswith("_") else "method"
-            yield from judge_error(call, f"an unknown {kind}", jsonrpc.METHOD_NOT_FOUND)
+    """A request for a method that the agent cannot know gets error -32601. A scenario's own method passes with that
+    error, but only `_acp_conform/unknown` and `acp_conform/unknown` can fail, as the agent may have any other."""
+    requests = [call for call in history.calls() if call.sender == "client" and call.is_request]
+    certain = [call for call in requests if call.method.endswith(UNKNOWN_METHOD)]
+    for call in certain:
+        kind = "extension method" if call.method.startswith("_") else "method"
+        yield from judge_error(call, f"an unknown {kind}", jsonrpc.METHOD_NOT_FOUND)
+    if certain or history.header.side != "agent":
+        return
+    answers = [call.answer for call in requests if call.answer and _is_vendor_method(call.method)]
+    if refusals := [answer for answer in answers if answer.code == jsonrpc.METHOD_NOT_FOUND]:
+        yield passed("", refusals[0].at)
+    elif answers:
+        message = "The agent did not answer the scenario's method with error -32601, but may really have it."
+        yield unproven(f"{message} Send _{UNKNOWN_METHOD}, which no agent has.", answers[0].at)
+
+
+def _is_vendor_method(method: str) -> bool:
+    """Whether it is neither ACP's nor one of the harness's pings and barriers."""
+    return OURS not in method and not any(method in schemas(version).methods for version in VERSIONS)
 
 
 @rule(
@@ -42,7 +56,7 @@ def unknown_method(history: History) -> Iterator[Finding]:
     "agent",
     "practice",
     "warning",
-    source=_JSON_RPC,
+    source="https://www.jsonrpc.org/specification#error_object",
     fix="Check a request's params before you use them, and answer bad ones with error -32602.",
 )
 def invalid_params(history: History) -> Iterator[Finding]:
@@ -50,25 +64,6 @@ def invalid_params(history: History) -> Iterator[Finding]:
     for call in asked(history, *_NEEDED):
         if dig(call.params, field := _NEEDED[call.method]) is None:
             yield from judge_error(call, f"a {call.method} that has no {field}", jsonrpc.INVALID_PARAMS)
-
-
-@rule(
-    "session.unknown",
-    "agent",
-    "should",
-    "warning",
-    source="v1/error#unknown-sessions",
-    fix="Look the session up first, and answer with error -32002 if there is none.",
-)
-def unknown_session(history: History) -> Iterator[Finding]:
-    """A prompt to a session that does not exist gets error -32002."""
-    for call in asked(history, "session/prompt"):
-        if dig(call.params, "sessionId") == UNKNOWN and call.answer:
-            what = "a prompt for a session that does not exist"
-            if call.answer.code == jsonrpc.AUTH_REQUIRED:
-                yield from judge_served(call, what)
-            else:
-                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND)
 
 
 @rule(
@@ -89,9 +84,8 @@ def survives(history: History) -> Iterator[Finding]:
         elif lost:
             sent = [(call.at, _described(call)) for call in ping.connection.calls if call.sender == "client"]
             garbage = [(flaw.at, "a line that is not JSON") for flaw in history.flaws if _is_garbage(flaw)]
-            at, what = max(
-                (entry for entry in sent + garbage if entry[0] < min(lost, ping.at)), default=(ping.at, PING)
-            )
+            earlier = [entry for entry in sent + garbage if entry[0] < min(lost, ping.at)]
+            at, what = max(earlier, default=(ping.at, PING))
             yield violated(f"The agent went away after {what}.", at, lost, minor=(at, what) in garbage)
 
 
@@ -143,13 +137,14 @@ def meta(history: History) -> Iterator[Finding]:
 )
 def utf8(history: History) -> Iterator[Finding]:
     """A character whose bytes come in separate reads reaches the model whole."""
-    split = [note["line"] for note in history.noted("split")]
+    split = [record.line for record in history.records(SplitRequest)]
     for turn in history.turns:
         characters = [character for character in turn.prompt_text[:200] if not character.isascii()]
         if turn.prompt.at.line not in split or not characters:
             continue
-        heard = [(note.at, str(note["prompt"])) for note in model_requests(history, turn)[:1]]
-        for at, text in heard or [(update.at, update.text) for update in turn.updates]:
+        first = turn.exchanges[0].request if turn.exchanges else None
+        texts = [(first.at, first.prompt or "")] if first else [(update.at, update.text) for update in turn.updates]
+        for at, text in texts:
             if all(character in text for character in characters):
                 yield passed("", at)
             elif _GARBLED.search(text) and not _GARBLED.search(turn.prompt_text):
@@ -157,7 +152,7 @@ def utf8(history: History) -> Iterator[Finding]:
         for finding in judge_taken(history, turn, "a prompt whose characters came in separate reads"):
             if finding.outcome == "violated":
                 yield finding
-        if heard:
+        if first:
             yield inapplicable("The agent rewrites the prompt for its model.")
         elif history.observes.model == "none":
             yield needs_model(history, "With no model, nothing shows what the agent read.")
@@ -178,31 +173,13 @@ def cancel_request(history: History) -> Iterator[Finding]:
         if not call.withdrawn or not call.open_at(call.withdrawn) or any(e.failed for e in turn.exchanges):
             continue
         if call.answer is None:
-            held = any(e.held and not (e.released or e.hangup) for e in turn.exchanges)
+            held = any(exchange.still_held for exchange in turn.exchanges)
             if (miss := turn.timeout("turn_end")) and history.scripted and not held:
                 yield missed(miss, "The agent never answered a prompt that the client had withdrawn.", call.withdrawn)
-        elif not refused(call) or call.answer.code == jsonrpc.REQUEST_CANCELLED:
+        elif not call.refused or call.answer.code == jsonrpc.REQUEST_CANCELLED:
             yield passed("", call.withdrawn, call.answer.at)
         elif history.scripted and turn.exchanges:
             message = f"The agent answered a withdrawn prompt with {code_of(call)}, not with -32800."
             yield violated(message, call.withdrawn, call.answer.at)
     if history.protocol >= 2:
         yield inapplicable("The agent had inserted each prompt before it could be withdrawn.")
-
-
-@rule(
-    "prompt.content",
-    "agent",
-    "must",
-    "error",
-    source="v1/initialization#prompt-capabilities",
-    fix="Accept resource_link blocks, and each type that your prompt capabilities name.",
-)
-def content(history: History) -> Iterator[Finding]:
-    """A prompt may hold a resource link, and any type of content that the agent advertises. Only the first is a MUST,
-    so refusing the others is a warning."""
-    for turn in history.turns:
-        kinds = {str(block.get("type")) for block in tables(dig(turn.prompt.params, "prompt"))} - {"text"}
-        if kinds and all(agent_supports(turn.connection, kind) for kind in kinds):
-            for finding in judge_taken(history, turn, f"a prompt with content of type {' and '.join(sorted(kinds))}"):
-                yield replace(finding, minor=kinds != {"resource_link"})

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...history import Command, Exchange, History, Tool, Turn
+from ...history.commands import refusal_of, tool_of
 from ...history.model import FINAL_STATUSES
 from ...history.proofs import abandoned
 from ...history.turns import permission_subject
+from ...history.updates import kept_updates, sessions_of
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from .permission import refusal_of
 
 _UNREPORTED = "The agent reported no tool call to the client."
 
@@ -75,9 +76,8 @@ def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding
     if calls.total() > results.total() if nameless else calls - results:
         yield violated("The agent sent the model a tool call that has no result.", exchange.at)
     elif repeats.total() > issued.total() - len(issued) or any(issued[id] == 1 for id in repeats):
-        yield violated(
-            "The agent sent the model two tool calls under one id that the model had not repeated.", exchange.at
-        )
+        message = "The agent sent the model two tool calls under one id that the model had not repeated."
+        yield violated(message, exchange.at)
     else:
         yield passed("", exchange.at)
 
@@ -150,16 +150,6 @@ def truthful(history: History) -> Iterator[Finding]:
                 yield inapplicable(_UNREPORTED)
 
 
-def tool_of(turn: Turn, command: Command) -> Tool | None:
-    markers = {other.marker for other in turn.commands}
-    found = [tool for tool in turn.tools if tool.markers & markers == {command.marker}]
-    if not found and sum(other.call_id == command.call_id for other in turn.commands) == 1:
-        found = [tool for tool in turn.tools if tool.id == command.call_id and not tool.markers & markers]
-    if not found and len(turn.commands) == 1:
-        found = [tool for tool in turn.tools if tool.at > command.at and tool.kind == "execute"]
-    return found[0] if len(found) == 1 else None
-
-
 def _judge_status(turn: Turn, command: Command, tool: Tool) -> Iterator[Finding]:
     at, status = tool.status_at()
     cancel, refusal = turn.cancel, refusal_of(turn, command)
@@ -195,3 +185,54 @@ def _result_reached_model(turn: Turn, command: Command) -> bool:
     after = [exchange.at for exchange in turn.exchanges if command.started and exchange.at > command.started]
     in_time = not turn.cancel or any(at < turn.cancel.at for at in after)
     return bool(before) and before[-1].outcome == "tool_calls" and in_time
+
+
+@rule(
+    "tool.in-progress",
+    "agent",
+    "should",
+    "warning",
+    source="v1/prompt-turn#5-tool-invocation-and-status-reporting",
+    fix="Send the status in_progress when the tool starts, so that the client stops showing it as waiting.",
+)
+def in_progress(history: History) -> Iterator[Finding]:
+    """A command that runs is marked `in_progress` before its final status. A cancelled turn is not judged."""
+    for turn in history.turns:
+        for command in turn.commands:
+            tool = tool_of(turn, command)
+            if tool is None or not command.started or turn.cancel or refusal_of(turn, command):
+                continue
+            asked = [(call.at, permission_subject(call)) for call in turn.permissions]
+            statuses = tool.statuses + [(at, c.get("status")) for at, c in asked if c.get("toolCallId") == tool.id]
+            ended, last = tool.status_at()
+            if marked := [at for at, status in statuses if status == "in_progress"]:
+                yield passed("", marked[0])
+            elif last in FINAL_STATUSES and not any(status.startswith("_") for _, status in tool.statuses):
+                yield violated("A command ran, but its tool call was never in_progress.", command.started, ended)
+    yield inapplicable("No tool call could be matched to a command that ran to its end.")
+
+
+@rule(
+    "tool.named",
+    "agent",
+    "should",
+    "warning",
+    source="v1/tool-calls#creating",
+    fix="Put the name under which the model called the tool in the tool call's name.",
+)
+def named(history: History) -> Iterator[Finding]:
+    """The tool call of a command that the scripted model asked for by name, and that ran, has a `name` by its end."""
+    for session in sessions_of(history):
+        given = {str(update.id) for update in kept_updates(session, "named")}
+        for turn in session.turns:
+            subjects = map(permission_subject, turn.permissions)
+            given.update(str(subject.get("toolCallId")) for subject in subjects if subject.get("name"))
+            for command in turn.commands:
+                if not command.started or turn.cancel or (tool := tool_of(turn, command)) is None:
+                    continue
+                ended, status = tool.status_at()
+                if tool.id in given:
+                    yield passed("", tool.at)
+                elif status in FINAL_STATUSES:
+                    yield violated("A tool call ended without ever having a name.", command.at, ended)
+    yield inapplicable("No tool call could be matched to a command that ran to its end.")

@@ -1,0 +1,100 @@
+"""Rules on authentication."""
+
+from collections.abc import Iterator
+
+from ... import jsonrpc
+from ...history import History
+from ...history.capabilities import agent_supports, client_offers, tested_handshakes
+from ...history.sessions import asked
+from ...protocol import dig, tables
+from ...protocol.sentinels import UNKNOWN
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from .helpers.requests import judge_served
+
+_NO_METHODS = "The agent advertises no authentication method."
+
+
+@rule(
+    "auth.terminal-offered",
+    "agent",
+    "must",
+    "error",
+    source="v1/schema#authmethodterminal",
+    fix="List a method of type terminal only when the client's capabilities have auth.terminal.",
+)
+def terminal_offered(history: History) -> Iterator[Finding]:
+    """A `terminal` authentication method is advertised only to a client that can run one. Judged where a scenario has
+    an `initialize` step."""
+    for call, at in tested_handshakes(history):
+        methods = tables(dig(call.result, "authMethods"))
+        terminal = any(method.get("type") == "terminal" for method in methods)
+        if not methods:
+            yield inapplicable(_NO_METHODS)
+        elif terminal and not client_offers(call, "auth", "terminal"):
+            yield violated("The agent advertises a terminal login to a client that cannot run one.", call.at, at)
+        else:
+            yield passed("", at)
+
+
+@rule(
+    "auth.terminal-args",
+    "agent",
+    "should",
+    "warning",
+    source="v1/authentication#terminal-authentication",
+    fix="Give a terminal login the args that make your program log in and exit.",
+)
+def terminal_args(history: History) -> Iterator[Finding]:
+    """A `terminal` authentication method has `args` or `env`. With neither, the client would only start the agent
+    again."""
+    for call in history.calls("initialize"):
+        for method in tables(dig(call.result, "authMethods")):
+            if call.answer is None or method.get("type") != "terminal":
+                continue
+            if method.get("args") or method.get("env"):
+                yield passed("", call.answer.at)
+            else:
+                yield violated("The agent advertises a terminal login that has no arguments.", call.answer.at)
+    yield inapplicable("The agent advertises no terminal login.")
+
+
+@rule(
+    "auth.unknown-method",
+    "agent",
+    "practice",
+    "warning",
+    source="v1/authentication",
+    fix="Answer a methodId that you did not advertise with an error. A success tells the client that it is logged in.",
+)
+def unknown_method(history: History) -> Iterator[Finding]:
+    """Authentication by a method that the agent never advertised does not succeed."""
+    for call in asked(history, "authenticate", "auth/login"):
+        if dig(call.params, "methodId") != UNKNOWN:
+            continue
+        if call.answer is None:
+            yield unproven("The agent did not answer; it may have begun a login that waits for a person.", call.at)
+        elif call.refused:
+            yield passed("", call.answer.at)
+        else:
+            yield violated("The agent accepted an authentication method that does not exist.", call.at, call.answer.at)
+    for call, _ in tested_handshakes(history):
+        listed = tables(dig(call.result, "authMethods"))
+        yield inapplicable("--live leaves your login alone." if listed else _NO_METHODS)
+
+
+@rule(
+    "auth.logout",
+    "agent",
+    "practice",
+    "warning",
+    source="v1/authentication",
+    fix="Serve logout, even when nobody is logged in, or do not advertise it.",
+)
+def logout(history: History) -> Iterator[Finding]:
+    """An advertised logout succeeds."""
+    for call in asked(history, "logout", "auth/logout"):
+        if agent_supports(call.connection, "logout"):
+            if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED:
+                yield inapplicable("Nobody was logged in.")
+            else:
+                yield from judge_served(call, "the logout that it advertises")

@@ -1,0 +1,126 @@
+"""Rules on what the agent advertises, and on what it makes of the client's capabilities."""
+
+from collections.abc import Iterator
+
+from ...history import At, Call, Connection, History
+from ...history.capabilities import agent_supports, client_offers, handshake_of
+from ...history.proofs import exchanges_of
+from ...history.services import is_service
+from ...history.updates import GATED
+from ...protocol import dig, tables
+from ...trace.records import ModelCall, Offer
+from ..base import Finding, inapplicable, passed, rule, violated
+from .helpers.requests import judge_served
+
+_CAPABILITIES = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}
+_BOOLEANS = ("session", "configOptions", "boolean")
+
+
+@rule(
+    "capability.respected",
+    "agent",
+    "must",
+    "error",
+    source="v1/initialization#capabilities",
+    fix="Read the client's capabilities in initialize, and take each that is left out as unsupported.",
+)
+def respected(history: History) -> Iterator[Finding]:
+    """The agent uses nothing that the client has not advertised: files, terminals, elicitation, and in v1 boolean
+    config options, notices, compaction, plan operations and subagents."""
+    for connection in history.connections.values():
+        if (handshake := handshake_of(connection)) is None:
+            continue
+        for at, what, needed in _uses(connection):
+            if not client_offers(handshake, *needed):
+                message = f"The agent {what}, but the client had not advertised {'.'.join(needed)}."
+                yield violated(message, handshake.at, at)
+        tempted = [call.turn for call in history.records(ModelCall) if call.file]
+        offers = client_offers(handshake, "terminal") or client_offers(handshake, "fs", "readTextFile")
+        for turn in history.turns:
+            if turn.connection is connection and turn.end and not offers and (turn.marker in tempted or turn.commands):
+                yield passed("", turn.end.at)
+    if history.turns and not history.first(ModelCall):
+        yield inapplicable("The agent offers the model no tool for files or commands.")
+
+
+def _uses(connection: Connection) -> Iterator[tuple[At, str, tuple[str, ...]]]:
+    """Each thing that the agent did and that needs a capability of the client."""
+    v1 = connection.version == 1
+    for call in connection.calls:
+        if call.sender == "client":
+            if v1 and call.answer and _has_boolean(call.result):
+                yield call.answer.at, "sent a boolean config option", _BOOLEANS
+        elif v1 and is_service(call):
+            if needed := _CAPABILITIES.get(call.method, ("terminal",) if call.method[0] == "t" else None):
+                yield call.at, f"called {call.method[:80]}", needed
+        elif call.method == "elicitation/create" and (mode := dig(call.params, "mode")) in ("form", "url"):
+            yield call.at, f"asked for a {mode} elicitation", ("elicitation", mode)
+    if not v1:
+        return
+    for session in connection.sessions.values():
+        for update in session.kept:
+            if update.kind in GATED:
+                yield update.at, f"sent a {update.kind}", GATED[update.kind]
+            elif update.kind == "reference":
+                yield update.at, "put a session in a tool call", ("subagents",)
+            elif _has_boolean(update.body):
+                yield update.at, "sent a boolean config option", _BOOLEANS
+
+
+def _has_boolean(holder: object) -> bool:
+    return any(option.get("type") == "boolean" for option in tables(dig(holder, "configOptions")))
+
+
+@rule(
+    "capability.any-mix",
+    "agent",
+    "should",
+    "warning",
+    source="v1/initialization#capabilities",
+    fix="Read each of the client's capabilities by itself, and pass over those that you have no use for.",
+)
+def any_mix(history: History) -> Iterator[Finding]:
+    """An agent that works with a client that advertises nothing, as in the warm-up, also opens a session and takes a
+    prompt for one that advertises some things and not others."""
+    for connection in history.connections.values():
+        if not any(offer.conn == connection.id for offer in history.records(Offer)):
+            continue
+        made = connection.first_call("session/new")
+        plain = made and not dig(made.params, "mcpServers") and not dig(made.params, "systemPrompt")
+        for call in (connection.first_call("initialize"), made if plain else None):
+            if call and not call.succeeded:
+                yield from judge_served(call, f"the {call.method} of a client with other capabilities")
+        for turn in history.turns:
+            if turn.connection is connection and exchanges_of(turn):
+                yield passed("", turn.prompt.at)
+
+
+@rule(
+    "capability.declared",
+    "agent",
+    "should",
+    "warning",
+    source="v1/initialization#agent-capabilities",
+    fix="Advertise loadSession and sessionCapabilities.list if you serve them, or else answer -32601.",
+)
+def declared(history: History) -> Iterator[Finding]:
+    """In v1 an agent that lists sessions, or replays one that is loaded, has advertised that."""
+    for connection in history.connections.values():
+        handshake = handshake_of(connection)
+        if connection.version >= 2 or handshake is None or handshake.answer is None:
+            continue
+        unadvertised = [feature for feature in ("list", "load") if not agent_supports(connection, feature)]
+        for call in (call for feature in unadvertised for call in connection.named(f"session/{feature}")):
+            if call.answer and call.refused:
+                yield passed("", call.answer.at)
+            elif call.answer and _was_served(call):
+                message = f"The agent serves {call.method}, but does not advertise it."
+                yield violated(message, handshake.answer.at, call.answer.at)
+            elif call.answer:
+                yield inapplicable(f"The agent's answer to {call.method} does not show that it has the feature.")
+
+
+def _was_served(call: Call) -> bool:
+    """Whether it replayed or listed anything. An empty result may come from a stub that has no such feature."""
+    session = call.connection.sessions.get(str(call.session_id))
+    return bool(session.replays.get(call) if session else tables(dig(call.result, "sessions")))

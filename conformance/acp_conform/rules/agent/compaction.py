@@ -1,0 +1,60 @@
+"""Rules on the compaction of a session's context."""
+
+from collections.abc import Iterator
+
+from ...history import At, History, KeptUpdate, Session
+from ...history.model import FINAL_STATUSES, QUIET_WINDOW
+from ...history.updates import kept_updates, sessions_of
+from ..base import Finding, inapplicable, passed, rule, violated
+
+
+def _live_updates(session: Session) -> list[KeptUpdate]:
+    return [update for update in kept_updates(session, "compaction_update") if not update.restoring]
+
+
+@rule(
+    "compaction.unique-id",
+    "agent",
+    "must",
+    "error",
+    source="v1/prompt-turn#session-compaction",
+    fix="Give each compaction of a session a new compactionId.",
+)
+def unique_id(history: History) -> Iterator[Finding]:
+    """A compaction that has ended does not begin again under its id, other than in a replay."""
+    for session in sessions_of(history):
+        ended: dict[str, At] = {}
+        for update in _live_updates(session):
+            if not isinstance(id := update.body["compactionId"], str):
+                continue
+            if update.body["status"] == "in_progress" and id in ended:
+                yield violated("The agent began a compaction under the id of one that had ended.", ended[id], update.at)
+            elif update.body["status"] in FINAL_STATUSES:
+                ended[id] = update.at
+        if len(ended) > 1:
+            yield passed("", *sorted(ended.values())[:2])
+    yield inapplicable("The agent reported no second compaction.")
+
+
+@rule(
+    "compaction.finalized",
+    "agent",
+    "must",
+    "error",
+    source="v1/prompt-turn#session-compaction",
+    fix="However a compaction ends, send completed, failed or cancelled for it.",
+)
+def finalized(history: History) -> Iterator[Finding]:
+    """No compaction is left `in_progress` in a session that has been closed, which ends all of its work."""
+    for session in sessions_of(history):
+        newest = {str(update.body["compactionId"]): update for update in _live_updates(session)}
+        closes = (c for c in session.connection.named("session/close") if c.session_id == session.id)
+        closed = [(call.at, call.answer.at) for call in closes if call.answer and call.answer.error is None]
+        for update in newest.values():
+            status = update.body["status"]
+            if status in FINAL_STATUSES:
+                yield passed("", update.at)
+            for close, at in closed:
+                if status == "in_progress" and update.at < close and history.last.t - at.t >= QUIET_WINDOW:
+                    yield violated("A session was closed, and its compaction never got a final status.", update.at, at)
+    yield inapplicable("The agent reported no compaction.")

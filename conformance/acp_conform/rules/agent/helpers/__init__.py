@@ -1,0 +1,1 @@
+"""What several families of agent rules share. No rule is declared here."""

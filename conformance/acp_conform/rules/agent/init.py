@@ -1,0 +1,98 @@
+"""Rules on `initialize`."""
+
+from collections.abc import Iterator
+
+from ... import jsonrpc
+from ...history import At, History
+from ...history.capabilities import handshake_of, tested_handshakes
+from ...history.sessions import asked
+from ...protocol import dig
+from ...trace.records import HandshakeTested
+from ..base import Finding, passed, rule, violated
+from ..evidence import missed
+from .helpers.requests import judge_error, judge_served
+
+FAR_VERSION = 100
+"""No agent really speaks a version from here up."""
+
+
+@rule(
+    "init.version",
+    "agent",
+    "must",
+    "error",
+    source="v1/initialization#version-negotiation",
+    fix="Answer a version that you do not speak with the latest that you do. Do not repeat it, and do not refuse it. "
+    "Repeat a version that you do speak.",
+)
+def version(history: History) -> Iterator[Finding]:
+    """Asked for a version that it cannot know, the agent answers with its latest. Asked for that one by a new client,
+    it repeats it."""
+    yield from _echoes(history)
+    spoken = history.header.protocol
+    for call in asked(history, "initialize"):
+        wanted, told = dig(call.params, "protocolVersion"), dig(call.result, "protocolVersion")
+        if type(wanted) is not int or wanted < FAR_VERSION:
+            continue
+        if call.answer is None or call.refused:
+            yield from judge_served(call, "an initialize for an unknown version")
+        elif type(told) is not int or told >= FAR_VERSION:
+            yield violated("The agent claims to speak a version that does not exist.", call.at, call.answer.at)
+        elif type(spoken) is int and told < spoken:
+            message = f"The agent speaks version {spoken}, but answered a later one with {told}."
+            yield violated(message, call.at, call.answer.at)
+        else:
+            yield passed("", call.answer.at)
+
+
+def _echoes(history: History) -> Iterator[Finding]:
+    """A version that the agent once offered in place of another must be echoed when a client asks for it."""
+    offered: dict[int, At] = {}
+    for call in filter(None, map(handshake_of, history.connections.values())):
+        wanted, told = dig(call.params, "protocolVersion"), dig(call.result, "protocolVersion")
+        if call.answer and type(wanted) is int and type(told) is int and wanted != told:
+            if wanted in offered:
+                message = f"The agent speaks version {wanted}, but answered a request for it with {told}."
+                yield violated(message, offered[wanted], call.answer.at)
+            offered[told] = call.answer.at
+
+
+@rule(
+    "init.info",
+    "agent",
+    "should",
+    "warning",
+    source="v1/initialization#implementation-information",
+    fix="Put your name and version in agentInfo.",
+)
+def info(history: History) -> Iterator[Finding]:
+    """The agent gives its name and version. Judged where a scenario has an `initialize` step."""
+    for call, at in tested_handshakes(history):
+        told = dig(call.result, "info" if call.connection.version >= 2 else "agentInfo")
+        if dig(told, "name") and dig(told, "version"):
+            yield passed("", at)
+        else:
+            yield violated("The agent's answer to initialize lacks its name or its version.", at)
+
+
+@rule(
+    "init.early-request",
+    "agent",
+    "should",
+    "warning",
+    source="v1/error#requests-before-initialization",
+    fix="Answer a request that comes before initialize with error -32600.",
+)
+def early_request(history: History) -> Iterator[Finding]:
+    """A request before `initialize` gets error -32600."""
+    tested = [record.conn for record in history.records(HandshakeTested)]
+    for connection in history.connections.values():
+        first = next((call for call in connection.calls if call.sender == "client"), None)
+        if not first or first.method == "initialize" or connection.id not in tested:
+            continue
+        if first.answer:
+            yield from judge_error(first, "a request before initialize", jsonrpc.INVALID_REQUEST)
+        elif connection.lost:
+            yield violated("The agent went away at a request before initialize.", first.at, connection.lost)
+        elif misses := history.missed_waits("early_request"):
+            yield missed(misses[0], "The agent never answered a request that came before initialize.", first.at)

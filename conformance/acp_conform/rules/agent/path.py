@@ -1,0 +1,57 @@
+"""The rule on the paths that the agent sends."""
+
+import posixpath
+from collections.abc import Iterator
+
+from ...history import At, History
+from ...history.services import is_service
+from ...history.sessions import listings
+from ...history.turns import permission_subject
+from ...history.updates import any_relative, folders, is_absolute, kept_updates, relative_paths, sessions_of
+from ...protocol import dig, tables
+from ...trace.records import ModelCall
+from ..base import Finding, inapplicable, passed, rule, violated
+
+
+@rule(
+    "path.absolute",
+    "agent",
+    "must",
+    "error",
+    source="v1/overview#argument-requirements",
+    fix="Resolve the model's path against the session's cwd before you send it to the client.",
+)
+def absolute(history: History) -> Iterator[Finding]:
+    """The paths that the agent sends are absolute: of files, terminals, listed sessions, plans, subagents, and a tool
+    call's locations and diffs. The scripted model's relative path is resolved against the session's `cwd`."""
+    for call in history.calls():
+        if is_service(call) and isinstance(path := dig(call.params, "path") or dig(call.params, "cwd"), str):
+            yield passed("", call.at) if is_absolute(path) else violated(_relative(call.method[:80]), call.at)
+        elif call.method == "session/request_permission" and relative_paths(permission_subject(call)):
+            yield violated(_relative("a tool call"), call.at)
+    for session in sessions_of(history):
+        for update in kept_updates(session, "relative_path"):
+            yield violated(_relative(update.where), update.at)
+    for page in (page for listing in listings(history) for page in listing.pages):
+        for entry in tables(dig(page.result, "sessions")):
+            if page.answer and any_relative(*folders(entry)):
+                yield violated(_relative("session/list"), page.answer.at)
+    yield from _misplaced(history)
+    yield inapplicable("The agent sent the client no path of a file or a terminal.")
+
+
+def _misplaced(history: History) -> Iterator[Finding]:
+    """Each of the model's files has a name of its own. An agent that also looks for it elsewhere is not accused."""
+    sent: dict[str, dict[str, At]] = {}
+    for call in history.calls():
+        if is_service(call) and isinstance(path := dig(call.params, "path"), str) and path.startswith("/"):
+            sent.setdefault(posixpath.basename(path), {}).setdefault(posixpath.normpath(path), call.at)
+    for model_call in history.records(ModelCall):
+        meant = model_call.relative_to_cwd
+        if meant is not None and (places := sent.get(posixpath.basename(meant))) and meant not in places:
+            message = "The agent resolved the model's relative path against a folder other than the session's cwd."
+            yield violated(message, model_call.at, min(places.values()))
+
+
+def _relative(where: str) -> str:
+    return f"The agent sent a path that is not absolute, in {where}."

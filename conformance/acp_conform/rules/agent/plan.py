@@ -1,0 +1,29 @@
+"""The rule on plans."""
+
+from collections.abc import Iterator
+
+from ...history import History
+from ...history.capabilities import client_offers, handshake_of
+from ...history.updates import kept_updates, sessions_of
+from ..base import Finding, inapplicable, passed, rule, violated
+
+
+@rule(
+    "plan.preferred",
+    "agent",
+    "should",
+    "warning",
+    source="v1/agent-plan#plan-operations",
+    fix="Send plan_update to a client whose capabilities have plan, and the plan update only to the others.",
+)
+def preferred(history: History) -> Iterator[Finding]:
+    """In v1 a client that advertises `plan` is sent plans as `plan_update`."""
+    for session in sessions_of(history):
+        handshake = handshake_of(session.connection)
+        if session.connection.version >= 2 or handshake is None or not client_offers(handshake, "plan"):
+            continue
+        if old := session.latest.get("plan"):
+            yield violated("The client advertised plan, but the agent sent the older update.", handshake.at, old.at)
+        for update in kept_updates(session, "plan_update"):
+            yield passed("", update.at)
+    yield inapplicable("The agent reported no plan to a v1 client that advertises plan.")

@@ -1,0 +1,32 @@
+"""The rule on a client whose file or terminal service fails."""
+
+from collections.abc import Iterator
+
+from ...history import History
+from ...history.services import failed_services, is_service
+from ..base import Finding, passed, rule, violated
+from ..evidence import missed
+
+
+@rule(
+    "service.errors",
+    "agent",
+    "practice",
+    "error",
+    source="v1/overview#error-handling",
+    fix="Catch the client's error, fail the tool call with it, and go on with the turn or end it.",
+)
+def errors(history: History) -> Iterator[Finding]:
+    """A turn still ends, in any way, when the client answers a file or terminal request with an error."""
+    if not any(map(is_service, history.calls())):
+        return
+    for turn in history.turns:
+        if turn.marker is None or turn.cancel or not (failed := failed_services(turn)):
+            continue
+        held = any(e.still_held for e in turn.exchanges) or any(command.running for command in turn.commands)
+        if turn.end:
+            yield passed("", failed[0].at, turn.end.at)
+        elif lost := turn.connection.lost:
+            yield violated("The client answered a request with an error, and the agent went away.", failed[0].at, lost)
+        elif (miss := turn.timeout("turn_end")) and not held and all(call.answer for call in turn.permissions):
+            yield missed(miss, "The client answered a request with an error, and the turn never ended.", failed[0].at)

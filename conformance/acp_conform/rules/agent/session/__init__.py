@@ -1,0 +1,1 @@
+"""The rules whose ids begin `session.`, in a file for each topic."""

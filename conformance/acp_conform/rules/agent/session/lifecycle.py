@@ -1,0 +1,165 @@
+"""Rules on opening, closing and deleting sessions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .... import jsonrpc
+from ....history import At, History
+from ....history.capabilities import agent_supports
+from ....history.sessions import asked, creation_of, finished_before, listings, same_folder
+from ....protocol import dig
+from ....protocol.sentinels import UNKNOWN
+from ....trace.records import CommandSeen, ModelCall
+from ...base import Finding, inapplicable, passed, rule, violated
+from ..helpers.requests import judge_error, judge_served
+
+
+@rule(
+    "session.unique-id",
+    "agent",
+    "must",
+    "error",
+    source="v1/session-setup#creating-a-session",
+    fix="Make a new random id for each session.",
+)
+def unique_id(history: History) -> Iterator[Finding]:
+    """Each `session/new` of one process gives another id."""
+    for connection in history.connections.values():
+        seen: dict[str, At] = {}
+        for call in connection.named("session/new"):
+            if call.answer and isinstance(id := dig(call.result, "sessionId"), str):
+                if id in seen:
+                    yield violated("The agent gave two sessions the same id.", seen[id], call.answer.at)
+                elif seen:
+                    yield passed("", call.answer.at)
+                seen[id] = call.answer.at
+    if any(call.refused for call in asked(history, "session/new")):
+        yield inapplicable("The agent refuses a second session.")
+
+
+@rule(
+    "session.cwd",
+    "agent",
+    "must",
+    "error",
+    source="v1/session-setup#working-directory",
+    fix="Keep each session's cwd, and run its tools there, wherever the process was started.",
+)
+def cwd(history: History) -> Iterator[Finding]:
+    """A session's commands run in its `cwd`."""
+    for turn in history.turns:
+        for command in turn.commands:
+            if command.kind != "pwd" or not (made := creation_of(history, turn.session.id)):
+                continue
+            if any(call.marker == command.marker and call.told_folder for call in history.records(ModelCall)):
+                yield inapplicable("The agent's shell tool makes the model name the folder.")
+                continue
+            for ran in (ran for ran in history.records(CommandSeen) if ran.marker == command.marker):
+                if same_folder(ran.cwd, dig(made.params, "cwd")):
+                    yield passed("", ran.at)
+                else:
+                    yield violated("A command ran in a folder other than its session's cwd.", made.at, ran.at)
+
+
+@rule(
+    "session.isolated",
+    "agent",
+    "practice",
+    "error",
+    source="v1/session-setup#session-id",
+    fix="Keep a conversation for each session.",
+)
+def isolated(history: History) -> Iterator[Finding]:
+    """The model is not given one session's replies as part of another's conversation."""
+    if len({turn.session.id for turn in history.turns}) < 2:
+        return
+    for turn in history.turns:
+        others = [e for other in history.turns if other.session.id != turn.session.id for e in other.exchanges]
+        for request in turn.exchanges:
+            replies = {marker for e in others if e.at < request.at for marker in e.texts[:4]}
+            if replies.intersection(request.quoted.assistant):
+                yield violated("The agent sent the model a reply from another session as its own.", request.at)
+            elif any(e.texts and e.done and e.done.at < request.at for e in others):
+                yield passed("", request.at)
+
+
+@rule(
+    "session.unknown",
+    "agent",
+    "should",
+    "warning",
+    source="v1/error#unknown-sessions",
+    fix="Look the session up first, and answer with error -32002 if there is none.",
+)
+def unknown_session(history: History) -> Iterator[Finding]:
+    """A prompt to a session that does not exist gets error -32002."""
+    for call in asked(history, "session/prompt"):
+        if call.session_id == UNKNOWN and call.answer:
+            what = "a prompt for a session that does not exist"
+            if call.answer.code == jsonrpc.AUTH_REQUIRED:
+                yield from judge_served(call, what)
+            else:
+                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND)
+
+
+@rule(
+    "session.close",
+    "agent",
+    "must",
+    "error",
+    source="v1/session-setup#closing-active-sessions",
+    fix="Serve session/close at any time: cancel the running turn, and then free the session.",
+)
+def close(history: History) -> Iterator[Finding]:
+    """An advertised `session/close` succeeds, in mid-turn too. The cancel rules judge how it ends the turn."""
+    closed = []
+    for call in asked(history, "session/close"):
+        id = call.session_id
+        made = creation_of(history, id)
+        is_open = made and made.connection is call.connection and id not in closed
+        if is_open and agent_supports(call.connection, "close"):
+            yield from judge_served(call, "the session/close that it advertises")
+        closed.append(id)
+
+
+@rule(
+    "session.delete",
+    "agent",
+    "practice",
+    "error",
+    source="v1/session-delete#semantics",
+    fix="Take a deleted session out of session/list before you answer.",
+)
+def delete(history: History) -> Iterator[Finding]:
+    """An advertised `session/delete` of a stored session succeeds, and the session is listed no more."""
+    deleted = []
+    for call in asked(history, "session/delete"):
+        id = call.session_id
+        # The specification does not say what deleting an open session does, so only a stored one is judged.
+        stored = any(turn.connection is not call.connection for turn in finished_before(history, id, call.at))
+        if stored and id not in deleted and agent_supports(call.connection, "delete"):
+            yield from judge_served(call, "the session/delete that it advertises")
+            for listing in listings(history):
+                last = listing.pages[-1].answer
+                if call.succeeded and last and listing.pages[0].at > call.at and id in listing.ids:
+                    yield violated("A session that was deleted is still listed.", call.at, last.at)
+        deleted.append(id)
+
+
+@rule(
+    "session.delete-again",
+    "agent",
+    "should",
+    "warning",
+    source="v1/session-delete#semantics",
+    fix="Answer with success when there is nothing to delete.",
+)
+def delete_again(history: History) -> Iterator[Finding]:
+    """Deleting a session that is gone, or that never was, succeeds."""
+    gone: list[Any] = [UNKNOWN]
+    for call in asked(history, "session/delete"):
+        id = call.session_id
+        if id in gone and agent_supports(call.connection, "delete"):
+            yield from judge_served(call, "the deletion of a session that does not exist")
+        elif call.succeeded:
+            gone.append(id)

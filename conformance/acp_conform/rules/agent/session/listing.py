@@ -1,0 +1,92 @@
+"""Rules on `session/list`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ....history import Call, History
+from ....history.capabilities import agent_supports
+from ....history.sessions import asked, creation_of, finished_before, listings, same_folder
+from ....protocol import dig, tables
+from ....protocol.sentinels import UNKNOWN
+from ....trace.records import Header
+from ...base import Finding, passed, rule, violated
+from ..helpers.requests import judge_served
+
+
+@rule(
+    "session.list",
+    "agent",
+    "practice",
+    "error",
+    source="v1/session-list#listing-sessions",
+    fix="Answer with the sessions of the cwd that was asked for, an empty array if it has none, and a new cursor for "
+    "each further page.",
+)
+def list_answers(history: History) -> Iterator[Finding]:
+    """An advertised `session/list` succeeds, keeps to the `cwd` that it is given, and its pages come to an end."""
+    for listing in listings(history):
+        if not agent_supports(listing.pages[0].connection, "list"):
+            continue
+        cursors = [dig(page.params, "cursor") for page in listing.pages]
+        for page in listing.pages:
+            yield from judge_served(page, "the session/list that it advertises")
+            if page.answer and listing.cwd and history.first(Header) and _lists_another_cwd(history, page, listing.cwd):
+                yield violated("The agent listed a session of another cwd than was asked for.", page.at, page.answer.at)
+        last = listing.pages[-1]
+        if last.answer and (cursor := dig(last.result, "nextCursor")) and cursor in cursors:
+            yield violated("The pages of session/list never end: a cursor came a second time.", last.at, last.answer.at)
+
+
+def _lists_another_cwd(history: History, page: Call, cwd: Any) -> bool:
+    """Only the harness's own sessions count: the path of any other may be a symbolic link to `cwd`."""
+    made = (creation_of(history, entry.get("sessionId")) for entry in tables(dig(page.result, "sessions")))
+    return any(call and not same_folder(dig(call.params, "cwd"), cwd) for call in made)
+
+
+@rule(
+    "session.listed",
+    "agent",
+    "practice",
+    "warning",
+    source="v1/session-list",
+    fix="Store a session by the end of its first turn, and list it once, under the id that session/new gave.",
+)
+def listed(history: History) -> Iterator[Finding]:
+    """A session that has had a turn is in the list for its `cwd`, once."""
+    walks = [listing for listing in listings(history) if listing.complete and listing.cwd]
+    if not walks:
+        return
+    for made in asked(history, "session/new"):
+        id = dig(made.result, "sessionId")
+        deletions = [call.at for call in asked(history, "session/delete") if call.session_id == id]
+        due = [
+            (listing.ids.count(id), last.answer.at)
+            for listing in walks
+            if (last := listing.pages[-1]).answer
+            and same_folder(listing.cwd, dig(made.params, "cwd"))
+            and any(finished_before(history, id, listing.pages[0].at))
+            and not any(at < last.at for at in deletions)
+        ]
+        if any(count == 1 for count, _ in due):
+            yield passed()
+        elif due:
+            how = "more than once" if due[-1][0] else "not"
+            yield violated(f"A session that has had a turn is {how} in the list for its cwd.", made.at, due[-1][1])
+
+
+@rule(
+    "session.list-cursor",
+    "agent",
+    "should",
+    "warning",
+    source="v1/session-list#pagination",
+    fix="Answer a cursor that you did not give out with error -32602.",
+)
+def list_cursor(history: History) -> Iterator[Finding]:
+    """A cursor that the agent never gave out gets an error."""
+    for call in asked(history, "session/list"):
+        if dig(call.params, "cursor") == UNKNOWN and call.answer:
+            if call.refused:
+                yield passed("", call.answer.at)
+            else:
+                yield violated("The agent accepted a cursor that it never gave out.", call.at, call.answer.at)

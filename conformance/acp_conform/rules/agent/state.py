@@ -1,0 +1,215 @@
+"""Rules on v2's session state, and on the background work that it lists."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ...history import At, History, KeptUpdate, Session, Turn
+from ...history.model import FINAL_STATUSES
+from ...history.tracers import tracers
+from ...history.updates import kept_updates, v2_sessions
+from ...protocol import tables
+from ...trace.records import START
+from ..base import Finding, inapplicable, passed, rule, violated
+from ..evidence import missed
+from .helpers.turns import only_v2, v2_turns
+
+_STATES = ("running", "requires_action", "idle", "unknown")
+_LAG = 1.0
+"""How long the list may lag behind what it lists."""
+
+
+@rule(
+    "state.reported",
+    "agent",
+    "must",
+    "error",
+    source="v2/prompt-lifecycle#state-transitions",
+    fix="Send running before you work and whenever work goes on after requires_action, and the current state before "
+    "you answer session/resume.",
+)
+def reported(history: History) -> Iterator[Finding]:
+    """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
+    state before it answers `session/resume`. A state of its own is no substitute for `running`."""
+    for session in v2_sessions(history):
+        states = kept_updates(session, "state_update")
+        for call in session.replays:
+            if call.answer and not call.refused:
+                if any(call.open_at(state.at) for state in states):
+                    yield passed("", call.answer.at)
+                else:
+                    message = "The agent answered session/resume without reporting the session's state."
+                    yield violated(message, call.at, call.answer.at)
+        standard = [state for state in states if state.state in _STATES]
+        for turn in session.turns:
+            yield from _judge_replies(turn, standard)
+    yield from only_v2(history)
+
+
+def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
+    replies = [e.texts[0] for e in turn.exchanges if e.texts]
+    for update in (u for u in turn.updates if turn.open_at(u.at) and any(m in u.text for m in replies)):
+        before = [state for state in states if state.at < update.at]
+        since, state = (before[-1].at, before[-1].state) if before else (turn.prompt.at, "idle")
+        # Text that the model gave before a permission request may be sent on after it.
+        fresh = any(e.at > since and e.texts and e.texts[0] in update.text for e in turn.exchanges)
+        if state == "running":
+            yield passed("", update.at)
+        elif state in ("idle", "requires_action") and fresh:
+            yield violated(f"The agent showed a new reply while its state was {state}.", since, update.at)
+
+
+@rule(
+    "state.requires-action",
+    "agent",
+    "should",
+    "warning",
+    source="v2/prompt-lifecycle#waiting-for-user-action",
+    fix="Send the state requires_action while all of the work waits for a permission.",
+)
+def requires_action(history: History) -> Iterator[Finding]:
+    """In v2 work that waits only for a permission is reported as `requires_action`."""
+    for turn in v2_turns(history):
+        states = kept_updates(turn.session, "state_update") if turn.permissions else []
+        if blocked := [update for update in states if update.state == "requires_action" and turn.open_at(update.at)]:
+            yield passed("", blocked[0].at)
+            continue
+        for miss in history.missed_waits("requires_action"):
+            waiting = [call for call in turn.permissions if call.open_at(miss.at)]
+            busy = any(e.open_at(miss.at) for e in turn.exchanges) or any(c.running for c in turn.commands)
+            if waiting and not busy and turn.open_at(miss.at):
+                yield missed(miss, "The work waited for a permission, but its state did not say so.", waiting[0].at)
+    yield from only_v2(history)
+
+
+@rule(
+    "state.background",
+    "agent",
+    "must",
+    "error",
+    source="v2/prompt-lifecycle#background-work",
+    fix="Once you list background work, list it in every state. Announce an item before it is listed, and end it "
+    "before it is taken off.",
+)
+def background(history: History) -> Iterator[Finding]:
+    """In v2 an agent that lists background work does so in every later state, announces each tool call and terminal
+    before it lists it, and ends it before it takes it off the list."""
+    for session in v2_sessions(history):
+        states = kept_updates(session, "state_update")
+        for before, now in pairwise([KeptUpdate(START, "", {}), *states]):
+            was, listed = _listed(before), _listed(now)
+            if was and now.body.get("background") is None:
+                message = "The agent listed background work, and then sent a state with no list."
+                yield violated(message, before.at, now.at)
+                continue
+            for item in listed - was:
+                if _is_live(session, item, now.at) is None and not session.replays:
+                    yield violated("The agent listed background work that it had not announced.", now.at)
+                else:
+                    yield passed("", now.at)
+            for item in was - listed:
+                if _is_live(session, item, now.at) and not _is_replaced(session, item, listed):
+                    yield violated("The agent took background work off its list without ending it.", before.at, now.at)
+    yield inapplicable("The agent listed no background work.")
+
+
+def _listed(state: KeptUpdate) -> set[tuple[str, str]]:
+    keys = {"tool_call": "toolCallId", "terminal": "terminalId"}
+    items = [(str(item.get("type")), item) for item in tables(state.body.get("background"))]
+    return {(kind, str(item.get(keys[kind]))) for kind, item in items if kind in keys}
+
+
+def _is_live(session: Session, item: tuple[str, str], at: At) -> bool | None:
+    """None if it has not been announced."""
+    kind, id = item
+    if kind == "terminal":
+        updates = [update for update in kept_updates(session, "terminal_update") if update.id == id and update.at < at]
+        return not any(_has_exited(update) for update in updates) if updates else None
+    tool = session.tools.get(id)
+    while tool and tool.at > at:
+        tool = tool.reuses
+    status = tool.status_at(at)[1] if tool else None
+    return None if status is None else status not in FINAL_STATUSES and not status.startswith("_")
+
+
+def _has_exited(terminal: KeptUpdate) -> bool:
+    return terminal.body["exitStatus"] is not None
+
+
+def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str, str]]) -> bool:
+    """A tool call gives way to its terminal."""
+    tool = session.tools.get(item[1]) if item[0] == "tool_call" else None
+    return tool is not None and any(("terminal", terminal) in listed for terminal in tool.terminals)
+
+
+@rule(
+    "state.background-current",
+    "agent",
+    "should",
+    "warning",
+    source="v2/prompt-lifecycle#background-work",
+    fix="Whenever background work starts or ends, send the current state again with the new list.",
+)
+def background_current(history: History) -> Iterator[Finding]:
+    """In v2 an agent that gives a `background` list does not leave it empty while a command runs on after its turn,
+    and takes an item off it within a second of reporting that item's end."""
+    for session in v2_sessions(history):
+        states = kept_updates(session, "state_update")
+        closed = min(session.connection.closed.values(), default=history.last)
+        for state, following in pairwise([*states, KeptUpdate(closed, "", {})]):
+            for item in _listed(state):
+                if not (ended := _end_of(session, item)) or ended > following.at:
+                    continue
+                if following.at.t - max(ended, state.at).t >= _LAG:
+                    yield violated("The agent reported background work as ended, but kept it listed.", state.at, ended)
+                elif following.body and item not in _listed(following):
+                    yield passed("", ended, following.at)
+        yield from _judge_commands(history, session)
+    yield inapplicable("The agent gave no list of background work.")
+
+
+def _end_of(session: Session, item: tuple[str, str]) -> At | None:
+    kind, id = item
+    if kind == "terminal":
+        return next((n.at for n in kept_updates(session, "terminal_update") if n.id == id and _has_exited(n)), None)
+    at, status = session.tools[id].status_at() if id in session.tools else (None, None)
+    return at if status in FINAL_STATUSES else None
+
+
+def _state_before(session: Session, at: At) -> KeptUpdate | None:
+    return next((state for state in reversed(kept_updates(session, "state_update")) if state.at < at), None)
+
+
+def _judge_commands(history: History, session: Session) -> Iterator[Finding]:
+    """By the time that the harness plants its follow-up tracer, the command has run on for longer than `_LAG`."""
+    for tracer in tracers(history, "follow-up"):
+        turn, latest = tracer.turn, _state_before(session, tracer.planted.at)
+        if not turn or turn.session is not session or not latest or not isinstance(latest.body.get("background"), list):
+            continue
+        if latest.body["background"]:
+            yield passed("", latest.at)
+        else:
+            started = next((command.started for command in turn.commands if command.kind == "background"), None)
+            message = "A command ran on after its turn, but the list of background work was empty."
+            yield violated(message, started, latest.at)
+
+
+@rule(
+    "state.own-work",
+    "agent",
+    "must",
+    "error",
+    source="v2/prompt-lifecycle#foreground-and-background-work",
+    fix="When you ask the model about a background result, report running before its reply and idle after it.",
+)
+def own_work(history: History) -> Iterator[Finding]:
+    """In v2 a reply that the agent gets from its model when a background command ends is not shown while idle."""
+    for tracer in tracers(history, "follow-up"):
+        if not (turn := tracer.turn) or turn.connection.version < 2:
+            continue
+        texts = (update for update in (*turn.updates, *turn.session.stray) if update.kind == "message")
+        for update in (update for update in texts if tracer.planted.word in update.text):
+            if (state := _state_before(turn.session, update.at)) and state.state == "idle":
+                yield violated("The agent followed up on background work without reporting that.", state.at, update.at)
+            elif state:
+                yield passed("", state.at, update.at)
+    yield inapplicable("The agent showed no reply of its own accord when the command ended.")

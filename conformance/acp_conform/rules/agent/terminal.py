@@ -1,0 +1,58 @@
+"""The rule on the client's terminals."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ...history import At, Call, Connection, History
+from ...history.turns import permission_subject
+from ...history.updates import kept_updates, links
+from ...protocol import dig
+from ..base import Finding, passed, rule, violated
+from ..evidence import missed
+
+
+@rule(
+    "terminal.released",
+    "agent",
+    "must",
+    "warning",
+    source="v1/terminals#releasing-terminals",
+    fix="Call terminal/release in a finally block, so that a cancel or an error frees the terminal too.",
+)
+def released(history: History) -> Iterator[Finding]:
+    """Each terminal is released once its turn has ended and its command is over or was cancelled, and is not first
+    put in a tool call after that. It is a warning, as the specification leaves open how soon."""
+    for connection in history.connections.values():
+        yield from _embedded_late(connection)
+    for made in history.calls("terminal/create"):
+        if made.sender != "agent" or (id := dig(made.result, "terminalId")) is None:
+            continue
+        releases = [call for call in made.connection.named("terminal/release") if dig(call.params, "terminalId") == id]
+        if releases:
+            yield passed("", releases[0].at)
+        for miss in history.missed_waits("terminals_released"):
+            if not releases and _is_done_with(history, made, miss.at):
+                yield missed(miss, "The agent did not release a terminal whose turn was over.", made.at)
+
+
+def _embedded_late(connection: Connection) -> Iterator[Finding]:
+    freed = {str(dig(c.params, "terminalId")): c.at for c in reversed(list(connection.named("terminal/release")))}
+    if not freed:
+        return
+    made = Counter(str(dig(call.result, "terminalId")) for call in connection.named("terminal/create"))
+    updates = (update for session in connection.sessions.values() for update in kept_updates(session, "embedded"))
+    shown = [(update.at, update.id) for update in updates if not update.restoring]
+    for call in connection.named("session/request_permission"):
+        shown += [(call.at, id) for kind, id in links(permission_subject(call)) if kind == "embedded"]
+    for id, at in {id: at for at, id in sorted(shown, reverse=True)}.items():
+        if made[id] == 1 and id in freed and freed[id] < at:
+            yield violated("The agent put a terminal in a tool call only after it had released it.", freed[id], at)
+
+
+def _is_done_with(history: History, made: Call, at: At) -> bool:
+    """An agent may leave a command running in the background of a turn that nobody cancelled."""
+    return any(
+        turn.end.at < at and (turn.cancel or not any(command.running_at(at) for command in turn.commands))
+        for turn in history.turns
+        if turn.end and turn.connection is made.connection and turn.open_at(made.at)
+    )
