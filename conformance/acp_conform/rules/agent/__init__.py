@@ -1,1 +1,1 @@
-"""The rules for agents. A rule whose id begins `stop.` is in stop.py, and so on."""
+"""The rules for agents. An id that begins `stop.` is in stop.py, and so on. What families share is in helpers/."""

@@ -15,7 +15,7 @@ from .helpers.turns import only_v2, v2_turns
 
 _STATES = ("running", "requires_action", "idle", "unknown")
 _LAG = 1.0
-"""How long the list may lag behind what it lists."""
+"""How long the list of background work may lag behind that work, in seconds."""
 
 
 @rule(
@@ -136,7 +136,7 @@ def _has_exited(terminal: KeptUpdate) -> bool:
 
 
 def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str, str]]) -> bool:
-    """A tool call gives way to its terminal."""
+    """Whether a tool call left the list because its terminal is listed in its place."""
     tool = session.tools.get(item[1]) if item[0] == "tool_call" else None
     return tool is not None and any(("terminal", terminal) in listed for terminal in tool.terminals)
 
@@ -170,7 +170,7 @@ def background_current(history: History) -> Iterator[Finding]:
 def _end_of(session: Session, item: tuple[str, str]) -> At | None:
     kind, id = item
     if kind == "terminal":
-        return next((n.at for n in kept_updates(session, "terminal_update") if n.id == id and _has_exited(n)), None)
+        return next((u.at for u in kept_updates(session, "terminal_update") if u.id == id and _has_exited(u)), None)
     at, status = session.tools[id].status_at() if id in session.tools else (None, None)
     return at if status in FINAL_STATUSES else None
 
