@@ -44,10 +44,16 @@ def schema_of(cls: Any, **further: Any) -> dict[str, Any]:
     return files.table(required, **further, **{name: entry.metadata["schema"] for name, entry in declared.items()})
 
 
-def build(cls: type[_T], data: Mapping[str, Any], /, **further: Any) -> _T:
-    """The object for a table that matches `schema_of(cls)`. `further` gives the fields that are not keys."""
+def values_of(cls: Any, data: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that a table sets, once it is known to match `schema_of(cls)`."""
+    values = {}
     for name, entry in keys(cls).items():
         if name in data:
             value, read = data[name], entry.metadata["read"]
-            further[entry.name] = read(value) if read else tuple(value) if isinstance(value, list) else value
-    return cls(**further)
+            values[entry.name] = read(value) if read else tuple(value) if isinstance(value, list) else value
+    return values
+
+
+def build(cls: type[_T], data: Mapping[str, Any], /, **further: Any) -> _T:
+    """`further` gives the fields that are not keys."""
+    return cls(**further | values_of(cls, data))

@@ -3,7 +3,6 @@
 Mock agents import this on their way up, so every heavy import is inside the function that needs it.
 """
 
-import codecs
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,12 +17,6 @@ MAX_YAML_TEXT = 64 * 1024 * 1024
 
 _YAML_TAG = "tag:yaml.org,2002:"
 _YAML_KINDS = ("bool", "float", "int", "map", "merge", "null", "seq", "str")
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _TYPE_NAMES = {
     "array": "a list",
     "boolean": "true or false",
@@ -35,16 +28,6 @@ _TYPE_NAMES = {
 }
 
 
-def encoding_of(head: bytes) -> str:
-    """The encoding of a text file that starts with these bytes."""
-    for bom, name in _BOMS:
-        if head.startswith(bom):
-            return name
-    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
-
-
 def read_text(path: Path) -> str:
     """The file's text, with no BOM and with plain newlines."""
     try:
@@ -52,7 +35,7 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise ConformError(f"{path}: cannot be read: {error.strerror}") from None
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConformError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None

@@ -73,9 +73,7 @@ def test_ctrl_c_during_the_warm_up(tmp_path):
     assert "Traceback" not in outcome.stderr
 
 
-@pytest.mark.skipif(
-    sys.platform != "linux", reason="elsewhere a command in its own process group escapes the supervisor"
-)
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a command in its own process group escapes")
 @pytest.mark.parametrize("workers", [1, 2])
 def test_no_process_outlives_a_harness_that_is_killed_outright(tmp_path, workers):
     run = under_way(tmp_path, workers)

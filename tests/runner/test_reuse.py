@@ -103,15 +103,11 @@ def test_a_finding_that_a_fresh_process_does_not_confirm_is_only_mentioned(confo
     assert not (tmp_path / "acp-conform-traces").exists()
 
 
-def test_a_warning_is_confirmed_by_a_process_that_had_to_be_started_anyway(reusing):
-    outcome, starts = reusing("plain cut cut refused ends ends ends", *WARNS)
+@pytest.mark.parametrize(("rest", "most"), [("long", 3), ("ends ends ends", 5)])
+def test_each_distinct_warning_costs_one_start_at_most(reusing, rest, most):
+    outcome, starts = reusing(f"plain cut cut refused {rest}", *WARNS)
     assert warned(outcome) == {"1.yaml", "2.yaml", "3.yaml"}
-    assert starts == 3  # one for each that ends a process
-
-
-def test_a_warning_is_confirmed_even_if_nothing_else_needs_a_start(reusing):
-    outcome, starts = reusing("plain cut cut refused long", *WARNS)
-    assert (warned(outcome), starts) == ({"1.yaml", "2.yaml", "3.yaml"}, 3)
+    assert starts <= most
 
 
 @pytest.mark.parametrize("workers", ["1", "3"])

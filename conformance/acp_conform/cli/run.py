@@ -13,7 +13,7 @@ from ..report.text import some
 from ..results.model import Run, ScenarioResult, merge_repeats
 from ..runner.plan import Job, make_plan, shard_of
 from . import options, outputs
-from .startup import Session, open_session, require_posix, subject_info
+from .startup import ReadySubject, open_session, require_posix, subject_info
 
 
 @click.command(cls=options.SubjectCommand)
@@ -40,10 +40,10 @@ def run(**_: object) -> int:
     outputs.check_outputs(settings, tuple({each.path for each in scenarios if each.path}))
     outcome = Run(subject_info(profile), shard=shard)
     try:
-        with open_session(settings, profile) as session:
-            outcome.subject.name, outcome.subject.version = session.warm_up.name, session.warm_up.version
-            outcome.notices += session.notices
-            _play(session, shard_of(scenarios, shard), outcome)
+        with open_session(settings, profile) as ready:
+            outcome.subject.name, outcome.subject.version = ready.warm_up.name, ready.warm_up.version
+            outcome.notices += ready.notices
+            _play(ready, shard_of(scenarios, shard), outcome)
     except KeyboardInterrupt:
         outcome.complete = False
     except Exception as error:
@@ -52,19 +52,19 @@ def run(**_: object) -> int:
     return outputs.finish(outcome, settings)
 
 
-def _play(session: Session, scenarios: Sequence[scenario.Scenario], outcome: Run) -> None:
+def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: Run) -> None:
     """Add the scenarios' results to the run; if it is cut short, those so far."""
     from ..runner.execute import execute
-    from ..runner.worker import Played
+    from ..runner.worker import JobResult
 
-    plan = make_plan(session.target, scenarios, session.warm_up.cpu_seconds)
+    plan = make_plan(ready.target, scenarios, ready.warm_up.cpu_seconds)
     repeats: dict[str, dict[int, ScenarioResult]] = defaultdict(dict)
     unconfirmed: set[str] = set()
 
-    def deliver(job: Job, played: Played) -> None:
-        repeats[job.scenario.name][job.repeat] = played.result
-        unconfirmed.update(f"{rule} in {job.scenario.name}" for rule in played.unconfirmed)
-        progress.advance(played.result)
+    def deliver(job: Job, done: JobResult) -> None:
+        repeats[job.scenario.name][job.repeat] = done.result
+        unconfirmed.update(f"{rule} in {job.scenario.name}" for rule in done.unconfirmed)
+        progress.advance(done.result)
 
     try:
         with console.progress(len(plan.jobs)) as progress:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from concurrent import futures
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +25,16 @@ _LAUNCHERS = ("bun", "bunx", "deno", "env", "java", "node", "npx", "python", "ru
 
 
 @dataclass(frozen=True)
-class Session:
+class ReadySubject:
     target: AnyTarget
-    """With the warm-up's facts, and a scratch folder that lasts as long as the session."""
+    """With the warm-up's facts, and a scratch folder that lasts as long as this does."""
     driver: Driver
     warm_up: WarmUp[Any]
     notices: tuple[str, ...]
     """What the user has been told on the way."""
+
+
+Session = ReadySubject  # TRANSITIONAL
 
 
 def require_posix() -> None:
@@ -48,13 +51,13 @@ def subject_info(profile: Profile) -> SubjectInfo:
 
 
 @contextlib.contextmanager
-def open_session(settings: Settings, profile: Profile | None = None) -> Iterator[Session]:
+def open_session(settings: Settings, profile: Profile | None = None) -> Iterator[ReadySubject]:
     """Cut the network if asked, and start the subject once. Call it before any thread starts.
 
     Inside, SIGTERM and SIGHUP raise `KeyboardInterrupt` too. Leaving ends every process and removes the scratch folder.
     """
     require_posix()
-    from ..runner.cleanup import custody
+    from ..runner.cleanup import cleaning_up
     from ..runner.no_network import leave_network
     from ..runner.worker import driver_for, event_loop
 
@@ -67,7 +70,7 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
     if settings.no_network:
         leave_network()
     driver = driver_for(profile.side)
-    with custody() as scratch:
+    with cleaning_up() as scratch:
         target = Target(profile, settings, None, scratch=scratch)
         with event_loop() as loop:
             starting = loop.start_task_soon(driver.warm_up, target)
@@ -76,4 +79,4 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
             warm_up = starting.result()
         for text in warm_up.notices:
             console.notice(text)
-        yield Session(replace(target, facts=warm_up.facts), driver, warm_up, (*notices, *warm_up.notices))
+        yield ReadySubject(target.knowing(warm_up.facts), driver, warm_up, (*notices, *warm_up.notices))

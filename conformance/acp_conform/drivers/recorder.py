@@ -2,8 +2,9 @@
 
 import copy
 import json
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import anyio
@@ -14,7 +15,7 @@ from ..scenario import Scenario
 from ..trace import io as trace_io
 from ..trace.facts import Observed, RunSettings
 from ..trace.records import Awaited, Header, Limit, Record, Skip, SkipVerdict, TraceEnd, Wait
-from .deadlines import Allowance
+from .deadlines import Deadline
 
 MAX_TRACE_BYTES = 32 * 1024 * 1024
 VALUE_BYTES = 16
@@ -22,8 +23,8 @@ VALUE_BYTES = 16
 MAX_TRACE_LINES = 100_000
 TICK = 0.05
 """How often a wait looks at what cannot wake it, such as the process table."""
-STARVED = 0.25
-"""The share of a wait that the harness may lose to other work before a missed deadline proves nothing."""
+LOOK_EVERY = 0.5
+"""How often a wait calls its `look`."""
 
 
 class CaseStopped(Exception):
@@ -42,6 +43,8 @@ class Recorder:
         """Called on every tick of a wait, to record what has to be looked for."""
         self.run_delays: Callable[[], dict[str, float]] = dict
         """How long each of the subject's threads has waited for a processor."""
+        self.starved = False
+        """Whether the last wait ended before the subject had had its time."""
         self._fold = Fold()
         self.history = self._fold.history
         self._began = time.monotonic()
@@ -117,33 +120,38 @@ class Recorder:
         turn: str | None = None,
         conn: int | str | None = None,
         line: int | None = None,
+        look: Callable[[], Awaitable[None]] | None = None,
     ) -> bool:
-        """Wait until the condition holds. If it is named, a miss is recorded, with whether a side was starved.
+        """Wait until the condition holds, by the clock of `deadlines`. A miss is recorded if `awaited` names it.
 
-        Time in which the subject was ready to run, but had no processor, is added to the wait.
+        `look` is a costly way to learn more, such as a status command. Its time is not the subject's.
         """
-        began, lost, polled = time.monotonic(), 0.0, 0.0
-        allowance = Allowance(seconds, self.run_delays)
-        last_look = False
+        deadline = Deadline(seconds, self.run_delays, TICK)
+        polled = looked = -math.inf
+        expired = self.starved = False
         while True:
-            if (now := time.monotonic()) - polled >= TICK or last_look:
+            if look and (expired or time.monotonic() - looked >= LOOK_EVERY):
+                with deadline.paused():
+                    await look()
+                looked = time.monotonic()
+            if expired or time.monotonic() - polled >= TICK:
                 self.poll()
-                polled = now
+                polled = time.monotonic()
             self.check_limit()
             if condition():
                 return True
-            if last_look:
+            if expired:
                 break
-            # One more tick follows the deadline, so that what is already in the pipes is read.
-            left = allowance.left(now - began)
-            last_look = left <= 0
+            left = deadline.left()
+            if expired := left <= TICK / 5:
+                await anyio.sleep(TICK / 5)  # so that what is already in the pipes is read
+                continue
             self._changed = anyio.Event()
-            with anyio.move_on_after(TICK / 5 if last_look else min(TICK, left)):
-                await (anyio.sleep_forever() if last_look else self._changed.wait())
-            lost += max(0.0, time.monotonic() - now - 2 * TICK)
+            with anyio.move_on_after(min(TICK, left)):
+                await self._changed.wait()
+        self.starved = deadline.starved
         if awaited:
-            starved = allowance.starved or lost > STARVED * max(seconds, 1.0)
-            self.add(Wait(awaited, seconds, met=False, starved=starved, turn=turn, conn=conn, line=line))
+            self.add(Wait(awaited, seconds, met=False, starved=self.starved, turn=turn, conn=conn, line=line))
         return False
 
     async def watch(self, seconds: float) -> None:

@@ -32,7 +32,11 @@ def _settings(options: Mapping[str, Any], root: Path) -> config.Settings:
     settings = config.load(given, path if path.exists() else None)
     if settings.no_network:
         raise ConformError("no-network would cut off your whole test run; start pytest without a network instead")
-    return replace(settings, baseline=settings.baseline and root / settings.baseline)
+    # Paths are from pytest's root folder, wherever pytest was started.
+    profile = settings.profile
+    if profile and profile not in profiles.built_in() and (root / profile).is_file():
+        profile = str(root / profile)
+    return replace(settings, profile=profile, baseline=settings.baseline and root / settings.baseline)
 
 
 def _plain(value: Any) -> Any:
@@ -42,9 +46,11 @@ def _plain(value: Any) -> Any:
 
 
 def scenarios(options: Mapping[str, Any], root: Path) -> list[scenario.Scenario]:
-    with failing_plainly():
+    # In the root folder a file has the id that `run` gives it there, so one baseline serves both.
+    with failing_plainly(), contextlib.chdir(root):
         settings = _settings(options, root)
-        return scenario.select(settings.scenario, profiles.for_run(settings).side, settings.protocol)
+        chosen = scenario.select(settings.scenario, profiles.for_run(settings).side, settings.protocol)
+        return [replace(each, path=each.path and each.path.absolute()) for each in chosen]
 
 
 def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> AnyTarget:
@@ -55,7 +61,7 @@ def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> AnyTa
             settings = _settings(options, pytest_config.rootpath)
             target = Target(profiles.for_run(settings), settings, None, cwd=pytest_config.rootpath)
             with event_loop() as loop:
-                known[key] = replace(target, facts=loop.call(driver_for(target.profile.side).warm_up, target).facts)
+                known[key] = target.knowing(loop.call(driver_for(target.profile.side).warm_up, target).facts)
         except ConformError as error:
             known[key] = error
     with failing_plainly():

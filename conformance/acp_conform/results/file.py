@@ -65,27 +65,4 @@ def _validate(path: Path, data: Any) -> None:
 
 
 def _damaged(path: Path, place: list[str | int], message: str) -> Exception:
-    line = _line_of(files.read_text(path), place)
-    return files.problem(Path(f"{path}:{line}"), place, f"not a results file of acp-conform: {message}")
-
-
-def _line_of(text: str, place: list[str | int]) -> int:
-    """The line on which the value at this place begins, in valid JSON."""
-    decoder, at = json.JSONDecoder(), 0
-
-    def skip(start: int) -> int:
-        while text[start] in " \t\n,:":
-            start += 1
-        return start
-
-    for part in place:
-        at, index = skip(skip(at) + 1), 0
-        while True:
-            name = index
-            if isinstance(part, str):
-                name, at = decoder.raw_decode(text, at)
-                at = skip(at)
-            if name == part:
-                break
-            at, index = skip(decoder.raw_decode(text, at)[1]), index + 1
-    return text.count("\n", 0, skip(at)) + 1
+    return files.problem(path, place, f"not a results file of acp-conform: {message}")

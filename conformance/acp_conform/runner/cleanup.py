@@ -1,4 +1,4 @@
-"""Makes this process answerable for a run: however the run ends, no process and no scratch folder is left."""
+"""However a run ends, by a signal or a dead worker too, this leaves no process and no scratch folder behind."""
 
 import contextlib
 import ctypes
@@ -15,7 +15,7 @@ import psutil
 from ..drivers.process import is_alive
 from ..drivers.process.supervisor import PR_SET_CHILD_SUBREAPER
 
-PATIENCE = 5.0
+KILL_WAIT = 5.0
 """How long killed processes are waited for, in seconds."""
 
 
@@ -40,7 +40,7 @@ class _Interrupts:
 
 
 @contextlib.contextmanager
-def custody() -> Iterator[Path]:
+def cleaning_up() -> Iterator[Path]:
     """Yield the run's scratch folder. This takes over signals and children, so it is only for a command's process."""
     inherited = set(psutil.Process().children())  # such as the `tee` of a shell's process substitution
     if sys.platform == "linux":  # what a dead worker or supervisor leaves behind comes to us
@@ -57,8 +57,11 @@ def custody() -> Iterator[Path]:
         interrupts.restore()
 
 
+custody = cleaning_up  # TRANSITIONAL
+
+
 def _end_children(spared: set[psutil.Process]) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + KILL_WAIT
     while time.monotonic() < deadline and (children := set(psutil.Process().children()) - spared):
         for child in children:
             with contextlib.suppress(psutil.Error):

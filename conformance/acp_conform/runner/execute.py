@@ -12,7 +12,7 @@ import pytest
 from ..errors import HARNESS_FAULT, ConformError
 from . import items
 from .plan import Job, Plan
-from .worker import Played
+from .worker import JobResult
 
 _UNUSED_PLUGINS = (
     "cacheprovider capture debugging doctest faulthandler junitxml legacypath logging pastebin recwarn stepwise "
@@ -29,7 +29,7 @@ _ENVIRONMENT = {
 class _Collector:
     """Hands on each result as it arrives, and ends the run at the first thing that is not one."""
 
-    def __init__(self, plan: Plan, deliver: Callable[[Job, Played], None]) -> None:
+    def __init__(self, plan: Plan, deliver: Callable[[Job, JobResult], None]) -> None:
         self.error: str | None = None
         self.interrupted = False
         self.delivered = 0
@@ -52,9 +52,9 @@ class _Collector:
             assert isinstance(data, bytes)
             if isinstance(said := pickle.loads(data), str):
                 self._abort(said)
-            index, played = said
+            index, result = said
             self.delivered += 1
-            self._deliver(self._plan.jobs[index], played)
+            self._deliver(self._plan.jobs[index], result)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -94,7 +94,7 @@ class _Collector:
                     os.kill(pid, signal.SIGKILL)
 
 
-def execute(plan: Plan, deliver: Callable[[Job, Played], None]) -> None:
+def execute(plan: Plan, deliver: Callable[[Job, JobResult], None]) -> None:
     """Play every job. Raises `ConformError` or `KeyboardInterrupt` if that was not to be."""
     assert plan.target.scratch
     if not plan.jobs:
@@ -106,8 +106,7 @@ def execute(plan: Plan, deliver: Callable[[Job, Played], None]) -> None:
     arguments = [str(folder / items.PLAN_FILE), "-c", str(folder / "pytest.ini"), "--noconftest", "--assert=plain"]
     arguments += ["-p", items.__name__, *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
     if plan.workers > 1:
-        arguments += ["-p", "xdist.plugin", f"--tx={plan.workers}*popen"]
-        arguments += ["--dist=each"] if plan.reusing else ["--dist=load", "--maxschedchunk=1"]
+        arguments += ["-p", "xdist.plugin", f"--tx={plan.workers}*popen", "--dist=load", "--maxschedchunk=1"]
     collector = _Collector(plan, deliver)
     with _environment(_ENVIRONMENT):
         status = pytest.main(arguments, plugins=[collector])

@@ -10,61 +10,36 @@ import pytest
 
 from ..errors import describe
 from .plan import Plan
-from .shift import Shift
-from .worker import Played, Player, player
+from .worker import JobResult, Worker, worker
 
 PLAN_FILE = "plan.pickle"
 PROPERTY = "acp-conform"
-"""The user property under which an item reports: pickled, a job's index and its `Played`, or the text of an error."""
+"""The user property in which an item reports, pickled: its index and its `JobResult`, or the text of an error."""
 
 
 class PlanFile(pytest.File):
     plan: Plan
-    player: Player
+    worker: Worker
 
     def collect(self) -> Iterator[pytest.Item]:
         self.plan = pickle.loads(self.path.read_bytes())
-        if self.plan.reusing:
-            yield ShiftItem.from_parent(self, name="shift")
-        else:
-            yield from (JobItem.from_parent(self, name=str(index)) for index in range(len(self.plan.jobs)))
+        return (JobItem.from_parent(self, name=str(index)) for index in range(len(self.plan.jobs)))
 
     def setup(self) -> None:
         lifetime = contextlib.ExitStack()
-        self.player = lifetime.enter_context(player(self.plan.target))
+        self.worker = lifetime.enter_context(worker(self.plan.target, self.plan.reusing))
         self.addfinalizer(lifetime.close)
 
 
 class JobItem(pytest.Item):
     def runtest(self) -> None:
         assert isinstance(self.parent, PlanFile)
-        report: tuple[int, Played] | str
+        report: tuple[int, JobResult] | str
         try:
-            report = int(self.name), self.parent.player.play(*self.parent.plan.jobs[int(self.name)])
+            report = int(self.name), self.parent.worker.play(*self.parent.plan.jobs[int(self.name)])
         except Exception as error:
             report = describe(error)
         self.user_properties.append((PROPERTY, pickle.dumps(report)))
-
-
-class ShiftItem(pytest.Item):
-    """Every worker runs this one item, which reports each of its jobs on the way."""
-
-    def runtest(self) -> None:
-        assert isinstance(self.parent, PlanFile)
-        for report in _until_error(Shift(self.parent.plan, self.parent.player)):
-            properties = [(PROPERTY, pickle.dumps(report))]
-            self.ihook.pytest_runtest_logreport(
-                report=pytest.TestReport(
-                    self.nodeid, self.location, {}, "passed", None, "call", user_properties=properties
-                )
-            )
-
-
-def _until_error(shift: Shift) -> Iterator[tuple[int, Played] | str]:
-    try:
-        yield from shift.work()
-    except Exception as error:
-        yield describe(error)
 
 
 def pytest_configure(config: pytest.Config) -> None:

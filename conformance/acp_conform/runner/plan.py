@@ -32,7 +32,7 @@ class Plan:
     workers: int
     """1 plays every job in the calling process."""
     reusing: bool
-    """Whether the workers keep their processes, and so choose their own jobs."""
+    """Whether each worker keeps its agent for the next job."""
 
 
 def shard_of(scenarios: Sequence[Scenario], shard: tuple[int, int] | None) -> list[Scenario]:
@@ -45,6 +45,8 @@ def make_plan(target: AnyTarget, scenarios: Sequence[Scenario], start_cpu: float
     settings = target.settings
     jobs = [Job(scenario, repeat) for repeat in range(settings.repeat) for scenario in scenarios]
     reusing = settings.reuse_process and target.profile.side == "agent"
+    if reusing:
+        jobs.sort(key=lambda job: job.scenario.reuse_order)
     workers = settings.workers or default_workers(len(jobs), start_cpu, _cores(), reusing)
     return Plan(target, tuple(jobs), max(1, min(workers, len(jobs))), reusing)
 

@@ -1,4 +1,8 @@
-"""Plays scenarios one after another, for synchronous callers, each on its own subject or on one that is kept."""
+"""Plays scenarios one after another, for synchronous callers: each on its own subject, or on an agent that is kept.
+
+With `--reuse-process` a finding may be the doing of an earlier scenario in the same process. So the scenario is played
+again at once in a fresh process, and that run is the one reported. A warning needs this only the first time.
+"""
 
 import contextlib
 import importlib
@@ -7,16 +11,15 @@ from typing import NamedTuple, cast
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from ..drivers.agent.sharing import Offer, SharedAgent, share
 from ..drivers.recorder import Recorder
-from ..drivers.target import AnyTarget, Driver
-from ..results.model import ScenarioResult
+from ..drivers.target import AnyTarget, Driver, Subject
+from ..results.model import Check, ScenarioResult, result_of
 from ..scenario import Scenario
 from ..trace import Side
 from .outcome import conclude
 
 
-class Played(NamedTuple):
+class JobResult(NamedTuple):
     result: ScenarioResult
     unconfirmed: tuple[str, ...] = ()
     """The rules that drew a finding in a reused process, but not in a fresh one."""
@@ -26,37 +29,48 @@ def driver_for(side: Side) -> Driver:
     return cast(Driver, importlib.import_module(f"..drivers.{side}", __package__))
 
 
-class Player:
-    def __init__(self, target: AnyTarget, portal: BlockingPortal) -> None:
-        self._target = target
-        self._portal = portal
+class Worker:
+    def __init__(self, target: AnyTarget, portal: BlockingPortal, reuse: bool) -> None:
+        self._target, self._portal, self._reuse = target, portal, reuse
         self._driver = driver_for(target.profile.side)
-        self._kept: SharedAgent | None = None
+        self._kept: Subject | None = None
         self._lifetime = contextlib.ExitStack()
+        self._confirmed: set[tuple[str, str]] = set()
+        """The rule and message of each warning that a fresh process has drawn."""
 
-    def serves(self, offer: Offer | None) -> bool:
-        """Whether an agent is kept, and is fit for a case that makes this offer."""
-        return self._kept is not None and self._kept.serves(offer)
-
-    def play(self, scenario: Scenario, repeat: int = 0) -> Played:
-        return Played(conclude(self._portal.call(self._alone, scenario), scenario, self._target, repeat))
-
-    def share(self, scenario: Scenario, fresh: bool) -> Recorder:
-        """Play on the agent that is kept, or on a fresh one, which is then kept in its place."""
-        if fresh or self._kept is None:
-            self.retire()
-            started = self._portal.wrap_async_context_manager(share(self._target))
-            self._kept = self._lifetime.enter_context(started)
-        return self._portal.call(self._kept.play, scenario)
+    def play(self, scenario: Scenario, repeat: int = 0) -> JobResult:
+        if not self._reuse:
+            return JobResult(conclude(self._portal.call(self._play_alone, scenario), scenario, self._target, repeat))
+        doubted: set[str] = set()
+        if self._kept and self._kept.serves(scenario):
+            recorder = self._portal.call(self._kept.play, scenario)
+            doubted = {c.rule for c in self._findings(recorder) if (c.rule, c.message) not in self._confirmed}
+            if not doubted or not recorder.history.connections:  # with no connection, the process had no part in it
+                return JobResult(conclude(recorder, scenario, self._target, repeat))
+        result = conclude(self._play_fresh(scenario), scenario, self._target, repeat)
+        return JobResult(result, tuple(sorted(doubted - {check.rule for check in result.checks if check.is_finding})))
 
     def retire(self) -> None:
-        """End the agent that was kept for the next case, if there is one."""
+        """End the subject that was kept for the next scenario, if there is one."""
         self._kept = None
         self._lifetime.close()
 
-    async def _alone(self, scenario: Scenario) -> Recorder:
+    async def _play_alone(self, scenario: Scenario) -> Recorder:
         async with self._driver.start(self._target) as subject:
             return await subject.play(scenario)
+
+    def _play_fresh(self, scenario: Scenario) -> Recorder:
+        """Start a subject, and keep it in place of the last."""
+        self.retire()
+        started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
+        self._kept = self._lifetime.enter_context(started)
+        recorder = self._portal.call(self._kept.play, scenario)
+        self._confirmed |= {(c.rule, c.message) for c in self._findings(recorder) if c.verdict == "warn"}
+        return recorder
+
+    def _findings(self, recorder: Recorder) -> list[Check]:
+        checks = result_of(recorder.history, self._target.settings.policy).checks
+        return [check for check in checks if check.is_finding]
 
 
 @contextlib.contextmanager
@@ -70,8 +84,11 @@ def event_loop() -> Iterator[BlockingPortal]:
 
 
 @contextlib.contextmanager
-def player(target: AnyTarget) -> Iterator[Player]:
+def worker(target: AnyTarget, reuse: bool = False) -> Iterator[Worker]:
     with event_loop() as portal:
-        current = Player(target, portal)
+        current = Worker(target, portal, reuse)
         yield current
         current.retire()
+
+
+player = worker  # TRANSITIONAL

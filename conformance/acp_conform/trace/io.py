@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import jsonrpc
 from ..errors import ConformError
-from ..files import check_format, encoding_of
+from ..files import check_format
 from . import FORMAT, Line, Side
 from .records import Garbage, Limit
 
@@ -53,7 +53,7 @@ def rereadable(path: Path) -> Iterator[Path]:
 def _lines(path: Path, shown: Path) -> Iterator[Iterator[tuple[int, str]]]:
     try:
         with open(path, "rb") as raw:
-            encoding = encoding_of(raw.peek(4)[:4])
+            encoding = json.detect_encoding(raw.peek(4)[:4])
             errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
             yield enumerate(io.TextIOWrapper(raw, encoding, errors), 1)
     except OSError as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...scenario import Scenario
 from ..recorder import Recorder
 from ..target import ClientTarget
-from .case import play
+from .steps import play
 from .warmup import warm_up
 
 __all__ = ["start", "warm_up"]
@@ -19,6 +19,9 @@ class Client:
 
     target: ClientTarget
     reusable: bool = False
+
+    def serves(self, scenario: Scenario) -> bool:
+        return False
 
     async def play(self, scenario: Scenario) -> Recorder:
         return await play(self.target, scenario)

@@ -18,18 +18,19 @@ from ...errors import ConformError
 from ...scenario import FOLDER, Scenario
 from ...trace import io as trace_io
 from ...trace import recording
+from ...trace.records import Closed, ProcessExited
 from ..environment import Surroundings
 from ..process import argv_of, is_alive
 from ..recorder import Recorder
 
-PATIENCE = 86400
+MOCK_STOP_WAIT = 86400
 """The harness decides when a cancel is overdue, so the mock must not."""
 MAX_READ = 1 << 22
 
 
 def _script(scenario: Scenario, folder: Path) -> str:
     """What to hand to `acp-conform mock`. A script stays in its own file where it can, so that errors name a line."""
-    mock, path = scenario.body["mock"], scenario.path
+    mock, path = scenario.mock, scenario.path
     if isinstance(mock, str):
         beside = (path.parent if path else Path()) / mock
         return str(beside.resolve()) if mock.endswith((".yaml", ".yml")) or "/" in mock else mock
@@ -55,7 +56,7 @@ class Mock:
         self._offset = 0
         self._numbers: dict[Any, int] = {}
         self._processes: dict[int, psutil.Process | None] = {}
-        settings = {"patience": PATIENCE, "protocol": protocol, **scenario.body.get("set", {}), **scenario.settings}
+        settings = {"patience": MOCK_STOP_WAIT, "protocol": protocol, **scenario.settings}
         settings |= {"workspace": str(place.workspace), "outside": str(self._outside)}
         self._argv = [sys.executable, "-P", "-m", "acp_conform", "mock", _script(scenario, folder)]
         self._argv += [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
@@ -93,7 +94,7 @@ class Mock:
 
     def _take(self, record: trace.Line) -> None:
         conn = record["conn"] = self._numbers.setdefault(record.get("conn"), len(self._numbers) + 1)
-        if record.get("kind") == "mock" and record["event"] == "started":
+        if "pid" in record:  # in the note with which a process of the mock begins
             self._processes[conn] = self._find(record.pop("pid"))
         self._recorder.add(record)
 
@@ -108,6 +109,6 @@ class Mock:
         self.read()
         for conn in ended:
             del self._processes[conn]
-            if not self._recorder.history.noted("closed", conn=conn):
-                self._recorder.note("closed", **{"from": "client"}, conn=conn, killed=True)
-            self._recorder.note("process", **{"from": "agent"}, event="exited", conn=conn)
+            if all(closed.conn != conn for closed in self._recorder.history.records(Closed)):
+                self._recorder.add(Closed(killed=True, sender="client", conn=conn))
+            self._recorder.add(ProcessExited(sender="agent", conn=conn))

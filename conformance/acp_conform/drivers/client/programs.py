@@ -5,8 +5,9 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import anyio
@@ -14,6 +15,8 @@ import anyio.abc
 import psutil
 
 from ...jsonrpc import too_deep
+from ...trace.records import Clipboard, Limit, Output, ProcessExited, ProcessStarted, Record, Screen, Status
+from ..deadlines import run_delays
 from ..environment import Surroundings
 from ..process import Tree, read_some, spawn
 from ..recorder import Recorder
@@ -63,9 +66,12 @@ class Programs:
         defaults = {"TERM": "xterm-256color", "PYTHONUNBUFFERED": "1", "BROWSER": str(mock.browser)}
         self._environment = place.environment(defaults)
 
-    def note(self, kind: str, /, **fields: object) -> None:
+    def _record(self, record: Record) -> None:
         self._mock.read()
-        self._recorder.note(kind, **{"from": "client"}, **fields)
+        self._recorder.add(replace(record, sender="client"))
+
+    def run_delays(self) -> dict[str, float]:
+        return run_delays(*(program.tree for program in self.started if not program.emptied))
 
     def processes(self) -> list[psutil.Process]:
         found = []
@@ -82,11 +88,17 @@ class Programs:
 
     async def launch(self, argv: Sequence[str], action: str, pty: bool) -> Program:
         terminal = Terminal() if pty else None
-        source, sink = (terminal.master, terminal.slave) if terminal else os.pipe()
-        self._stack.callback(os.close, source)
-        os.set_blocking(source, False)
+        read: Callable[[], Awaitable[bytes]]
+        if terminal:
+            read, sink = terminal.read, terminal.slave
+            self._stack.callback(terminal.close)
+        else:
+            source, sink = os.pipe()
+            os.set_blocking(source, False)
+            read = partial(read_some, source)
+            self._stack.callback(os.close, source)
         number, cwd = len(self.started) + 1, self._place.target.cwd
-        self.note("process", event="started", action=action, command=number)
+        self._record(ProcessStarted(action=action, command=number))
         try:
             streams = {"stdout": sink, "stderr": sink} | ({"stdin": sink} if pty else {})
             tree = await self._stack.enter_async_context(
@@ -98,10 +110,10 @@ class Programs:
         self.started.append(program)
         reading = anyio.CancelScope()
         self._stack.callback(reading.cancel)
-        self._tasks.start_soon(self._follow, program, source, reading)
+        self._tasks.start_soon(self._follow, program, read, reading)
         return program
 
-    async def _follow(self, program: Program, source: int, scope: anyio.CancelScope) -> None:
+    async def _follow(self, program: Program, read: Callable[[], Awaitable[bytes]], scope: anyio.CancelScope) -> None:
         ended, reads = anyio.Event(), 0
 
         async def report_exit() -> None:
@@ -113,14 +125,13 @@ class Programs:
                 if seen == reads:
                     break
             program.over = True
-            code = program.tree.returncode
-            self.note("process", event="exited", action=program.action, command=program.number, code=code)
+            self._record(ProcessExited(program.tree.returncode, action=program.action, command=program.number))
 
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         with scope:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(report_exit)
-                while data := await read_some(source):
+                while data := await read():
                     reads += 1
                     self._show(program, program.terminal.feed(data) if program.terminal else decoder.decode(data))
                     await anyio.sleep(FRAME_GAP)
@@ -129,15 +140,15 @@ class Programs:
     def _show(self, program: Program, text: str) -> None:
         if program.terminal:
             while program.terminal.copied:
-                self.note("clipboard", command=program.number, text=program.terminal.copied.pop())
+                self._record(Clipboard(program.terminal.copied.pop(), command=program.number))
             if text != program.text:
                 program.text = text
-                self.note("screen", command=program.number, text=text)
+                self._record(Screen(text, command=program.number))
         elif len(program.text) > MAX_OUTPUT:
-            self.note("limit", reason=f"a command of the client wrote more than {MAX_OUTPUT // 2**20} MiB")
+            self._record(Limit(f"a command of the client wrote more than {MAX_OUTPUT // 2**20} MiB"))
         elif text:
             program.text += text
-            self.note("output", command=program.number, action=program.action, text=text)
+            self._record(Output(text, command=program.number, action=program.action))
 
     async def ask_status(self, argv: Sequence[str], seconds: float) -> None:
         """`asked` is the last line before the command began, so the status reflects no less than that."""
@@ -149,21 +160,21 @@ class Programs:
                     await tree.exited.wait()
             output.seek(0)
             errors.seek(0)
-            fields = _status(tree.returncode, output.read(MAX_OUTPUT), errors.read(300))
-        self.note("status", asked=asked, **fields)
+            status = _status(tree.returncode, output.read(MAX_OUTPUT), errors.read(300))
+        self._record(replace(status, asked=asked))
 
 
-def _status(code: int | None, output: bytes, errors: bytes) -> dict[str, object]:
+def _status(code: int | None, output: bytes, errors: bytes) -> Status:
     if code != 0:
         failure = "did not finish" if code is None else f"exited with code {code}"
-        return {"problem": f"it {failure}: {errors.decode(errors='replace')}".strip().rstrip(":")}
+        return Status(problem=f"it {failure}: {errors.decode(errors='replace')}".strip().rstrip(":"))
     try:
         data = json.loads(output)
     except (ValueError, RecursionError):
-        return {"problem": f"it did not print JSON, but {output[:80].decode(errors='replace')!r}"}
+        return Status(problem=f"it did not print JSON, but {output[:80].decode(errors='replace')!r}")
     if not isinstance(data, dict) or data.get("state") not in STATES or too_deep(data):
-        return {"problem": f'it did not print an object whose "state" is one of {", ".join(STATES)}'}
+        return Status(problem=f'it did not print an object whose "state" is one of {", ".join(STATES)}')
     for key, (kind, words) in STATUS_FIELDS.items():
         if data.get(key) is not None and not isinstance(data[key], kind):
-            return {"problem": f'its "{key}" is not {words}'}
-    return {key: data[key] for key in ("state", *STATUS_FIELDS) if key in data}
+            return Status(problem=f'its "{key}" is not {words}')
+    return Status.from_json({key: data[key] for key in ("state", *STATUS_FIELDS) if key in data})

@@ -6,9 +6,12 @@ import os
 import re
 import termios
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import anyio
+import pexpect
 import pyte
+from pexpect.fdpexpect import fdspawn
 
 ROWS, COLUMNS = 50, 140
 MAX_SCROLLED = 500
@@ -47,10 +50,13 @@ class _Screen(pyte.Screen):
 
 
 class Terminal:
+    """pexpect has the user's end. The program is started on `slave` by its supervisor, which must be its parent."""
+
     def __init__(self) -> None:
-        self.master, self.slave = os.openpty()
+        master, self.slave = os.openpty()
         termios.tcsetwinsize(self.slave, (ROWS, COLUMNS))
-        os.set_blocking(self.master, False)
+        os.set_blocking(master, False)
+        self._user = fdspawn(master, timeout=0, use_poll=True)
         self._screen = _Screen(self.type)
         self._stream = pyte.ByteStream(self._screen)
         self.copied: list[str] = []
@@ -60,7 +66,21 @@ class Terminal:
 
     def type(self, keys: str) -> None:
         with contextlib.suppress(OSError):  # the program has gone, or reads nothing
-            os.write(self.master, keys.encode())
+            self._user.send(keys)
+
+    async def read(self) -> bytes:
+        """The next bytes that the program wrote; empty once it has closed the terminal."""
+        while True:
+            await anyio.wait_readable(self._user.fileno())
+            try:
+                return cast(bytes, self._user.read_nonblocking(1 << 16))  # it was given no encoding
+            except (pexpect.TIMEOUT, BlockingIOError):
+                continue
+            except pexpect.EOF:
+                return b""
+
+    def close(self) -> None:
+        self._user.close()
 
     def feed(self, data: bytes) -> str:
         """Draw some output, and return the frame: the lines that it scrolled away, and then the screen's."""

@@ -1,10 +1,13 @@
-"""A small process that stands between the harness and a subject, and owns the subject's whole tree.
+"""The supervisor: a small process that is the subject's parent, and ends the subject's whole process tree.
 
-On Linux it adopts every orphan below it, so a double fork cannot escape. When its control socket closes, for
-whatever reason, it kills the tree: the subject does not outlive even a harness that was killed outright.
+The harness starts one for each subject, with a control socket. The supervisor forks the subject into a session of its
+own. On Linux it is also a child subreaper, so a process that is orphaned below it, by a double fork say, becomes its
+child and cannot escape. It then sleeps until a child exits or the socket closes. The kernel closes that socket however
+the harness ends, even by SIGKILL, and the supervisor then kills every descendant.
 
-It runs as a script, so it imports nothing from the package. The harness sends one JSON line that says what to
-start, and reads `{"pid": N}` or `{"errno": N}`, later `{"exit": CODE}`, and `{"empty": true}` once no child is left.
+The harness sends one JSON line that says what to start. It reads `{"pid": N}` or `{"errno": N}`, later
+`{"exit": CODE}`, and `{"empty": true}` once no child is left. This file is run by its path, so it imports nothing from
+the package.
 """
 
 import contextlib

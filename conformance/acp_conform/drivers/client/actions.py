@@ -1,0 +1,113 @@
+"""The user's actions in a scenario. Each has the profile act, and then waits for the effect on the wire."""
+
+from collections.abc import Awaitable
+
+from ...history import Turn
+from ...history.client.view import unsupported_version
+from ...history.turns import markers_in, permission_subject
+from ...protocol import dig
+from ...trace import MARKER, new_marker
+from ...trace.records import Action, UserAction
+from ..recorder import CaseStopped
+from .case import SELF_ANSWER, ClientCase, over
+
+CANCEL_WAIT = 10.0
+
+
+async def act(case: ClientCase, action: Action) -> None:
+    if action == "prompt":
+        await unless_refused(case, _prompt(case))
+    elif action in ("allow", "reject"):
+        await _answer(case, action)
+    elif action == "accept":
+        await _accept(case)
+    elif action == "delete":
+        await _delete(case)
+    else:
+        await do(case, action)
+        if action == "quit":
+            started = case.programs.started
+            await case.recorder.until(lambda: all(each.over for each in started), case.giving_up + case.user.show_wait)
+        elif case.turn and not case.turn.cancel:
+            await _await_cancel(case, case.turn, action)
+
+
+async def unless_refused(case: ClientCase, action: Awaitable[None]) -> None:
+    """An action that fails after the agent offered an unsupported version is the client's rightful refusal."""
+    try:
+        await action
+    except CaseStopped:
+        if any(map(unsupported_version, case.recorder.history.connections.values())):
+            raise CaseStopped(verdict=None) from None  # the rules judge the refusal
+        raise
+
+
+async def do(case: ClientCase, action: Action, marker: str | None = None) -> None:
+    case.mock.read()
+    case.recorder.add(UserAction(action, marker))
+    await case.user.do(action, marker and f"{marker} turn{case.prompts}")
+
+
+async def _prompt(case: ClientCase) -> None:
+    case.prompts, case.answered = case.prompts + 1, 0
+    previous, marker, settings = case.turn, new_marker(), case.target.settings
+    forced = previous and case.view.actions("replace", "force_stop", after=previous.prompt.at)
+    seconds = settings.timeout if case.prompts > 1 else settings.startup_timeout
+    if previous and ((not previous.end and not forced) or previous.connection.lost):
+        seconds = max(case.giving_up, case.user.show_wait)  # a client may rightly hold this prompt back
+
+    def arrived() -> Turn | None:
+        return next((turn for turn in case.recorder.history.turns if marker in turn.prompt_text), None)
+
+    await do(case, "prompt", marker)
+    await case.user.expect(arrived, "prompt", seconds)
+    case.turn = arrived()
+    if not case.turn and case.prompts == 1:
+        raise CaseStopped("inconclusive", "The prompt never reached the agent.")
+
+
+async def _await_cancel(case: ClientCase, turn: Turn, action: Action) -> None:
+    was_live = case.view.stop_of(turn)
+    seconds = min(CANCEL_WAIT, case.target.settings.timeout) if action == "cancel" else case.user.show_wait
+    await case.recorder.until(lambda: turn.cancel or over(turn), seconds, "cancel")
+    if action == "cancel" and was_live and not (turn.cancel or turn.end or turn.connection.lost):
+        raise CaseStopped("inconclusive", "The stop sent no cancel, so what follows one could not be tested.")
+
+
+async def _answer(case: ClientCase, action: Action) -> None:
+    """Answer the next permission request, unless the client does so by itself."""
+    if not (turn := case.turn):
+        return
+    number, until = case.answered, case.recorder.until
+    case.answered += 1
+    await case.until(lambda: len(turn.permissions) > number or turn.end, "permission")
+    if len(turn.permissions) <= number:
+        raise CaseStopped("inconclusive", "No permission request came to be answered.")
+    call = turn.permissions[number]
+    if await until(lambda: call.answer, SELF_ANSWER):
+        return
+    if action not in case.target.profile.actions:
+        if isinstance(call.id, str) and number:  # it answered the same question by itself under a numeric id
+            await until(lambda: call.answer, case.user.show_wait, "answer")
+            return
+        raise CaseStopped("not_applicable", f"The client asks its user, and the profile has no `{action}` action.")
+    await case.shown(markers_in(permission_subject(call)))
+    await do(case, action)
+    if not await until(lambda: call.answer, case.user.show_wait, "answer"):
+        raise CaseStopped("inconclusive", f"The profile's `{action}` did not answer the permission request.")
+
+
+async def _accept(case: ClientCase) -> None:
+    """Accept the open elicitation as it stands, unless the client has answered by itself."""
+    if call := next((call for call in case.recorder.history.calls("elicitation/create") if not call.answer), None):
+        await case.shown(MARKER.findall(str(dig(call.params, "message"))))
+    if call and not call.answer:
+        await do(case, "accept")
+        await case.recorder.until(lambda: call.answer, case.user.show_wait, "answer")
+
+
+async def _delete(case: ClientCase) -> None:
+    await do(case, "delete")
+    calls = case.recorder.history.calls
+    if not await case.recorder.until(lambda: any(call.answer for call in calls("session/delete")), case.user.show_wait):
+        raise CaseStopped("not_applicable", "The profile's `delete` sent no session/delete.")

@@ -1,0 +1,85 @@
+"""Plays one client scenario, step by step."""
+
+import contextlib
+from dataclasses import replace
+
+from ...scenario import Scenario
+from ...scenario.client_steps import Act, Needs, Settle, Wait, Watch
+from ...trace.facts import Observed, RunSettings
+from ..environment import surround
+from ..process import background
+from ..recorder import CaseStopped, Recorder
+from ..target import ClientTarget
+from .actions import act, unless_refused
+from .case import ClientCase
+from .mock import Mock
+from .programs import Programs
+from .user import User, waits_of
+from .waits import settle, wait
+
+
+async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
+    target = replace(target, profile=target.profile.completed())
+    profile, protocol = target.profile, target.settings.protocol
+    observes = Observed(shows=dict(profile.shows), status=bool(profile.status), warm_up=target.facts)
+    recorder = Recorder(scenario, protocol, RunSettings(*waits_of(target), target.settings.timeout), observes)
+    with surround(target, protocol=str(protocol), agent="") as place:
+        mock = Mock(place, scenario, protocol, recorder)
+        await mock.install()
+        place.values["agent"] = str(mock.executable)
+        place.write_files()
+        async with background() as tasks, contextlib.AsyncExitStack() as stack:
+            programs = Programs(place, recorder, mock, stack, tasks)
+            recorder.poll, recorder.run_delays = mock.poll, programs.run_delays
+            case = ClientCase(target, recorder, mock, programs, User(target, place, recorder, programs))
+            try:
+                _check_needs(target, scenario)
+                await _perform(case, scenario)
+            except CaseStopped as stop:
+                recorder.stopped(stop)
+            mock.read()
+            recorder.close()
+            tasks.cancel_scope.cancel()  # what the teardown makes the client do is no part of the case
+    return recorder
+
+
+def _check_needs(target: ClientTarget, scenario: Scenario) -> None:
+    """Stop a scenario that this profile cannot play, before anything is started."""
+    profile, facts = target.profile, target.facts
+    needed = [step.action for step in scenario.steps_of(Act) if not step.optional]
+    for action in needed:
+        if action not in profile.actions and action not in ("allow", "reject"):
+            raise CaseStopped("not_applicable", f"The profile has no `{action}` action.")
+    for step in scenario.steps_of(Needs):
+        if facts.offers is not None and step.capability not in facts.offers:
+            raise CaseStopped("not_applicable", f"The client does not advertise {step.capability}.")
+    if profile.takes_one_prompt and needed.count("prompt") > 1:
+        raise CaseStopped("not_applicable", "A one-shot client takes no second prompt.")
+    if "client.cancel-sent" in scenario.exercises:
+        return  # it exists to put on record what went wrong in the warm-up
+    if facts.can_prompt is False:
+        raise CaseStopped("inconclusive", "In the control, the profile's prompt never reached the agent.")
+    if facts.can_stop is False and "cancel" in needed:
+        raise CaseStopped("inconclusive", "In the control, the profile's stop sent no cancel; see client/cooperative.")
+
+
+async def _perform(case: ClientCase, scenario: Scenario) -> None:
+    profile = case.target.profile
+    if profile.start:
+        await unless_refused(case, case.user.do("start"))
+    skipping = False  # after an optional action that the profile cannot do, until the next action
+    for step in scenario.steps:
+        match step:
+            case Act(action=action):
+                if case.view.actions("quit"):
+                    raise CaseStopped("inconclusive", f"The scenario has a `{action}` step after `quit`.")
+                spent = action == "prompt" and profile.takes_one_prompt and case.prompts > 0
+                skipping = step.optional and (action not in profile.actions or spent)
+                if not skipping:
+                    await act(case, action)
+            case Wait() if case.turn and (not skipping or step.event == "retired"):
+                await wait(case, case.turn, step.event)
+            case Settle() if case.turn and not skipping:
+                await settle(case, case.turn)
+            case Watch() if not skipping:
+                await case.looking(lambda: False, step.seconds)
