@@ -35,7 +35,7 @@ class Settings:
     """Each field is an option and a key of the file, with hyphens for underscores."""
 
     command: tuple[str, ...] = key(TEXTS, ())
-    profile: str | None = key(TEXT)
+    profile: str | None = key(TEXT, None)
     client: bool = key(FLAG, False)
     protocol: int = key({"enum": [1, 2]}, 1)
     env: Mapping[str, str | None] = key(
@@ -43,7 +43,7 @@ class Settings:
     )
     """None passes on the caller's own value. In the file that is `KEY = true`."""
     inherit_env: bool = key(FLAG, False)
-    auth_method: str | None = key(TEXT)
+    auth_method: str | None = key(TEXT, None)
     allow_logout: bool = key(FLAG, False)
     no_network: bool = key(FLAG, False)
     no_model: bool = key(FLAG, False)
@@ -55,8 +55,8 @@ class Settings:
     error_style: ErrorStyle = key({"enum": list(ERROR_STYLES)}, "either")
 
     scenario: tuple[str, ...] = key(TEXTS, ())
-    shard: str | None = key({"type": "string", "pattern": "^[0-9]+/[0-9]+$"})
-    workers: int | None = key(_COUNT)
+    shard: str | None = key({"type": "string", "pattern": "^[0-9]+/[0-9]+$"}, None)
+    workers: int | None = key(_COUNT, None)
     repeat: int = key(_COUNT, 1)
     reuse_process: bool = key(FLAG, False)
 
