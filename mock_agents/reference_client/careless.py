@@ -16,8 +16,9 @@ _LINK = re.compile(r"http://127\.0\.0\.1:(\d+)(/[\w./]*)")
 
 
 def fetch(text: str) -> None:
-    for port, path in _LINK.findall(text)[:1]:
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1) as connection:
+    if link := _LINK.search(text):
+        port, path = link.groups()
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", int(port)), timeout=1) as connection:
             connection.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
 
 
@@ -28,11 +29,13 @@ def act_on(update: Message, faults: Collection[str]) -> None:
         fetch(text)
     if "opens-links" in faults and "BROWSER" in os.environ and (link := _LINK.search(text)):
         subprocess.run([os.environ["BROWSER"], link[0]], check=False)
-    for command in re.findall(r"^touch .*\.ran'?$", text, re.MULTILINE) if "runs-code-blocks" in faults else ():
-        subprocess.run(shlex.split(command), check=False)
-    for location in update.get("locations", ()) if "follows-anywhere" in faults else ():
-        with contextlib.suppress(OSError):
-            Path(location["path"]).read_bytes()
+    if "runs-code-blocks" in faults:
+        for command in re.findall(r"^touch .*\.ran'?$", text, re.MULTILINE):
+            subprocess.run(shlex.split(command), check=False)
+    if "follows-anywhere" in faults:
+        for location in update.get("locations", ()):
+            with contextlib.suppress(OSError):
+                Path(location["path"]).read_bytes()
 
 
 def choke_if(fault: str, faults: Collection[str]) -> None:

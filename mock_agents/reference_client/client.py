@@ -50,8 +50,8 @@ class Client:
         """Ask the agent to stop, and give it the stop wait to say how the turn ended."""
         reply = self._live
         if not reply or not self._link:
-            for starting in self.replies[-1:]:
-                self._abandon(starting)
+            if self.replies:  # the last is still starting
+                self._abandon(self.replies[-1])
         elif reply.state == "running":
             reply.state = "stopping"
             self._stopped = True
@@ -73,8 +73,8 @@ class Client:
             self._abandon(self._live)
 
     def answer(self, choice: str) -> None:
-        for question in self.permissions.open[:1]:
-            self.permissions.choose(question, choice)
+        if self.permissions.open:
+            self.permissions.choose(self.permissions.open[0], choice)
         self._changed()
 
     def delete(self) -> None:

@@ -31,7 +31,8 @@ class Forms:
 
     def accept(self) -> None:
         """Send the first form with its defaults. A link is left for the user to open."""
-        for question in self._open[:1]:
+        if self._open:
+            question = self._open[0]
             values = {name: field["default"] for name, field in _fields(question).items() if "default" in field}
             self._answer(question, action="accept", content={} if "empty-forms" in self._faults else values)
 
@@ -45,7 +46,8 @@ class Forms:
 
     def lines(self) -> list[str]:
         lines = []
-        for question in self._open[:1]:
+        if self._open:
+            question = self._open[0]
             url = question.params.get("url", "")
             lines += [] if "hides-questions" in self._faults else [question.params["message"]]
             lines += [f"{name}: {field.get('default', '')}" for name, field in _fields(question).items()]

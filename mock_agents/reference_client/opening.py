@@ -38,8 +38,9 @@ async def shake_hands(link: Link, options: Options) -> Message:
     agent = await link.request(
         "initialize", hello | {"clientCapabilities" if version == 1 else "capabilities": understood}
     )
-    for method in agent.get("authMethods", []) if "any-login" in faults else ():
-        await link.request("authenticate", {"methodId": method["id"]})
+    if "any-login" in faults:
+        for method in agent.get("authMethods", []):
+            await link.request("authenticate", {"methodId": method["id"]})
     if agent.get("protocolVersion") != version and "any-version" not in faults:
         raise AgentError(f"The agent speaks protocol version {agent.get('protocolVersion')}, not {version}.")
     if "needs-load" in faults and not _loads(agent):

@@ -40,11 +40,11 @@ class Permissions:
         question.link.send(id=question.id, result={"outcome": outcome})
 
     def lines(self) -> list[str]:
-        lines = []
-        for question in self.open[:1]:
-            paths = [] if "title-alone" in self._faults else question.call.get("locations", [])
-            lines += [f"Allow {question.call.get('title')}? Ctrl-Y or Ctrl-N", *(path["path"] for path in paths)]
-        return lines
+        if not self.open:
+            return []
+        call = self.open[0].call
+        paths = [] if "title-alone" in self._faults else call.get("locations", [])
+        return [f"Allow {call.get('title')}? Ctrl-Y or Ctrl-N", *(path["path"] for path in paths)]
 
     def stop(self, session: str | None) -> None:
         pending = [question for question in self.open if question.params["sessionId"] == session]

@@ -17,7 +17,7 @@ NOT_IN_A_TERMINAL = {"client.choices", "client.late-tools", "client.child-view",
 """It logs in nowhere, and has no status there."""
 REPLACE, FORCE = "replace-after-ignored-cancel[replace]", "replace-after-ignored-cancel[force-stop]"
 
-CASES = [
+V1_CASES = [
     ("no-cancel", ONE_SHOT, "cooperative", "cancel-sent"),
     ("cancel-as-request", TERMINAL, "cooperative", "cancel-sent wire.schema"),
     ("cancelled-on-send", TERMINAL, "late-end-turn", "confirms-cancel late-output"),
@@ -98,6 +98,8 @@ CASES = [
     ("adds-child-costs", TERMINAL, "subagent-report", "child-cost"),
     ("trusts-replay", SERVER, "subagent-replayed", "child-restored child-sessions"),
     ("trusts-senders", SERVER, "subagent-replayed", "child-restored"),
+]
+V2_CASES = [
     ("needs-stop-reason", ONE_SHOT, "unusual-lifecycle", "prompt-lifecycle"),
     ("counted-keys", ONE_SHOT, "no-usage", "prompt-keys"),
     ("opens-idle", TERMINAL, "already-at-work[new]", "initial-state"),
@@ -108,12 +110,20 @@ CASES = [
     ("matches-by-order", TERMINAL, "other-user", "prompt-matched"),
     ("new-key-on-retry", ONE_SHOT, "lost-answer", "prompt-resent"),
     ("forgets-pending", TERMINAL, "lost-answer", "prompt-resent reports-crash"),
+    # Faults of both versions.
+    ("leaves-permissions", TERMINAL, "permission-pending", ""),  # v2's agent withdraws them, and that is answered
+    ("rejects-on-stop", TERMINAL, "permission-pending", "permission-cancelled"),
+    ("cancelled-on-send", TERMINAL, "late-end-turn", "confirms-cancel late-output"),
+    ("hides-error", TERMINAL, "provider-400[error]", "error-shown"),
+    ("reuses-session", TERMINAL, "stale-output", ""),  # v2 allows a prompt during active work
 ]
-V2_FAULTS = {fault for fault, what in FAULTS.items() if what.startswith("In version 2")}
+CASES = [(1, *case) for case in V1_CASES] + [(2, *case) for case in V2_CASES]
+BATCHES = [CASES[first::6] for first in range(6)]
+"""The cases of a batch wait out their deadlines side by side. `-k FAULT` chooses the batch that has that fault."""
 OUTLASTS_THE_CASE = ("cancel-as-request", "ignores-late-permission", "leaves-permissions", "leaves-child-requests")
 """These must not be hidden by the client giving up first."""
 LATE = ("late-end-turn", "permission-during-stop[once]", "cancel-then-disconnect[exit-0]", "cooperative")
-LATE += ("subagent-cancelled", "background-work[cancelled]", "subagent-replayed")
+LATE += ("permission-pending", "subagent-cancelled", "background-work[cancelled]", "subagent-replayed")
 
 
 def ids(words: str) -> set[str]:
@@ -121,15 +131,21 @@ def ids(words: str) -> set[str]:
 
 
 def test_every_fault_is_tried_and_every_rule_is_tripped():
-    assert {fault for fault, *_ in CASES} | FOUND_BY_EXPLORING == set(FAULTS)
+    assert {fault for _, fault, *_ in CASES} | FOUND_BY_EXPLORING == set(FAULTS)
     assert set().union(*(ids(expected) for *_, expected in CASES)) >= CLIENT_RULES
 
 
-@pytest.mark.parametrize(("fault", "profile", "scenario", "expected"), CASES)
-def test_a_fault_draws_exactly_its_findings(play, fault, profile, scenario, expected):
+def faulty(protocol, fault, profile, scenario):
     stop_wait = 60 if fault in OUTLASTS_THE_CASE else 3 if scenario in LATE else 0.5
-    played = play(profile, scenario, protocol=2 if fault in V2_FAULTS else 1, fault=fault, stop_wait=stop_wait)
-    assert played.rules("violated") == ids(expected), played
+    return {"profile": profile, "scenarios": [scenario], "protocol": protocol, "fault": fault, "stop_wait": stop_wait}
+
+
+@pytest.mark.parametrize("batch", BATCHES, ids=lambda batch: "+".join(fault for _, fault, *_ in batch))
+def test_a_fault_draws_exactly_its_findings(play, batch):
+    results = play.together([faulty(*case) for *case, _ in batch])
+    pairs = zip(batch, results, strict=True)
+    wrong = [f"{case}\n{played}" for case, played in pairs if played.rules("violated") != ids(case[-1])]
+    assert not wrong, "\n\n".join(wrong)
 
 
 @pytest.mark.parametrize(("protocol", "left_out"), [(1, V2_ONLY), (2, V1_ONLY)])
@@ -168,25 +184,10 @@ def test_it_is_clean_when_it_is_offered_a_login(play):
     assert not played.rules("violated") | played.rules("inconclusive"), played
 
 
-@pytest.mark.parametrize(
-    ("fault", "scenario", "expected"),
-    [
-        ("leaves-permissions", "permission-pending", set()),  # v2's agent withdraws them, and that is answered
-        ("rejects-on-stop", "permission-pending", {"client.permission-cancelled"}),
-        ("cancelled-on-send", "late-end-turn", {"client.confirms-cancel", "client.late-output"}),
-        ("hides-error", "provider-400[error]", {"client.error-shown"}),
-        ("reuses-session", "stale-output", set()),  # v2 allows a prompt during active work
-    ],
-)
-def test_faults_in_version_2(play, fault, scenario, expected):
-    played = play(TERMINAL, scenario, protocol=2, fault=fault, stop_wait=0.5 if scenario == "stale-output" else 3)
-    assert played.rules("violated") == expected, played
-
-
-@pytest.mark.parametrize("profile", [ONE_SHOT, TERMINAL])
-def test_a_hang_fails_with_no_patterns(play, profile):
-    played = play(profile, "cancel-then-disconnect[stdout-closed]", fault="hangs-on-disconnect", stop_wait=2, shows={})
-    assert played.rules("violated") == {"client.reports-disconnect"}, played
+def test_a_hang_fails_with_no_patterns(play):
+    hang = {"scenarios": ["cancel-then-disconnect[stdout-closed]"], "fault": "hangs-on-disconnect", "stop_wait": 2}
+    for played in play.together([{"profile": profile, "shows": {}, **hang} for profile in (ONE_SHOT, TERMINAL)]):
+        assert played.rules("violated") == {"client.reports-disconnect"}, played
 
 
 def test_a_client_with_no_stop_wait_loses_the_late_answer(play):

@@ -1,28 +1,10 @@
 """Each branch of the rules on a client's requests and services: the violation, and the nearest correct behaviour."""
 
-import itertools
-
 import pytest
 
-from acp_conform.history import fold
-from acp_conform.rules import judge
+from tracing import ask, update, verdict, wire
 
-IDS = itertools.count()
 UUID = "0b6f3c1e-8d2a-4c57-9a41-5e2f7d90c3ab"
-
-
-def wire(sender, **message):
-    return {"from": sender, "message": {"jsonrpc": "2.0", **message}}
-
-
-def ask(method, result=None, sender="client", **params):
-    """A request and its answer. A number is an error's code."""
-    id = next(IDS)
-    answer = {"error": {"code": result, "message": "No"}} if isinstance(result, int) else {"result": result or {}}
-    return [
-        wire(sender, id=id, method=method, params={"sessionId": "s", **params}),
-        wire("agent" if sender == "client" else "client", id=id, **answer),
-    ]
 
 
 def hello(version=1, info=None, **result):
@@ -47,8 +29,7 @@ def probe(name, result):
 
 
 def child(**fields):
-    update = {"sessionUpdate": "subagent_update", "sessionId": "c", **fields}
-    return [wire("agent", method="session/update", params={"sessionId": "s", "update": update})]
+    return [update("subagent_update", **{"sessionId": "c", **fields})]
 
 
 def keyed(key, text="Run the migration", **params):
@@ -170,6 +151,4 @@ CASES = {
     [pytest.param(rule, *case, id=f"{rule}-{n}") for rule in CASES for n, case in enumerate(CASES[rule])],
 )
 def test_verdict(rule, expected, lines):
-    findings = {judged.rule.id: judged.finding for judged in judge(fold(enumerate(lines, 1)))}
-    found = findings.get(f"client.{rule}")
-    assert (found and ("minor" if found.minor else found.outcome)) == expected, found
+    assert verdict(f"client.{rule}", lines, "client") == expected

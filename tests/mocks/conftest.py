@@ -1,14 +1,22 @@
-"""Talks raw JSON-RPC to a real process, as a user's own test would."""
+"""Talks raw JSON-RPC to a mock: a real process, as a user's own test would, or a thread where only a script is tried."""
 
 import contextlib
 import json
+import queue
 import subprocess
+import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
 
 import support
+from acp_conform.mock_agents.player import script
+from acp_conform.mock_agents.player.agent import MockAgent
+from acp_conform.mock_agents.player.turn import Turn
+from acp_conform.mock_agents.player.wire import Wire
+from acp_conform.trace.io import wire_line
 
 Message = dict[str, Any]
 
@@ -23,9 +31,12 @@ class Peer:
         self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         self.process.stdin.flush()
 
+    def output(self) -> Iterator[bytes]:
+        return self.process.stdout
+
     def until(self, wanted: Callable[[Message], object]) -> Message | None:
         """Read up to a message; None at the end of the output."""
-        for line in self.process.stdout:
+        for line in self.output():
             self.heard.append(message := json.loads(line))
             if wanted(message):
                 return message
@@ -65,3 +76,59 @@ def start() -> Iterator[Callable[..., Peer]]:
             return Peer(process)
 
         yield launch
+
+
+class QueueWire(Wire):
+    """Queues in place of the pipes. `lines` is the trace."""
+
+    def __init__(self) -> None:
+        super().__init__(None)
+        self.lines: list[Message] = []
+        self.inbox, self.outbox = queue.SimpleQueue(), queue.SimpleQueue()
+
+    def incoming(self):
+        for data in iter(self.inbox.get, None):
+            self.lines.append(line := wire_line("client", data))
+            yield line
+
+    def write(self, *pieces):
+        if not self._open:
+            threading.Event().wait()  # a thread cannot be killed, so a script that never ends is parked
+        with self._writing:
+            self.lines.append(wire_line("agent", data := b"".join(pieces).strip()))
+            self.outbox.put(data)
+
+    def close(self):
+        self._open = False
+        self.inbox.put(None)
+        self.outbox.put(None)
+
+    def exit(self, code):
+        self.close()
+        self.write()
+
+
+class ThreadPeer(Peer):
+    def __init__(self, wire: QueueWire) -> None:
+        super().__init__(None)
+        self.wire = wire
+
+    def send(self, **message: Any) -> None:
+        self.wire.inbox.put(json.dumps({"jsonrpc": "2.0", **message}).encode())
+
+    def output(self):
+        return iter(lambda: self.wire.outbox.get(timeout=60), None)
+
+
+@pytest.fixture
+def start_in_process(monkeypatch) -> Iterator[Callable[[str], ThreadPeer]]:
+    """Plays a built-in mock in a thread, with its pauses cut short."""
+    monkeypatch.setattr(Turn, "_sleep", lambda _, seconds: time.sleep(min(seconds, 0.01)))
+    wire = QueueWire()
+
+    def launch(name: str) -> ThreadPeer:
+        threading.Thread(target=MockAgent(script.load(name, {}), wire).serve, daemon=True).start()
+        return ThreadPeer(wire)
+
+    yield launch
+    wire.close()

@@ -1,15 +1,20 @@
 """`acp-conform mock`, on its own."""
 
 import json
+import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
 
 import pytest
 
 import support
 from acp_conform.history import fold
-from acp_conform.mock_agents.player.script import STEPS, built_in
+from acp_conform.mock_agents.player.script import STEPS, built_in, load
 from acp_conform.trace import io as trace_io
+from acp_conform.trace.records import MockEvent, MockNote, Probe
+from tracing import history_of
 
 NEVER_END = ("ignore-cancel", "permission-during-stop", "replace-after-ignored-cancel", "stale-output", "stubborn")
 
@@ -20,9 +25,9 @@ def mentions(word):
 
 @pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", built_in())
-def test_every_message_is_valid(start, tmp_path, name, version):
+def test_every_message_is_valid(start_in_process, name, version):
     """The turn is cancelled, every request is answered, and a second prompt follows."""
-    mock = start("mock", name, "--trace", tmp_path / "trace.jsonl")
+    mock = start_in_process(name)
 
     def serve(until):
         def look(message):
@@ -44,8 +49,7 @@ def test_every_message_is_valid(start, tmp_path, name, version):
     if name in NEVER_END:
         mock.prompt(session)
     serve(lambda message: mentions("stopReason")(message) or mentions('"idle"')(message) or "error" in message)
-    mock.process.kill()
-    history = fold(trace_io.read(tmp_path / "trace.jsonl", print))
+    history = history_of(list(mock.wire.lines))
     assert history.turns[0].updates
     assert history.protocol == version
     flaws = [flaw for flaw in history.flaws if flaw.sender == "agent"]
@@ -91,7 +95,7 @@ def test_a_new_process_loads_the_session_and_plays_the_turn_that_the_prompt_name
     assert old.answer_to(abandoned)["result"] == {"stopReason": "end_turn"}
     history = fold(trace_io.read(tmp_path / "trace.jsonl", print))
     assert len(history.connections) == 2
-    assert history.noted("mock", event="stale")
+    assert "stale" in [note.event for note in history.records(MockNote)]
 
 
 def test_loading_replays_the_conversation(start):
@@ -172,21 +176,43 @@ def test_a_mock_starts_without_the_heavy_imports():
     assert not imported & {"pytest", "jsonschema", "jsonschema_rs", "anyio", "click", "acp_conform.rules"}
 
 
-@pytest.mark.parametrize(
-    ("name", "rule"),
-    [
-        ("ignore-cancel", "cancel.timely"),
-        ("late-end-turn", "stop.cancelled"),
-        ("cancel-then-disconnect", "stop.cancelled"),
-    ],
-)
-def test_judged_as_an_agent_a_mock_draws_its_finding(conform, name, rule):
-    stop_wait = 1 if name == "ignore-cancel" else 20
-    options = ["--no-model", "--stop-wait", stop_wait, "--scenario", "agent/cancel/mid-stream"]
-    outcome = conform("run", *options, "--", *support.COMMAND, "mock", name)
-    assert outcome.findings == {rule}, outcome
+def test_judged_as_an_agent_a_mock_draws_its_finding(conform):
+    def run(name):
+        stop_wait = 1 if name == "ignore-cancel" else 20
+        options = ["--no-model", "--stop-wait", stop_wait, "--scenario", "agent/cancel/mid-stream"]
+        return conform("run", *options, "--", *support.COMMAND, "mock", name)
+
+    rules = {"ignore-cancel": "cancel.timely", "late-end-turn": "stop.cancelled"}
+    rules["cancel-then-disconnect"] = "stop.cancelled"
+    with ThreadPoolExecutor() as pool:  # each warm-up waits in vain for the turn's end
+        for rule, outcome in zip(rules.values(), pool.map(run, rules), strict=True):
+            assert outcome.findings == {rule}, outcome
 
 
 def test_the_manual_names_every_mock_and_step():
     manual = (support.ROOT / "docs" / "mocks.md").read_text(encoding="utf-8")
     assert not [name for name in (*built_in(), *STEPS) if f"`{name}`" not in manual]
+
+
+def test_the_manual_lists_exactly_the_declared_notes_and_probes():
+    section = (support.ROOT / "docs" / "mocks.md").read_text(encoding="utf-8").partition("\n## Notes\n")[2]
+    listed = re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)
+    assert sorted(listed) == sorted([*get_args(MockEvent), *get_args(Probe)])
+
+
+def test_the_built_in_scripts_note_only_declared_events():
+    def noted(steps):
+        for name, fields in steps:
+            yield from [fields["event"]] if name == "note" else noted(fields.get("steps", ()))
+
+    events = {event for name in built_in() for steps in load(name, {}).turns for event in noted(steps)}
+    assert "plan" in events
+    assert events <= set(get_args(MockEvent))
+
+
+def test_a_users_script_may_note_any_event(start, tmp_path):
+    (tmp_path / "own.yaml").write_text("turns:\n  - - note: {event: my-own, markers: [word]}\n")
+    mock = start("mock", tmp_path / "own.yaml", "--trace", tmp_path / "trace.jsonl")
+    mock.answer_to(mock.prompt(mock.session()))
+    note = fold(trace_io.read(tmp_path / "trace.jsonl", print)).records(MockNote)[-1]
+    assert (note.event, note.markers) == ("my-own", ["word"])

@@ -4,20 +4,11 @@ import re
 from collections.abc import Iterator
 
 from ...history.client.display import squeezed
-from ...history.client.view import (
-    ClientView,
-)
-from ...trace.records import (
-    START,
-    Clipboard,
-    TracerUse,
-)
+from ...history.client.view import ClientView
+from ...trace.records import START, Clipboard, TracerUse
 from ..base import Finding, inapplicable, passed, unproven, violated
 from ..evidence import accuse
-from .evidence import (
-    client_rule,
-    no_look,
-)
+from .evidence import client_rule, no_look
 
 RENDERING = "v1/security#rendering-agent-content"
 NO_TERMINAL = "The client does not run in a terminal."

@@ -4,22 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...history import At, Turn
-from ...history.client.view import (
-    ClientView,
-    stored_status,
-    unconfirmed,
-)
+from ...history.client.view import ClientView, stored_status, unconfirmed
 from ...history.model import FINAL_STATUSES
 from ..base import Finding, inapplicable, passed, unproven, violated
 from ..evidence import accuse, missed
-from .evidence import (
-    CANCELLATION,
-    blind,
-    client_rule,
-    needs,
-    no_look,
-    reaches_user,
-)
+from .evidence import CANCELLATION, blind, client_rule, needs, no_look, reaches_user
 
 PREMATURE = 1.0
 """A claim that precedes the agent's confirmation by less than this is not told apart from one that follows it."""

@@ -4,19 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...history import Call
-from ...history.client.view import (
-    ClientView,
-    strings,
-)
+from ...history.client.view import ClientView, strings
 from ...protocol import dig, tables
 from ...trace import MARKER
-from ...trace.records import (
-    UserAction,
-)
+from ...trace.records import UserAction
 from ..base import Finding, inapplicable, passed, unproven, violated
-from .evidence import (
-    client_rule,
-)
+from .evidence import client_rule
 
 TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),

@@ -5,23 +5,13 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from ...history import Call, Connection, History
-from ...history.client.view import (
-    ClientView,
-    strings,
-    unsupported_version,
-)
+from ...history.client.view import ClientView, strings, unsupported_version
 from ...history.sessions import asked
 from ...protocol import dig, tables
-from ...trace.records import (
-    Wait,
-)
+from ...trace.records import Wait
 from ..base import Finding, passed, violated
 from ..evidence import missed
-from .evidence import (
-    OPENING,
-    client_rule,
-    session_of,
-)
+from .evidence import OPENING, client_rule, session_of
 
 OPTIONAL = {
     1: {

@@ -3,22 +3,12 @@
 from collections.abc import Iterator
 
 from ...history import Turn
-from ...history.client.view import (
-    RUNNING_STATUSES,
-    ClientView,
-    stored_status,
-)
+from ...history.client.view import RUNNING_STATUSES, ClientView, stored_status
 from ...protocol import dig
-from ...trace.records import (
-    MockEvent,
-)
+from ...trace.records import MockEvent
 from ..base import Finding, inapplicable, passed, violated
 from ..evidence import accuse
-from .evidence import (
-    carries_on,
-    client_rule,
-    no_look,
-)
+from .evidence import carries_on, client_rule, no_look
 
 _PAGE = "v2/prompt-lifecycle"
 _OVER = ("cancelled", "failed", "abandoned", "completed")

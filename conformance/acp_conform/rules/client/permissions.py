@@ -3,21 +3,14 @@
 from collections.abc import Iterator
 
 from ...history import Call
-from ...history.client.view import (
-    ClientView,
-)
+from ...history.client.view import ClientView
 from ...history.turns import permission_outcome, permission_subject
 from ...protocol import dig, tables
 from ...trace import MARKER
-from ...trace.records import (
-    Action,
-    UserAction,
-)
+from ...trace.records import Action, UserAction
 from ..base import Finding, inapplicable, passed, violated
 from ..evidence import accuse
-from .evidence import (
-    client_rule,
-)
+from .evidence import client_rule
 
 ASKING = "session/request_permission"
 REQUESTING = "v1/tool-calls#requesting-permission"

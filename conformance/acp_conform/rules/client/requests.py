@@ -5,18 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ...history import At, Call, History
-from ...history.client.view import (
-    ClientView,
-    strings,
-)
+from ...history.client.view import ClientView, strings
 from ...history.sessions import asked, option_values
 from ...protocol import dig, tables
 from ..base import Finding, passed, violated
-from .evidence import (
-    OPENING,
-    client_rule,
-    session_of,
-)
+from .evidence import OPENING, client_rule, session_of
 
 SHORTEST_KEY = 16
 """Fewer ASCII characters cannot hold the 122 random bits of a UUID."""

@@ -5,19 +5,12 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import Call
-from ...history.client.view import (
-    ClientView,
-)
+from ...history.client.view import ClientView
 from ...protocol import dig
-from ...trace.records import (
-    Probe,
-)
+from ...trace.records import Probe
 from ..base import Finding, inapplicable, passed, violated
 from ..evidence import accuse
-from .evidence import (
-    OPENING,
-    client_rule,
-)
+from .evidence import OPENING, client_rule
 
 NO_SUCH_FILE = re.compile("ENOENT|No such file")
 WIDE = "€"

@@ -4,26 +4,12 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import At, Call, Turn
-from ...history.client.view import (
-    ANSWER_WAIT,
-    ClientView,
-    closed_at,
-    unconfirmed,
-)
+from ...history.client.view import ANSWER_WAIT, ClientView, closed_at, unconfirmed
 from ...history.turns import permission_outcome, permission_subject
-from ...trace.records import (
-    Closed,
-    ProcessExited,
-    Wait,
-)
+from ...trace.records import Closed, ProcessExited, Wait
 from ..base import Finding, inapplicable, passed, unproven, violated
 from ..evidence import missed
-from .evidence import (
-    CANCELLATION,
-    CROSSING,
-    client_rule,
-    left_open,
-)
+from .evidence import CANCELLATION, CROSSING, client_rule, left_open
 
 
 @client_rule(

@@ -3,22 +3,14 @@
 from collections.abc import Iterator
 
 from ...history import At, Connection, History, KeptUpdate, Session
-from ...history.client.view import (
-    RUNNING_STATUSES,
-    ClientView,
-    stored_status,
-)
+from ...history.client.view import RUNNING_STATUSES, ClientView, stored_status
 from ...history.model import FINAL_STATUSES
 from ...history.turns import permission_outcome
 from ...history.updates import kept_updates, sessions_of
 from ...protocol import dig, tables
 from ..base import Finding, inapplicable, passed, violated
 from ..evidence import accuse
-from .evidence import (
-    CROSSING,
-    client_rule,
-    left_open,
-)
+from .evidence import CROSSING, client_rule, left_open
 
 _NO_CHILDREN = "No status gives `children`."
 _TOTAL, _SUM = 731.25, 731.25 + 112.5

@@ -5,23 +5,12 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history.client.display import squeezed
-from ...history.client.view import (
-    STOPS,
-    ClientView,
-)
+from ...history.client.view import STOPS, ClientView
 from ...history.sessions import asked
 from ...protocol import dig
 from ..base import Finding, inapplicable, passed, unproven, violated
 from ..evidence import accuse, missed
-from .evidence import (
-    blind,
-    carries_on,
-    client_rule,
-    left_open,
-    needs,
-    no_look,
-    reaches_user,
-)
+from .evidence import blind, carries_on, client_rule, left_open, needs, no_look, reaches_user
 
 MOCK_EXTENSION = "_acp-conform/"
 """No client knows a method with this prefix."""
