@@ -1,4 +1,4 @@
-"""Talks raw JSON-RPC to a mock: a real process, as a user's own test would, or a thread where only a script is tried."""
+"""Talks raw JSON-RPC to a mock: a real process, as a user's own test would, or a thread that tries a script."""
 
 import contextlib
 import json
@@ -117,7 +117,8 @@ class ThreadPeer(Peer):
         self.wire.inbox.put(json.dumps({"jsonrpc": "2.0", **message}).encode())
 
     def output(self):
-        return iter(lambda: self.wire.outbox.get(timeout=60), None)
+        yield from iter(self.wire.outbox.get, None)
+        self.wire.outbox.put(None)  # the end, for the next reader too
 
 
 @pytest.fixture
