@@ -115,8 +115,7 @@ class ClientView:
 
     def missed(self, awaited: Awaited, after: At) -> Wait | None:
         """The first wait for this, after a place, that ran out."""
-        waits = self.history.records(Wait)
-        return next((wait for wait in waits if wait.missed and wait.awaited == awaited and wait.at > after), None)
+        return next((wait for wait in self.history.missed_waits(awaited) if wait.at > after), None)
 
     def end_of(self, turn: Turn) -> At:
         """The last place at which the display is about this turn."""

@@ -1,11 +1,11 @@
 """What a client tells its user about the end of a turn."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ...history import At, Turn
 from ...history.client.view import ClientView, stored_status, unconfirmed
 from ...history.model import FINAL_STATUSES
+from ...protocol import all_zero
 from ..base import Finding, inapplicable, passed, unproven, violated
 from ..evidence import accuse, missed
 from .evidence import CANCELLATION, blind, client_rule, needs, no_look, reaches_user
@@ -270,15 +270,11 @@ def late_tools(view: ClientView) -> Iterator[Finding]:
                 yield passed("", done, status.at)
 
 
-def _all_zero(usage: Any) -> bool:
-    values = usage.values() if isinstance(usage, dict) else [usage]
-    numbers = [value for value in values if type(value) in (int, float)]
-    return bool(numbers) and not any(numbers)
-
-
 def _zeros(view: ClientView, ended: At, until: At) -> At | None:
     status = view.status(ended, until)
-    return status.at if status and _all_zero(status.usage) else view.says("zero_usage", ended, until)
+    if status and (all_zero(status.usage) or all_zero({"total": status.usage})):  # a table, or one number
+        return status.at
+    return view.says("zero_usage", ended, until)
 
 
 @client_rule(

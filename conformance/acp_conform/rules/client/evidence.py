@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from ...history import At, Call, Connection, History, Turn
 from ...history.client.view import ANSWER_WAIT, STOPS, ClientView, closed_at
 from ...protocol import dig
-from ...trace.records import Wait
 from ..base import Basis, Finding, Rule, Severity, inapplicable, passed, rule, unproven, violated
 from ..evidence import accuse
 
@@ -35,7 +34,7 @@ def client_rule(
 
 def session_of(call: Call) -> str | None:
     """The session that a request made, or else the one that it names."""
-    id = dig(call.result, "sessionId") or dig(call.params, "sessionId")
+    id = dig(call.result, "sessionId") or call.session_id
     return id if isinstance(id, str) else None
 
 
@@ -94,9 +93,8 @@ def left_open(view: ClientView, call: Call, since: At, complaint: str) -> Findin
     """A finding if a request stayed open too long after its answer was due. In a run, only a wait that ran out proves
     that, since it knows whether the machine was busy. A recording has no waits, so its timestamps decide."""
     if view.is_run:
-        for wait in view.history.records(Wait):
-            due = wait.missed and wait.awaited == "answers" and wait.at.t - since.t >= ANSWER_WAIT and since < wait.at
-            if due and call.open_at(wait.at):
+        for wait in view.history.missed_waits("answers"):
+            if since < wait.at and wait.at.t - since.t >= ANSWER_WAIT and call.open_at(wait.at):
                 return accuse(wait, complaint, since, wait.at, call.at)
         return None
     until = call.answer.at.t if call.answer else _last_sign_of_life(call.connection)

@@ -73,7 +73,7 @@ def _advertised(capabilities: Any, name: str) -> bool:
 def capabilities(view: ClientView) -> Iterator[Finding]:
     """The client uses no optional method, content type, transport or system prompt that the agent did not advertise."""
     for connection in view.history.connections.values():
-        initialize = next(connection.named("initialize"), None)
+        initialize = connection.first_call("initialize")
         if not initialize or not initialize.answer or not isinstance(initialize.result, dict):
             continue
         offered = initialize.result.get("agentCapabilities" if connection.version == 1 else "capabilities")
@@ -83,7 +83,7 @@ def capabilities(view: ClientView) -> Iterator[Finding]:
                 if needed and not _advertised(offered, needed):
                     message = f"The client sent {used}, but the agent had not advertised {needed}."
                     yield violated(message, initialize.answer.at, call.at)
-        if prompt := next(connection.named("session/prompt"), None):
+        if prompt := connection.first_call("session/prompt"):
             yield passed("", initialize.answer.at, prompt.at)
 
 
@@ -125,7 +125,6 @@ def _in_order(connection: Connection, initialize: Call | None) -> Iterator[Findi
     for call in connection.calls:
         if call.sender != "client":
             continue
-        refused = call.answer and call.answer.error is not None
         if call.method not in (*OPENING, "session/list", "session/delete", "session/prompt"):
             # A method that is not known here may open a session.
             extended |= call.is_request and (call.method.startswith("_") or call.method == "session/fork")
@@ -136,7 +135,7 @@ def _in_order(connection: Connection, initialize: Call | None) -> Iterator[Findi
         elif call.method in OPENING:
             opened.add(session_of(call))
             yield _opening(call, initialize)
-        elif call.method == "session/prompt" and refused and not extended and session_of(call) not in opened:
+        elif call.method == "session/prompt" and call.refused and not extended and session_of(call) not in opened:
             yield violated("The client prompted a session that it had not opened on this connection.", call.at)
 
 
@@ -146,7 +145,7 @@ def _system_prompts(history: History) -> Iterator[Finding]:
         if call.method == "session/new":
             made[session_of(call)] = call
         elif (first := made.get(session_of(call))) and _instructions(first) and not _instructions(call):
-            initialize = next(call.connection.named("initialize"), None)
+            initialize = call.connection.first_call("initialize")
             offered = dig(initialize.result if initialize else None, "agentCapabilities", "sessionCapabilities")
             offered = offered or dig(initialize.result if initialize else None, "capabilities", "session")
             if _advertised(offered, "systemPrompt"):
@@ -170,7 +169,7 @@ def session_setup(view: ClientView) -> Iterator[Finding]:
     prompts it. The session's folders are absolute, and a system prompt is some text; leaving that out when the
     session is restored is a warning."""
     for connection in view.history.connections.values():
-        initialize = next(connection.named("initialize"), None)
+        initialize = connection.first_call("initialize")
         if initialize or any(note.conn == connection.id for note in view.mock("started")):
             yield from _in_order(connection, initialize)
     yield from _system_prompts(view.history)

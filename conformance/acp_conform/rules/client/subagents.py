@@ -56,7 +56,7 @@ def child_sessions(view: ClientView) -> Iterator[Finding]:
         if not (children := _children(connection)):
             continue
         for call in connection.calls:
-            child = children.get(str(dig(call.params, "sessionId")))
+            child = children.get(str(call.session_id))
             if not child or call.sender != "client" or not call.method.startswith("session/") or call.at < child[0]:
                 continue
             if call.method != "session/cancel" or not child[1]:
@@ -79,7 +79,7 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
     reports that it was cancelled."""
     for _, child, stopped in _stopped(view.history):
         for call in child.connection.named("session/request_permission"):
-            if dig(call.params, "sessionId") != child.id or call.at > stopped:
+            if call.session_id != child.id or call.at > stopped:
                 continue
             answer, outcome = call.answer, permission_outcome(call)
             if answer and answer.error is not None and not call.withdrawn:
