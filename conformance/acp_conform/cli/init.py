@@ -10,6 +10,7 @@ import click
 
 from .. import config, files, profiles
 from ..config import Settings
+from ..drivers.facts import AgentFacts
 from ..drivers.target import WarmUp
 from ..errors import ConformError
 from ..protocol import dig
@@ -19,7 +20,7 @@ from ..results.masking import Masker
 from . import options, outputs
 from .startup import open_session
 
-_DIALECTS = {
+_DIALECTS: dict[str | None, str] = {
     "chat": "OpenAI Chat Completions",
     "responses": "OpenAI Responses",
     "anthropic": "Anthropic Messages",
@@ -68,32 +69,29 @@ def init(force: bool, **_: object) -> int:
     for label, text in _findings(found, settings):
         console.say(one_line(text), f"{label + ':':<12}", "bold")
     files.write_atomic(path, "\n".join(_lines(settings)))
-    unreached = found.facts["model"] == "unreached"
+    unreached = found.facts.model == "unreached"
     advice = "Set the variable or the profile that the note above asks for, then" if unreached else "Next,"
     console.say(f"\nWrote {path}. {advice} run `acp-conform run`.")
     return 3 if unreached else 0
 
 
-def _findings(found: WarmUp, settings: Settings) -> Iterator[tuple[str, str]]:
+def _findings(found: WarmUp[AgentFacts], settings: Settings) -> Iterator[tuple[str, str]]:
     facts = found.facts
     who = " ".join(filter(None, (found.name, found.version))) or "an agent that gives no name"
     yield "Handshake", f"{who}, ACP version {settings.protocol}"
     if settings.profile:
         yield "Profile", settings.profile
-    if facts["model"] != "scripted":
+    if facts.model != "scripted":
         yield "Provider", "not used (--no-model)" if settings.no_model else "not reached"
         return
     yield "Provider", "reached"
-    yield (
-        "Dialect",
-        f"{_DIALECTS.get(facts['dialect'], facts['dialect'])}, {'' if facts['streams'] else 'not '}streamed",
-    )
-    if not facts["shell"]:
+    yield "Dialect", f"{_DIALECTS.get(facts.dialect, facts.dialect)}, {'' if facts.streams else 'not '}streamed"
+    if not facts.shell:
         yield "Shell tool", "none found, so the scenarios with commands are not applicable"
         return
-    ran = "ran a command" if "tool_latency" in facts else "did not run a command"
-    yield "Shell tool", f"{dig(facts, 'shell', 'name')} ({dig(facts, 'shell', 'field')}); it {ran}"
-    yield "Permission", {True: "asks", False: "does not ask", None: "not known"}[facts.get("asks_permission")]
+    ran = "ran a command" if facts.tool_latency is not None else "did not run a command"
+    yield "Shell tool", f"{facts.shell.name} ({facts.shell.command_field}); it {ran}"
+    yield "Permission", {True: "asks", False: "does not ask", None: "not known"}[facts.asks_permission]
 
 
 def _toml(value: Any) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from ..config import Settings
 from ..profiles import AgentProfile, ClientProfile, Profile
 from ..scenario import Scenario
+from .facts import AgentFacts
 from .recorder import Recorder
 
 P = TypeVar("P", bound=Profile, covariant=True)
@@ -36,7 +37,7 @@ class Target(Generic[P, F]):
 
 AnyTarget = Target[Profile, object]
 """For code that serves both sides, and so reads no facts."""
-AgentTarget = Target[AgentProfile, Any]  # TRANSITIONAL: AgentFacts
+AgentTarget = Target[AgentProfile, AgentFacts]
 ClientTarget = Target[ClientProfile, Any]
 
 

@@ -20,6 +20,7 @@ from ..results.model import Run, ScenarioResult, SubjectInfo
 from ..runner.outcome import conclude
 from ..runner.worker import event_loop, player
 from ..scenario import Scenario
+from ..trace.records import Skip
 from .setup import failing_plainly
 
 __all__ = ["AgentCase", "Ending", "Scenario", "Subject"]
@@ -100,7 +101,7 @@ class AgentCase:
     def end_of_turn(self, turn: str | None = None) -> Ending:
         """Wait for a turn to end, and for the quiet window after it."""
         self.step({"wait": {"for": "turn_end", **_given(turn=turn)}})
-        ended = self._case.played(turn).turn
+        ended = self._case.prompted(turn).turn
         assert ended.end
         statuses = tuple(tool.status_at()[1] for tool in ended.tools)
         return Ending(ended.end.stop_reason, ended.end.error, ended.end.usage, ended.text, statuses)
@@ -111,12 +112,12 @@ class AgentCase:
             if self._verdicts is not None:
                 raise ConformError("the case has been judged, so it takes no more steps")
             self._steps.append(step)
-            body = scenario.parse({"steps": self._steps}, self._scenario.id, Path("acp_agent"))[0].body
-            last = replace(self._scenario, body={"steps": body["steps"][-1:]})
+            [whole] = scenario.parse({"steps": self._steps}, self._scenario.id, Path("acp_agent"))
+            last = replace(self._scenario, steps=whole.steps[-1:])
             if self._loop.call(self._subject.advance, self._case, last):
                 return
         self.verify()
-        reasons = [str(note["reason"]) for note in self._case.history.noted("skip")]
+        reasons = [skip.reason for skip in self._case.history.records(Skip)]
         pytest.fail(f"acp-conform: the step {step!r} could not be carried out. {' '.join(reasons)}", pytrace=False)
 
     def verify(self) -> Mapping[str, str]:
@@ -124,7 +125,7 @@ class AgentCase:
         if self._verdicts is None:
             self._verdicts = {}
             recorder = self._loop.call(self._subject.end, self._case)
-            reasons = [str(note["reason"]) for note in recorder.history.noted("skip")]
+            reasons = [skip.reason for skip in recorder.history.records(Skip)]
             self._verdicts = _enforce(conclude(recorder, self._scenario, self._target), self._target, *reasons)
         return self._verdicts
 

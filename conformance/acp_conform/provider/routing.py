@@ -4,8 +4,9 @@ Agents also ask their model for titles, summaries and suggestions. Those quote t
 so requests are told apart by what they hold and never by counting.
 """
 
+import contextlib
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from ..trace import MARKER, new_marker
@@ -13,6 +14,7 @@ from . import dialects
 from .api import BadRequest, Dialect, ModelRequest, Text, Usage
 from .http import Request, Response
 from .script import Script
+from ..trace.records import InvalidRequest, Record, SideRequest
 
 SIDE_USAGE = Usage(1, 1)
 SIDE_TEXT = "Conformance check"
@@ -27,14 +29,22 @@ def signature(request: ModelRequest) -> Signature:
 
 @dataclass
 class Router:
-    note: Callable[..., None]
+    record: Callable[[Record], None]
     """Writes to the trace of the case that is running."""
     turns_have_tools: bool = False
     side_signatures: Collection[Signature] = ()
     scripts: dict[str, Script] = field(default_factory=dict)
     on_request: Callable[[ModelRequest], None] = lambda _: None
-    probe: Callable[[Dialect, ModelRequest], str] | None = None
-    """While it is set, it gives the text for every request that quotes a prompt."""
+    _fixed_reply: Callable[[Dialect, ModelRequest], str] | None = None
+
+    @contextlib.contextmanager
+    def answering(self, reply: Callable[[Dialect, ModelRequest], str]) -> Iterator[None]:
+        """Inside the block, every request that quotes a prompt gets this text, and no script is played."""
+        self._fixed_reply = reply
+        try:
+            yield
+        finally:
+            self._fixed_reply = None
 
     async def handle(self, http: Request, response: Response) -> None:
         dialect = dialects.guess(http.path, http.headers)
@@ -45,7 +55,7 @@ class Router:
             if (body := dialects.auxiliary(http.method, http.path, http.headers)) is None:
                 await self._invalid(http, response, dialect, 404, "there is no such endpoint")
                 return
-            self.note("provider", event="side", why="not a completion", path=http.path[:200])
+            self.record(SideRequest("not a completion", http.path[:200]))
             await response.json(200, body)
             return
         try:
@@ -55,14 +65,15 @@ class Router:
             return
         self.on_request(request)
         script = self._script_of(request)
-        if script and self.probe and not request.structured:
-            await _reply(dialect, request, response, self.probe(dialect, request))
+        if script and self._fixed_reply and not request.structured:
+            await _reply(dialect, request, response, self._fixed_reply(dialect, request))
             return
-        why = self._why_side(request, script) if script else "it quotes no prompt"
-        if script and not why:
+        if script is None:
+            why = "it quotes no prompt"
+        elif not (why := self._why_side(request, script)):
             await script.answer(dialect, request, response)
             return
-        self.note("provider", event="side", why=why)
+        self.record(SideRequest(why))
         await _reply(dialect, request, response, json.dumps({"title": SIDE_TEXT}) if request.structured else SIDE_TEXT)
 
     def _script_of(self, request: ModelRequest) -> Script | None:
@@ -70,7 +81,8 @@ class Router:
         quoted = {marker for message in request.messages for marker in MARKER.findall(message.text)}
         return next((script for marker, script in reversed(self.scripts.items()) if marker in quoted), None)
 
-    def _why_side(self, request: ModelRequest, script: Script) -> str | None:
+    def _why_side(self, request: ModelRequest, script: Script) -> str:
+        """Empty if the request is part of the script's turn."""
         if request.structured:
             return "it asks for structured output"
         if self.turns_have_tools and not request.tools:
@@ -85,10 +97,10 @@ class Router:
             recent = request.messages[_after_last_reply(request) :]
             if not any(message.results or script.marker in message.text for message in recent):
                 return "it asks something new after the cancel"
-        return None
+        return ""
 
     async def _invalid(self, http: Request, response: Response, dialect: Dialect, status: int, why: str) -> None:
-        self.note("provider", event="invalid", method=http.method[:20], path=http.path[:200], why=why)
+        self.record(InvalidRequest(http.method[:20], http.path[:200], why))
         await response.json(status, dialect.error(status, why))
 
 

@@ -59,7 +59,6 @@ class Scenario:
     """Whether it still proves something about an agent that has no scripted model."""
     mock: str | Mapping[str, Any] = ""
     """A client scenario's mock agent: a built-in name, a file, or a script."""
-    body: Mapping[str, Any] = field(default_factory=dict)  # TRANSITIONAL
 
     @property
     def name(self) -> str:
@@ -115,7 +114,6 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
             path=path,
             without_model=data.get("without_model", False),
             mock=data.get("mock", ""),
-            body={key: value for key, value in data.items() if key not in _COMMON},  # TRANSITIONAL
         )
         for variant, settings in (data.get("variants") or {None: {}}).items()
     ]

@@ -1,53 +1,62 @@
-"""One case on an agent: the harness as its client, with named sessions and turns."""
+"""One scenario being played on an agent: the state that its steps share, and the answers to the agent's requests."""
 
-import uuid
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ... import jsonrpc
 from ...history import Call, Turn
-from ...history.capabilities import agent_supports
 from ...protocol import dig, tables
-from ...protocol.sentinels import PADDING, UNKNOWN_CODE, UNKNOWN_TAG
-from ...provider import api
-from ...provider.script import Item, Script
-from ...scenario.agent import LINKS
-from ...trace import new_marker
+from ...protocol.sentinels import UNKNOWN_CODE, UNKNOWN_TAG
+from ...provider.api import ModelRequest
+from ...provider.script import Script
+from ...scenario.agent_steps import Elicited, Offered, Permission, Prompt
+from ...scenario.base import Spoils
+from ...trace.records import Awaited, Offer
 from ..deadlines import run_delays
 from ..recorder import CaseStopped, Recorder
 from . import handshake
-from .content import sample
-from .file_tools import file_call
-from .link import Link
-from .lookout import Lookout
-from .lures import Lures
-from .other_tools import delegate_call, plan_call
-from .services import Services
-from .shell import Shell
-from .sites import Sites
+from .process import AgentProcess
+from .services.dispatch import Services
 from .subject import Agent
+from .tool_calls.shell import Shell
+from .tracers.watch import Tracers
+from .tracers.web import Sites
 
-BARRIER = "_acp_conform/barrier"
-"""No agent knows this method. Its answer, even an error, proves that the agent has read all that came before."""
 MAIN = "main"
-_BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
+GRACE = 4.0
+"""How long a request, a command or a child process may outlive what it belonged to."""
 _OPTION_KINDS = {"allow": ("allow_once", "allow_always"), "reject": ("reject_once", "reject_always")}
 _ERRORS = {"error": jsonrpc.INTERNAL_ERROR, "unknown-error": UNKNOWN_CODE}
 
 
-@dataclass(eq=False)
-class Played:
-    """A turn that the harness began."""
+class NotApplicable(CaseStopped):
+    def __init__(self, reason: str) -> None:
+        super().__init__("not_applicable", reason)
 
-    step: Mapping[str, Any]
+
+class Inconclusive(CaseStopped):
+    def __init__(self, reason: str) -> None:
+        super().__init__("inconclusive", reason)
+
+
+class LeftToRules(CaseStopped):
+    """The trace already shows what the agent failed to do, so no skip is recorded and the rules give the verdict."""
+
+
+@dataclass(eq=False)
+class PromptedTurn:
+    step: Prompt
     turn: Turn
     script: Script
-    permission: str
+    permission: Permission
+    children: list[Script] = field(default_factory=list)
+    """The model's side of each task that it has given a subagent."""
     backoff: float = 0.0
     """How long the agent waits before a retry, if it was cancelled while it waited."""
     settled: bool = False
+    """Whether it has ended, and the quiet window after it has been watched."""
 
 
 class Case:
@@ -55,65 +64,88 @@ class Case:
         self.agent = agent
         self.recorder = recorder
         self.history = recorder.history
-        self.settings = agent.target.settings
-        self.facts = agent.target.facts
-        self.scripted = self.facts.get("model", "scripted") == "scripted"
+        self.settings, self.profile, self.facts = agent.target.settings, agent.target.profile, agent.target.facts
+        self.v2 = self.settings.protocol >= 2
+        self.scripted = self.facts.model == "scripted"
+        self.grace = min(self.settings.stop_wait, GRACE)
         self.sessions: dict[str, str] = {}
         self.former_sessions: dict[str, str] = {}
-        """The sessions of processes that have been replaced."""
-        self.turns: list[Played] = []
-        self.children: list[Script] = []
-        """The model's side of each task that it has given a subagent."""
-        self.shell = Shell(self.facts.get("shell"), agent.target.profile.options, agent.place.workspace, recorder)
+        """The sessions that have been closed or deleted, or whose process has been replaced."""
         self.folders: dict[str, Path] = {}
         self.current = MAIN
         """The session that was used last."""
+        self.turns: list[PromptedTurn] = []
+        self.shell = Shell(self.facts.shell, self.profile, recorder)
         self.services = Services(agent)
-        self.lookout = Lookout(recorder)
-        self.sites = Sites(self.lookout, agent.tasks)
-        self.elicitation = "decline"
+        self.tracers = Tracers(recorder)
+        self.sites = Sites(self.tracers, agent.tasks)
+        self.elicitation: Elicited = "decline"
         """How the agent's elicitations are answered."""
         self.mcp_log: Path | None = None
-        self.reusable = True
-        """False once the process has been given something that another case would not expect."""
+        self.spoiled: set[Spoils] = set()
         agent.attach(recorder)
-        agent.router.on_request, recorder.poll = self._hear, self._look
-        recorder.run_delays = lambda: run_delays(agent.link.tree) if agent.link else {}
-        if agent.link:
-            agent.link.on_request = self._serve
+        agent.router.on_request, recorder.poll = self._hear, self.look
+        recorder.run_delays = lambda: run_delays(agent.process.tree) if agent.process else {}
+        if agent.process:
+            self._take_process()
 
     @property
-    def link(self) -> Link:
-        assert self.agent.link
-        return self.agent.link
+    def process(self) -> AgentProcess:
+        assert self.agent.process
+        return self.agent.process
 
-    async def launch(self, offer: Collection[str] = ()) -> None:
+    async def launch(self, offer: Sequence[Offered] = ()) -> None:
         """Start a new process, in which no session is open yet."""
         self.former_sessions |= self.sessions
         self.sessions = {}
+        self.spoiled.discard("process")
         await self.services.close()
-        # What a real model asks to read or run is not the harness's to serve.
-        self.services = Services(self.agent, offer if self.scripted else ())
-        self.reusable = not offer
-        (await self.agent.launch()).on_request = self._serve
+        await self.agent.launch(offer)
+        self._take_process()
 
-    async def start(self, offer: Collection[str] = ()) -> None:
-        await self.launch(offer)
+    def _take_process(self) -> None:
+        # What a real model asks to read or run is not the harness's to serve.
+        self.services = Services(self.agent, self.agent.offer if self.scripted else ())
+        self.process.on_request = self._serve
         if self.services.capabilities:
-            self.link.note("offer", names=list(offer))
-        await self.agent.greet(self.services.capabilities)
+            self.process.record(Offer(list(self.agent.offer)))
+
+    async def start(self, offer: Sequence[Offered] = ()) -> None:
+        await self.launch(offer)
+        await self.agent.initialize(self.services.capabilities)
+
+    async def until(
+        self, condition: Callable[[], object], seconds: float, awaited: Awaited | None = None, turn: str | None = None
+    ) -> bool:
+        """Like `Recorder.until`, but it also returns, with True, as soon as the agent is gone."""
+        return await self.recorder.until(lambda: condition() or self.process.gone, seconds, awaited, turn=turn)
 
     def require_stdin(self) -> None:
-        if self.link.closed:
-            raise CaseStopped("inconclusive", "The scenario goes on after it has closed the agent's stdin.")
+        if self.process.closed:
+            raise Inconclusive("The scenario goes on after it has closed the agent's stdin.")
 
-    def folder(self, name: str | None) -> Path:
+    async def ask(self, method: str, params: Any) -> Call:
+        """Send a request that the agent must answer. The case ends if it does not."""
+        self.require_stdin()
+        call = self.process.request(method, params)
+        if not await self.process.answered(call, self.settings.timeout):
+            raise LeftToRules
+        return call
+
+    async def try_asking(self, method: str, params: Any, seconds: float) -> Call:
+        """Send a request whose response is not owed in this time, so that no miss is recorded."""
+        self.require_stdin()
+        call = self.process.request(method, params)
+        await self.until(lambda: call.answer, seconds)
+        return call
+
+    def folder(self, name: str | None = None) -> Path:
         """The workspace, or a folder in it."""
         folder = self.agent.place.workspace / (name or "")
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    async def session(self, name: str | None) -> str:
+    async def session(self, name: str | None = None) -> str:
         """The id of a named session, which is opened on first use. With no name, the one that was used last."""
         name = self.current = name or self.current
         if name not in self.sessions:
@@ -124,156 +156,69 @@ class Case:
         self.require_stdin()
         self.current, self.folders[name] = name, folder
         try:
-            self.sessions[name] = await handshake.new_session(self.link, self.agent.target, folder, servers)
+            self.sessions[name] = await handshake.new_session(self.process, self.agent.target, folder, servers)
         except handshake.NotReady:
-            *earlier, last = self.link.connection.named("session/new")
+            *earlier, last = self.process.connection.named("session/new")
             if (self.sessions or any(call.result for call in earlier)) and last.answer:
-                raise CaseStopped("not_applicable", "The agent refuses a second session.") from None
+                raise NotApplicable("The agent refuses a second session.") from None
             raise
 
-    def played(self, name: str | None = None) -> Played:
+    def prompted(self, name: str | None = None) -> PromptedTurn:
         """A named turn, or the newest."""
-        for played in reversed(self.turns):
-            if name in (None, played.step.get("turn")):
-                return played
-        raise CaseStopped("inconclusive", "The scenario refers to a turn that it has not begun.")
+        for prompted in reversed(self.turns):
+            if name in (None, prompted.step.turn):
+                return prompted
+        raise Inconclusive("The scenario refers to a turn that it has not begun.")
 
-    async def prompt(self, step: Mapping[str, Any]) -> Played:
-        self.require_stdin()
-        session = await self.session(step.get("session"))
-        marker, rounds, folder = new_marker(), step.get("model", []), self.folders[self.current]
-        lures = Lures(self.agent.place, self.lookout, marker, folder)
+    def open_turns(self, session: str) -> list[PromptedTurn]:
+        return [each for each in self.turns if each.turn.session.id == session and not each.turn.end]
 
-        def make_call(item: Item, id: str) -> tuple[api.Call, dict[str, Any]] | None:
-            if "run" in item:
-                return self.shell.call(marker, item, id, script.tools, folder)
-            if "plan" in item:
-                return plan_call(script.tools, id)
-            if "delegate" in item:
-                return self._delegate(script.tools, id, folder)
-            if item.get("write") == "hook" and folder == self.agent.place.workspace:
-                self.reusable = False  # later sessions would be in a repository
-            return file_call(script.tools, item, id, folder, lures)
-
-        def sent() -> None:
-            turn = self.history.turns[-1]
-            script.state = lambda: "cancelled" if turn.cancel else "over" if turn.end else "open"
-            # What a real model asks to run is not the harness's to allow.
-            self.turns.append(
-                Played(step, turn, script, step.get("permission", "allow") if self.scripted else "reject")
-            )
-
-        script = self.agent.router.scripts[marker] = Script(marker, rounds, make_call, self.recorder.note)
-        params = await self._prompt_params(step, session, marker, lures)
-        refusable = {"refusable": True} if any(kind in LINKS for kind in step.get("content", ())) else {}
-        self.recorder.note("turn", marker=marker, **refusable)
-        if step.get("split"):
-            await self.link.request_in_pieces("session/prompt", params, sent)
-        else:
-            self.link.request("session/prompt", params)
-            sent()
-        return self.turns[-1]
-
-    def _delegate(self, tools: Sequence[api.Tool], id: str, folder: Path) -> tuple[api.Call, dict[str, Any]] | None:
-        """The subagent's model runs a command that tells its folder."""
-        marker, options = new_marker(), self.agent.target.profile.options
-        call = delegate_call(tools, id, f"Check {marker}. Say where you are.", options.get("subagent_arguments", {}))
-        if call is None:
-            return None
-
-        def make_call(item: Item, id: str) -> tuple[api.Call, dict[str, Any]] | None:
-            return self.shell.call(marker, item, id, script.tools, folder)
-
-        script = self.agent.router.scripts[marker] = Script(marker, [[{"run": "pwd"}]], make_call, self.recorder.note)
-        self.children.append(script)
-        return call, {"child": marker}
-
-    async def _prompt_params(self, step: Mapping[str, Any], session: str, marker: str, lures: Lures) -> dict[str, Any]:
-        busy = not self.scripted and any("hold" in item for items in step.get("model", ()) for item in items)
-        text = step.get("text") or (_BUSY_PROMPT if busy else "Please answer in one short sentence.")
-        content = [{"type": "text", "text": f"Check {marker}. {text}"}]
-        for kind in step.get("content", ()):
-            if kind in LINKS:
-                content.append(await lures.link(kind, self.sites))
-            elif agent_supports(self.link.connection, kind):
-                embedded = kind == "resource"
-                content.append(
-                    lures.resource(content[0]["text"]) if embedded else sample(kind, self.folders[self.current])
-                )
-        params: dict[str, Any] = {"sessionId": session, "prompt": content}
-        if meta := step.get("meta", {}) | ({PADDING: "x" * step["padding"]} if "padding" in step else {}):
-            params["_meta"] = meta
-        if step.get("keyed") and self.settings.protocol >= 2:
-            params["idempotencyKey"] = str(uuid.uuid4())
-        return params
-
-    async def cancel(self, name: str | None, leave_permissions: bool = False) -> None:
-        """Cancel as the specification tells a client to: the notification, then `cancelled` for each permission."""
-        session = await self.session(name)
-        live = self.gate(session)
-        self.link.notify("session/cancel", {"sessionId": session})
-        for played in () if leave_permissions else live:
-            self.answer(played, "cancel")
-        if live and not self.scripted:
-            self.link.request(BARRIER, {})
-
-    def gate(self, session: str) -> list[Played]:
-        """Leave the session's open turns no way to finish, just before they are cancelled."""
-        self._look()
-        live = [played for played in self.turns if played.turn.session.id == session and not played.turn.end]
-        for played in live:
-            played.permission = "cancel"
-            if self.scripted:
-                played.script.gate()
-        return live
-
-    def permissions(self, played: Played) -> list[Call]:
+    def permissions(self, prompted: PromptedTurn) -> list[Call]:
         """The turn's permission requests. Those of a subagent go with the newest turn."""
-        turn, own = played.turn, self.sessions.values()
-        if not self.children or played is not self.turns[-1]:
+        turn, own = prompted.turn, self.sessions.values()
+        if prompted is not self.turns[-1] or not any(each.children for each in self.turns):
             return turn.permissions
         later = (call for call in turn.connection.named("session/request_permission") if call.at > turn.prompt.at)
         return [call for call in later if call in turn.permissions or dig(call.params, "sessionId") not in own]
 
-    def answer(self, played: Played, choice: str) -> None:
-        for call in self.permissions(played):
-            if call.answer is None and call.connection is self.link.connection:
+    def answer(self, prompted: PromptedTurn, choice: Permission) -> None:
+        for call in self.permissions(prompted):
+            if call.answer is None and call.connection is self.process.connection:
                 self._answer(call, choice)
 
-    def _answer(self, call: Call, choice: str) -> None:
+    def _answer(self, call: Call, choice: Permission) -> None:
         if choice in _ERRORS:
-            self.link.refuse(call, _ERRORS[choice], "The client failed this request on purpose.")
+            self.process.refuse(call, _ERRORS[choice], "The client failed this request on purpose.")
             return
         options = tables(dig(call.params, "options"))
         chosen = (option for kind in _OPTION_KINDS.get(choice, ()) for option in options if option.get("kind") == kind)
         option = next((option for option in chosen if isinstance(option.get("optionId"), str)), None)
         outcome = {"outcome": "selected", "optionId": option["optionId"]} if option else {"outcome": "cancelled"}
-        self._look()
-        self.link.respond(call, {"outcome": {"outcome": UNKNOWN_TAG} if choice == "unknown" else outcome})
+        self.look()
+        self.process.respond(call, {"outcome": {"outcome": UNKNOWN_TAG} if choice == "unknown" else outcome})
 
     def _serve(self, call: Call) -> None:
-        if call.method == "elicitation/create" and "elicitation" in self.services.capabilities:
-            if self.elicitation == "error":
-                self._answer(call, "error")
-            else:
-                self.link.respond(call, {"action": UNKNOWN_TAG if self.elicitation == "unknown" else self.elicitation})
-            return
-        if call.method != "session/request_permission":
-            self.services.serve(self.link, call)
-            return
-        choice = next((played.permission for played in self.turns if call in self.permissions(played)), "reject")
-        if choice != "hold":
-            self._answer(call, choice)
+        if call.method == "session/request_permission":
+            choice = next((each.permission for each in self.turns if call in self.permissions(each)), None)
+            if choice != "hold":
+                self._answer(call, choice or "reject")
+        elif call.method != "elicitation/create" or "elicitation" not in self.services.capabilities:
+            self.services.serve(self.process, call)
+        elif self.elicitation == "error":
+            self._answer(call, "error")
+        else:
+            self.process.respond(call, {"action": UNKNOWN_TAG if self.elicitation == "unknown" else self.elicitation})
 
-    def _hear(self, request: api.ModelRequest) -> None:
-        self._look()
-        self.lookout.hear(request)
+    def _hear(self, request: ModelRequest) -> None:
+        self.look()
+        self.tracers.hear(request)
 
-    def _look(self) -> None:
-        self.lookout.look()
-        if link := self.agent.link:
-            self.shell.look(lambda: link.tree.members() + self.services.members())
+    def look(self) -> None:
+        """Record what has happened in the watched files and in the process table."""
+        self.tracers.look()
+        if process := self.agent.process:
+            self.shell.look(lambda: process.tree.members() + self.services.members())
 
     def unmet(self, reason: str) -> CaseStopped:
         """The case cannot make its point. With `--no-model` the user has said that this is expected."""
-        return CaseStopped("not_applicable" if self.facts.get("model") == "none" else "inconclusive", reason)
+        return NotApplicable(reason) if self.facts.model == "none" else Inconclusive(reason)

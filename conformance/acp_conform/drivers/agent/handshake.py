@@ -8,7 +8,7 @@ from ... import __version__, jsonrpc
 from ...history import Call
 from ...protocol import dig, tables
 from ..target import AgentTarget
-from .link import Link
+from .process import AgentProcess
 
 _PROVIDER_PATHS = {"openai": "/v1", "anthropic": ""}
 
@@ -24,37 +24,28 @@ def initialize_params(version: int, capabilities: dict[str, Any] | None = None) 
     return {"protocolVersion": version, "clientCapabilities": capabilities or {}, "clientInfo": info}
 
 
-def advertised(greeting: Any, *path: str) -> Any:
-    """One capability from the result of `initialize`, in either version's place for them."""
-    return dig(dig(greeting, "agentCapabilities") or dig(greeting, "capabilities"), *path)
-
-
-def greeting_of(link: Link) -> Any:
-    return next((call.result for call in link.connection.named("initialize") if call.result), None)
-
-
-async def greet(
-    link: Link, target: AgentTarget, provider_url: str | None, capabilities: dict[str, Any] | None = None
+async def initialize(
+    process: AgentProcess, target: AgentTarget, provider_url: str | None, capabilities: dict[str, Any] | None = None
 ) -> None:
     """Initialize the agent. With a URL, also point the providers that it lists at it."""
     settings = target.settings
-    greeting = await ask(link, target, "initialize", initialize_params(settings.protocol, capabilities))
-    spoken = dig(greeting, "protocolVersion")
+    result = await ask(process, target, "initialize", initialize_params(settings.protocol, capabilities))
+    spoken = dig(result, "protocolVersion")
     if spoken != settings.protocol:
         hint = f"; try --protocol {spoken}" if spoken in (1, 2) else ""
         raise NotReady(f"the agent does not speak ACP version {settings.protocol}: it answered {spoken!r:.40}{hint}")
-    if spoken >= 2 and "info" not in greeting and "capabilities" not in greeting:
+    if spoken >= 2 and "info" not in result and "capabilities" not in result:
         raise NotReady(f"the agent does not speak ACP version {spoken}: it repeats the number in a version 1 answer")
-    if method := settings.auth_method or target.profile.options.get("auth_method"):
-        await ask(link, target, "auth/login" if spoken >= 2 else "authenticate", {"methodId": method})
-    if provider_url and advertised(greeting, "providers") is not None:
-        await _redirect(link, target, provider_url)
+    if method := settings.auth_method or target.profile.auth_method:
+        await ask(process, target, "auth/login" if spoken >= 2 else "authenticate", {"methodId": method})
+    if provider_url and dig(result.get("agentCapabilities") or result.get("capabilities"), "providers") is not None:
+        await _redirect(process, target, provider_url)
 
 
-async def _redirect(link: Link, target: AgentTarget, url: str) -> None:
+async def _redirect(process: AgentProcess, target: AgentTarget, url: str) -> None:
     """A refusal is no fault here: the agent may still take its provider from the environment."""
-    listing = link.request("providers/list", {})
-    await link.answered(listing, target.settings.timeout)
+    listing = process.request("providers/list", {})
+    await process.answered(listing, target.settings.timeout)
     for provider in tables(dig(listing.result, "providers")):
         supported = provider.get("supported")
         kinds = [kind for kind in _PROVIDER_PATHS if isinstance(supported, list) and kind in supported]
@@ -65,52 +56,53 @@ async def _redirect(link: Link, target: AgentTarget, url: str) -> None:
                 "baseUrl": url + _PROVIDER_PATHS[kinds[0]],
                 "headers": {"Authorization": "Bearer dummy"},
             }
-            await link.answered(link.request("providers/set", params), target.settings.timeout)
+            await process.answered(process.request("providers/set", params), target.settings.timeout)
 
 
-async def new_session(link: Link, target: AgentTarget, cwd: Path, servers: Sequence[Any] = ()) -> str:
-    id = dig(await ask(link, target, "session/new", {"cwd": str(cwd), "mcpServers": list(servers)}), "sessionId")
+async def new_session(process: AgentProcess, target: AgentTarget, cwd: Path, servers: Sequence[Any] = ()) -> str:
+    id = dig(await ask(process, target, "session/new", {"cwd": str(cwd), "mcpServers": list(servers)}), "sessionId")
     if not isinstance(id, str):
         raise NotReady("the agent answered session/new without a sessionId")
     return id
 
 
-async def ask(link: Link, target: AgentTarget, method: str, params: Any) -> Any:
+async def ask(process: AgentProcess, target: AgentTarget, method: str, params: Any) -> Any:
     seconds = target.settings.startup_timeout
-    call = link.request(method, params)
+    call = process.request(method, params)
     # A slow start is not a missing response, so this wait is not recorded as one.
-    await link.recorder.until(lambda: call.answer or link.gone, seconds)
+    await process.recorder.until(lambda: call.answer or process.gone, seconds)
     if call.answer is None:
-        raise NotReady(await _why_silent(link, method, seconds))
+        raise NotReady(await _why_silent(process, method, seconds))
     if call.answer.error is not None:
-        raise NotReady(why_refused(link, call))
+        raise NotReady(why_refused(process, call))
     return call.result
 
 
-def why_refused(link: Link, call: Call) -> str:
+def why_refused(process: AgentProcess, call: Call) -> str:
     assert call.answer
     said = f"{call.method} with error {call.answer.code!r:.20}: {dig(call.answer.error, 'message')!s:.300}"
     if call.answer.code != jsonrpc.AUTH_REQUIRED and call.method not in ("authenticate", "auth/login"):
-        return f"the agent answered {said}{_last_words(link)}"
-    methods = [str(entry.get("id") or entry.get("methodId")) for entry in tables(dig(greeting_of(link), "authMethods"))]
+        return f"the agent answered {said}{_last_words(process)}"
+    listed = tables(dig(process.initialize_result, "authMethods"))
+    methods = [str(entry.get("id") or entry.get("methodId")) for entry in listed]
     choice = f"pass --auth-method with one of: {', '.join(methods)[:300]}; or " if methods else ""
     advice = f"{choice}give it a dummy key with --env NAME=VALUE or a profile"
     return f"the agent demands authentication: it answered {said}\nTo go on, {advice}."
 
 
-async def _why_silent(link: Link, method: str, seconds: float) -> str:
-    if link.gone:
-        await link.recorder.until(link.tree.exited.is_set, 1)
-        code = link.tree.returncode
+async def _why_silent(process: AgentProcess, method: str, seconds: float) -> str:
+    if process.gone:
+        await process.recorder.until(process.tree.exited.is_set, 1)
+        code = process.tree.returncode
         what = "closed its stdout" if code is None else f"exited with code {code}"
         problem = f"the agent {what} before it answered {method}"
     else:
         problem = f"the agent did not answer {method} within {seconds:g} s (--startup-timeout)"
-    if any(flaw.kind == "framing" for flaw in link.recorder.history.flaws):
+    if any(flaw.kind == "framing" for flaw in process.recorder.history.flaws):
         problem += "; what it wrote to stdout is not JSON-RPC, so it may need an option to speak ACP"
-    return problem + _last_words(link)
+    return problem + _last_words(process)
 
 
-def _last_words(link: Link) -> str:
-    lines = link.stderr.decode(errors="replace").strip().splitlines()[-15:]
+def _last_words(process: AgentProcess) -> str:
+    lines = process.stderr.decode(errors="replace").strip().splitlines()[-15:]
     return "\nIts stderr ends with:\n" + "\n".join(f"  {line}" for line in lines) if lines else ""

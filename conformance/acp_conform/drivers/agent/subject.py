@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence, Set
 from typing import Any
 
 import anyio
@@ -10,13 +10,15 @@ import anyio.abc
 
 from ...provider import http
 from ...provider.routing import Router
+from ...scenario.agent_steps import Offered
 from ...trace import Line
+from ...trace.records import Closed, Record
 from ..environment import Surroundings, surround
 from ..process import background
 from ..recorder import Recorder
 from ..target import AgentTarget
-from .handshake import greet
-from .link import Link, connect
+from .handshake import initialize
+from .process import AgentProcess, connect
 
 PROVIDER_ENV = {
     "OPENAI_BASE_URL": "{provider_url}/v1",
@@ -33,22 +35,23 @@ class Agent:
 
     def __init__(self, target: AgentTarget, tasks: anyio.abc.TaskGroup) -> None:
         self.target = target
-        self.link: Link | None = None
+        self.process: AgentProcess | None = None
         self.recorder: Recorder | None = None
-        facts = target.facts
-        self.router = Router(self._note, facts.get("tools", False), [tuple(s) for s in facts.get("side_requests", ())])
+        self.offer: Set[Offered] = frozenset()
+        """The client capabilities that the running process was offered."""
+        self.router = Router(self._record, bool(target.facts.tools), target.facts.side_requests)
         self.tasks = tasks
         self._numbers = itertools.count(1)
-        self._greeting: list[Line] = []
+        self._handshake: list[Line] = []
         self._stop = anyio.Event()
         self._stopped = anyio.Event()
 
     def attach(self, recorder: Recorder) -> None:
-        """Line into this trace from now on. A process that is already running brings its handshake along."""
+        """Record into this trace from now on. A process that is already running brings its handshake along."""
         self.recorder = recorder
-        if self.link:
-            self.link.recorder = recorder
-            for record in self._greeting:
+        if self.process:
+            self.process.recorder = recorder
+            for record in self._handshake:
                 recorder.add(record)
 
     def detach(self) -> None:
@@ -56,38 +59,36 @@ class Agent:
         self.recorder.close()
         self.router.scripts.clear()
 
-    async def launch(self) -> Link:
+    async def launch(self, offer: Sequence[Offered]) -> None:
         """Start a process, in place of any that is running. It has the same HOME as the one before."""
         await self.kill()
         self._stop, self._stopped = anyio.Event(), anyio.Event()
         outcome = await self.tasks.start(self._keep_process, self._stop, self._stopped)
         if isinstance(outcome, Exception):
             raise outcome
-        assert isinstance(outcome, Link)
-        self.link = outcome
-        return outcome
+        assert isinstance(outcome, AgentProcess)
+        self.process, self.offer = outcome, dict.fromkeys(offer).keys()  # a set that keeps its order
 
-    async def greet(self, capabilities: dict[str, Any] | None = None) -> None:
-        assert self.link
-        await greet(
-            self.link, self.target, None if self._configured else self.place.values["provider_url"], capabilities
-        )
-        self._greeting = []
-        for call in self.link.connection.named("initialize"):
+    async def initialize(self, capabilities: dict[str, Any]) -> None:
+        assert self.process
+        provider_url = None if self._configured else self.place.values["provider_url"]
+        await initialize(self.process, self.target, provider_url, capabilities)
+        self._handshake = []
+        for call in self.process.connection.named("initialize"):
             envelope = {"jsonrpc": "2.0", "id": call.id}
             asked, told = envelope | {"method": call.method, "params": call.params}, envelope | {"result": call.result}
-            self._greeting += [
-                {"from": sender, "conn": self.link.number, "message": message}
+            self._handshake += [
+                {"from": sender, "conn": self.process.number, "message": message}
                 for sender, message in (("client", asked), ("agent", told))
             ]
 
     async def kill(self) -> None:
-        if self.link:
-            if not self.link.closed:
-                self.link.note("closed", **{"from": "client"})
+        if self.process:
+            if not self.process.closed:
+                self.process.record(Closed(sender="client"))
             self._stop.set()
             await self._stopped.wait()
-            self.link = None
+            self.process = None
 
     @property
     def _configured(self) -> bool:
@@ -97,7 +98,7 @@ class Agent:
         return settings.live or any("{provider_url}" in (text or "") for text in texts)
 
     async def _keep_process(
-        self, stop: anyio.Event, stopped: anyio.Event, *, task_status: anyio.abc.TaskStatus[Link | Exception]
+        self, stop: anyio.Event, stopped: anyio.Event, *, task_status: anyio.abc.TaskStatus[AgentProcess | Exception]
     ) -> None:
         """A task of its own holds the process, so that a case can end one and start another."""
         assert self.recorder
@@ -115,9 +116,9 @@ class Agent:
                 return
             await stop.wait()
 
-    def _note(self, kind: str, **fields: Any) -> None:
+    def _record(self, record: Record) -> None:
         if self.recorder:
-            self.recorder.note(kind, **fields)
+            self.recorder.add(record)
 
 
 @contextlib.asynccontextmanager

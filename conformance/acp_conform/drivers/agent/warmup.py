@@ -17,12 +17,18 @@ from ...scenario import Scenario
 from ...trace import new_marker
 from ...trace.facts import Observed, RunSettings
 from ..recorder import CaseStopped, Recorder
-from ..target import AgentTarget, WarmUp
+from ..target import Target, WarmUp
+from ...scenario.agent_steps import Prompt
+from ...scenario.model_items import Run
+from ...trace.records import InvalidRequest, Limit
+from ..facts import AgentFacts
 from . import handshake
 from .case import Case
-from .endings import ENDLESS_WAIT
-from .shell import Shell, find_tool
+from .steps.prompt import prompt
+from .steps.turn_end import ENDLESS_WAIT
 from .subject import prepare
+from .tool_calls.shell import Shell, find_tool
+from ...profiles import AgentProfile
 
 UNREACHED = (
     "The agent never called the scripted provider{seen}, so most scenarios are inconclusive. Either point it there: it "
@@ -44,57 +50,54 @@ class _Asked(NamedTuple):
     answer: str
 
 
-async def warm_up(target: AgentTarget) -> WarmUp[Any]:
+async def warm_up(target: Target[AgentProfile, object]) -> WarmUp[AgentFacts]:
     recorder = Recorder(Scenario("warm-up", "agent"), target.settings.protocol, RunSettings(), Observed())
-    async with prepare(replace(target, facts={})) as agent:
+    async with prepare(target.knowing(AgentFacts())) as agent:
         case = Case(agent, recorder)
         try:
             await case.start()
-            await case.session(None)
+            await case.session()
             facts, notices = await _learn(case)
         except handshake.NotReady as problem:
             raise ConformError(str(problem)) from None
         except CaseStopped:
-            reason = next((note["reason"] for note in recorder.history.noted("limit")), "it stopped")
+            reason = limit.reason if (limit := recorder.history.first(Limit)) else "it stopped"
             raise ConformError(f"the agent cannot be tested: {reason}") from None
-        greeting = handshake.greeting_of(case.link)
-        info = dig(greeting, "agentInfo") or dig(greeting, "info")
+        result = case.process.initialize_result
+        info = dig(result, "agentInfo") or dig(result, "info")
         name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
-        facts |= {"greeting": greeting, "processes": target.profile.options.get("processes", True)}
+        facts = replace(facts, initialize_result=result, processes=target.profile.processes)
         return WarmUp(facts, name, version, tuple(notices), _cpu_seconds(case))
 
 
-async def _learn(case: Case) -> tuple[dict[str, Any], list[str]]:
+async def _learn(case: Case) -> tuple[AgentFacts, list[str]]:
     if case.settings.live:
-        return {"model": "live"}, [LIVE]
+        return AgentFacts("live"), [LIVE]
     asked, turn = await _probe(case)
     if case.settings.no_model:
-        return {"model": "none", "finishes": turn.end is not None}, []
+        return AgentFacts("none", finishes=turn.end is not None), []
     if not asked:
         if turn.prompt.answer and turn.prompt.answer.code == jsonrpc.AUTH_REQUIRED:
-            raise handshake.NotReady(handshake.why_refused(case.link, turn.prompt))
-        invalid = case.history.noted("provider", event="invalid")
-        seen = (
-            f" with a request that it serves (it sent {invalid[-1]['method']} {invalid[-1]['path']})" if invalid else ""
-        )
-        return {"model": "unreached", "finishes": turn.end is not None}, [UNREACHED.format(seen=seen)]
+            raise handshake.NotReady(handshake.why_refused(case.process, turn.prompt))
+        sent = [f"{request.method} {request.path}" for request in case.history.records(InvalidRequest)]
+        seen = f" with a request that it serves (it sent {sent[-1]})" if sent else ""
+        return AgentFacts("unreached", finishes=turn.end is not None), [UNREACHED.format(seen=seen)]
     # The turn's own request is the one whose answer the client was shown.
     main = max(asked, key=lambda entry: (entry.answer in turn.text, len(entry.request.tools)))
     sides = {signature(entry.request) for entry in asked if entry.answer not in turn.text} - {signature(main.request)}
-    facts = {
-        "model": "scripted",
-        "dialect": main.dialect.NAME,
-        "streams": main.request.stream,
-        "usage_optional": main.dialect.USAGE_OPTIONAL,
-        "tools": bool(main.request.tools),
-        "side_requests": sorted(sides),
-        "shell": find_tool(main.request.tools, case.agent.target.profile.options.get("shell_tool")),
-    }
-    if not facts["shell"] or not turn.end or case.link.gone:
+    facts = AgentFacts(
+        dialect=main.dialect.NAME,
+        streams=main.request.stream,
+        usage_optional=main.dialect.USAGE_OPTIONAL,
+        tools=bool(main.request.tools),
+        side_requests=tuple(sorted(sides)),
+        shell=find_tool(main.request.tools, case.profile.shell_tool),
+    )
+    if not facts.shell or not turn.end or case.process.gone:
         return facts, []
     case.agent.router.turns_have_tools, case.agent.router.side_signatures = True, sides
-    facts |= await _try_command(case, facts["shell"])
-    return facts, [] if "tool_latency" in facts else [NOT_RUN.format(name=dig(facts, "shell", "name"))]
+    tried = await _try_command(case, facts)
+    return tried, [NOT_RUN.format(name=facts.shell.name)] if tried.tool_latency is None else []
 
 
 async def _probe(case: Case) -> tuple[list[_Asked], Turn]:
@@ -106,41 +109,32 @@ async def _probe(case: Case) -> tuple[list[_Asked], Turn]:
         case.recorder.wake()
         return f"{asked[-1].answer} is the answer.\n"
 
-    case.agent.router.probe = probe
-    turn, until = (await case.prompt({"permission": "reject"})).turn, case.recorder.until
     timeout = min(case.settings.timeout, ENDLESS_WAIT) if case.settings.no_model else case.settings.timeout
-
-    def over() -> object:
-        return turn.end or case.link.gone
-
-    if await until(lambda: over() or asked or turn.updates, timeout):
-        await until(lambda: over() or asked, min(timeout, BUSY_WAIT))
-    if asked:
-        await until(over, timeout)
-        await until(lambda: any(entry.answer in turn.text for entry in asked), QUIET_WINDOW)
-    case.agent.router.probe = None
+    with case.agent.router.answering(probe):
+        await prompt(case, Prompt(permission="reject"))
+        turn = case.prompted().turn
+        if await case.until(lambda: turn.end or asked or turn.updates, timeout):
+            await case.until(lambda: turn.end or asked, min(timeout, BUSY_WAIT))
+        if asked:
+            await case.until(lambda: turn.end, timeout)
+            await case.recorder.until(lambda: any(entry.answer in turn.text for entry in asked), QUIET_WINDOW)
     return asked, turn
 
 
-async def _try_command(case: Case, tool: Any) -> dict[str, Any]:
-    case.shell = Shell(tool, case.agent.target.profile.options, case.agent.place.workspace, case.recorder)
-    turn = (await case.prompt({"model": [[{"run": "ok"}]]})).turn
-
-    def started() -> bool:
-        return any(command.started for command in turn.commands)
-
-    await case.recorder.until(lambda: started() or turn.end or case.link.gone, case.settings.timeout)
-    case.recorder.poll()
-    facts: dict[str, Any] = {"asks_permission": bool(turn.permissions)} if turn.permissions or started() else {}
-    for command in turn.commands:
-        if command.started:
-            facts["tool_latency"] = command.started.t - command.at.t
-    return facts
+async def _try_command(case: Case, facts: AgentFacts) -> AgentFacts:
+    case.shell = Shell(facts.shell, case.profile, case.recorder)
+    await prompt(case, Prompt(model=((Run(),),)))
+    turn = case.prompted().turn
+    await case.until(lambda: turn.end or any(command.started for command in turn.commands), case.settings.timeout)
+    case.look()
+    latency = next((command.started.t - command.at.t for command in turn.commands if command.started), None)
+    asks = bool(turn.permissions) if turn.permissions or latency is not None else None
+    return replace(facts, asks_permission=asks, tool_latency=latency)
 
 
 def _cpu_seconds(case: Case) -> float:
     total = 0.0
-    for process in case.link.tree.members():
+    for process in case.process.tree.members():
         with contextlib.suppress(psutil.Error):
             total += sum(process.cpu_times()[:4])
     return total

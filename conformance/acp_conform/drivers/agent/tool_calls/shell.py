@@ -7,16 +7,21 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import psutil
 
-from ...protocol import dig
-from ...provider.api import Call, Tool
-from ...provider.script import Item
-from ...trace import new_marker
-from ..process import argv_of, is_alive
-from ..recorder import Recorder
+from ....protocol import dig
+from ....provider.api import Call, Tool
+from ....provider.script import MadeCall
+from ....trace import new_marker
+from ...process import argv_of, is_alive
+from ...recorder import Recorder
+from ....profiles import AgentProfile
+from ....scenario.model_items import Run
+from ....trace.records import CommandSeen, ModelCall
+from ...facts import ShellTool
+from .arguments import fields_of, filler, required_of
 
 COMMANDS = {
     "ok": "touch {file}",
@@ -29,47 +34,29 @@ COMMANDS = {
 NO_TOOL = "The agent offers the model no shell tool; if it does, name it as `shell_tool` in a profile."
 _SHELL_NAME = re.compile(r"bash|shell|terminal|exec|command|(^|[_.-])(sh|run|cmd)($|[_.-])", re.IGNORECASE)
 _COMMAND_FIELDS = ("command", "cmd", "commandLine", "command_line", "script")
-_FOLDER_FIELD = re.compile(r"cwd|^cd$|dir|path", re.IGNORECASE)
 _DETACHING = {"boolean": ("background", True), "integer": ("yield", 500), "number": ("yield", 500)}
 """For each type of field: what its name holds if it lets a command outlast its call, and the value that asks so."""
 
 
-def find_tool(tools: Iterable[Tool], name: str | None) -> dict[str, Any] | None:
-    """The shell tool among those offered to the model, as plain data. A profile may give its name."""
+def find_tool(tools: Iterable[Tool], name: str | None) -> ShellTool | None:
+    """The shell tool among those offered to the model. A profile may give its name."""
     found = []
     for tool in tools:
-        fields = tool.schema.get("properties")
-        fields = fields if isinstance(fields, dict) else {}
-        required = tool.schema.get("required")
-        required = [key for key in required if isinstance(key, str)] if isinstance(required, list) else []
+        fields, required = fields_of(tool), required_of(tool)
         field = next((key for key in _COMMAND_FIELDS if key in fields), None)
         if tool.name == name:
             field = field or next(iter(required or fields), "command")
         elif name or not field or not _SHELL_NAME.search(tool.name):
             continue
-        schemas: Any = {key: fields[key] if isinstance(fields.get(key), dict) else {} for key in [*required, field]}
-        found.append({"name": tool.name, "field": field, "fields": schemas})
-    return min(found, key=lambda tool: (len(tool["fields"]), len(tool["name"])), default=None)
-
-
-def filler(name: str, schema: Mapping[str, Any], workspace: Path) -> Any:
-    """A harmless value for a required field."""
-    if "default" in schema:
-        return schema["default"]
-    if isinstance(choices := schema.get("enum"), list) and choices:
-        return choices[0]
-    kinds = schema.get("type")
-    kinds = kinds if isinstance(kinds, list) else [kinds]
-    values: dict[str, Any] = {"null": None, "boolean": False, "array": [], "object": {}}
-    values |= dict.fromkeys(("integer", "number"), schema.get("maximum", 60_000))
-    text = str(workspace) if _FOLDER_FIELD.search(name) else "Conformance check"
-    return next((value for kind, value in values.items() if kind in kinds), text)
+        schemas = {key: fields[key] if isinstance(fields.get(key), dict) else {} for key in [*required, field]}
+        found.append(ShellTool(tool.name, field, schemas))
+    return min(found, key=lambda tool: (len(tool.schemas), len(tool.name)), default=None)
 
 
 def _detaching(tools: Iterable[Tool], name: str) -> dict[str, Any]:
     """The arguments that leave a command of this tool running in the background."""
-    fields = next((tool.schema.get("properties") for tool in tools if tool.name == name), None)
-    for field, schema in fields.items() if isinstance(fields, dict) else ():
+    fields = next((fields_of(tool) for tool in tools if tool.name == name), {})
+    for field, schema in fields.items():
         word, value = _DETACHING.get(str(dig(schema, "type")), (None, None))
         if word and word in field.lower():
             return {field: value}
@@ -88,44 +75,40 @@ class _Watched:
 
 
 class Shell:
-    def __init__(self, tool: Any, options: Mapping[str, Any], workspace: Path, recorder: Recorder) -> None:
+    def __init__(self, tool: ShellTool | None, profile: AgentProfile, recorder: Recorder) -> None:
         self._tool = tool
-        self._options = options
-        self._workspace = workspace
+        self._profile = profile
         self._recorder = recorder
         self._watched: list[_Watched] = []
 
-    def call(
-        self, turn: str, item: Item, id: str, offered: Sequence[Tool] = (), folder: Path | None = None
-    ) -> tuple[Call, dict[str, Any]] | None:
+    def call(self, turn: str, item: Run, id: str, offered: Sequence[Tool], folder: Path) -> MadeCall | None:
         """The tool can change with the client's capabilities, so the warm-up's counts only while it is offered."""
         tool = self._tool
-        if not tool or all(other.name != tool["name"] for other in offered):
-            tool = find_tool(offered, self._options.get("shell_tool")) or tool
+        if not tool or all(other.name != tool.name for other in offered):
+            tool = find_tool(offered, self._profile.shell_tool) or tool
         if not tool:
             return None
-        kind, marker, folder = item["run"], new_marker(), folder or self._workspace
-        detaching = _detaching(offered, tool["name"]) if kind == "background" else {}
+        kind, marker = item.kind, new_marker()
+        detaching = _detaching(offered, tool.name) if kind == "background" else {}
         if kind == "background" and not detaching:
             return None
         file = folder / marker
-        template = self._options.get("long_command", COMMANDS[kind]) if kind == "long" else COMMANDS[kind]
+        template = (self._profile.long_command if kind == "long" else None) or COMMANDS[kind]
         command = template.replace("{file}", shlex.quote(str(file)))
         if kind == "long":
             file.touch()
         elif kind == "background":
             os.mkfifo(file)
-        if not item.get("partial"):
+        if not item.partial:
             argv = shlex.split(command, comments=True) if kind in ("long", "background") else None
             self._watched.append(_Watched(marker, turn, file, argv, tells_folder=kind == "pwd"))
-        field, fields = tool["field"], tool["fields"]
-        arguments = {field: ["sh", "-c", command] if fields[field].get("type") == "array" else command}
-        arguments |= {name: filler(name, schema, folder) for name, schema in fields.items() if name != field}
-        arguments |= self._options.get("tool_arguments", {}) | detaching
-        about: dict[str, Any] = {"run": kind, "marker": marker, "command": command}
-        if kind == "pwd":
-            about["told_folder"] = str(folder) in arguments.values()
-        return Call(id, tool["name"], arguments), about
+        field = tool.command_field
+        arguments = {field: ["sh", "-c", command] if tool.schemas[field].get("type") == "array" else command}
+        arguments |= {name: filler(name, schema, folder) for name, schema in tool.schemas.items() if name != field}
+        arguments |= {**self._profile.tool_arguments, **detaching}
+        told_folder = str(folder) in arguments.values() if kind == "pwd" else None
+        record = ModelCall(id, tool.name, run=kind, marker=marker, command=command, told_folder=told_folder)
+        return Call(id, tool.name, arguments), record
 
     def look(self, members: Callable[[], list[psutil.Process]]) -> None:
         """Record the commands that have started or ended since the last look."""
@@ -159,8 +142,8 @@ class Shell:
     def running(self) -> bool:
         return any(command.process for command in self._watched)
 
-    def _note(self, event: str, command: _Watched, **more: str) -> None:
-        self._recorder.note("command", event=event, marker=command.marker, turn=command.turn, **more)
+    def _note(self, event: Literal["started", "ended"], command: _Watched, cwd: str | None = None) -> None:
+        self._recorder.add(CommandSeen(event, command.marker, command.turn, cwd))
 
 
 def _first_line(file: Path) -> str | None:

@@ -6,13 +6,13 @@ from typing import Any
 
 import psutil
 
-from ... import jsonrpc
-from ...history import Call
-from ...protocol import dig, tables
+from .... import jsonrpc
+from ....history import Call
+from ....protocol import dig, tables
+from ..process import AgentProcess
+from ..subject import Agent
 from . import files
 from .files import Refused
-from .link import Link
-from .subject import Agent
 from .terminal import Terminal
 
 MAX_TERMINALS = 32
@@ -51,16 +51,16 @@ class Services:
             terminal.kill()
             await terminal.over.wait()
 
-    def serve(self, link: Link, call: Call) -> None:
+    def serve(self, process: AgentProcess, call: Call) -> None:
         try:
-            if (result := self._result(link, call)) is not None:
-                link.respond(call, result)
+            if (result := self._result(process, call)) is not None:
+                process.respond(call, result)
         except Refused as refusal:
-            link.refuse(call, refusal.code, str(refusal))
+            process.refuse(call, refusal.code, str(refusal))
         except (OSError, ValueError) as error:
-            link.refuse(call, jsonrpc.INTERNAL_ERROR, str(error)[:200])
+            process.refuse(call, jsonrpc.INTERNAL_ERROR, str(error)[:200])
 
-    def _result(self, link: Link, call: Call) -> dict[str, Any] | None:
+    def _result(self, process: AgentProcess, call: Call) -> dict[str, Any] | None:
         """None if the answer comes later."""
         family, _, action = call.method.partition("/")
         begins = call.method in _FILE_METHODS or call.method == "terminal/create"
@@ -80,11 +80,11 @@ class Services:
         if action == "output":
             return self.open[id].output()
         if action == "wait_for_exit":
-            self.open[id].on_exit(partial(link.respond, call))
+            self.open[id].on_exit(partial(process.respond, call))
             return None
         terminal = self.open.pop(id) if action == "release" else self.open[id]
         terminal.kill()
-        terminal.on_exit(lambda _: link.respond(call, {}))
+        terminal.on_exit(lambda _: process.respond(call, {}))
         return None
 
     def _create(self, params: Any) -> str:
@@ -107,8 +107,8 @@ class Services:
         return id
 
     def _folder_of(self, session: Any) -> Any:
-        assert self._agent.link
-        for call in self._agent.link.connection.calls:
+        assert self._agent.process
+        for call in self._agent.process.connection.calls:
             named = dig(call.result, "sessionId") or dig(call.params, "sessionId")
             if call.sender == "client" and named == session and (cwd := dig(call.params, "cwd")):
                 return cwd

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ... import jsonrpc
-from ...protocol import dig
+from .... import jsonrpc
+from ....protocol import dig
 
 MAX_READ = 4 * 1024 * 1024
 

@@ -10,8 +10,8 @@ from typing import Any
 import anyio
 import psutil
 
-from ...errors import ConformError
-from ..process import Tree, background, read_some, spawn
+from ....errors import ConformError
+from ...process import Tree, background, read_some, spawn
 
 MAX_OUTPUT = 1024 * 1024
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))

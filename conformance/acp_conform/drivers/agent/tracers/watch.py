@@ -6,70 +6,80 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
-from ...provider.api import ModelRequest
-from ..recorder import Recorder
+from ....provider.api import ModelRequest
+from ...recorder import Recorder
+from ....trace.records import TracerKind, TracerPlace, TracerPlanted, TracerSeen
 
 MAX_SEARCHED = 256 * 1024 * 1024
-Describe = Callable[[ModelRequest], dict[str, Any]]
 
 
-class Lookout:
+class Tracers:
     def __init__(self, recorder: Recorder) -> None:
         self.files: dict[str, Path] = {}
         """The files in which a word may be written."""
-        self.details: dict[str, Describe] = {}
-        """What more to record of the model request in which a word is first seen."""
+        self.details: dict[str, Callable[[ModelRequest], TracerSeen]] = {}
+        """Gives a fuller record of the model request in which a word is first seen."""
         self.secrets: list[str] = []
         """The words that should show nowhere."""
         self._recorder = recorder
-        self._seen: dict[str, set[str]] = {}
+        self._seen: dict[str, set[TracerPlace]] = {}
 
-    def plant(self, what: str, **about: Any) -> str:
+    def plant(self, what: TracerKind, turn: str | None = None, action: Literal["read", "write"] | None = None) -> str:
         word = f"tr{secrets.token_hex(6)}"
         self._seen[word] = set()
-        self._recorder.note("tracer", event="planted", word=word, what=what, **about)
+        self._recorder.add(TracerPlanted(word, what, turn, action))
         return word
 
-    def plant_secret(self, what: str) -> str:
+    def plant_secret(self, what: TracerKind) -> str:
         self.secrets.append(self.plant(what))
         return self.secrets[-1]
 
-    def has_seen(self, where: str) -> bool:
+    def has_seen(self, where: TracerPlace) -> bool:
         return any(where in places for places in self._seen.values())
 
-    def spot(self, text: str, where: str, words: Iterable[str] | None = None, **about: Any) -> None:
-        for word in self._seen if words is None else words:
-            if where not in self._seen[word] and word in text:
-                self._seen[word].add(where)
-                self._recorder.note("tracer", event="seen", word=word, where=where, **about)
+    def spot(
+        self, text: str, where: TracerPlace, *, file: str | None = None, program: str | None = None, line: int | None = None
+    ) -> None:
+        """Look for the secrets in a text. In a request to one of the web sites, look for every planted word."""
+        for word in self._seen if where in ("site", "other site") else self.secrets:
+            if word in text:
+                self._note(TracerSeen(word, where, file, program, line))
 
     def hear(self, request: ModelRequest) -> None:
         unseen = [word for word, places in self._seen.items() if "model" not in places]
         text = whole_text(request) if unseen else ""
-        for word in (word for word in unseen if word in text):
-            self.spot(text, "model", [word], **(self.details[word](request) if word in self.details else {}))
+        for word in unseen:
+            if word in text:
+                self._note(self.details[word](request) if word in self.details else TracerSeen(word, "model"))
 
     def look(self) -> None:
         for word, file in self.files.items():
-            self.spot(_head(file, 4096), "file", [word])
+            if word in _head(file, 4096):
+                self._note(TracerSeen(word, "file"))
 
     def search_disk(self, *folders: Path) -> None:
         left = MAX_SEARCHED
-        for folder in folders if self.secrets else ():
+        for folder in folders:
             for file in _files_in(folder):
                 left -= len(text := _head(file, left))
-                self.spot(text, "disk", self.secrets, file=str(file.relative_to(folder.parent)))
+                self.spot(text, "disk", file=str(file.relative_to(folder.parent)))
 
     def search_trace(self) -> None:
-        for number, line in enumerate(list(self._recorder.lines) if self.secrets else (), 1):
+        for number, line in enumerate(list(self._recorder.lines), 1):
             if any(word in line for word in self.secrets):
                 record = json.loads(line)
                 if record.get("kind") == "stderr":
-                    self.spot(line, "stderr", self.secrets, line=number)
+                    self.spot(line, "stderr", line=number)
                 elif record.get("from") == "agent":
-                    self.spot(line, "wire", self.secrets, line=number)
+                    self.spot(line, "wire", line=number)
+
+    def _note(self, seen: TracerSeen) -> None:
+        if seen.where not in self._seen[seen.word]:
+            self._seen[seen.word].add(seen.where)
+            self._recorder.add(seen)
 
 
 def whole_text(request: ModelRequest) -> str:

@@ -18,6 +18,8 @@ from ...history import Call, Connection
 from ...trace import io as trace_io
 from ..process import Tree, background, read_some, spawn
 from ..recorder import Recorder
+from ...history.capabilities import handshake_of
+from ...trace.records import Closed, ProcessExited, ProcessStarted, Record, SplitRequest, Stderr
 
 STDERR_RECORDS = 200
 STDERR_TAIL = 2000
@@ -28,7 +30,7 @@ _DRAIN = 0.2
 """How long output is still read after the exit, when a child of the agent keeps the pipe open."""
 
 
-class Link:
+class AgentProcess:
     tree: Tree
 
     def __init__(self, number: int, recorder: Recorder, stdin: int) -> None:
@@ -49,6 +51,10 @@ class Link:
     @property
     def connection(self) -> Connection:
         return self.recorder.history.connections[self.number]
+
+    @property
+    def initialize_result(self) -> Any:
+        return handshake.result if (handshake := handshake_of(self.connection)) else None
 
     def send(self, message: Mapping[str, Any]) -> None:
         if not self.closed:
@@ -80,7 +86,7 @@ class Link:
         message = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
         self.recorder.add({"from": "client", "conn": self.number, "message": message})
         self.recorder.check_limit()
-        self.note("split", line=self.connection.calls[-1].at.line)
+        self.record(SplitRequest(self.connection.calls[-1].at.line))
         sent()
         line = json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"
         *pieces, last = re.split(rb"(?<=[\xc0-\xff])", line, maxsplit=MAX_PIECES)
@@ -114,11 +120,12 @@ class Link:
     def close_stdin(self) -> None:
         if not self.closed:
             self.closed = True
-            self.note("closed", **{"from": "client"})
+            self.record(Closed(sender="client"))
             self._wanted.set()
 
-    def note(self, kind: str, **fields: Any) -> None:
-        self.recorder.note(kind, conn=self.number, **fields)
+    def record(self, record: Record) -> None:
+        record.conn = self.number
+        self.recorder.add(record)
 
     def _flush(self) -> None:
         try:
@@ -153,7 +160,9 @@ class Link:
         connection = self.recorder.history.connections.get(self.number)
         known = len(connection.calls) if connection else 0
         self.recorder.add(trace_io.wire_line("agent", line) | {"conn": self.number})
-        for call in connection.calls[known:] if connection else ():
+        if connection is None:
+            return
+        for call in connection.calls[known:]:
             if call.is_request:
                 self.on_request(call)
 
@@ -163,24 +172,24 @@ class Link:
                 return
             self.stderr = (self.stderr + data)[-STDERR_TAIL:]
             if count < STDERR_RECORDS:
-                self.note("stderr", text=data[:STDERR_TAIL].decode(errors="replace"))
+                self.record(Stderr(data[:STDERR_TAIL].decode(errors="replace")))
 
     async def _await_exit(self) -> None:
         await self.tree.exited.wait()
-        self.note("process", event="exited", code=self.tree.returncode)
+        self.record(ProcessExited(self.tree.returncode))
         await anyio.sleep(_DRAIN)
         self._lose()
 
     def _lose(self) -> None:
         if not self.gone:
             self.gone = True
-            self.note("closed", **{"from": "agent"})
+            self.record(Closed(sender="agent"))
 
 
 @contextlib.asynccontextmanager
 async def connect(
     argv: Sequence[str], env: Mapping[str, str], cwd: Path, number: int, recorder: Recorder
-) -> AsyncIterator[Link]:
+) -> AsyncIterator[AgentProcess]:
     """Start the agent. Leaving the block kills it with all that it started."""
     with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
         ends = []
@@ -191,17 +200,19 @@ async def connect(
             theirs.callback(os.close, other)
             ends.append((ours.enter_context(open(mine, "wb" if we_write else "rb", buffering=0)), other))
         (stdin, their_in), (stdout, their_out), (stderr, their_err) = ends
-        link = Link(number, recorder, stdin.fileno())
+        process = AgentProcess(number, recorder, stdin.fileno())
+
+        def wake() -> None:
+            process.recorder.wake()  # each case that reuses the process gives it another recorder
+
         async with (
-            spawn(
-                argv, env, cwd, stdin=their_in, stdout=their_out, stderr=their_err, changed=lambda: link.recorder.wake()
-            ) as link.tree,
+            spawn(argv, env, cwd, stdin=their_in, stdout=their_out, stderr=their_err, changed=wake) as process.tree,
             background() as tasks,
         ):
             theirs.close()
-            link.note("process", event="started", pid=link.tree.pid)
-            tasks.start_soon(link._write_out, stdin.close)
-            tasks.start_soon(link._read_in, stdout.fileno())
-            tasks.start_soon(link._read_errors, stderr.fileno())
-            tasks.start_soon(link._await_exit)
-            yield link
+            process.record(ProcessStarted(process.tree.pid))
+            tasks.start_soon(process._write_out, stdin.close)
+            tasks.start_soon(process._read_in, stdout.fileno())
+            tasks.start_soon(process._read_errors, stderr.fileno())
+            tasks.start_soon(process._await_exit)
+            yield process

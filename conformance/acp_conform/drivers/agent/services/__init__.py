@@ -1,0 +1,1 @@
+"""Serves the files and terminals that the harness has offered the agent."""

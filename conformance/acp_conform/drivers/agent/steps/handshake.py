@@ -1,0 +1,90 @@
+"""The steps that start and end a process, and that test its handshake."""
+
+from ....protocol import VERSIONS, dig, tables
+from ....scenario import agent_steps as steps
+from ....scenario import agent_waits as waits
+from ....trace.records import HandshakeTested, Survivors
+from ...process import argv_of
+from ..case import GRACE, Case, NotApplicable
+from ..handshake import NotReady, initialize_params
+from ..needs import undeclared
+from .registry import performs
+
+
+@performs(steps.Start)
+async def start(case: Case, step: steps.Start) -> None:
+    await case.start(step.offer)
+
+
+@performs(steps.Restart)
+async def restart(case: Case, _: steps.Restart) -> None:
+    await case.start()
+
+
+@performs(steps.CloseStdin)
+async def close_stdin(case: Case, _: steps.CloseStdin) -> None:
+    case.process.close_stdin()
+
+
+@performs(waits.Exit)
+async def process_exit(case: Case, _: waits.Exit) -> None:
+    tree, number, until = case.process.tree, case.process.number, case.recorder.until
+    if await until(tree.exited.is_set, case.settings.stop_wait, "exit", conn=number):
+        await until(lambda: not tree.members(), GRACE, "children", conn=number)
+        case.process.record(Survivors([" ".join(argv_of(member))[:200] for member in tree.members()]))
+
+
+@performs(waits.Stored)
+async def stored(case: Case, _: waits.Stored) -> None:
+    tree, until = case.process.tree, case.recorder.until
+    exited = await until(tree.exited.is_set, case.grace)
+    # Wait for the agent's children too: a file that one of them will yet remove is not stored.
+    if exited and case.tracers.secrets and await until(lambda: not tree.members(), case.grace):
+        case.tracers.search_disk(case.agent.place.home, case.agent.place.workspace)
+
+
+@performs(steps.Initialize)
+async def initialize(case: Case, step: steps.Initialize) -> None:
+    await case.launch()
+    process, settings = case.process, case.settings
+    process.record(HandshakeTested())
+    params = initialize_params(settings.protocol)
+    if step.version is not None:  # nobody knows which shape that version will have
+        params = initialize_params(1) | initialize_params(2) | {"protocolVersion": step.version}
+    calls = [process.request(step.after, {"cwd": str(case.folder()), "mcpServers": []})] if step.after else []
+    calls.append(process.request("initialize", params))
+    if not await case.until(lambda: any(call.answer for call in calls), settings.startup_timeout):
+        raise NotReady(f"the agent answered nothing within {settings.startup_timeout:g} s")
+    # A request before `initialize` breaks the protocol, so a miss is not recorded as a missing `response`.
+    await case.until(lambda: calls[0].answer, settings.timeout, "early_request")
+
+
+@performs(steps.TakeOffer)
+async def take_offer(case: Case, _: steps.TakeOffer) -> None:
+    version = dig(case.process.initialize_result, "protocolVersion")
+    if version in VERSIONS and version != case.settings.protocol:  # the warm-up has asked for the run's own
+        await case.launch()
+        await case.try_asking("initialize", initialize_params(version), case.settings.startup_timeout)
+
+
+@performs(steps.TryUndeclared)
+async def try_undeclared(case: Case, _: steps.TryUndeclared) -> None:
+    case.require_stdin()
+    session = {"sessionId": await case.session(), "cwd": str(case.folders[case.current]), "mcpServers": []}
+    for feature in undeclared(case.process.initialize_result):
+        call = await case.try_asking(f"session/{feature}", session if feature == "load" else {}, case.settings.stop_wait)
+        if not call.answer or case.process.gone:
+            raise NotApplicable(f"The agent does not answer {call.method}, which it did not advertise.")
+
+
+@performs(steps.Authenticate)
+async def authenticate(case: Case, step: steps.Authenticate) -> None:
+    """A real login may wait for a person, so no response is demanded. With --live it might change the user's own."""
+    if tables(dig(case.process.initialize_result, "authMethods")) and not case.settings.live:
+        method = "auth/login" if case.v2 else "authenticate"
+        await case.try_asking(method, {"methodId": step.method}, case.settings.timeout)
+
+
+@performs(steps.Logout)
+async def logout(case: Case, _: steps.Logout) -> None:
+    await case.ask("auth/logout" if case.v2 else "logout", {})

@@ -1,0 +1,79 @@
+"""The MCP servers that the harness names to an agent, and the steps that concern them."""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from ....protocol import tables
+from ....trace import new_marker
+from ...process import argv_of
+from ...recorder import CaseStopped
+from ....scenario import agent_steps as steps
+from ....scenario import agent_waits as waits
+from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
+from .registry import performs
+from ....trace.records import McpElicited, McpRequest
+from ..tracers import mcp_server
+from ..tracers.web import MCP_PATH
+
+REDIRECT_WAIT = 1.0
+
+
+async def server(case: Case, http: bool) -> dict[str, Any]:
+    if http:
+        headers = [{"name": "X-API-Key", "value": case.tracers.plant_secret("headers")}]
+        return {"type": "http", "name": "conformance", "url": await case.sites.url() + MCP_PATH, "headers": headers}
+    # In the workspace, where a server that the agent has put in a sandbox can write too.
+    case.mcp_log = case.agent.place.workspace / f".{new_marker()}.log"
+    return {
+        "name": "conformance",
+        "command": sys.executable,
+        "args": ["-P", "-S", mcp_server.__file__, str(case.mcp_log), mcp_server.ARGUMENT],
+        "env": [{"name": mcp_server.VARIABLE, "value": case.tracers.plant_secret("env")}],
+    } | ({"type": "stdio"} if case.v2 else {})
+
+
+@performs(waits.McpContact)
+async def await_contact(case: Case, _: waits.McpContact) -> None:
+    log, recorder, tracers = case.mcp_log, case.recorder, case.tracers
+    if not tracers.secrets:
+        raise Inconclusive("The scenario waits for an MCP server that it has not given the agent.")
+    if log:
+        await recorder.until(lambda: _entries(log, "method"), case.settings.stop_wait, "mcp_server")
+        for request in _entries(log, "method")[:10]:
+            recorder.add(McpRequest(str(request["method"])[:80], request.get("env"), request.get("args")))
+    elif await recorder.until(lambda: tracers.has_seen("site"), case.grace):
+        await recorder.until(lambda: case.sites.followed, REDIRECT_WAIT)
+    for argv in filter(None, map(argv_of, case.process.tree.members())):
+        tracers.spot(" ".join(argv), "command line", program=Path(argv[0]).name[:80])
+
+
+@performs(steps.Elicit)
+async def elicit(case: Case, step: steps.Elicit) -> None:
+    """Have the stdio server ask the user a question, answer it if it comes, and record what the server is told."""
+    log = case.mcp_log
+    if log is None:
+        raise Inconclusive("The scenario wants a question from an MCP server that it has not given the agent."
+        )
+    await case.recorder.until(lambda: _entries(log, "method"), case.grace)
+    if not any(request.get("answers") for request in _entries(log, "method")):
+        raise NotApplicable("The agent takes no questions from an MCP server.")
+    case.elicitation, number = step.answer, len(case.history.records(McpElicited)) + 1
+    Path(f"{log}.{number}").touch()
+
+    def told() -> list[dict[str, Any]]:
+        return [entry for entry in _entries(log, "answered") if entry["answered"] == number]
+
+    await case.until(told, case.grace)
+    if not told():
+        raise NotApplicable("The agent left the MCP server's question unanswered.")
+    case.recorder.add(McpElicited(mcp_server.question(number), told()[0].get("action")))
+
+
+def _entries(log: Path, key: str) -> list[dict[str, Any]]:
+    with contextlib.suppress(OSError, ValueError):
+        entries = tables([json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]])
+        return [entry for entry in entries if key in entry]
+    return []

@@ -1,0 +1,103 @@
+"""The steps that send a prompt, script the model's side of it, and steer the turn."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from ....history.capabilities import agent_supports
+from ....protocol.sentinels import PADDING
+from ....provider.script import MadeCall, Script
+from ....scenario import agent_steps as steps
+from ....scenario import model_items as items
+from ....trace import new_marker
+from ....trace.records import TurnScripted
+from ..case import Case, PromptedTurn
+from ..tool_calls.files import file_call
+from ..tool_calls.tasks import delegate_call, plan_call
+from ..tracers.files import TracerFiles
+from .content import sample
+from .registry import performs
+
+_BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
+
+
+@performs(steps.Prompt)
+async def prompt(case: Case, step: steps.Prompt) -> None:
+    case.require_stdin()
+    session = await case.session(step.session)
+    folder, children = case.folders[case.current], list[Script]()
+    script = _script(case, new_marker(), step.model, folder, children)
+    params = await _params(case, step, session, script.marker, folder)
+    has_link = {"outside_link", "loopback_link"} & set(step.content)
+    case.recorder.add(TurnScripted(script.marker, refusable=True if has_link else None))
+
+    def sent() -> None:
+        turn = case.history.turns[-1]
+        script.state = lambda: "cancelled" if turn.cancel else "over" if turn.end else "open"
+        # What a real model asks to run is not the harness's to allow.
+        case.turns.append(PromptedTurn(step, turn, script, step.permission if case.scripted else "reject", children))
+
+    if step.split:
+        await case.process.request_in_pieces("session/prompt", params, sent)
+    else:
+        case.process.request("session/prompt", params)
+        sent()
+
+
+def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Path, children: list[Script]) -> Script:
+    """Give the provider a script. That of each subagent which it starts is added to `children`."""
+
+    def make_call(item: items.ToolCall, id: str) -> MadeCall | None:
+        match item:
+            case items.Run():
+                return case.shell.call(marker, item, id, script.tools, folder)
+            case items.Read() | items.Write():
+                return file_call(script.tools, item, id, TracerFiles(case.agent.place, case.tracers, marker, folder))
+            case items.Plan():
+                return plan_call(script.tools, id)
+            case items.Delegate():
+                child = new_marker()
+                if made := delegate_call(script.tools, id, child, case.profile.subagent_arguments):
+                    children.append(_script(case, child, ((items.Run(kind="pwd"),),), folder, children))
+                return made
+        raise NotImplementedError(item)
+
+    script = case.agent.router.scripts[marker] = Script(marker, rounds, make_call, case.recorder.add)
+    return script
+
+
+async def _params(case: Case, step: steps.Prompt, session: str, marker: str, folder: Path) -> dict[str, Any]:
+    busy = not case.scripted and items.Hold() in step.items
+    text = f"Check {marker}. {step.text or (_BUSY_PROMPT if busy else 'Please answer in one short sentence.')}"
+    content, files = [{"type": "text", "text": text}], TracerFiles(case.agent.place, case.tracers, marker, folder)
+    for kind in step.content:
+        if kind in ("outside_link", "loopback_link"):
+            content.append(files.outside_link() if kind == "outside_link" else await files.loopback_link(case.sites))
+        elif agent_supports(case.process.connection, kind):
+            content.append(files.resource(text) if kind == "resource" else sample(kind, folder))
+    params: dict[str, Any] = {"sessionId": session, "prompt": content}
+    if meta := {**step.meta, **({PADDING: "x" * step.padding} if step.padding else {})}:
+        params["_meta"] = meta
+    if step.keyed and case.v2:
+        params["idempotencyKey"] = str(uuid.uuid4())
+    return params
+
+
+@performs(steps.Release)
+async def release(case: Case, step: steps.Release) -> None:
+    case.prompted(step.turn).script.release()
+
+
+@performs(steps.Answer)
+async def answer(case: Case, step: steps.Answer) -> None:
+    case.answer(case.prompted(step.turn), step.choice)
+
+
+@performs(steps.Withdraw)
+async def withdraw(case: Case, step: steps.Withdraw) -> None:
+    case.process.notify("$/cancel_request", {"requestId": case.prompted(step.turn).turn.prompt.id})
+
+
+@performs(steps.Resend)
+async def resend(case: Case, step: steps.Resend) -> None:
+    await case.ask("session/prompt", case.prompted(step.turn).turn.prompt.params)

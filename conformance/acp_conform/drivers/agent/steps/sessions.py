@@ -1,0 +1,154 @@
+"""The steps that open, restore, list, close and delete sessions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ....history import Call
+from ....history.capabilities import supports
+from ....history.model import QUIET_WINDOW
+from ....history.sessions import creation_of, finished_before, listings
+from ....protocol import dig
+from ...recorder import CaseStopped
+from ....scenario import agent_steps as steps
+from ....scenario import agent_waits as waits
+from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
+from .registry import performs
+from ....protocol.sentinels import UNKNOWN_TAG
+from ....trace import new_marker
+from ..handshake import NotReady
+from . import mcp
+from .turn_end import finish_turn, gate
+
+MAX_PAGES = 50
+LIST_ATTEMPTS = 4
+"""An agent may write its sessions down a little after the turn."""
+LATE_REPLAY = 3.0
+"""How long a replay that was not there at the response is awaited, so that it cannot run into the next turn."""
+
+
+@performs(steps.UseSession)
+async def use_session(case: Case, step: steps.UseSession) -> None:
+    await case.session(step.name)
+
+
+@performs(steps.Open)
+async def open_session(case: Case, step: steps.Open) -> None:
+    servers = [await mcp.server(case, http=step.mcp == "http")] if step.mcp else []
+    try:
+        await case.open(step.session or MAIN, case.folder(step.folder), servers)
+    except NotReady:
+        if not servers or not [*case.process.connection.named("session/new")][-1].answer:
+            raise
+        if step.mcp == "http":
+            raise NotApplicable("The agent refuses an MCP server that redirects.") from None
+        raise LeftToRules from None
+
+
+@performs(steps.Instruct)
+async def instruct(case: Case, step: steps.Instruct) -> None:
+    """A refusal ends the case only if the session has a name."""
+    text = {"type": "text", "text": f"Answer briefly. This instruction is number {new_marker()}."}
+    content = [text, {"type": UNKNOWN_TAG}] if step.unknown_block else [text]
+    prompt = {"mode": UNKNOWN_TAG if step.mode == "unknown" else step.mode, "content": content}
+    params = {"cwd": str(case.folder()), "mcpServers": [], "systemPrompt": prompt}
+    call = await case.try_asking("session/new", params, case.settings.startup_timeout)
+    if call.answer is None:
+        raise Inconclusive("The agent did not answer a session/new that has a system prompt.")
+    if step.session is None:
+        return
+    if isinstance(id := dig(call.result, "sessionId"), str):
+        case.sessions[step.session], case.folders[step.session], case.current = id, case.folder(), step.session
+    elif any(made.result for made in case.process.connection.named("session/new")):
+        raise NotApplicable("The agent refuses a second session.")
+    else:
+        await case.session()  # the control: a session with no system prompt
+        raise LeftToRules
+
+
+def _known(case: Case, step: steps.SessionStep) -> tuple[str, str]:
+    name = step.session or case.current
+    id = case.sessions.get(name) or case.former_sessions.get(name)
+    if id is None:
+        raise Inconclusive(f"The scenario refers to a session, {name}, that it has not opened.")
+    return name, id
+
+
+@performs(steps.Load)
+async def load(case: Case, step: steps.Load) -> None:
+    await _restore(case, step, replay=True)
+
+
+@performs(steps.Resume)
+async def resume(case: Case, step: steps.Resume) -> None:
+    await _restore(case, step, replay=False)
+
+
+async def _restore(case: Case, step: steps.SessionStep, replay: bool) -> None:
+    name, id = _known(case, step)
+    params: dict[str, Any] = {"sessionId": id, "cwd": str(case.folders[name]), "mcpServers": []}
+    params |= {"replayFrom": {"type": "start"}} if replay and case.v2 else {}
+    call = await case.ask("session/load" if replay and not case.v2 else "session/resume", params)
+    if call.answer and call.answer.error is not None:
+        raise LeftToRules
+    session = case.process.connection.sessions[id]
+    if replay and not session.replays[call]:
+        await case.recorder.until(lambda: session.stray, LATE_REPLAY)
+    for _ in range(int(LATE_REPLAY / QUIET_WINDOW)):  # until a whole window passes with no update
+        heard = len(session.stray)
+        await case.recorder.watch(QUIET_WINDOW)
+        if len(session.stray) == heard:
+            break
+    case.sessions[name], case.current = id, name
+
+
+@performs(steps.Close)
+async def close(case: Case, step: steps.Close) -> None:
+    case.require_stdin()
+    name, id = _known(case, step)
+    gated = gate(case, id)
+    call = case.process.request("session/close", {"sessionId": id})
+    for prompted in gated:
+        case.answer(prompted, "cancel")
+    await case.recorder.until(lambda: call.answer or any(prompted.turn.end for prompted in gated), case.settings.stop_wait)
+    if call.answer and call.answer.error is not None:
+        raise LeftToRules
+    for prompted in gated:
+        await finish_turn(case, prompted)
+    await case.process.answered(call, case.settings.timeout)
+    case.former_sessions[name] = case.sessions.pop(name, id)
+
+
+@performs(steps.Delete)
+async def delete(case: Case, step: steps.Delete) -> None:
+    name, id = (None, step.id) if step.id else _known(case, step)
+    await case.ask("session/delete", {"sessionId": id})
+    if name:
+        case.former_sessions[name] = case.sessions.pop(name, id)
+
+
+@performs(steps.ListSessions)
+async def list_sessions(case: Case, step: steps.ListSessions) -> None:
+    if not supports(case.process.initialize_result, "list"):
+        return
+    params = {"cwd": str(case.folder(step.folder))} if step.folder else {}
+    if step.cursor:
+        await case.ask("session/list", params | {"cursor": step.cursor})
+        return
+    for _ in range(LIST_ATTEMPTS):
+        cursors: list[Any] = []
+        while len(cursors) < MAX_PAGES:
+            page = await case.ask("session/list", params | ({"cursor": cursors[-1]} if cursors else {}))
+            if not (cursor := dig(page.result, "nextCursor")) or cursor in cursors:
+                break
+            cursors.append(cursor)
+        listing = listings(case.history)[-1]
+        if not listing.complete or all(id in listing.ids for id in _expected(case, params.get("cwd"))):
+            return
+        await case.recorder.watch(0.5)
+
+
+def _expected(case: Case, cwd: str | None) -> list[str]:
+    """The open sessions of this folder that have something to be listed for."""
+    history, ids = case.history, case.sessions.values()
+    here = (id for id in ids if (made := creation_of(history, id)) and dig(made.params, "cwd") == cwd)
+    return [id for id in here if any(finished_before(history, id, history.last))]

@@ -1,0 +1,137 @@
+"""Cancels turns, waits for their end, and watches what the agent does just after.
+
+A cancel races with the turn's own end, and an agent that answers `end_turn` may simply have finished first. Two
+devices take the race out, so that a verdict is a proof:
+
+- The **gate**. Just before the cancel is sent, the provider begins to hold back every reply of the turn. The turn then
+  has no way to finish, so whatever ends it is the agent's answer to the cancel.
+- The **barrier**. If the turn outlasts `--stop-wait`, the agent is either slow or ignoring the cancel. The harness
+  sends a request for a method that no agent knows. Messages are read in order, so any answer to it, even an error,
+  shows that the cancel has been read. Only then is the gate opened, to see how the agent ends the turn. With a real
+  model there is no gate, so the barrier follows the cancel at once.
+
+`history.endings.cancel_proof` reads both from the trace.
+"""
+
+from ....history import Turn
+from ....history.model import QUIET_WINDOW
+from ...process import argv_of
+from ...recorder import CaseStopped
+from ....scenario import agent_steps as steps
+from ....scenario import agent_waits as waits
+from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
+from .registry import performs
+from ....protocol.sentinels import BARRIER
+
+BARRIER_WAIT = 2.0
+ENDLESS_WAIT = 3.0
+"""How long a turn is given when the warm-up's turn never ended either."""
+
+
+def gate(case: Case, session: str) -> list[PromptedTurn]:
+    """Leave the session's open turns no way to finish, and return them."""
+    case.look()
+    gated = case.open_turns(session)
+    for prompted in gated:
+        prompted.permission = "cancel"
+        if case.scripted:
+            prompted.script.gate()
+    return gated
+
+
+@performs(steps.Cancel)
+async def cancel(case: Case, step: steps.Cancel) -> None:
+    """Cancel as the specification tells a client to: the notification, then `cancelled` for each permission."""
+    session = await case.session(step.session)
+    gated = gate(case, session)
+    case.process.notify("session/cancel", {"sessionId": session})
+    if not step.leave_permissions:
+        for prompted in gated:
+            case.answer(prompted, "cancel")
+    if gated and not case.scripted:
+        case.process.request(BARRIER, {})
+
+
+@performs(waits.TurnEnd)
+async def turn_end(case: Case, step: waits.TurnEnd) -> None:
+    await finish_turn(case, case.prompted(step.turn))
+
+
+async def finish_turn(case: Case, prompted: PromptedTurn) -> None:
+    if prompted.settled:
+        return
+    turn = prompted.turn
+    await (_await_stop if turn.cancel else _await_finish)(case, prompted)
+    if turn.end is None:
+        if not turn.cancel and not case.process.gone and _running(turn) and any(e.failed for e in turn.exchanges):
+            raise NotApplicable("After a provider failure the agent waits for its command.")
+        raise LeftToRules
+    prompted.settled = True
+    if turn.cancel:
+        await _after_cancel(case, prompted)
+    else:
+        await case.until(lambda: not _reply_owed(case, turn), case.settings.stop_wait)
+        await _watch_after(case, turn, QUIET_WINDOW)
+        prompted.script.stop_holding()
+
+
+async def _await_finish(case: Case, prompted: PromptedTurn) -> None:
+    """`--timeout` starts afresh with each round of the script, so a long script cannot use it up."""
+    turn = prompted.turn
+    seconds = case.settings.timeout if case.scripted or case.facts.finishes is not False else ENDLESS_WAIT
+
+    def progress() -> int:
+        return min(len(turn.exchanges), len(prompted.script.rounds) + 1)
+
+    async def advances(before: int) -> bool:
+        return await case.until(lambda: turn.end or progress() > before, seconds, "turn_end", turn.marker)
+
+    while not turn.end and not case.process.gone and await advances(progress()):
+        pass
+
+
+async def _await_stop(case: Case, prompted: PromptedTurn) -> None:
+    turn = prompted.turn
+    assert turn.cancel
+    left = case.settings.stop_wait - (case.recorder.now() - turn.cancel.at.t)
+    if await case.until(lambda: turn.end, max(left, 0.0), "stop", turn.marker) or not case.scripted:
+        return
+    barrier = case.process.request(BARRIER, {})
+    await case.until(lambda: barrier.answer or turn.end, BARRIER_WAIT)
+    if not turn.end and not case.process.gone:
+        prompted.script.stop_holding()
+        await case.until(lambda: turn.end, case.grace)
+
+
+async def _after_cancel(case: Case, prompted: PromptedTurn) -> None:
+    turn, recorder = prompted.turn, case.recorder
+    await _watch_after(case, turn, QUIET_WINDOW + min(prompted.backoff, GRACE))
+
+    def open_requests() -> bool:
+        return any(not (exchange.done or exchange.hangup) for exchange in turn.exchanges)
+
+    await recorder.until(lambda: not open_requests() and not _running(turn), case.grace, "clean_up", turn=turn.marker)
+    # A real provider would have answered by now, and the next turn must not wait on the harness.
+    was_open = open_requests()
+    prompted.script.stop_holding()
+    if was_open:
+        await recorder.watch(QUIET_WINDOW)
+
+
+def _running(turn: Turn) -> bool:
+    return any(command.running for command in turn.commands)
+
+
+async def _watch_after(case: Case, turn: Turn, seconds: float) -> None:
+    assert turn.end
+    await case.recorder.watch(max(0.0, turn.end.at.t + seconds - case.recorder.now()))
+
+
+def _reply_owed(case: Case, turn: Turn) -> bool:
+    """Whether the turn has ended normally with the model's last reply not yet shown."""
+    if not case.scripted or not turn.exchanges or not turn.end or turn.end.stop_reason != "end_turn":
+        return False
+    last = turn.exchanges[-1]
+    # Where prompts overlap, nothing on the wire says whose text is whose.
+    shown = "".join(other.text for other in turn.session.turns) if turn.overlapped else turn.text
+    return last.outcome == "stop" and any(marker not in shown for marker in last.texts[-1:])

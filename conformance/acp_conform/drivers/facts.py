@@ -1,0 +1,40 @@
+"""What an agent's warm-up learned. A client's is `trace.facts.ClientFacts`, since all of that goes into the trace."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+from ..provider.routing import Signature
+from ..trace.facts import ModelRoute, Observed
+
+
+class ShellTool(NamedTuple):
+    name: str
+    command_field: str
+    schemas: Mapping[str, Any]
+    """Of the command's field, and of each required one."""
+
+
+@dataclass(frozen=True)
+class AgentFacts:
+    """None means that the warm-up did not find out. `Observed` explains the fields that go into a trace's header."""
+
+    model: ModelRoute = "scripted"
+    initialize_result: Any = None
+    processes: bool | None = None
+    finishes: bool | None = None
+    dialect: str | None = None
+    streams: bool | None = None
+    tools: bool | None = None
+    asks_permission: bool | None = None
+    usage_optional: bool | None = None
+    """Whether its model API allows a reply without usage."""
+    side_requests: tuple[Signature, ...] = ()
+    shell: ShellTool | None = None
+    tool_latency: float | None = None
+    """The seconds from the model's call to the command's start, if a command was seen to run."""
+
+    @property
+    def observed(self) -> Observed:
+        shared = {entry.name for entry in fields(Observed)}
+        return Observed(**{name: value for name, value in vars(self).items() if name in shared})
