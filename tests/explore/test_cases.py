@@ -13,7 +13,7 @@ from acp_conform.explore.cases import contains, reductions, size
 from acp_conform.explore.generate import generate
 from acp_conform.explore.pool import Symptom, scenario_of
 from acp_conform.mock_agents.player import script
-from acp_conform.scenario.client import steps_of
+from acp_conform.scenario import agent_steps, agent_waits
 
 both_sides = pytest.mark.parametrize("space", [agent, client], ids=["agent", "client"])
 
@@ -48,7 +48,8 @@ def test_a_saved_case_is_the_scenario_that_was_played(space, tmp_path_factory, d
     case, path = data.draw(any_case(space)), tmp_path_factory.getbasetemp() / "case.yaml"
     path.write_text(saving.dumps(space, Symptom(space.MAIN_RULE, ""), case, 1, ["A remark."]))
     [saved] = scenario.load(path)
-    assert saved.body == scenario_of(case, space, "played").body
+    played = scenario_of(case, space, "played")
+    assert (saved.steps, saved.mock, saved.settings) == (played.steps, played.mock, played.settings)
     assert saving.case_in(path, space) == case
     if space is client:
         assert len(script.load(str(path), {}).turns) == len(case)
@@ -66,16 +67,16 @@ def test_an_edited_file_no_longer_stands_for_its_outline(tmp_path: Path):
 def test_the_harness_is_a_conforming_client(case):
     """A session has one turn at a time, each turn is seen to its end, and only a held turn is released."""
     open_turns, newest, session = {}, None, "main"
-    for name, step in steps_of(scenario_of(case, agent, "case").body, None):
-        if name == "prompt":
-            session = step.get("session", session)
+    for step in scenario_of(case, agent, "case").steps:
+        if isinstance(step, agent_steps.Prompt):
+            session = step.session or session
             assert session not in open_turns.values()
-            newest = step.get("turn", object())
+            newest = step.turn or object()
             open_turns[newest] = session
-        elif name in ("wait", "release", "answer"):
-            assert step.get("turn", newest) in open_turns
-            if step.get("for") == "turn_end":
-                del open_turns[step.get("turn", newest)]
+        elif isinstance(step, agent_steps.Wait | agent_steps.TurnStep):
+            assert (step.turn or newest) in open_turns
+            if isinstance(step, agent_waits.TurnEnd):
+                del open_turns[step.turn or newest]
     assert not open_turns
 
 

@@ -10,9 +10,9 @@ import pytest
 
 from acp_conform.drivers.process import background
 from acp_conform.provider import http
-from acp_conform.provider.api import Call
 from acp_conform.provider.routing import Router
 from acp_conform.provider.script import Script
+from acp_conform.scenario.model_items import read_round
 
 pytestmark = pytest.mark.anyio
 MARKER = "mk12345678"
@@ -24,11 +24,11 @@ class Provider:
     def __init__(self, rounds):
         self.notes = []
         self.changed = anyio.Event()
-        self.script = Script(MARKER, rounds, lambda _, id: (Call(id, "shell", {"command": "ls"}), {}), self.note)
+        self.script = Script(MARKER, list(map(read_round, rounds)), lambda *_: None, self.note)
         self.router = Router(self.note, turns_have_tools=True, scripts={MARKER: self.script})
 
-    def note(self, kind, **fields):
-        self.notes.append(fields)
+    def note(self, record):
+        self.notes.append(record.to_json())
         self.changed.set()
 
     @property

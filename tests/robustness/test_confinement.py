@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from acp_conform.drivers.agent import files
+from acp_conform.drivers.agent.services import files
 
 
 @pytest.fixture

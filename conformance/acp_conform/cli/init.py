@@ -13,7 +13,6 @@ from ..config import Settings
 from ..drivers.facts import AgentFacts
 from ..drivers.target import WarmUp
 from ..errors import ConformError
-from ..protocol import dig
 from ..report import console
 from ..report.text import one_line
 from ..results.masking import Masker

@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from ..config import Settings
 from ..profiles import AgentProfile, ClientProfile, Profile
 from ..scenario import Scenario
+from ..trace.facts import ClientFacts
 from .facts import AgentFacts
 from .recorder import Recorder
 
@@ -38,7 +39,7 @@ class Target(Generic[P, F]):
 AnyTarget = Target[Profile, object]
 """For code that serves both sides, and so reads no facts."""
 AgentTarget = Target[AgentProfile, AgentFacts]
-ClientTarget = Target[ClientProfile, Any]
+ClientTarget = Target[ClientProfile, ClientFacts]
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ class Subject(Protocol):
     @property
     def reusable(self) -> bool:
         """Whether its last case left it fit for another."""
+
+    def serves(self, scenario: Scenario) -> bool:
+        """Whether it is reusable, and its running process suits this scenario."""
 
     async def play(self, scenario: Scenario) -> Recorder:
         """Run one case to its end record."""

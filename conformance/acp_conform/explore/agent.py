@@ -76,13 +76,17 @@ def points() -> list[Point]:
 
 def abilities(target: AgentTarget) -> set[str]:
     facts = target.facts
-    if facts["model"] != "scripted":
-        why = {"none": "--no-model was given", "live": "--live was given"}.get(
-            facts["model"], "the agent never called it"
-        )
-        raise ConformError(f"explore steers a turn through the scripted model, and {why}")
-    shown = {"tools": "tool_latency" in facts, "asks": facts.get("asks_permission")}
-    return {name for name in ABILITIES if shown.get(name, facts.get(name))}
+    if facts.model != "scripted":
+        why = {"none": "--no-model was given", "live": "--live was given", "unreached": "the agent never called it"}
+        raise ConformError(f"explore steers a turn through the scripted model, and {why[facts.model]}")
+    shown = {
+        "streams": facts.streams,
+        "tools": facts.tool_latency is not None,
+        "asks": facts.asks_permission,
+        "processes": facts.processes,
+        "usage_optional": facts.usage_optional,
+    }
+    return {name for name, able in shown.items() if able}
 
 
 def cases(abilities: frozenset[str]) -> st.SearchStrategy[Case]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from hypothesis import strategies as st
 
-from ..drivers.client.manual import manual_of
 from ..drivers.target import ClientTarget
 from ..errors import ConformError
 from ..history import History
@@ -49,11 +48,16 @@ def points() -> list[Point]:
 
 
 def abilities(target: ClientTarget) -> set[str]:
-    facts, manual = target.facts, manual_of(target)
-    if not facts["prompt"]:
+    facts, profile = target.facts, target.profile.completed()
+    if not facts.can_prompt:
         raise ConformError("there is nothing to explore: in the control, the profile's prompt never reached the agent")
-    shown = {"cancel": facts.get("stop"), "again": facts.get("again") and not manual.one_shot}
-    return {name for name in ("cancel", "again", "replace", "force_stop") if shown.get(name, name in manual.actions)}
+    shown = {
+        "cancel": facts.can_stop,
+        "again": facts.can_prompt_again and not profile.takes_one_prompt,
+        "replace": profile.replace,
+        "force_stop": profile.force_stop,
+    }
+    return {name for name, able in shown.items() if able}
 
 
 def cases(abilities: frozenset[str]) -> st.SearchStrategy[Case]:

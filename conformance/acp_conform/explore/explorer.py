@@ -14,10 +14,10 @@ from ..drivers.target import AnyTarget, Driver
 from ..results.model import Check, Key
 from ..runner.plan import make_plan
 from .cases import Case, contains
-from .faults import Casebook
+from .faults import FaultLog
 from .generate import generate
 from .known import Known
-from .pool import Lanes, Play, scenario_of, shortfall
+from .pool import Play, Pool, scenario_of, shortfall
 from .shrink import Shrinker
 from .space import Point, Space
 from .sweep import Sweep
@@ -62,10 +62,10 @@ class Explorer:
         self.sweep = Sweep(space, space.abilities(target), list(space.points()))
         self.search = Search()
         swept = [scenario_of(point.case, space, point.name) for point in self.sweep.points]
-        self._lanes = Lanes(target, driver, space, make_plan(target, swept, start_cpu).workers)
+        self._pool = Pool(target, driver, space, make_plan(target, swept, start_cpu).workers)
         self._deadline = anyio.current_time() + limits.seconds
-        shrinker = Shrinker(self._lanes, space, lambda case: space.needs(case) <= self.sweep.abilities)
-        self.casebook = Casebook(shrinker, Known(baseline, target, self._lanes, space), self._deadline, tell)
+        shrinker = Shrinker(self._pool, space, lambda case: space.needs(case) <= self.sweep.abilities)
+        self.fault_log = FaultLog(shrinker, Known(baseline, target, self._pool, space), self._deadline, tell)
         self._swept = anyio.Event()
         self._news = anyio.Event()
         self._searching = True
@@ -73,13 +73,13 @@ class Explorer:
     def status(self) -> str:
         sweep = self.sweep
         swept = f"{len(sweep.plays) + len(sweep.skipped)}/{len(sweep.points)}"
-        return f"sweep {swept}, search {self.search.played}, faults {len(self.casebook.faults)}"
+        return f"sweep {swept}, search {self.search.played}, faults {len(self.fault_log.faults)}"
 
     async def run(self) -> None:
         assert self.target.scratch
         set_hypothesis_home_dir(self.target.scratch / "hypothesis")
         with anyio.CancelScope(deadline=self._deadline):
-            async with self._lanes.running(), anyio.create_task_group() as tasks:
+            async with self._pool.running(), anyio.create_task_group() as tasks:
                 tasks.start_soon(self._follow_up)
                 await self.sweep.run(self._visit)
                 self._swept.set()
@@ -91,8 +91,8 @@ class Explorer:
         return await self._play(point.case, f"explore/sweep/{point.name}")
 
     async def _play(self, case: Case, name: str) -> Play:
-        play = await self._lanes.explore(case, name)
-        self.casebook.add(play)
+        play = await self._pool.explore(case, name)
+        self.fault_log.add(play)
         self._news.set()
         return play
 
@@ -103,7 +103,7 @@ class Explorer:
         reserve = min(RESERVE * self.limits.seconds, MAX_RESERVE)
         with anyio.CancelScope(deadline=self._deadline - reserve):
             async with anyio.create_task_group() as tasks:
-                for _ in range(self._lanes.width):
+                for _ in range(self._pool.width):
                     tasks.start_soon(self._feed, cases, one_at_a_time)
 
     async def _feed(self, cases: Iterator[Case], limiter: anyio.CapacityLimiter) -> None:
@@ -119,14 +119,14 @@ class Explorer:
 
     def _doomed(self, case: Case) -> bool:
         """Whether the case holds a fault that has been found, and that ends every case it is in."""
-        steady = (fault for fault in self.casebook.faults if fault.settled and fault.steady)
+        steady = (fault for fault in self.fault_log.faults if fault.settled and fault.steady)
         return any(contains(case, fault.case) and shortfall(fault.runs[0], self.space) for fault in steady)
 
     async def _follow_up(self) -> None:
         with anyio.move_on_after(self.limits.seconds / 2):
             await self._swept.wait()
         while True:
-            while task := self.casebook.next_task():
+            while task := self.fault_log.next_task():
                 await task()
             if not self._searching:
                 return

@@ -10,7 +10,7 @@ import anyio
 
 from .cases import Case, contains, size
 from .known import Known
-from .pool import Lanes, Play, Symptom
+from .pool import Play, Pool, Symptom
 from .shrink import Shrinker
 
 RUNS = 3
@@ -45,14 +45,14 @@ class Fault:
         return symptom == self.symptom and bool(self.failures) and contains(case, self.case)
 
 
-class Casebook:
+class FaultLog:
     def __init__(self, shrinker: Shrinker, known: Known, deadline: float, tell: Callable[[str], None]) -> None:
         self.known = known
         self._faults: list[Fault] = []
         self._sightings: dict[Symptom, list[Play]] = {}
         self._followed: Counter[Symptom] = Counter()
         self._shrinker = shrinker
-        self._lanes: Lanes = shrinker.lanes
+        self._pool: Pool = shrinker.pool
         self._deadline = deadline
         self._tell = tell
 
@@ -101,7 +101,7 @@ class Casebook:
         self._followed[symptom] += 1
         self._faults.append(fault := _opened(symptom, play))
         self._tell(f"confirming {symptom.rule}")
-        await self._lanes.play_all([] if fault.runs else [fault.case], True, fault.runs)
+        await self._pool.play_all([] if fault.runs else [fault.case], True, fault.runs)
 
     async def _insist(self, fault: Fault) -> None:
         """It did not fail in its first fresh process. It may be a race, or the case before it may be the cause."""
@@ -115,10 +115,10 @@ class Casebook:
 
     async def _repeat(self, fault: Fault, enough: int) -> None:
         """Play the case in fresh processes: `enough` times if all of those fail, and otherwise for a rate."""
-        await self._lanes.play_all([fault.case] * (enough - len(fault.runs)), True, fault.runs)
+        await self._pool.play_all([fault.case] * (enough - len(fault.runs)), True, fault.runs)
         while not fault.steady and len(fault.runs) < MAX_RUNS and not (enough == 1 and fault.failures):
-            await self._lanes.play_all(
-                [fault.case] * min(self._lanes.width, MAX_RUNS - len(fault.runs)), True, fault.runs
+            await self._pool.play_all(
+                [fault.case] * min(self._pool.width, MAX_RUNS - len(fault.runs)), True, fault.runs
             )
 
     async def _adopt(self, fault: Fault, case: Case, enough: int) -> bool:

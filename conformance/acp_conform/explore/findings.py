@@ -17,10 +17,10 @@ from .pool import Play, Symptom
 
 def results(explorer: Explorer, out: Path) -> list[ScenarioResult]:
     """One for each fault, which is saved on the way, and for each point of the sweep that has none."""
-    sweep, casebook = explorer.sweep, explorer.casebook
-    found = [_of_fault(explorer, fault, out) for fault in casebook.faults]
+    sweep, fault_log = explorer.sweep, explorer.fault_log
+    found = [_of_fault(explorer, fault, out) for fault in fault_log.faults]
     listed: dict[str, ScenarioResult] = {}
-    for play, symptom, _ in casebook.known.met:
+    for play, symptom, _ in fault_log.known.met:
         result = _concluded(explorer, play, play.scenario.id, out, symptom.rule)
         if listed.setdefault(result.name, result) is not result:
             first = listed[result.name]
@@ -112,7 +112,7 @@ def account(explorer: Explorer) -> list[str]:
     lines += [f"Sweep: {reason}, so {names} cannot be tried." for reason, names in _grouped(lacking)]
     short = f", {search.cut_short} of them cut short" if search.cut_short else ""
     lines += [f"Search: {search.played} generated cases played{short}, from --seed {explorer.limits.seed}."]
-    unplayable = explorer.casebook.known.unplayable
+    unplayable = explorer.fault_log.known.unplayable
     return lines + [f"The baseline lists {name}, which cannot be played: {why}" for name, why in unplayable.items()]
 
 

@@ -9,7 +9,7 @@ from ..errors import ConformError
 from ..results.model import Key
 from ..scenario import Scenario
 from .cases import Case, contains
-from .pool import Lanes, Play, Symptom
+from .pool import Play, Pool, Symptom
 from .saving import case_in
 from .space import Space
 
@@ -26,14 +26,14 @@ class Listed(NamedTuple):
 
 
 class Known:
-    def __init__(self, entries: Mapping[Key, str], target: AnyTarget, lanes: Lanes, space: Space) -> None:
+    def __init__(self, entries: Mapping[Key, str], target: AnyTarget, pool: Pool, space: Space) -> None:
         self.met: list[Listed] = []
         self.unplayable: dict[str, str] = {}
         """The listed scenarios that could not be loaded, and why."""
         self._side, self._protocol = target.profile.side, target.settings.protocol
         ours = ((key, section) for key, section in entries.items() if key[1:3] == (self._protocol, self._side))
         self._waiting = {key: section for key, section in ours if section != "inconclusive"}
-        self._lanes = lanes
+        self._pool = pool
         self._space = space
 
     def explains(self, symptom: Symptom, case: Case) -> bool:
@@ -55,7 +55,7 @@ class Known:
     async def _learn(self, scenario: Scenario, rule: str, plays: int) -> None:
         case = (scenario.path and case_in(scenario.path, self._space)) or ()
         for _ in range(plays):
-            play = await self._lanes.replay(scenario)
+            play = await self._pool.replay(scenario)
             for symptom in play.symptoms:
                 if symptom.rule == rule:
                     self.met.append(Listed(play, symptom, case))

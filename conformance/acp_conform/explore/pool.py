@@ -1,4 +1,4 @@
-"""Plays cases side by side. Each lane keeps its subject for as long as that can serve another case."""
+"""Plays cases side by side. Each worker keeps its subject for as long as that can serve another case."""
 
 import contextlib
 from collections.abc import AsyncIterator, Iterable
@@ -12,6 +12,7 @@ from .. import scenario as scenarios
 from ..drivers.recorder import Recorder
 from ..drivers.target import AnyTarget, Driver
 from ..results.model import Check, result_of
+from ..rules.judge import shortfall as trace_shortfall
 from ..scenario import Scenario
 from .cases import Case
 from .space import Space
@@ -51,7 +52,7 @@ class _Job:
     play: Play | None = None
 
 
-class Lanes:
+class Pool:
     def __init__(self, target: AnyTarget, driver: Driver, space: Space, width: int) -> None:
         self.width = width
         self._target = target
@@ -69,7 +70,7 @@ class Lanes:
             tasks.cancel_scope.cancel()
 
     async def explore(self, case: Case, name: str) -> Play:
-        """Play a new case, once no lane is wanted for following up a finding."""
+        """Play a new case, once no worker is wanted for following up a finding."""
         return await self._submit(_Job(case, scenario_of(case, self._space, name), fresh=False, urgent=False))
 
     async def replay(self, scenario: Scenario) -> Play:
@@ -114,7 +115,7 @@ class Lanes:
                     job.play = Play(job.case, job.scenario, recorder, checks, earlier)
                     job.done.set()
                     earlier, job = job.case, await self._next()
-                    if job.fresh or not subject.reusable:
+                    if job.fresh or not subject.serves(job.scenario):
                         break
 
 
@@ -125,9 +126,7 @@ def scenario_of(case: Case, space: Space, name: str) -> Scenario:
 def shortfall(play: Play, space: Space) -> tuple[str, str] | None:
     """The verdict and the reason, if a case did not run to its end."""
     history = play.recorder.history
-    for note in history.noted("limit"):
-        return "inconclusive", f"The case was stopped at a limit of the harness: {note['reason']}."
-    for note in history.noted("skip"):
-        return str(note["verdict"]), str(note["reason"])
+    if found := trace_shortfall(history):
+        return found.outcome, found.message
     reason = space.unfinished(history)
     return ("inconclusive", reason) if reason else None

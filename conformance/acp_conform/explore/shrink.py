@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import anyio
 
 from .cases import Case, reductions, size
-from .pool import Lanes, Play, Symptom
+from .pool import Play, Pool, Symptom
 from .space import Space
 
 
 @dataclass
 class Shrinker:
-    lanes: Lanes
+    pool: Pool
     space: Space
     playable: Callable[[Case], bool]
 
@@ -27,11 +27,11 @@ class Shrinker:
         while waiting := [other for other in self.candidates(case) if other not in tried]:
             if anyio.current_time() >= until:
                 return case, False
-            group = waiting[: self.lanes.width]
+            group = waiting[: self.pool.width]
             failing: list[Case] = []
             for _ in range(tries):
                 plays: list[Play] = []
-                await self.lanes.play_all(group, fresh, plays)
+                await self.pool.play_all(group, fresh, plays)
                 failing = [play.case for play in plays if symptom in play.symptoms]
                 if failing or anyio.current_time() >= until:
                     break

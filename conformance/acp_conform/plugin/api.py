@@ -5,20 +5,20 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import pytest
 from anyio.from_thread import BlockingPortal
 
 from .. import scenario
 from ..drivers import agent
-from ..drivers.target import AgentTarget
+from ..drivers.target import AgentTarget, AnyTarget
 from ..errors import ConformError
 from ..report import console
 from ..results import baseline
 from ..results.model import Run, ScenarioResult, SubjectInfo
 from ..runner.outcome import conclude
-from ..runner.worker import event_loop, player
+from ..runner.worker import event_loop, worker
 from ..scenario import Scenario
 from ..trace.records import Skip
 from .setup import failing_plainly
@@ -44,12 +44,12 @@ class Ending:
 class Subject:
     """An agent or a client that is known to start."""
 
-    def __init__(self, target: AgentTarget) -> None:
+    def __init__(self, target: AnyTarget) -> None:
         self._target = target
 
     def run(self, chosen: Scenario) -> Mapping[str, str]:
         """Play a scenario, and return each rule's verdict. What would make `run` exit 1 or 3 fails the test."""
-        with failing_plainly(), player(self._target) as current:
+        with failing_plainly(), worker(self._target) as current:
             result = current.play(chosen).result
         return _enforce(result, self._target)
 
@@ -58,8 +58,9 @@ class Subject:
         with failing_plainly():
             if self._target.profile.side != "agent":
                 raise ConformError("the acp_agent fixture drives an agent, but the subject is a client")
-        with event_loop() as loop, loop.wrap_async_context_manager(agent.start(self._target)) as subject:
-            yield AgentCase(name, self._target, loop, subject)
+        target = cast(AgentTarget, self._target)
+        with event_loop() as loop, loop.wrap_async_context_manager(agent.start(target)) as subject:
+            yield AgentCase(name, target, loop, subject)
 
 
 class AgentCase:
@@ -134,7 +135,7 @@ def _given(**fields: Any) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _enforce(result: ScenarioResult, target: AgentTarget, *reasons: str) -> dict[str, str]:
+def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[str, str]:
     run = Run(SubjectInfo(target.profile.side, target.profile.name or target.profile.side), [result])
     if target.settings.baseline:
         with failing_plainly():

@@ -10,11 +10,11 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from ..trace import MARKER, new_marker
+from ..trace.records import InvalidRequest, Record, SideRequest
 from . import dialects
 from .api import BadRequest, Dialect, ModelRequest, Text, Usage
 from .http import Request, Response
 from .script import Script
-from ..trace.records import InvalidRequest, Record, SideRequest
 
 SIDE_USAGE = Usage(1, 1)
 SIDE_TEXT = "Conformance check"

@@ -2,17 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 import anyio
 
-from ..trace import MARKER, new_marker
+from ..scenario import model_items as items
+from ..trace import MARKER, new_marker, records
 from .api import Call, Dialect, Finish, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
 from .http import Response
-from ..scenario import model_items as items
-from ..trace import records
 
 MadeCall = tuple[Call, records.ModelCall]
 """A tool call, and what the trace says of it."""

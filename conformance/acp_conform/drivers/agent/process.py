@@ -15,11 +15,11 @@ import anyio
 
 from ... import jsonrpc
 from ...history import Call, Connection
+from ...history.capabilities import handshake_of
 from ...trace import io as trace_io
+from ...trace.records import Closed, ProcessExited, ProcessStarted, Record, SplitRequest, Stderr
 from ..process import Tree, background, read_some, spawn
 from ..recorder import Recorder
-from ...history.capabilities import handshake_of
-from ...trace.records import Closed, ProcessExited, ProcessStarted, Record, SplitRequest, Stderr
 
 STDERR_RECORDS = 200
 STDERR_TAIL = 2000

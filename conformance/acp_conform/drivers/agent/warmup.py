@@ -2,7 +2,7 @@
 
 import contextlib
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 
@@ -10,25 +10,25 @@ from ... import jsonrpc
 from ...errors import ConformError
 from ...history import Turn
 from ...history.model import QUIET_WINDOW
+from ...profiles import AgentProfile
 from ...protocol import dig
 from ...provider.api import Dialect, ModelRequest
 from ...provider.routing import signature
 from ...scenario import Scenario
-from ...trace import new_marker
-from ...trace.facts import Observed, RunSettings
-from ..recorder import CaseStopped, Recorder
-from ..target import Target, WarmUp
 from ...scenario.agent_steps import Prompt
 from ...scenario.model_items import Run
+from ...trace import new_marker
+from ...trace.facts import Observed, RunSettings
 from ...trace.records import InvalidRequest, Limit
 from ..facts import AgentFacts
+from ..recorder import CaseStopped, Recorder
+from ..target import Target, WarmUp
 from . import handshake
 from .case import Case
 from .steps.prompt import prompt
 from .steps.turn_end import ENDLESS_WAIT
 from .subject import prepare
 from .tool_calls.shell import Shell, find_tool
-from ...profiles import AgentProfile
 
 UNREACHED = (
     "The agent never called the scripted provider{seen}, so most scenarios are inconclusive. Either point it there: it "

@@ -6,8 +6,7 @@ from ....history import Call
 from ....history.sessions import creation_of, option_id, option_values
 from ....protocol import dig, tables
 from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
-from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
+from ..case import Case
 from .registry import performs
 
 ATTEMPTS = 3

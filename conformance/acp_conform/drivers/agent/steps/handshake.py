@@ -72,7 +72,9 @@ async def try_undeclared(case: Case, _: steps.TryUndeclared) -> None:
     case.require_stdin()
     session = {"sessionId": await case.session(), "cwd": str(case.folders[case.current]), "mcpServers": []}
     for feature in undeclared(case.process.initialize_result):
-        call = await case.try_asking(f"session/{feature}", session if feature == "load" else {}, case.settings.stop_wait)
+        call = await case.try_asking(
+            f"session/{feature}", session if feature == "load" else {}, case.settings.stop_wait
+        )
         if not call.answer or case.process.gone:
             raise NotApplicable(f"The agent does not answer {call.method}, which it did not advertise.")
 

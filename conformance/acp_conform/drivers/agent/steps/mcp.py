@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ....protocol import tables
-from ....trace import new_marker
-from ...process import argv_of
-from ...recorder import CaseStopped
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
-from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
-from .registry import performs
+from ....trace import new_marker
 from ....trace.records import McpElicited, McpRequest
+from ...process import argv_of
+from ..case import Case, Inconclusive, NotApplicable
 from ..tracers import mcp_server
 from ..tracers.web import MCP_PATH
+from .registry import performs
 
 REDIRECT_WAIT = 1.0
 
@@ -55,8 +54,7 @@ async def elicit(case: Case, step: steps.Elicit) -> None:
     """Have the stdio server ask the user a question, answer it if it comes, and record what the server is told."""
     log = case.mcp_log
     if log is None:
-        raise Inconclusive("The scenario wants a question from an MCP server that it has not given the agent."
-        )
+        raise Inconclusive("The scenario wants a question from an MCP server that it has not given the agent.")
     await case.recorder.until(lambda: _entries(log, "method"), case.grace)
     if not any(request.get("answers") for request in _entries(log, "method")):
         raise NotApplicable("The agent takes no questions from an MCP server.")

@@ -2,7 +2,7 @@
 
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
-from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
+from ..case import Case, NotApplicable
 from .registry import performs
 
 

@@ -1,22 +1,18 @@
 """The steps that open, restore, list, close and delete sessions."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from ....history import Call
 from ....history.capabilities import supports
 from ....history.model import QUIET_WINDOW
 from ....history.sessions import creation_of, finished_before, listings
 from ....protocol import dig
-from ...recorder import CaseStopped
-from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
-from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
-from .registry import performs
 from ....protocol.sentinels import UNKNOWN_TAG
+from ....scenario import agent_steps as steps
 from ....trace import new_marker
+from ..case import MAIN, Case, Inconclusive, LeftToRules, NotApplicable
 from ..handshake import NotReady
 from . import mcp
+from .registry import performs
 from .turn_end import finish_turn, gate
 
 MAX_PAGES = 50
@@ -109,7 +105,9 @@ async def close(case: Case, step: steps.Close) -> None:
     call = case.process.request("session/close", {"sessionId": id})
     for prompted in gated:
         case.answer(prompted, "cancel")
-    await case.recorder.until(lambda: call.answer or any(prompted.turn.end for prompted in gated), case.settings.stop_wait)
+    await case.recorder.until(
+        lambda: call.answer or any(prompted.turn.end for prompted in gated), case.settings.stop_wait
+    )
     if call.answer and call.answer.error is not None:
         raise LeftToRules
     for prompted in gated:

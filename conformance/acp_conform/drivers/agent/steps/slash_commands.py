@@ -2,10 +2,8 @@
 
 from ....history.model import QUIET_WINDOW
 from ....history.sessions import commands_of
-from ...recorder import CaseStopped
 from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
-from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
+from ..case import Case, NotApplicable
 from .registry import performs
 
 LIST_WAIT = 2.0

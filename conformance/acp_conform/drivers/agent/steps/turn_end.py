@@ -15,13 +15,11 @@ devices take the race out, so that a verdict is a proof:
 
 from ....history import Turn
 from ....history.model import QUIET_WINDOW
-from ...process import argv_of
-from ...recorder import CaseStopped
+from ....protocol.sentinels import BARRIER
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
-from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
+from ..case import GRACE, Case, LeftToRules, NotApplicable, PromptedTurn
 from .registry import performs
-from ....protocol.sentinels import BARRIER
 
 BARRIER_WAIT = 2.0
 ENDLESS_WAIT = 3.0

@@ -2,20 +2,18 @@
 but for the last three: those record the miss for a rule, and the case goes on.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from itertools import pairwise
 
 import anyio
 
 from ....history import Exchange
-from ...recorder import CaseStopped
-from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
-from ..case import GRACE, MAIN, Case, Inconclusive, LeftToRules, NotApplicable, PromptedTurn
-from .registry import performs
 from ....history.updates import kept_updates
+from ....scenario import agent_waits as waits
+from ..case import Case, Inconclusive, NotApplicable, PromptedTurn
 from ..tool_calls.shell import NO_TOOL, find_tool
 from .prompt import prompt
+from .registry import performs
 from .turn_end import finish_turn
 
 SHOW_WAIT = 2.0

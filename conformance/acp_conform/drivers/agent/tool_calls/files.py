@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Literal
 
 from ....protocol import dig
 from ....provider.api import Call, Tool
 from ....provider.script import MadeCall
-from ....trace import new_marker
 from ....scenario.model_items import Read, Write
+from ....trace import new_marker
 from ....trace.records import ModelCall
 from ..tracers.files import TracerFiles
 from .arguments import fields_of, filler, required_of

@@ -4,23 +4,23 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import psutil
 
+from ....profiles import AgentProfile
 from ....protocol import dig
 from ....provider.api import Call, Tool
 from ....provider.script import MadeCall
-from ....trace import new_marker
-from ...process import argv_of, is_alive
-from ...recorder import Recorder
-from ....profiles import AgentProfile
 from ....scenario.model_items import Run
+from ....trace import new_marker
 from ....trace.records import CommandSeen, ModelCall
 from ...facts import ShellTool
+from ...process import argv_of, is_alive
+from ...recorder import Recorder
 from .arguments import fields_of, filler, required_of
 
 COMMANDS = {
@@ -48,7 +48,7 @@ def find_tool(tools: Iterable[Tool], name: str | None) -> ShellTool | None:
             field = field or next(iter(required or fields), "command")
         elif name or not field or not _SHELL_NAME.search(tool.name):
             continue
-        schemas = {key: fields[key] if isinstance(fields.get(key), dict) else {} for key in [*required, field]}
+        schemas: Any = {key: fields[key] if isinstance(fields.get(key), dict) else {} for key in [*required, field]}
         found.append(ShellTool(tool.name, field, schemas))
     return min(found, key=lambda tool: (len(tool.schemas), len(tool.name)), default=None)
 

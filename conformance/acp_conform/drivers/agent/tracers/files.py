@@ -5,11 +5,10 @@ from typing import Any, Literal
 
 from ....provider.api import ModelRequest
 from ....trace import new_marker
-from ...environment import Surroundings
 from ....trace.records import TracerKind, TracerSeen
+from ...environment import Surroundings
 from .watch import Tracers, whole_text
 from .web import Sites
-
 
 
 class TracerFiles:

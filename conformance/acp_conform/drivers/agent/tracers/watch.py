@@ -4,14 +4,13 @@ import contextlib
 import json
 import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from dataclasses import replace
 from typing import Literal
 
 from ....provider.api import ModelRequest
-from ...recorder import Recorder
 from ....trace.records import TracerKind, TracerPlace, TracerPlanted, TracerSeen
+from ...recorder import Recorder
 
 MAX_SEARCHED = 256 * 1024 * 1024
 
@@ -41,7 +40,13 @@ class Tracers:
         return any(where in places for places in self._seen.values())
 
     def spot(
-        self, text: str, where: TracerPlace, *, file: str | None = None, program: str | None = None, line: int | None = None
+        self,
+        text: str,
+        where: TracerPlace,
+        *,
+        file: str | None = None,
+        program: str | None = None,
+        line: int | None = None,
     ) -> None:
         """Look for the secrets in a text. In a request to one of the web sites, look for every planted word."""
         for word in self._seen if where in ("site", "other site") else self.secrets:
