@@ -59,9 +59,8 @@ class Player:
         facts = self._facts(f"{profile}-{protocol}", Target(loaded, settings, None))
         command = (sys.executable, *loaded.command[1:], f"--faults={fault}", f"--stop-wait={stop_wait}")
         if fault:  # what never comes is waited for in full
-            changes, settings = {"show_wait": 1.5, **changes}, replace(settings, timeout=4)
+            changes, settings = {"show_wait": 1, **changes}, replace(settings, timeout=3)
         changes["stop_wait"] = declared_wait or stop_wait
-        changes["options"] = {**loaded.options, **changes}  # TRANSITIONAL
         return Target(replace(loaded, command=command, **changes), settings, facts)
 
     def _facts(self, name, target):
