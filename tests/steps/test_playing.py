@@ -1,0 +1,74 @@
+"""Steps played on the reference agent, through the driver and with no run around them."""
+
+from pathlib import Path
+
+import pytest
+
+from acp_conform import profiles, scenario
+from acp_conform.config import Settings
+from acp_conform.drivers import agent
+from acp_conform.drivers.agent.steps import background
+from acp_conform.drivers.target import Target
+from acp_conform.rules import judge
+from acp_conform.trace.records import Offer, ProcessStarted, Skip, Wait
+
+pytestmark = pytest.mark.anyio
+
+END = {"wait": "turn_end"}
+FILES = {"start": {"offer": ["fs"]}}
+_facts = {}
+
+
+async def reference(protocol=1, **settings):
+    profile = profiles.load("reference")
+    if protocol not in _facts:
+        _facts[protocol] = (await agent.warm_up(Target(profile, Settings(protocol=protocol), None))).facts
+    return agent.start(Target(profile, Settings(protocol=protocol, **settings), _facts[protocol]), reuse=True)
+
+
+def of(*steps):
+    return scenario.parse({"steps": list(steps)}, "mine", Path("mine.yaml"))[0]
+
+
+def prompt(*model, **fields):
+    return {"prompt": {"model": list(model), **fields}}
+
+
+async def test_a_prompt_after_finish_background_plays_its_script(monkeypatch):
+    monkeypatch.setattr(background, "LINGER", 0.3)
+    async with await reference(2) as subject:
+        steps = prompt({"run": "background"}), END, "finish_background", prompt("text"), END
+        history = (await subject.play(of(*steps))).history
+    assert history.records(Skip) == []
+    assert history.turns[-1].exchanges
+    assert [rule.id for rule, _, finding in judge(history) if finding.outcome == "violated"] == []
+
+
+async def test_a_wait_is_about_the_turn_that_it_names():
+    """The first turn has reported `requires_action` and not withdrawn its request. The newest is the opposite."""
+    asking = prompt("run", turn="first", permission="hold"), {"wait": "permission"}
+    waits = [{"wait": {"for": event, "turn": "first"}} for event in ("requires_action", "withdrawal")]
+    async with await reference(2, stop_wait=0.3) as subject:
+        history = (await subject.play(of(*asking, prompt("text", session="other"), END, *waits))).history
+    assert [wait.awaited for wait in history.records(Wait) if wait.missed] == ["withdrawal"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "reusable"),
+    [(["close_stdin"], True), (["logout"], False), ([prompt({"write": "hook"}), END], False)],
+)
+async def test_a_restart_mends_a_spoiled_process_but_not_spoiled_folders(steps, reusable):
+    async with await reference(allow_logout=True) as subject:
+        history = (await subject.play(of(*steps, "restart"))).history
+        assert len(history.records(ProcessStarted)) == 2
+        assert subject.serves(of("prompt")) == reusable
+
+
+async def test_a_process_serves_only_the_offer_that_it_was_started_with():
+    async with await reference() as subject:
+        await subject.play(of(FILES))
+        assert [subject.serves(of(step)) for step in (FILES, "prompt", "start", "initialize")] == [True, *[False] * 3]
+        history = (await subject.play(of(FILES, {"serve": "errors"}))).history
+        assert history.records(ProcessStarted) == []
+        assert [offer.names for offer in history.records(Offer)] == [["fs"]]
+        assert not subject.serves(of(FILES))
