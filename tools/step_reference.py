@@ -72,13 +72,16 @@ def tables() -> dict[str, str]:
         "procedures": _table(head, (_step(f"`{name}`", kind) for name, kind in agent.items() if kind.PROCEDURE)),
         "prompt fields": _table("Field | Values | Meaning", _prompt_fields()),
         "model items": _table(
-            "Item | Takes | The model", ((f"`{name}`", _fields(kind, name), kind.__doc__) for name, kind in items.items())
+            "Item | Takes | The model",
+            ((f"`{name}`", _fields(kind, name), kind.__doc__) for name, kind in items.items()),
         ),
         "agent events": _table(
             "`wait` | Takes | Until", ((f"`{name}`", _fields(kind), kind.__doc__) for name, kind in waits.items())
         ),
         "client steps": _table(head, (_step(", ".join(names), kind) for kind, names in client.items())),
-        "client events": _table("`wait` | Waits for", ((f"`{name}`", text) for name, text in client_steps.EVENTS.items())),
+        "client events": _table(
+            "`wait` | Waits for", ((f"`{name}`", text) for name, text in client_steps.EVENTS.items())
+        ),
     }
 
 

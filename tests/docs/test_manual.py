@@ -5,8 +5,9 @@ import re
 import pytest
 
 from acp_conform import config, profiles, scenario
+from acp_conform.protocol import sentinels
 from support import PAGES, REFERENCE, ROOT, examples
-from tools import rule_reference
+from tools import rule_reference, step_reference
 
 
 def text_of(page):
@@ -31,6 +32,18 @@ def test_each_link_leads_to_a_file_and_a_heading(page):
 
 def test_the_readme_leads_to_every_page():
     assert [page for page in PAGES[1:] if f"({page})" not in text_of("README.md")] == []
+
+
+def test_the_step_tables_are_current_and_all_there():
+    text = "".join(map(text_of, step_reference.PAGES))
+    assert text == step_reference.filled(text), "run tools/step_reference.py"
+    assert sorted(re.findall(r"<!-- table: (.*) -->", text)) == sorted(step_reference.tables())
+
+
+def test_each_sentinel_is_described():
+    values = [value for name, value in vars(sentinels).items() if name.isupper() and name != "OURS"]
+    words = [word for value in values for word in ([value] if isinstance(value, str | int) else value)]
+    assert [word for word in words if f"`{word}`" not in text_of("docs/scenarios.md")] == []
 
 
 def test_the_example_files_load(tmp_path):

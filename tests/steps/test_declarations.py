@@ -71,9 +71,15 @@ def test_a_variant_needs_only_what_its_own_steps_need():
 
 def test_the_reuse_order_groups_offers_and_puts_spoilers_last():
     files = {"start": {"offer": ["fs"]}}
-    plans = [["prompt", "prompt"], ["logout"], [files, "prompt", "prompt"], [files, {"serve": "errors"}], ["initialize"]]
+    plans = [
+        ["prompt", "prompt"],
+        ["logout"],
+        [files, "prompt", "prompt"],
+        [files, {"serve": "errors"}],
+        ["initialize"],
+    ]
     ordered = [parse(*steps)[0] for steps in plans]
-    assert sorted(reversed(ordered), key=lambda each: each.reuse_order) == ordered
+    assert sorted(ordered[1::2] + ordered[::2], key=lambda each: each.reuse_order) == ordered
 
 
 def test_a_follow_up_is_seen_in_version_1_which_reports_no_state():

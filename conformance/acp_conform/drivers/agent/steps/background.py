@@ -1,5 +1,6 @@
 """The steps for work that goes on beside a turn: a background command, and a subagent."""
 
+from ....history import Turn
 from ....history.model import QUIET_WINDOW
 from ....history.updates import kept_updates
 from ....scenario import agent_steps as steps
@@ -22,16 +23,17 @@ async def finish_background(case: Case, _: steps.FinishBackground) -> None:
     if not command.started or command.ended:
         raise NotApplicable("The agent did not keep the command running after its turn.")
     word = case.tracers.plant("follow-up", turn.marker)
-
-    def followed_up() -> bool:
-        states = kept_updates(turn.session, "state_update")  # version 1 has none
-        shown = any(word in update.text for update in (*turn.session.stray, *turn.updates))
-        return shown and (not states or states[-1].state == "idle")
-
     with router.answering(lambda *_: f"{word} follows from the command's end."):
         case.shell.finish_background()
-        await case.until(followed_up, GRACE)
+        await case.until(lambda: followed_up(turn, word), GRACE)
         await case.recorder.watch(LINGER)
+
+
+def followed_up(turn: Turn, word: str) -> bool:
+    """Whether the agent has shown the word, and is idle again as far as it reports: version 1 reports no state."""
+    states = kept_updates(turn.session, "state_update")
+    shown = any(word in update.text for update in (*turn.session.stray, *turn.updates))
+    return shown and (not states or states[-1].state == "idle")
 
 
 @performs(waits.Subagent)
