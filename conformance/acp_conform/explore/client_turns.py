@@ -56,8 +56,10 @@ def _tidy_turn(turn: Turn) -> Turn:
         word = "ask" if word in ANSWERED and "ask" in output else word
         output += [word] if _possible(word, output) else []
     late: list[str] = []
-    for word in turn.late if turn.stop == "cancel" else ():
-        late += [word] if _possible(word, output + late) and (word != "pause" or word not in late) else []
+    if turn.stop == "cancel":
+        for word in turn.late:
+            if _possible(word, output + late) and (word != "pause" or word not in late):
+                late.append(word)
     return replace(turn, output=tuple(output), late=tuple(late), ending="ignore" if turn.stop in FORCED else ending)
 
 

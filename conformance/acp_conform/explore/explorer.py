@@ -118,7 +118,7 @@ class Explorer:
             search.violated.update(symptom.rule for symptom in play.symptoms)
 
     def _doomed(self, case: Case) -> bool:
-        """Whether the case holds a fault that has been found, and that ends every case it is in."""
+        """Whether the case contains a known steady fault that would stop it before its end."""
         steady = (fault for fault in self.fault_log.faults if fault.settled and fault.steady)
         return any(contains(case, fault.case) and shortfall(fault.runs[0], self.space) for fault in steady)
 

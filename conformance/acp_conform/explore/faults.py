@@ -64,7 +64,7 @@ class FaultLog:
 
     @property
     def faults(self) -> list[Fault]:
-        """What there is to report now. A symptom that is confirmed, or known, needs no word on its doubtful cases."""
+        """The faults to report. An unconfirmed one is left out if its symptom is confirmed or in the baseline."""
         confirmed = [fault for fault in self._faults if fault.failures]
         sightings = ((symptom, play) for symptom, plays in self._sightings.items() for play in plays)
         doubtful: dict[Symptom, Fault] = {}
@@ -75,7 +75,7 @@ class FaultLog:
         return [*confirmed, *doubtful.values()]
 
     def next_task(self) -> Callable[[], Awaitable[None]] | None:
-        """What tells most for its time comes first: a verdict on a new symptom, then shrinking, then the races."""
+        """The most useful work first: confirming a new symptom, then shrinking, then replaying intermittent faults."""
         for symptom, plays in self._sightings.items():
             plays[:] = [play for play in plays if not self._explained(symptom, play.case)]
         waiting = [symptom for symptom, plays in self._sightings.items() if plays and self._followed[symptom] < CAUSES]
@@ -148,7 +148,7 @@ class FaultLog:
                     break
             elif fresh:
                 break
-            else:  # what the reused processes remembered has misled the shrinking
+            else:  # the smaller case failed only because of state left in a reused process
                 fresh = True
         self._faults = [old for old in self._faults if old is fault or not fault.explains(old.symptom, old.case)]
         fault.settled = True

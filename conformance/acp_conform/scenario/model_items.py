@@ -138,6 +138,6 @@ def read_round(tables: Sequence[Mapping[str, Any]]) -> Round:
             raise BadStep("nothing can follow a failure in its round; for a retry, give a list of rounds", "model")
         if isinstance(item, HttpError) and any(other != Hold() for other in items[:index]):
             raise BadStep("an HTTP error comes before any output; inside a stream, use stream_error", "model")
-        if isinstance(item, ToolCall) and item.partial and later != [Cut]:
+        if "partial" in tables[index] and later != [Cut]:
             raise BadStep("a partial call must be followed by `cut`", "model")
     return items

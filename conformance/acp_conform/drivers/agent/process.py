@@ -39,6 +39,8 @@ class AgentProcess:
         self.on_request: Callable[[Call], None] = self.refuse
         self.gone = False
         """Whether the agent can no longer say anything."""
+        self.exited = False
+        """Whether its exit is in the trace."""
         self.closed = False
         """Whether the harness has closed the agent's stdin."""
         self.stderr = b""
@@ -176,6 +178,7 @@ class AgentProcess:
 
     async def _await_exit(self) -> None:
         await self.tree.exited.wait()
+        self.exited = True
         self.record(ProcessExited(self.tree.returncode))
         await anyio.sleep(_DRAIN)
         self._lose()

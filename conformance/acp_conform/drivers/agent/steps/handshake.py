@@ -29,7 +29,7 @@ async def close_stdin(case: Case, _: steps.CloseStdin) -> None:
 @performs(waits.Exit)
 async def process_exit(case: Case, _: waits.Exit) -> None:
     tree, number, until = case.process.tree, case.process.number, case.recorder.until
-    if await until(tree.exited.is_set, case.settings.stop_wait, "exit", conn=number):
+    if await until(lambda: case.process.exited, case.settings.stop_wait, "exit", conn=number):
         await until(lambda: not tree.members(), GRACE, "children", conn=number)
         case.process.record(Survivors([" ".join(argv_of(member))[:200] for member in tree.members()]))
 
@@ -37,7 +37,7 @@ async def process_exit(case: Case, _: waits.Exit) -> None:
 @performs(waits.Stored)
 async def stored(case: Case, _: waits.Stored) -> None:
     tree, until = case.process.tree, case.recorder.until
-    exited = await until(tree.exited.is_set, case.grace)
+    exited = await until(lambda: case.process.exited, case.grace)
     # Wait for the agent's children too: a file that one of them will yet remove is not stored.
     if exited and case.tracers.secrets and await until(lambda: not tree.members(), case.grace):
         case.tracers.search_disk(case.agent.place.home, case.agent.place.workspace)
