@@ -61,7 +61,7 @@ def test_faults_that_the_catalogue_misses_are_found_together_shrunk_and_repeated
 
 
 def test_the_sweep_alone_finds_a_fault_at_one_boundary(explore, tmp_path):
-    outcome = explore(*support.faults("failure-strands-tools"), "--env", "REFERENCE_TRAITS=no-retry,no-permission")
+    outcome = explore(*support.faults("failure-strands-tools"))
     assert outcome.findings == {"tool.finalized"}, outcome
     assert ("tool.finalized", "A provider error while a command runs") in saved(tmp_path)
 
