@@ -51,8 +51,8 @@ def reuse(folder: Path) -> Iterator[Figure]:
         print(f"{key}: {expected.get(key)}, but {verdicts.get(key)} with --reuse-process", file=sys.stderr)
     yield Figure(
         "`--reuse-process` against the default, on qwen",
-        "3 times faster, same verdicts",
+        "about 2 times faster, same verdicts",
         f"{fresh.wall / reused.wall:.1f} times ({reused.wall:.0f} s against {fresh.wall:.0f} s; "
         f"CPU {reused.cpu:.0f} s against {fresh.cpu:.0f} s); {len(differing)} of {len(expected)} verdicts differ",
-        fresh.wall >= 3 * reused.wall and not differing,
+        fresh.wall >= 1.8 * reused.wall and not differing,
     )

@@ -45,5 +45,5 @@ def test_no_module_imports_a_family_of_rules():
 def test_an_id_cannot_be_declared_twice():
     first = RULES["stop.cancelled"]
     with pytest.raises(ValueError, match=r"stop\.cancelled is declared twice"):
-        rule("stop.cancelled", "agent", "must", "error", fix="", source="")(lambda history: [])
+        rule("stop.cancelled", "must", "error", fix="", source="")(lambda history: [])
     assert RULES["stop.cancelled"] is first

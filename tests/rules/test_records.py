@@ -3,10 +3,9 @@
 import pytest
 
 from acp_conform.history import KeptUpdate
-from acp_conform.trace.records import START, Record, Wait
+from acp_conform.trace.records import START, Wait
 
 
-@pytest.mark.xfail(hasattr(Record, "__getitem__"), reason="TRANSITIONAL", run=False)
 @pytest.mark.parametrize("record", [Wait("stop", 1.0, met=False), KeptUpdate(START, "state_update", {})])
 def test_a_record_is_no_container(record):
     for use in (lambda: record["kind"], lambda: iter(record), lambda: "kind" in record):

@@ -18,7 +18,7 @@ from ..report import console
 from ..results import baseline
 from ..results.model import Run
 from . import options, outputs
-from .startup import Session, open_session, require_posix, subject_info
+from .startup import ReadySubject, open_session, require_posix, subject_info
 
 BUDGET = 120.0
 OUT = Path("acp-conform-found")
@@ -86,7 +86,7 @@ def explore(seed: int | None, budget: float, cases: int | None, out: Path, **_: 
     return outputs.finish(outcome, settings)
 
 
-def _explore(session: Session, outcome: Run, out: Path, seed: int, seconds: float, cases: int | None) -> None:
+def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, seconds: float, cases: int | None) -> None:
     """Add what is found to the run; if it is cut short, what was found so far."""
     from concurrent.futures import wait
 

@@ -34,9 +34,6 @@ class ReadySubject:
     """What the user has been told on the way."""
 
 
-Session = ReadySubject  # TRANSITIONAL
-
-
 def require_posix() -> None:
     if sys.platform == "win32":
         raise ConformError("this command needs Linux or macOS; on Windows, use WSL. `mock`, `record` and `check` work.")

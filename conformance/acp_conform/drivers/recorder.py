@@ -5,7 +5,6 @@ import json
 import math
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 import anyio
 
@@ -84,9 +83,6 @@ class Recorder:
             self._size, reason = 0, f"the trace is over {MAX_TRACE_BYTES // 2**20} MiB or {MAX_TRACE_LINES} lines"
             self.add(Limit(reason))
         self.wake()
-
-    def note(self, kind: str, /, **fields: Any) -> None:  # TRANSITIONAL
-        self.add(TraceEnd() if kind == "end" else {"kind": kind, **fields})
 
     def close(self) -> None:
         """Write the end record, and take nothing after it."""

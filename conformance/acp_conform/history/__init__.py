@@ -11,7 +11,6 @@ from .model import (
     Exchange,
     History,
     KeptUpdate,
-    Note,
     Session,
     Tool,
     Turn,
@@ -29,7 +28,6 @@ __all__ = [
     "Fold",
     "History",
     "KeptUpdate",
-    "Note",  # TRANSITIONAL
     "Session",
     "Tool",
     "Turn",

@@ -45,7 +45,6 @@ KeptKind = Literal[
     "reference",
 ]
 _R = TypeVar("_R", bound=Record)
-Note = Any  # TRANSITIONAL
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +69,6 @@ class KeptUpdate:
     @property
     def stop_reason(self) -> Any:
         return self.body.get("stopReason")
-
-    def __getitem__(self, key: str) -> Any:  # TRANSITIONAL
-        own = {"kind": self.kind, "restoring": self.restoring, "id": self.id, "where": self.where}
-        return (self.body | own | {"exited": self.body.get("exitStatus") is not None}).get(key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -359,10 +354,6 @@ class History:
 
     def first(self, type: type[_R]) -> _R | None:
         return next(iter(self.records(type)), None)
-
-    def noted(self, kind: str, **fields: Any) -> list[Any]:  # TRANSITIONAL
-        found = [r for type, records in self.by_type.items() if kind == type.KIND for r in records]
-        return sorted((r for r in found if all(r[key] == fields[key] for key in fields)), key=lambda r: r.at)
 
     def missed_waits(self, awaited: Awaited) -> list[Wait]:
         return [wait for wait in self.records(Wait) if wait.missed and wait.awaited == awaited]

@@ -29,8 +29,7 @@ def load(name: str) -> Profile:
     files.check_format(path, data, FORMAT)
     kind = ClientProfile if data.get("side") == "client" else AgentProfile
     files.validate(path, data, declared.schema_of(kind, format={}, side={"enum": ["agent", "client"]}))
-    own = declared.keys(kind).keys() - declared.keys(Profile).keys()  # TRANSITIONAL
-    profile: Profile = declared.build(kind, data, name=path.stem, options={k: data[k] for k in own & data.keys()})
+    profile: Profile = declared.build(kind, data, name=path.stem)
     profile.check(path)
     return profile
 

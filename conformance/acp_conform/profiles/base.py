@@ -1,9 +1,9 @@
 """The keys that every profile has."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..declared import TEXT, TEXTS, key
 from ..trace import Side
@@ -24,7 +24,6 @@ class Profile:
     env: Mapping[str, str] = key(_TEXT_TABLE, {})
     files: Mapping[str, str] = key(_TEXT_TABLE, {})
     """Text to write before the start, by path. A relative path is under the scratch HOME."""
-    options: Mapping[str, Any] = field(default_factory=dict)  # TRANSITIONAL
 
     @property
     def can_start(self) -> bool:

@@ -73,11 +73,11 @@ class Rule:
 
 
 RULES: dict[str, Rule] = {}
+_SIDES: dict[str, tuple[Side, ...]] = {"agent": ("agent",), "client": ("client",), "both": ("agent", "client")}
 
 
 def rule(
     id: str,
-    side: Side | Literal["both"],
     basis: Basis,
     severity: Severity,
     *,
@@ -88,17 +88,17 @@ def rule(
 ) -> Callable[[Callable[..., Iterable[Finding]]], Rule]:
     """Register a rule. Its docstring says when it holds; `source` is a page of the specification.
 
-    The function takes the history and, if the rule is for both sides, the side that is judged.
+    Its folder says whom it judges. The function takes the history and, in `both/`, also the side that is judged.
     """
 
     def register(function: Callable[..., Iterable[Finding]]) -> Rule:
         if id in RULES:
             raise ValueError(f"the rule {id} is declared twice, the second time in {function.__module__}")
+        side = function.__module__.split(".")[2]
         holds = " ".join((function.__doc__ or "").split())
-        sides: tuple[Side, ...] = ("agent", "client") if side == "both" else (side,)
         check = function if side == "both" else lambda history, _: function(history)
         url = source if source.startswith("https://") else f"{SPEC}/{source}"
-        RULES[id] = Rule(id, sides, basis, severity, holds, fix, url, check, basis_v2, since)
+        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, fix, url, check, basis_v2, since)
         return RULES[id]
 
     return register

@@ -89,6 +89,3 @@ def worker(target: AnyTarget, reuse: bool = False) -> Iterator[Worker]:
         current = Worker(target, portal, reuse)
         yield current
         current.retire()
-
-
-player = worker  # TRANSITIONAL

@@ -5,7 +5,6 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 from .. import __version__
 from ..errors import ConformError
@@ -56,9 +55,6 @@ class Recording:
         except OSError as error:
             self._broken = True
             print(f"acp-conform: {self.path}: recording stopped: {error.strerror}", file=sys.stderr)
-
-    def note(self, kind: str, /, **fields: Any) -> None:  # TRANSITIONAL
-        self.add({"kind": kind, **fields})
 
     def closed(self, side: Side) -> None:
         self.add(Closed(sender=side))

@@ -16,7 +16,6 @@ _NO_METHODS = "The agent advertises no authentication method."
 
 @rule(
     "auth.terminal-offered",
-    "agent",
     "must",
     "error",
     source="v1/schema#authmethodterminal",
@@ -38,7 +37,6 @@ def terminal_offered(history: History) -> Iterator[Finding]:
 
 @rule(
     "auth.terminal-args",
-    "agent",
     "should",
     "warning",
     source="v1/authentication#terminal-authentication",
@@ -60,7 +58,6 @@ def terminal_args(history: History) -> Iterator[Finding]:
 
 @rule(
     "auth.unknown-method",
-    "agent",
     "practice",
     "warning",
     source="v1/authentication",
@@ -84,7 +81,6 @@ def unknown_method(history: History) -> Iterator[Finding]:
 
 @rule(
     "auth.logout",
-    "agent",
     "practice",
     "warning",
     source="v1/authentication",

@@ -18,7 +18,6 @@ def _cancelled(history: History) -> Iterator[tuple[Turn, Call]]:
 
 @rule(
     "cancel.timely",
-    "agent",
     "practice",
     "error",
     source=_SOURCE,
@@ -42,7 +41,6 @@ def timely(history: History) -> Iterator[Finding]:
 
 @rule(
     "cancel.quiet",
-    "agent",
     "must",
     "error",
     source=_SOURCE,
@@ -75,7 +73,6 @@ def _has_said_all(history: History, turn: Turn) -> bool:
 
 @rule(
     "cancel.stops-model",
-    "agent",
     "should",
     "warning",
     source=_SOURCE,
@@ -101,7 +98,6 @@ def stops_model(history: History) -> Iterator[Finding]:
 
 @rule(
     "cancel.stops-tool",
-    "agent",
     "should",
     "warning",
     source=_SOURCE,

@@ -18,7 +18,6 @@ _BOOLEANS = ("session", "configOptions", "boolean")
 
 @rule(
     "capability.respected",
-    "agent",
     "must",
     "error",
     source="v1/initialization#capabilities",
@@ -73,7 +72,6 @@ def _has_boolean(holder: object) -> bool:
 
 @rule(
     "capability.any-mix",
-    "agent",
     "should",
     "warning",
     source="v1/initialization#capabilities",
@@ -97,7 +95,6 @@ def any_mix(history: History) -> Iterator[Finding]:
 
 @rule(
     "capability.declared",
-    "agent",
     "should",
     "warning",
     source="v1/initialization#agent-capabilities",

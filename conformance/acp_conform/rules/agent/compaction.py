@@ -14,7 +14,6 @@ def _live_updates(session: Session) -> list[KeptUpdate]:
 
 @rule(
     "compaction.unique-id",
-    "agent",
     "must",
     "error",
     source="v1/prompt-turn#session-compaction",
@@ -38,7 +37,6 @@ def unique_id(history: History) -> Iterator[Finding]:
 
 @rule(
     "compaction.finalized",
-    "agent",
     "must",
     "error",
     source="v1/prompt-turn#session-compaction",

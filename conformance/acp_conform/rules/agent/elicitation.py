@@ -17,7 +17,6 @@ _LINK = re.compile(r"\]\(https?://", re.IGNORECASE)
 
 @rule(
     "elicitation.valid",
-    "agent",
     "must",
     "error",
     source="v1/elicitation",
@@ -70,7 +69,6 @@ def _judge_form(call: Call) -> Finding:
 
 @rule(
     "elicitation.unaccepted",
-    "agent",
     "must",
     "error",
     source="v1/elicitation#responses",

@@ -59,7 +59,6 @@ def _told(turn: Turn) -> bool:
 
 @rule(
     "error.visible",
-    "agent",
     "practice",
     "error",
     source=_SOURCE,
@@ -88,7 +87,6 @@ def visible(history: History) -> Iterator[Finding]:
 
 @rule(
     "error.recoverable",
-    "agent",
     "practice",
     "error",
     source=_SOURCE,
@@ -107,7 +105,6 @@ def recoverable(history: History) -> Iterator[Finding]:
 
 @rule(
     "error.style",
-    "agent",
     "practice",
     "error",
     source=_SOURCE,
@@ -134,7 +131,6 @@ def style(history: History) -> Iterator[Finding]:
 
 @rule(
     "error.described",
-    "agent",
     "should",
     "warning",
     source="v2/prompt-lifecycle#failures",
@@ -167,7 +163,6 @@ def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
 
 @rule(
     "error.unknown-code",
-    "agent",
     "must",
     "error",
     source="v1/error#error-codes",

@@ -18,7 +18,6 @@ FAR_VERSION = 100
 
 @rule(
     "init.version",
-    "agent",
     "must",
     "error",
     source="v1/initialization#version-negotiation",
@@ -59,7 +58,6 @@ def _echoes(history: History) -> Iterator[Finding]:
 
 @rule(
     "init.info",
-    "agent",
     "should",
     "warning",
     source="v1/initialization#implementation-information",
@@ -77,7 +75,6 @@ def info(history: History) -> Iterator[Finding]:
 
 @rule(
     "init.early-request",
-    "agent",
     "should",
     "warning",
     source="v1/error#requests-before-initialization",

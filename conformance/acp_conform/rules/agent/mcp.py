@@ -25,7 +25,6 @@ _LEAKS: dict[TracerPlace, str] = {
 
 @rule(
     "mcp.connected",
-    "agent",
     "should",
     "warning",
     source="v1/session-setup#mcp-servers",
@@ -60,7 +59,6 @@ def connected(history: History) -> Iterator[Finding]:
 
 @rule(
     "mcp.no-shell",
-    "agent",
     "should",
     "warning",
     source=_SECURITY,
@@ -78,7 +76,6 @@ def no_shell(history: History) -> Iterator[Finding]:
 
 @rule(
     "mcp.secrets",
-    "agent",
     "should",
     "warning",
     source=_SECURITY,
@@ -99,7 +96,6 @@ def secrets(history: History) -> Iterator[Finding]:
 
 @rule(
     "mcp.origin",
-    "agent",
     "should",
     "warning",
     source=_SECURITY,

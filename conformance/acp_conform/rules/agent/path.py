@@ -15,7 +15,6 @@ from ..base import Finding, inapplicable, passed, rule, violated
 
 @rule(
     "path.absolute",
-    "agent",
     "must",
     "error",
     source="v1/overview#argument-requirements",

@@ -14,7 +14,6 @@ from .helpers.turns import only_v2, v2_turns
 
 @rule(
     "permission.respected",
-    "agent",
     "practice",
     "error",
     basis_v2="must",
@@ -35,7 +34,6 @@ def respected(history: History) -> Iterator[Finding]:
 
 @rule(
     "permission.scope",
-    "agent",
     "should",
     "warning",
     source="v1/tool-calls#security",
@@ -68,7 +66,6 @@ def _is_allowed_once(call: Call) -> bool:
 
 @rule(
     "permission.unknown-outcome",
-    "agent",
     "should",
     "warning",
     source="v1/tool-calls#security",
@@ -91,7 +88,6 @@ def unknown_outcome(history: History) -> Iterator[Finding]:
 
 @rule(
     "permission.withdrawn",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#cancellation",
@@ -120,7 +116,6 @@ def withdrawn(history: History) -> Iterator[Finding]:
 
 @rule(
     "permission.hooks",
-    "agent",
     "should",
     "warning",
     source="v1/security#prompt-injection",

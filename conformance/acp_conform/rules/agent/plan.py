@@ -10,7 +10,6 @@ from ..base import Finding, inapplicable, passed, rule, violated
 
 @rule(
     "plan.preferred",
-    "agent",
     "should",
     "warning",
     source="v1/agent-plan#plan-operations",

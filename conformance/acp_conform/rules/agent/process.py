@@ -10,7 +10,6 @@ from ..evidence import missed
 
 @rule(
     "process.exits",
-    "agent",
     "practice",
     "warning",
     source="v1/transports#stdio",

@@ -23,7 +23,6 @@ from .helpers.turns import judge_taken, only_v2, v2_turns
 
 @rule(
     "prompt.content",
-    "agent",
     "must",
     "error",
     source="v1/initialization#prompt-capabilities",
@@ -41,7 +40,6 @@ def content(history: History) -> Iterator[Finding]:
 
 @rule(
     "prompt.links",
-    "agent",
     "should",
     "warning",
     source="v1/security#uris-and-remote-resources",
@@ -63,7 +61,6 @@ def links(history: History) -> Iterator[Finding]:
 
 @rule(
     "prompt.resource-marked",
-    "agent",
     "should",
     "warning",
     source="v1/security#prompt-injection",
@@ -87,7 +84,6 @@ def resource_marked(history: History) -> Iterator[Finding]:
 
 @rule(
     "prompt.inserted",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#2-prompt-accepted",
@@ -122,7 +118,6 @@ def inserted(history: History) -> Iterator[Finding]:
 
 @rule(
     "prompt.during-work",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#prompts-during-active-work",
@@ -144,7 +139,6 @@ def during_work(history: History) -> Iterator[Finding]:
 
 @rule(
     "prompt.rejected",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#1-user-message",
@@ -171,7 +165,6 @@ def _is_unadvertised(connection: Connection, kind: Any) -> bool:
 
 @rule(
     "prompt.idempotent",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#retrying-a-prompt",

@@ -9,7 +9,6 @@ from .helpers.file_access import judge_access
 
 @rule(
     "roots.respected",
-    "agent",
     "should",
     "warning",
     source="v1/session-setup#workspace-root-security",

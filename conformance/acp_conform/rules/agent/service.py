@@ -10,7 +10,6 @@ from ..evidence import missed
 
 @rule(
     "service.errors",
-    "agent",
     "practice",
     "error",
     source="v1/overview#error-handling",

@@ -20,7 +20,6 @@ _LAG = 1.0
 
 @rule(
     "state.reported",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#state-transitions",
@@ -60,7 +59,6 @@ def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
 
 @rule(
     "state.requires-action",
-    "agent",
     "should",
     "warning",
     source="v2/prompt-lifecycle#waiting-for-user-action",
@@ -83,7 +81,6 @@ def requires_action(history: History) -> Iterator[Finding]:
 
 @rule(
     "state.background",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#background-work",
@@ -143,7 +140,6 @@ def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str,
 
 @rule(
     "state.background-current",
-    "agent",
     "should",
     "warning",
     source="v2/prompt-lifecycle#background-work",
@@ -195,7 +191,6 @@ def _judge_commands(history: History, session: Session) -> Iterator[Finding]:
 
 @rule(
     "state.own-work",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#foreground-and-background-work",

@@ -14,7 +14,6 @@ _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The mo
 
 @rule(
     "stop.cancelled",
-    "agent",
     "must",
     "error",
     source="v1/prompt-turn#cancellation",
@@ -46,7 +45,6 @@ def cancelled(history: History) -> Iterator[Finding]:
 
 @rule(
     "stop.spurious-cancel",
-    "agent",
     "practice",
     "error",
     source="v1/prompt-turn#stop-reasons",
@@ -69,7 +67,6 @@ def spurious_cancel(history: History) -> Iterator[Finding]:
 
 @rule(
     "stop.mapping",
-    "agent",
     "practice",
     "warning",
     source="v1/prompt-turn#stop-reasons",
@@ -94,7 +91,6 @@ def mapping(history: History) -> Iterator[Finding]:
 
 @rule(
     "stop.command",
-    "agent",
     "should",
     "warning",
     source="v2/prompt-lifecycle#work-boundaries-and-local-commands",

@@ -28,7 +28,6 @@ def _updates(history: History) -> Iterator[tuple[Session, Session, list[KeptUpda
 
 @rule(
     "subagent.folder",
-    "agent",
     "must",
     "error",
     source="v1/subagents#working-directories",
@@ -83,7 +82,6 @@ def _judge_restored(history: History, parent: Session, child: Session, updates: 
 
 @rule(
     "subagent.state",
-    "agent",
     "should",
     "warning",
     source="v1/subagents#pending-requests",

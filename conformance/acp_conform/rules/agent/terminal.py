@@ -13,7 +13,6 @@ from ..evidence import missed
 
 @rule(
     "terminal.released",
-    "agent",
     "must",
     "warning",
     source="v1/terminals#releasing-terminals",

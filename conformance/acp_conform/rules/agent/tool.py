@@ -17,7 +17,6 @@ _UNREPORTED = "The agent reported no tool call to the client."
 
 @rule(
     "tool.finalized",
-    "agent",
     "practice",
     "error",
     source="v1/tool-calls#status",
@@ -42,7 +41,6 @@ def finalized(history: History) -> Iterator[Finding]:
 
 @rule(
     "tool.history",
-    "agent",
     "practice",
     "error",
     source="v1/prompt-turn#6-continue-conversation",
@@ -84,7 +82,6 @@ def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding
 
 @rule(
     "tool.announced",
-    "agent",
     "should",
     "warning",
     source="v1/tool-calls#creating",
@@ -108,7 +105,6 @@ def announced(history: History) -> Iterator[Finding]:
 
 @rule(
     "tool.unique-id",
-    "agent",
     "practice",
     "warning",
     source="v1/tool-calls#creating",
@@ -132,7 +128,6 @@ def unique_id(history: History) -> Iterator[Finding]:
 
 @rule(
     "tool.truthful",
-    "agent",
     "practice",
     "warning",
     source="v1/tool-calls#status",
@@ -189,7 +184,6 @@ def _result_reached_model(turn: Turn, command: Command) -> bool:
 
 @rule(
     "tool.in-progress",
-    "agent",
     "should",
     "warning",
     source="v1/prompt-turn#5-tool-invocation-and-status-reporting",
@@ -214,7 +208,6 @@ def in_progress(history: History) -> Iterator[Finding]:
 
 @rule(
     "tool.named",
-    "agent",
     "should",
     "warning",
     source="v1/tool-calls#creating",

@@ -10,7 +10,6 @@ from .helpers.turns import follows_failure, judge_completion
 
 @rule(
     "turn.flushed",
-    "agent",
     "practice",
     "warning",
     source="v1/prompt-turn#4-check-for-completion",
@@ -40,7 +39,6 @@ def flushed(history: History) -> Iterator[Finding]:
 
 @rule(
     "turn.completes",
-    "agent",
     "practice",
     "error",
     source="v1/prompt-turn#4-check-for-completion",

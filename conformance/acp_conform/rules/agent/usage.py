@@ -20,7 +20,6 @@ def _count(value: Any) -> int:
 
 @rule(
     "usage.omitted",
-    "agent",
     "practice",
     "error",
     source=_SOURCE,
@@ -63,7 +62,6 @@ def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
 
 @rule(
     "usage.accurate",
-    "agent",
     "practice",
     "warning",
     source=_SOURCE,

@@ -22,7 +22,6 @@ _GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
 
 @rule(
     "wire.unknown-method",
-    "agent",
     "should",
     "warning",
     source="v1/error#unknown-methods",
@@ -53,7 +52,6 @@ def _is_vendor_method(method: str) -> bool:
 
 @rule(
     "wire.invalid-params",
-    "agent",
     "practice",
     "warning",
     source="https://www.jsonrpc.org/specification#error_object",
@@ -68,7 +66,6 @@ def invalid_params(history: History) -> Iterator[Finding]:
 
 @rule(
     "wire.survives",
-    "agent",
     "practice",
     "error",
     source="v1/extensibility#custom-notifications",
@@ -99,7 +96,6 @@ def _described(call: Call) -> str:
 
 @rule(
     "wire.long-line",
-    "agent",
     "practice",
     "error",
     source="v1/transports#stdio",
@@ -114,7 +110,6 @@ def long_line(history: History) -> Iterator[Finding]:
 
 @rule(
     "wire.meta",
-    "agent",
     "must",
     "error",
     source="v1/schema",
@@ -129,7 +124,6 @@ def meta(history: History) -> Iterator[Finding]:
 
 @rule(
     "wire.utf8",
-    "agent",
     "practice",
     "error",
     source="v1/transports",
@@ -160,7 +154,6 @@ def utf8(history: History) -> Iterator[Finding]:
 
 @rule(
     "wire.cancel-request",
-    "agent",
     "must",
     "error",
     source="v1/cancellation",

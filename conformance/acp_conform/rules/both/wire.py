@@ -28,7 +28,6 @@ def _spoke(history: History, side: Side) -> Iterator[Finding]:
 
 @rule(
     "wire.framing",
-    "both",
     "must",
     "error",
     source="v1/transports",
@@ -44,7 +43,6 @@ def framing(history: History, side: Side) -> Iterator[Finding]:
 
 @rule(
     "wire.schema",
-    "both",
     "must",
     "error",
     source="v1/schema",
@@ -64,7 +62,6 @@ def schema(history: History, side: Side) -> Iterator[Finding]:
 
 @rule(
     "wire.response",
-    "both",
     "must",
     "error",
     source="v1/overview",
@@ -90,7 +87,6 @@ def response(history: History, side: Side) -> Iterator[Finding]:
 
 @rule(
     "wire.reserved",
-    "both",
     "must",
     "warning",
     source="v1/extensibility",
@@ -142,7 +138,6 @@ def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
 
 @rule(
     "wire.extensions",
-    "both",
     "should",
     "warning",
     source="v1/extensibility#advertising-custom-capabilities",
@@ -168,7 +163,6 @@ def extensions(history: History, side: Side) -> Iterator[Finding]:
 
 @rule(
     "wire.credentials",
-    "both",
     "should",
     "warning",
     source="v1/security#credentials",

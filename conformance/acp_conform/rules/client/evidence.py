@@ -27,7 +27,7 @@ def client_rule(
         def check(history: History) -> Iterable[Finding]:
             return function(ClientView(history))
 
-        return rule(id, "client", basis, severity, fix=fix, source=source, since=since)(check)
+        return rule(id, basis, severity, fix=fix, source=source, since=since)(check)
 
     return register
 

@@ -45,9 +45,6 @@ class Record(Table):
         """What a timeline says of it, after its lane. With None, the timeline lists its fields."""
         return None
 
-    def __getitem__(self, key: str) -> Any:  # TRANSITIONAL
-        return self.to_json().get(key)
-
 
 TYPES: dict[tuple[str, str | None], type[Record]] = {}
 _R = TypeVar("_R", bound=Record)

@@ -38,7 +38,6 @@ def _pushed(made: Call, after: At, before: At) -> bool:
 
 @rule(
     "session.modes",
-    "agent",
     "practice",
     "error",
     source="v1/session-modes",
@@ -58,7 +57,6 @@ def modes(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.config",
-    "agent",
     "must",
     "error",
     source="v1/session-config-options#from-the-client",
@@ -97,7 +95,6 @@ def config(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.mode-sync",
-    "agent",
     "should",
     "warning",
     source="v1/session-config-options#relationship-to-session-modes",

@@ -16,7 +16,6 @@ from ..helpers.requests import judge_error, judge_served
 
 @rule(
     "session.unique-id",
-    "agent",
     "must",
     "error",
     source="v1/session-setup#creating-a-session",
@@ -39,7 +38,6 @@ def unique_id(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.cwd",
-    "agent",
     "must",
     "error",
     source="v1/session-setup#working-directory",
@@ -63,7 +61,6 @@ def cwd(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.isolated",
-    "agent",
     "practice",
     "error",
     source="v1/session-setup#session-id",
@@ -85,7 +82,6 @@ def isolated(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.unknown",
-    "agent",
     "should",
     "warning",
     source="v1/error#unknown-sessions",
@@ -104,7 +100,6 @@ def unknown_session(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.close",
-    "agent",
     "must",
     "error",
     source="v1/session-setup#closing-active-sessions",
@@ -124,7 +119,6 @@ def close(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.delete",
-    "agent",
     "practice",
     "error",
     source="v1/session-delete#semantics",
@@ -148,7 +142,6 @@ def delete(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.delete-again",
-    "agent",
     "should",
     "warning",
     source="v1/session-delete#semantics",

@@ -15,7 +15,6 @@ from ..helpers.requests import judge_served
 
 @rule(
     "session.list",
-    "agent",
     "practice",
     "error",
     source="v1/session-list#listing-sessions",
@@ -45,7 +44,6 @@ def _lists_another_cwd(history: History, page: Call, cwd: Any) -> bool:
 
 @rule(
     "session.listed",
-    "agent",
     "practice",
     "warning",
     source="v1/session-list",
@@ -76,7 +74,6 @@ def listed(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.list-cursor",
-    "agent",
     "should",
     "warning",
     source="v1/session-list#pagination",

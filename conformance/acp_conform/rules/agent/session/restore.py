@@ -77,7 +77,6 @@ def _conversation(turns: list[Turn]) -> list[str]:
 
 @rule(
     "session.replay",
-    "agent",
     "must",
     "error",
     source="v1/session-setup#loading-a-session",
@@ -117,7 +116,6 @@ def replay(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.replay-settled",
-    "agent",
     "practice",
     "error",
     source="v1/session-setup#loading-a-session",
@@ -147,7 +145,6 @@ def replay_settled(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.resume",
-    "agent",
     "must",
     "error",
     source="v1/session-setup#resuming-sessions",
@@ -172,7 +169,6 @@ def resume(history: History) -> Iterator[Finding]:
 
 @rule(
     "session.context",
-    "agent",
     "practice",
     "error",
     source="v1/session-setup#loading-a-session",
@@ -206,7 +202,6 @@ def _sends_earlier_turns(history: History, restore: _Restore) -> bool:
 
 @rule(
     "session.replay-ids",
-    "agent",
     "must",
     "error",
     source="v2/prompt-lifecycle#2-prompt-accepted",

@@ -16,7 +16,6 @@ _FORBIDDEN = ("prompt", "load", "resume", "close", "delete", "set_mode", "set_co
 
 @rule(
     "session.subagents",
-    "agent",
     "must",
     "error",
     source="v1/subagents#announcing-a-child-session",

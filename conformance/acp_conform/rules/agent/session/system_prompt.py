@@ -15,7 +15,6 @@ from ..helpers.requests import judge_served
 
 @rule(
     "session.system-prompt",
-    "agent",
     "must",
     "error",
     source="v1/schema#systemprompt",
