@@ -10,7 +10,7 @@ from acp_conform.drivers.client.terminal import ROWS, Terminal
 def terminal():
     made = Terminal()
     yield made
-    os.close(made.master)
+    made.close()
     os.close(made.slave)
 
 
