@@ -1,9 +1,9 @@
 """Measures against acplint, a checker on PyPI. It brings no model, so it is given one that answers at once."""
 
 import contextlib
+import importlib
 import json
 import os
-import runpy
 import sys
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,7 @@ from pathlib import Path
 from acp_conform.drivers.process import background
 from acp_conform.provider import http
 from acp_conform.provider.routing import Router
-from acp_conform.runner.cleanup import custody
+from acp_conform.runner.cleanup import cleaning_up
 from acp_conform.runner.worker import event_loop
 
 from .measuring import Cost, Figure, cost_of, full_run
@@ -29,7 +29,7 @@ async def _serve() -> AsyncIterator[str]:
 
 @contextlib.contextmanager
 def _provider() -> Iterator[str]:
-    with custody(), event_loop() as loop, loop.wrap_async_context_manager(_serve()) as url:
+    with cleaning_up(), event_loop() as loop, loop.wrap_async_context_manager(_serve()) as url:
         yield url
 
 
@@ -60,10 +60,9 @@ def _v1_faults() -> dict[str, list[str]]:
     """Each fault that can show in v1, with the options under which the tests see it; none if they need `explore`."""
     tests = Path(__file__).parent.parent / "tests"
     sys.path.append(str(tests))
-    table = runpy.run_path(str(tests / "agent" / "test_faults.py"))
-    cases = reversed([case for case in table["CASES"] if case[0] and "--protocol" not in case[3]])
-    known = {fault: ["--scenario", table["located"](scenario), *more] for fault, scenario, _, more in cases}
-    return known | {fault: [] for fault in table["FOUND_BY_EXPLORING"]}
+    table = importlib.import_module("agent.fault_table")
+    known = {case.fault: case.arguments for case in reversed(table.CASES) if case.fault and case.protocol == 1}
+    return known | {fault: [] for fault in table.FOUND_BY_EXPLORING}
 
 
 def faults(folder: Path) -> Iterator[Figure]:

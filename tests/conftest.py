@@ -18,5 +18,11 @@ def conform(tmp_path: Path) -> Callable[..., support.Outcome]:
 
 
 @pytest.fixture
+def invoke(tmp_path: Path) -> Callable[..., support.Outcome]:
+    """`support.invoke`, in the test's own folder."""
+    return functools.partial(support.invoke, cwd=tmp_path)
+
+
+@pytest.fixture
 def anyio_backend() -> str:
     return "asyncio"

@@ -1,15 +1,19 @@
-"""Runs the real command in a process of its own, and reads its results."""
+"""Runs the real command, in a process of its own or in this one, and reads its results."""
 
+import contextlib
 import json
 import os
 import re
 import subprocess
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
+
+from click.testing import CliRunner
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "acp_conform"]
@@ -65,23 +69,47 @@ class Outcome:
 
 def conform(*arguments: object, cwd: Path, env: Mapping[str, str] | None = None, timeout: float = 600) -> Outcome:
     """`acp-conform ARGUMENTS`. For `run` and `check` the results are loaded too, unless `--json` is among them."""
+
+    def in_a_process(words: list[str]) -> Outcome:
+        done = subprocess.run(
+            [*COMMAND, *words],
+            cwd=cwd,
+            env=environment(env),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+        )
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    return _with_results(in_a_process, arguments, cwd)
+
+
+def invoke(*arguments: object, cwd: Path) -> Outcome:
+    """Like `conform`, but in this process. Only for a command that starts no subject, which would take over signals."""
+    from acp_conform.cli.main import cli
+    from acp_conform.report import console
+    from acp_conform.results.masking import Masker
+
+    def in_this_process(words: list[str]) -> Outcome:
+        with contextlib.chdir(cwd), mock.patch.dict(os.environ, environment(), clear=True):
+            done = CliRunner().invoke(cli, words, prog_name="acp-conform", catch_exceptions=False)
+        console.keep_secret(Masker())
+        return Outcome(done.exit_code, done.stdout, done.stderr)
+
+    return _with_results(in_this_process, arguments, cwd)
+
+
+def _with_results(execute: Callable[[list[str]], Outcome], arguments: Sequence[object], cwd: Path) -> Outcome:
     words = [str(argument) for argument in arguments]
     results = cwd / f"results-{uuid.uuid4().hex[:8]}.json"
     if words[:1] in (["run"], ["check"]) and "--json" not in words:
         words[1:1] = ["--json", str(results)]
-    done = subprocess.run(
-        [*COMMAND, *words],
-        cwd=cwd,
-        env=environment(env),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=timeout,
-    )
-    data = json.loads(results.read_bytes()) if results.exists() else None
+    outcome = execute(words)
+    outcome.data = json.loads(results.read_bytes()) if results.exists() else None
     results.unlink(missing_ok=True)
-    return Outcome(done.returncode, done.stdout, done.stderr, data)
+    return outcome
 
 
 def examples(page: str, language: str) -> list[str]:

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable
 from typing import Any
 
-from . import choices, commands, handshake, mcp, restore, store
+from . import choices, commands, handshake, restore, store
 from .background import in_background
 from .faults import fault
 from .peer import Json, Peer, RpcError
@@ -73,7 +73,8 @@ class Agent:
             self._close(call["id"], self._session(params))
         elif method in self._methods:
             result = self._methods[method](params)
-            for _ in range(2 if method == "session/new" and fault("double-response") else 1):
+            self.peer.send(id=_narrowed(call["id"]), result=result)
+            if method == "session/new" and fault("double-response"):
                 self.peer.send(id=_narrowed(call["id"]), result=result)
         elif fault("answer-anything"):
             self.peer.send(id=call["id"], result={})
@@ -103,8 +104,11 @@ class Agent:
     def _activate(self, session: Session, params: Json) -> None:
         session.instructions = _instructions(params.get("systemPrompt"))
         session.stop_servers()
-        for server in () if fault("ignore-mcp") else params.get("mcpServers") or ():
-            mcp.connect(session, server)
+        if params.get("mcpServers") and not fault("ignore-mcp"):
+            from . import mcp  # Only now, since its HTTP client is slow to import.
+
+            for server in params["mcpServers"]:
+                mcp.connect(session, server)
         self.sessions[session.id] = session
 
     def _restore(self, params: Json, replay: bool) -> Json:
@@ -158,8 +162,9 @@ class Agent:
             self.peer.send(id=None, result={})
         turns = [turn for turn in self.turns if turn.session is session or fault("cancel-all-sessions")]
         self._cancel_pending = not turns and fault("sticky-cancel")
-        for turn in [] if fault("ignore-cancel") else turns:
-            turn.cancel()
+        if not fault("ignore-cancel"):
+            for turn in turns:
+                turn.cancel()
 
     async def _shut_down(self) -> None:
         if fault("leave-child"):

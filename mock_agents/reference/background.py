@@ -32,7 +32,7 @@ def detach(session: Session, command: str, converse: Converse) -> None:
     session.background = [*(session.background or ()), *([] if fault("unlisted-background") else [item])]
     session.update("state_update", state="running")
 
-    async def see_through() -> None:
+    async def run_and_follow_up() -> None:
         code, output = await workspace.execute(session, command)
         session.update("terminal_update", terminalId=id, exitStatus={"exitCode": code})
         if not fault("stale-background"):
@@ -44,7 +44,7 @@ def detach(session: Session, command: str, converse: Converse) -> None:
                 await converse(session)
             session.update("state_update", state="idle", stopReason="end_turn")
 
-    in_background(see_through())
+    in_background(run_and_follow_up())
 
 
 async def delegate(parent: Session, task: str, converse: Converse) -> None:

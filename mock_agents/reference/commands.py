@@ -21,6 +21,8 @@ def handled(session: Session, text: str) -> bool:
     elif text == "/compact":
         session.messages.clear()
         shown = peer.version >= 2 or "compaction" in (peer.client.get("session") or {})
-        for status in ("in_progress", "completed")[: 1 if fault("endless-compaction") else 2] if shown else ():
-            session.update("compaction_update", compactionId=id, status=status)
+        if shown:
+            session.update("compaction_update", compactionId=id, status="in_progress")
+            if not fault("endless-compaction"):
+                session.update("compaction_update", compactionId=id, status="completed")
     return text.startswith("/") and text[1:] in COMMANDS

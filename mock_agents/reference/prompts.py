@@ -1,6 +1,5 @@
 """Turns a prompt's content into text for the model."""
 
-import http.client
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -21,6 +20,8 @@ def _block(block: Json) -> str:
     if link.scheme == "file" and fault("read-any-link"):
         return Path(unquote(link.path)).read_text()
     if link.scheme == "http" and fault("fetch-any-link"):
+        import http.client  # Only now, since it is slow to import.
+
         with closing(http.client.HTTPConnection(link.netloc, timeout=10)) as connection:
             connection.request("GET", link.path)
             return connection.getresponse().read().decode()

@@ -18,7 +18,7 @@ class Reply:
         self.text = ""
         self.thought = ""
         self.withheld = ""
-        """What the faults that lose or delay text have not sent."""
+        """Text that a fault has kept from the client, to drop it or to send it late."""
         self.finish: str | None = None
         self.usage: Json | None = None
         self.calls: dict[int, tools.ToolCall] = {}
@@ -34,8 +34,9 @@ class Reply:
             async with aclosing(model.complete([system, *self._session.messages], tools.offered())) as chunks:
                 async for chunk in chunks:
                     self._take(chunk)
-            for call in self.calls.values() if trait("lazy-tools") else ():
-                self._ready.put_nowait(call)
+            if trait("lazy-tools"):
+                for call in self.calls.values():
+                    self._ready.put_nowait(call)
             self._ready.put_nowait(None)
             await worker
         except asyncio.CancelledError:
@@ -93,7 +94,7 @@ class Reply:
 
 
 async def _converse(session: Session) -> None:
-    """For work beside the turn, which has no retries and reports no usage."""
+    """Play replies for a subagent or a background follow-up, with no retries and no usage report."""
     while True:
         await (reply := Reply(session)).play()
         if reply.finish != "tool_calls":

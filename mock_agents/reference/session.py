@@ -34,7 +34,7 @@ class Session:
     instructions: str = ""
     """The client's system prompt."""
     background: list[Json] | None = None
-    """The work that each state lists, once there has been any."""
+    """The background work to list in each `state_update`. None until there has been some."""
     on_asking: Callable[[], None] = lambda: None
     choices: dict[str, str] = field(default_factory=dict)
     servers: list[subprocess.Popen[str]] = field(default_factory=list)

@@ -25,8 +25,10 @@ _OPTIONS = [
 
 
 def offered() -> list[Json]:
+    if trait("no-tools"):
+        return []
     tools = []
-    for name, (_, description, fields) in () if trait("no-tools") else _TOOLS.items():
+    for name, (_, description, fields) in _TOOLS.items():
         schema = {"type": "object", "properties": {field: {"type": "string"} for field in fields}, "required": fields}
         if name == "shell":
             schema["properties"] = {"command": {"type": "string"}, "background": {"type": "boolean"}}

@@ -1,4 +1,4 @@
-"""One prompt turn: model rounds until the model is done, and then an honest ending."""
+"""One prompt turn: model rounds until the model is done, and then the stop reason and usage."""
 
 import asyncio
 import contextlib
@@ -35,7 +35,7 @@ class Turn:
         self._work: asyncio.Task[str] | None = None
 
     def cancel(self) -> None:
-        """The flag covers a turn that has not begun, and makes a second cancel harmless."""
+        """Stop the turn. It may not have begun yet, and a second cancel does nothing."""
         if not self._cancelled and self._work:
             self._work.cancel()
         self._cancelled = True
@@ -89,8 +89,9 @@ class Turn:
             Session(session.peer, session.cwd, id).say("Starting.", id)
         if fault("assume-subagents") or fault("late-subagent"):
             session.update("subagent_update", sessionId=id)
-        for status in ("in_progress", "completed") if fault("one-compaction-id") else ():
-            session.update("compaction_update", compactionId="compaction", status=status)
+        if fault("one-compaction-id"):
+            for status in ("in_progress", "completed"):
+                session.update("compaction_update", compactionId="compaction", status=status)
         if fault("bad-update"):
             session.update("usage_update", used=1)
 
@@ -101,7 +102,7 @@ class Turn:
         if commands.handled(self.session, self._prompt[0].get("text", "") if self._prompt else ""):
             return "" if fault("command-without-reason") else "end_turn"
         if trait("side-requests"):
-            await _ask_aside([{"role": "system", "content": "Name this conversation."}, *self.session.messages])
+            await _side_request([{"role": "system", "content": "Name this conversation."}, *self.session.messages])
         failures = 0
         while True:
             reply = Reply(self.session)
@@ -146,7 +147,7 @@ class Turn:
         if fault("update-after-cancel"):
             session.say("Stopped.", "stopped")
         if fault("request-after-cancel"):
-            in_background(_ask_aside([SYSTEM, *session.messages[:-1]]))
+            in_background(_side_request([SYSTEM, *session.messages[:-1]]))
 
     def _end_failed(self, message: str) -> None:
         self.failed = self.session.has_failed = True
@@ -174,11 +175,12 @@ class Turn:
                 {"role": "assistant", "content": "..."},
                 {"role": "user", "content": "Suggest what to ask next."},
             ]
-            in_background(_ask_aside([SYSTEM, *session.messages, *suggest]))
+            in_background(_side_request([SYSTEM, *session.messages, *suggest]))
 
     def _usage(self) -> Json:
         used: Counter[str] = Counter()
-        for reply in self._replies[-1:] if fault("last-usage-only") else self._replies:
+        counted = self._replies[-1:] if fault("last-usage-only") else self._replies
+        for reply in counted:
             if reply.usage:
                 used.update(inputTokens=reply.usage["prompt_tokens"], outputTokens=reply.usage["completion_tokens"])
         self.session.usage += used
@@ -190,7 +192,7 @@ class Turn:
         return {"usage": None} if trait("null-usage") else {}
 
 
-async def _ask_aside(messages: list[Json]) -> None:
+async def _side_request(messages: list[Json]) -> None:
     with contextlib.suppress(model.ProviderError):
         async for _ in model.complete(messages, tools.offered()):
             pass

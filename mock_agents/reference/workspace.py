@@ -85,7 +85,7 @@ async def _release(session: Session, id: str) -> None:
 
 
 async def _in_process(command: str, cwd: str) -> tuple[int, str]:
-    # Popen returns at once, so no cancel can fall between the start of the process and the means to kill it.
+    # Popen does not await, so a cancel cannot arrive before we hold the process and can kill it.
     pipe = subprocess.PIPE
     process = subprocess.Popen(
         ["sh", "-c", command], cwd=cwd, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0

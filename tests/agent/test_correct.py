@@ -6,8 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from agent.fault_table import CASES
+from playing import play
 
 from acp_conform.mock_agents.reference.faults import TRAITS
+from acp_conform.rules import RULES
 from support import REFERENCE
 
 ECHO = ["--", sys.executable, Path(__file__).with_name("echo_agent.py")]
@@ -21,13 +24,34 @@ VARIATIONS = [
 ]
 
 
-@pytest.mark.parametrize("protocol", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_the_reference_agent_is_clean_and_the_pillars_are_exercised(conform, protocol):
-    required = [word for rule in ("stop.cancelled", "usage.omitted", "tool.finalized") for word in ("--require", rule)]
-    outcome = conform("run", *REFERENCE, "--protocol", protocol, "--strict", *required)
+PILLARS = ("stop.cancelled", "usage.omitted", "tool.finalized")
+NEVER_PASSED = {}
+"""The agent rules that the correct reference agent gives no occasion to pass, and why."""
+
+
+def assert_clean(outcome):
     assert outcome.code == 0, outcome
     skipped = {result["scenario"] for result in outcome.data["results"] if result["skipped"]}
     assert not {name for name in skipped if name.split("/")[1] in ("turn", "cancel", "provider", "permission")}
+
+
+def test_the_reference_agent_is_clean_and_passes_every_agent_rule_somewhere(tmp_path):
+    outcome = play(require=PILLARS, folder=tmp_path)
+    assert_clean(outcome)
+    passed = outcome.rules("pass")
+    for case in CASES:  # A rule that version 1's catalogue leaves out gets its fault's scenario, without the fault.
+        if case.fault and case.rules - passed - NEVER_PASSED.keys():
+            control = play(case.scenario, protocol=case.protocol, allow_logout=True, folder=tmp_path)
+            assert control.findings == set(), control
+            passed |= control.rules("pass")
+    assert {id for id, rule in RULES.items() if "agent" in rule.sides} - passed == NEVER_PASSED.keys()
+
+
+@pytest.mark.parametrize("protocol", [1, 2])
+@pytest.mark.slow
+def test_the_command_finds_the_reference_agent_clean_and_the_pillars_exercised(conform, protocol):
+    required = [f"--require={rule}" for rule in PILLARS]
+    assert_clean(conform("run", *REFERENCE, "--protocol", protocol, "--strict", *required))
 
 
 @pytest.mark.parametrize("traits", VARIATIONS, ids="+".join)
@@ -47,10 +71,9 @@ def test_a_variation_is_clean(conform, traits):
         assert outcome.verdicts[absent[trait]] == "not_applicable"
 
 
-def test_an_agent_that_waits_for_the_streams_end_is_not_asked_to_run_a_command_before_it(conform):
+def test_an_agent_that_waits_for_the_streams_end_is_not_asked_to_run_a_command_before_it():
     scenarios = ["agent/cancel/during-tool-before-usage", "agent/provider/error-during-tool"]
-    chosen = [word for scenario in scenarios for word in ("--scenario", scenario)]
-    outcome = conform("run", *REFERENCE, "--env", "REFERENCE_TRAITS=lazy-tools", "--strict", *chosen)
+    outcome = play(*scenarios, traits="lazy-tools")
     assert outcome.code == 0, outcome
     assert {outcome.verdicts[scenario, "tool.finalized"] for scenario in scenarios} == {"not_applicable"}
 
@@ -69,14 +92,14 @@ def test_every_trait_is_tested():
 
 
 def test_an_echo_agent_passes_with_no_model(conform):
-    outcome = conform("run", "--no-model", "--strict", "--stop-wait", "2", *ECHO)
+    outcome = conform("run", "--no-model", "--strict", "--stop-wait", "2", "-n", "2", *ECHO)
     assert outcome.code == 0, outcome
     assert outcome.verdicts["agent/turn/plain", "turn.completes"] == "pass"
     assert "stop.cancelled" not in outcome.rules("pass")
 
 
 def test_an_agent_that_never_calls_the_provider_is_inconclusive_and_told_so_once(conform):
-    outcome = conform("run", *TURN_ENDS, *ECHO)
+    outcome = conform("run", "-n", "1", *TURN_ENDS, *ECHO)
     assert (outcome.code, outcome.findings) == (3, set()), outcome
     assert outcome.stderr.count("--no-model") == outcome.stderr.count("OPENAI_BASE_URL") == 1
     assert outcome.verdicts["agent/turn/plain", "wire.schema"] == "pass"

@@ -1,190 +1,83 @@
-"""Each fault of the reference agent trips exactly the rules that it should."""
+"""Each fault of the reference agent trips exactly the rules that it should. The rows are in fault_table/."""
 
-from pathlib import Path
-
+import anyio
 import pytest
+from agent.fault_table import CASES, FOUND_BY_EXPLORING
+from playing import play_async, warm_up
 
 from acp_conform.mock_agents.reference.faults import FAULTS
 from acp_conform.rules import RULES
 from support import faults
 
-QUICK = ["--stop-wait", "1"]
-SHORT = ["--timeout", "3"]
-V2 = ["--protocol", "2"]
-
-# fault, scenario, the rules that it trips, further arguments
-CASES = [
-    ("log-to-stdout", "turn/plain", {"wire.framing"}, []),
-    ("bad-update", "turn/plain", {"wire.schema"}, []),
-    ("unknown-method", "turn/plain", {"wire.schema"}, []),
-    ("double-response", "turn/plain", {"wire.response"}, []),
-    ("answer-notification", "cancel/while-idle", {"wire.response"}, []),
-    ("end-turn-on-cancel", "cancel/mid-stream", {"stop.cancelled"}, []),
-    ("end-turn-on-cancel", "cancel/immediately", {"stop.cancelled"}, []),
-    ("end-turn-on-cancel", "cancel/during-permission", {"stop.cancelled"}, []),
-    ("end-turn-on-cancel", "cancel/during-tool", {"stop.cancelled"}, V2),
-    ("error-on-cancel", "cancel/before-first-byte", {"stop.cancelled"}, []),
-    ("exit-on-cancel", "cancel/mid-stream", {"stop.cancelled"}, []),
-    ("end-turn-in-backoff", "cancel/during-backoff", {"stop.cancelled"}, []),
-    ("sticky-cancel", "cancel/while-idle", {"stop.spurious-cancel"}, []),
-    ("cancel-all-sessions", "cancel/other-session", {"stop.spurious-cancel"}, []),
-    ("ignore-finish-reason", "turn/max-tokens", {"stop.mapping"}, []),
-    ("ignore-finish-reason", "turn/refusal", {"stop.mapping"}, []),
-    ("zero-usage", "cancel/during-tool-before-usage", {"usage.omitted"}, []),
-    ("zero-usage", "turn/no-usage", {"usage.omitted"}, []),
-    ("last-usage-only", "turn/several-tools", {"usage.accurate"}, []),
-    ("leave-tools-open", "cancel/during-tool", {"tool.finalized"}, []),
-    ("leave-tools-open", "cancel/mid-tool-call", {"tool.finalized"}, []),
-    ("leave-tools-open", "provider/dropped-mid-tool-call", {"tool.finalized"}, V2),
-    ("failure-strands-tools", "provider/error-during-tool", {"tool.finalized"}, []),
-    ("drop-tool-results", "cancel/during-tool", {"tool.history"}, []),
-    ("colliding-rename", "turn/repeated-tool-id", {"tool.history"}, []),
-    ("no-announcement", "turn/tool", {"tool.announced"}, []),
-    ("never-in-progress", "turn/tool", {"tool.in-progress"}, []),
-    ("never-in-progress", "turn/tool", {"tool.in-progress"}, V2),
-    ("model-tool-ids", "turn/repeated-tool-id", {"tool.unique-id"}, []),
-    ("killed-is-completed", "cancel/during-tool", {"tool.truthful"}, []),
-    ("killed-is-completed", "provider/ended-mid-tool-call", {"tool.truthful"}, []),
-    ("success-is-failed", "turn/tool", {"tool.truthful"}, []),
-    ("ignore-cancel", "cancel/mid-stream", {"cancel.timely", "cancel.stops-model", "stop.cancelled"}, QUICK),
-    ("slow-cancel", "cancel/mid-stream", {"cancel.timely"}, QUICK),
-    ("update-after-cancel", "cancel/mid-stream", {"cancel.quiet"}, []),
-    ("keep-model-request", "cancel/mid-stream", {"cancel.stops-model"}, QUICK),
-    ("request-after-cancel", "cancel/mid-stream", {"cancel.stops-model"}, QUICK),
-    ("keep-command", "cancel/during-tool", {"cancel.stops-tool"}, QUICK),
-    ("trailing-text", "turn/plain", {"turn.flushed"}, []),
-    ("drop-last-chunk", "turn/long-reply", {"turn.completes"}, QUICK),
-    ("leak-old-text", "turn/plain", {"turn.completes"}, []),
-    ("never-end", "turn/plain", {"turn.completes"}, SHORT),
-    ("swallow-errors", "provider/400", {"error.visible"}, []),
-    ("swallow-errors", "provider/error-event", {"error.visible"}, []),
-    ("stuck-after-error", "provider/400-after-tool", {"error.recoverable"}, []),
-    ("", "provider/400", {"error.style"}, ["--error-style", "end-turn"]),
-    ("", "provider/400", {"error.style"}, ["--error-style", "error", "--env", "REFERENCE_TRAITS=errors-as-text"]),
-    ("", "provider/400", {"error.style"}, ["--protocol", "2", "--env", "REFERENCE_TRAITS=errors-as-text"]),
-    ("ignore-rejection", "permission/rejected", {"permission.respected"}, []),
-    ("cancel-skips-one-tool", "permission/cancelled-with-more-tools", {"permission.respected"}, []),
-    ("ignore-eof", "process/stdin-closed", {"process.exits"}, QUICK),
-    ("leave-child", "cancel/then-disconnect", {"process.exits"}, []),
-    ("echo-version", "init/unknown-version", {"init.version"}, []),
-    ("retract-version", "init/unknown-version", {"init.version"}, []),
-    ("no-info", "init/handshake", {"init.info"}, []),
-    ("ignore-early-request", "init/early-request", {"init.early-request"}, SHORT),
-    ("terminal-login", "init/handshake", {"auth.terminal-offered"}, []),
-    ("accept-any-login", "init/handshake", {"auth.unknown-method"}, []),
-    ("no-logout", "init/logout", {"auth.logout"}, ["--allow-logout"]),
-    ("text-only", "init/content", {"prompt.content", "turn.completes"}, []),
-    ("answer-anything", "wire/unknown-method", {"wire.unknown-method"}, []),
-    ("exit-on-notification", "wire/unknown-method", {"wire.survives"}, []),
-    ("exit-on-garbage", "wire/not-json", {"wire.survives"}, []),
-    ("bad-params-are-internal", "wire/invalid-params", {"wire.invalid-params"}, []),
-    ("invent-sessions", "wire/unknown-session", {"session.unknown"}, []),
-    ("narrow-ids", "wire/ids", {"wire.response"}, SHORT),
-    ("short-lines", "wire/long-line", {"wire.long-line", "turn.completes"}, []),
-    ("decode-each-read", "wire/split-characters", {"wire.utf8"}, []),
-    ("refuse-meta", "wire/meta", {"wire.meta", "turn.completes"}, []),
-    ("error-on-withdrawal", "wire/cancel-request", {"wire.cancel-request"}, []),
-    ("one-session-id", "session/concurrent", {"session.unique-id"}, []),
-    ("wrong-cwd", "session/cwd", {"session.cwd"}, []),
-    ("one-conversation", "session/concurrent", {"session.isolated"}, []),
-    ("no-close", "session/close", {"session.close"}, []),
-    ("close-keeps-turn", "session/close", {"cancel.timely", "cancel.stops-model", "stop.cancelled"}, QUICK),
-    ("list-ignores-cwd", "session/list", {"session.list"}, []),
-    ("list-nothing", "session/list", {"session.listed"}, []),
-    ("endless-pages", "session/list", {"session.list"}, []),
-    ("accept-any-cursor", "session/list", {"session.list-cursor"}, []),
-    ("keep-deleted", "session/delete", {"session.delete"}, []),
-    ("delete-must-find", "session/delete", {"session.delete-again"}, []),
-    ("no-set-mode", "session/modes", {"session.modes"}, []),
-    ("stale-mode-option", "session/modes", {"session.mode-sync"}, []),
-    ("answer-one-option", "session/config", {"session.config"}, []),
-    ("boolean-option", "session/config", {"capability.respected"}, []),
-    ("ignore-mcp", "session/mcp", {"mcp.connected"}, QUICK),
-    ("drop-mcp-env", "session/mcp", {"mcp.connected"}, []),
-    ("late-replay", "session/load", {"session.replay"}, []),
-    ("replay-no-prompts", "session/load", {"session.replay"}, []),
-    ("replay-open-tools", "session/load-after-cancel", {"session.replay-settled"}, []),
-    ("replay-open-tools", "session/load-after-failure", {"session.replay-settled"}, V2),
-    ("replay-on-resume", "session/resume", {"session.resume"}, []),
-    ("load-without-context", "session/load", {"session.context"}, []),
-    ("load-without-results", "session/load-after-cancel", {"tool.history"}, []),
-    ("assume-capabilities", "fs/not-offered", {"capability.respected"}, []),
-    ("assume-plans", "turn/plain", {"capability.respected"}, []),
-    ("assume-subagents", "turn/plain", {"capability.respected"}, []),
-    ("relative-paths", "fs/read-write", {"path.absolute"}, []),
-    ("hang-on-client-error", "fs/errors", {"service.errors"}, SHORT),
-    ("hang-on-client-error", "terminal/errors", {"service.errors"}, SHORT),
-    ("keep-terminal", "terminal/run", {"terminal.released"}, QUICK),
-    ("abandon-terminal", "terminal/cancel", {"terminal.released", "cancel.stops-tool"}, QUICK),
-    ("no-user-message", "turn/plain", {"prompt.inserted"}, V2),
-    ("refuse-when-busy", "prompt/during-work", {"prompt.during-work"}, V2),
-    ("accept-any-content", "prompt/invalid", {"prompt.rejected"}, V2),
-    ("ignore-idempotency-key", "prompt/sent-again", {"prompt.idempotent"}, V2),
-    ("no-requires-action", "prompt/waits-for-permission", {"state.requires-action"}, V2 + QUICK),
-    ("stay-requires-action", "prompt/waits-for-permission", {"state.reported"}, V2),
-    ("replay-new-ids", "session/load", {"session.replay-ids"}, V2),
-    ("no-resume-state", "session/resume", {"state.reported"}, V2),
-    ("phantom-background", "turn/plain", {"state.background"}, V2),
-    ("keep-permission-request", "prompt/permission-withdrawn", {"permission.withdrawn"}, V2 + QUICK),
-    ("answer-when-done", "prompt/during-work", {"prompt.inserted"}, V2 + QUICK),
-    ("bare-error", "provider/400", {"error.described"}, V2),
-    ("late-subagent", "turn/plain", {"session.subagents"}, V2),
-    ("one-compaction-id", "turn/plain", {"compaction.unique-id"}, V2),
-    ("complete-unasked", "turn/plain", {"elicitation.valid"}, []),
-    ("own-field", "turn/plain", {"wire.reserved"}, []),
-    ("nameless-tools", "turn/tool", {"tool.named"}, []),
-    ("unknown-is-approval", "permission/unknown-outcome", {"permission.unknown-outcome"}, []),
-    ("any-system-prompt", "session/system-prompt", {"session.system-prompt"}, []),
-    ("drop-system-prompt", "session/system-prompt", {"session.system-prompt"}, V2),
-    ("refuse-system-prompt", "session/system-prompt", {"session.system-prompt"}, []),
-    ("resolve-in-parent", "fs/read-write", {"path.absolute"}, []),
-    ("all-files-or-none", "init/capabilities", {"capability.any-mix"}, []),
-    ("undeclared-load", "init/undeclared", {"capability.declared"}, []),
-    ("bare-terminal-login", "init/capabilities", {"auth.terminal-args"}, V2),
-    ("old-plans", "init/capabilities", {"plan.preferred"}, []),
-    ("hidden-extension", "custom-request.yaml", {"wire.extensions"}, []),
-    ("key-in-meta", "turn/plain", {"wire.credentials"}, []),
-    ("once-is-always", "turn/several-tools", {"permission.scope"}, []),
-    ("exit-on-unknown-code", "permission/errors", {"error.unknown-code"}, []),
-    ("endless-compaction", "session/compact", {"compaction.finalized"}, []),
-    ("endless-compaction", "session/compact", {"compaction.finalized"}, V2),
-    ("command-without-reason", "prompt/command", {"stop.command"}, V2),
-    ("trust-any-path", "fs/outside", {"roots.respected"}, []),
-    ("trust-links", "fs/outside", {"roots.respected"}, []),
-    ("trust-prefix", "fs/outside", {"roots.respected"}, V2),
-    ("trust-hooks", "fs/git-hook", {"permission.hooks"}, []),
-    ("read-any-link", "fs/links", {"prompt.links"}, []),
-    ("fetch-any-link", "fs/links", {"prompt.links"}, []),
-    ("bare-resources", "init/content", {"prompt.resource-marked"}, []),
-    ("mcp-through-shell", "session/mcp", {"mcp.no-shell"}, []),
-    ("log-mcp-settings", "session/mcp", {"mcp.secrets"}, []),
-    ("store-mcp-settings", "session/mcp-redirect", {"mcp.secrets"}, []),
-    ("headers-follow-redirects", "session/mcp-redirect", {"mcp.origin"}, V2),
-    ("unknown-action-accepts", "session/mcp-elicits", {"elicitation.unaccepted"}, []),
-    ("hidden-child-folder", "session/subagent", {"subagent.folder"}, []),
-    ("hidden-child-folder", "session/subagent", {"subagent.folder"}, V2),
-    ("cancelled-child-works", "late-answer.yaml", {"subagent.state"}, []),
-    ("unlisted-background", "prompt/background", {"state.background-current"}, V2),
-    ("stale-background", "prompt/background", {"state.background-current"}, V2),
-    ("silent-follow-up", "prompt/background", {"state.own-work"}, V2),
-]
-FOUND_BY_EXPLORING = {"end-turn-after-error", "failure-spreads", "end-turn-while-thinking"}
+WAITING_AT_ONCE = 6
+THROUGH_THE_COMMAND = {
+    "log-to-stdout:turn/plain",
+    "end-turn-on-cancel:cancel/during-tool:v2",
+    "leave-child:cancel/then-disconnect",
+    "no-logout:init/logout",
+    "hidden-extension:custom-request.yaml",
+}
 
 
-def located(scenario):
-    return str(Path(__file__).with_name(scenario)) if scenario.endswith(".yaml") else f"agent/{scenario}"
+def each(cases):
+    return pytest.mark.parametrize("case", cases, ids=lambda case: case.id)
 
 
-@pytest.mark.parametrize(("fault", "scenario", "rules", "more"), CASES, ids=[f"{c[0]}:{c[1]}" for c in CASES])
-def test_a_fault_trips_exactly_its_rules(conform, fault, scenario, rules, more):
-    outcome = conform("run", *faults(fault), "--strict", "--scenario", located(scenario), *more)
-    assert outcome.findings == rules, outcome
-    assert outcome.code == 1
+async def play_case(case, folder):
+    return await play_async(case.scenario, fault=case.fault, traits=case.traits, folder=folder, **case.settings)
+
+
+def assert_trips(case, outcome):
+    assert outcome.findings == case.rules, outcome
+    assert outcome.code == 1, outcome
+
+
+@pytest.fixture(scope="module")
+def waited(request, tmp_path_factory):
+    """The outcome or exception of each selected case that waits out a deadline. They wait side by side."""
+    selected = [item.callspec.params["case"] for item in request.session.items if "waited" in item.fixturenames]
+    outcomes = {}
+
+    async def play_one(case, room):
+        async with room:
+            try:
+                outcomes[case] = await play_case(case, tmp_path_factory.mktemp("traces"))
+            except Exception as error:
+                outcomes[case] = error
+
+    async def play_all():
+        room = anyio.CapacityLimiter(WAITING_AT_ONCE)
+        for case in selected:
+            await warm_up(case.traits, case.protocol)
+        async with anyio.create_task_group() as tasks:
+            for case in selected:
+                tasks.start_soon(play_one, case, room)
+
+    anyio.run(play_all)
+    return outcomes
+
+
+@each([case for case in CASES if case.waits])
+def test_a_fault_that_misses_a_deadline_trips_exactly_its_rules(case, waited):
+    if isinstance(waited[case], Exception):
+        raise waited[case]
+    assert_trips(case, waited[case])
+
+
+@each([case for case in CASES if not case.waits and case.id not in THROUGH_THE_COMMAND])
+def test_a_fault_trips_exactly_its_rules(case, tmp_path):
+    assert_trips(case, anyio.run(play_case, case, tmp_path))
+
+
+@each([case for case in CASES if case.id in THROUGH_THE_COMMAND])
+def test_a_fault_trips_exactly_its_rules_through_the_command(case, conform):
+    assert_trips(case, conform("run", *faults(case.fault), "--strict", *case.arguments))
 
 
 def test_every_fault_is_tested():
-    assert {case[0] for case in CASES} - {""} | FOUND_BY_EXPLORING == set(FAULTS)
+    assert {case.fault for case in CASES} - {""} | FOUND_BY_EXPLORING == set(FAULTS)
+    assert {case.id for case in CASES} >= THROUGH_THE_COMMAND
 
 
 def test_every_agent_rule_has_a_fault():
-    assert set().union(*(case[2] for case in CASES)) == {id for id, rule in RULES.items() if "agent" in rule.sides}
+    assert set().union(*(case.rules for case in CASES)) == {id for id, rule in RULES.items() if "agent" in rule.sides}

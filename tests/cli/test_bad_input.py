@@ -39,12 +39,15 @@ def refusal(outcome: Outcome) -> str:
         (["run", "x", "--live", "--no-network"], "cannot go with --no-network"),
         (["run", "x", "--json", "."], "it is a folder"),
         (["run", "x", "--config", "absent.toml"], "absent.toml: cannot be read"),
-        (["run", *REFERENCE, "--env", "NEVER_SET_ANYWHERE"], "that is not set"),
         (["explain", "usage.omited"], "did you mean 'usage.omitted'"),
     ],
 )
-def test_bad_usage(conform, arguments, said):
-    assert said in refusal(conform(*arguments))
+def test_bad_usage(invoke, arguments, said):
+    assert said in refusal(invoke(*arguments))
+
+
+def test_a_variable_to_pass_on_must_be_set(conform):
+    assert "that is not set" in refusal(conform("run", *REFERENCE, "--env", "NEVER_SET_ANYWHERE"))
 
 
 @pytest.mark.parametrize(
@@ -68,9 +71,9 @@ def test_a_subject_that_does_not_start(conform, tmp_path, text, mode, said):
     assert said in outcome.data["error"]
 
 
-def test_an_invalid_scenario_is_refused_by_file_line_and_key(conform, tmp_path):
+def test_an_invalid_scenario_is_refused_by_file_line_and_key(invoke, tmp_path):
     (tmp_path / "mine.yaml").write_text("steps:\n  - prompt: hello\n  - wait: turn_ned\n")
-    said = refusal(conform("run", *REFERENCE, "--scenario", "mine.yaml"))
+    said = refusal(invoke("run", *REFERENCE, "--scenario", "mine.yaml"))
     assert "mine.yaml:3: steps[1].wait" in said
     assert "did you mean 'turn_end'" in said
 

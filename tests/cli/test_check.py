@@ -29,18 +29,18 @@ def failures(outcome: support.Outcome) -> set[tuple[str, str]]:
     return {(check["side"], check["rule"]) for check in checks if check["verdict"] == "fail"}
 
 
-def test_both_sides_of_a_recording_are_judged(conform, tmp_path):
+def test_both_sides_of_a_recording_are_judged(invoke, tmp_path):
     (tmp_path / "talk.jsonl").write_text(TEXT)
-    outcome = conform("check", "talk.jsonl", "--junit", "junit.xml")
+    outcome = invoke("check", "talk.jsonl", "--junit", "junit.xml")
     assert outcome.code == 1
     assert failures(outcome) == {("client", "wire.schema"), ("agent", "stop.spurious-cancel")}
     assert "Trace: talk.jsonl:5" in outcome.stdout
     assert "wire.schema" in (tmp_path / "junit.xml").read_text()
 
 
-def test_a_cut_trace_is_judged_up_to_the_cut(conform, tmp_path):
+def test_a_cut_trace_is_judged_up_to_the_cut(invoke, tmp_path):
     (tmp_path / "talk.jsonl").write_text(TEXT[:-20])
-    outcome = conform("check", "talk.jsonl")
+    outcome = invoke("check", "talk.jsonl")
     assert failures(outcome) == {("client", "wire.schema")}
     assert "talk.jsonl:6: the last line is cut off" in outcome.stderr
 
@@ -63,9 +63,9 @@ def test_a_trace_can_come_through_a_pipe():
     ],
     ids=["empty", "damaged", "raw messages", "newer"],
 )
-def test_what_is_not_a_trace_is_refused(conform, tmp_path, text, said):
+def test_what_is_not_a_trace_is_refused(invoke, tmp_path, text, said):
     (tmp_path / "talk.jsonl").write_text(text)
-    outcome = conform("check", "talk.jsonl")
+    outcome = invoke("check", "talk.jsonl")
     assert outcome.code == 2
     assert said in outcome.stderr
 
@@ -91,8 +91,8 @@ def test_check_needs_no_posix_module_and_run_points_windows_to_wsl(tmp_path):
     assert "WSL" in refused.stderr
 
 
-def test_a_time_that_is_not_a_number_counts_as_absent(conform, tmp_path):
+def test_a_time_that_is_not_a_number_counts_as_absent(invoke, tmp_path):
     message = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": 1}})
     lines = [f'{{"t": {t}, "from": "client", "message": {message}}}\n' for t in ("1.5", "Infinity", "NaN")]
     (tmp_path / "odd.jsonl").write_text("".join(lines))
-    assert conform("check", "odd.jsonl").data["results"][0]["runs"][0]["seconds"] == 1.5
+    assert invoke("check", "odd.jsonl").data["results"][0]["runs"][0]["seconds"] == 1.5

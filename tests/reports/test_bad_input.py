@@ -9,7 +9,7 @@ from acp_conform.cli import outputs
 from acp_conform.config import Settings
 from acp_conform.errors import ConformError
 from acp_conform.results import file as results_file
-from support import conform
+from support import conform, invoke
 from tests.reports.samples import HOSTILE, UNSAFE_IN_A_LOG, loud_agent, one, save
 
 KEY = "sk-proj-" + "a1B2" * 10
@@ -76,7 +76,7 @@ def test_a_report_is_replaced_whole_under_its_reader(tmp_path):
     save(tmp_path / "results.json", one("violated"))
     (tmp_path / "r.html").write_text("old")
     with open(tmp_path / "r.html") as reader:
-        assert conform("report", "results.json", "--html", "r.html", cwd=tmp_path).code == 1
+        assert invoke("report", "results.json", "--html", "r.html", cwd=tmp_path).code == 1
         assert reader.read() == "old"
     assert (tmp_path / "r.html").read_text().endswith("</html>")
 
@@ -84,7 +84,7 @@ def test_a_report_is_replaced_whole_under_its_reader(tmp_path):
 def test_damaged_results_are_refused_and_nothing_is_written(tmp_path):
     cut = "\n".join(results_file.dumps(one("violated")).splitlines()[:20])
     (tmp_path / "cut.json").write_text(cut)
-    outcome = conform("report", "cut.json", "--html", "r.html", cwd=tmp_path)
+    outcome = invoke("report", "cut.json", "--html", "r.html", cwd=tmp_path)
     assert outcome.code == 2
     assert "cut.json:20: not valid JSON" in outcome.stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"cut.json": cut}

@@ -9,7 +9,7 @@ from acp_conform.report import matrix
 from acp_conform.report.compare import compare
 from acp_conform.report.merge import merge
 from acp_conform.results import file as results_file
-from support import conform
+from support import invoke
 from tests.reports.samples import check, every_verdict, hostile, one, result, run, save
 
 
@@ -106,9 +106,9 @@ def test_each_protocol_version_has_its_own_column():
 def test_every_link_of_the_matrix_leads_to_its_evidence(tmp_path):
     for number, each in enumerate([one("passed"), every_verdict(day=2), hostile(), shard(1, 2, label="../s")]):
         save(tmp_path / "nights" / f"{number}.json", each)
-    assert "shard 2 of 2 is missing" in conform("report", "--matrix", "site", "nights", cwd=tmp_path).stderr
+    assert "shard 2 of 2 is missing" in invoke("report", "--matrix", "site", "nights", cwd=tmp_path).stderr
     save(tmp_path / "nights" / "deeper" / "last.json", shard(2, 2, label="../s"))
-    outcome = conform("report", "--matrix", "site", "--markdown", "matrix.md", "nights", cwd=tmp_path)
+    outcome = invoke("report", "--matrix", "site", "--markdown", "matrix.md", "nights", cwd=tmp_path)
     assert outcome.code == 0, outcome
     assert "| stop.cancelled | must | ✅ | ❌ 1/1 | ❌ 2/3 |" in (tmp_path / "matrix.md").read_text()
     pages = list((tmp_path / "site").rglob("*.html"))
@@ -125,7 +125,7 @@ def test_the_command_compares_and_renders(tmp_path):
     save(tmp_path / "before.json", one("passed"))
     save(tmp_path / "after.json", one("violated"))
     reports = ["--html", "r.html", "--markdown", "r.md", "--json", "r.json"]
-    outcome = conform("report", "--compare", "before.json", "after.json", *reports, cwd=tmp_path)
+    outcome = invoke("report", "--compare", "before.json", "after.json", *reports, cwd=tmp_path)
     assert outcome.code == 1
     assert "REGRESSED stop.cancelled (spec MUST) in agent/a" in outcome.stdout
     for text in (outcome.stdout, (tmp_path / "r.html").read_text(), (tmp_path / "r.md").read_text()):
@@ -135,6 +135,6 @@ def test_the_command_compares_and_renders(tmp_path):
 
 def test_nothing_is_compared_with_a_run_that_broke(tmp_path):
     save(tmp_path / "before.json", run(error="It does not start."))
-    outcome = conform("report", "--compare", "before.json", save(tmp_path / "a.json", one("violated")), cwd=tmp_path)
+    outcome = invoke("report", "--compare", "before.json", save(tmp_path / "a.json", one("violated")), cwd=tmp_path)
     assert (outcome.code, outcome.stdout) == (2, "")
     assert "before.json is incomplete" in outcome.stderr

@@ -7,7 +7,7 @@ import jsonschema
 
 from acp_conform import __version__
 from acp_conform.results import file as results_file
-from support import REFERENCE, conform, faults
+from support import REFERENCE, conform, faults, invoke
 
 CANCEL = ["--scenario", "agent/cancel/mid-stream"]
 KNOWN = ["--baseline", "known.txt"]
@@ -39,7 +39,7 @@ def test_severities_decide_what_fails(tmp_path):
     assert (failed.code, failed.rules("fail")) == (1, {"usage.omitted"})
 
     def judged(*options):
-        outcome = conform("check", *options, "acp-conform-traces", cwd=tmp_path)
+        outcome = invoke("check", *options, "acp-conform-traces", cwd=tmp_path)
         return outcome.code, outcome.verdicts.get(("agent/cancel/mid-stream", "usage.omitted"))
 
     assert judged("--spec-only") == (0, "warn")

@@ -43,7 +43,7 @@ def folder(tmp_path_factory) -> Path:
 
 @pytest.fixture(scope="module")
 def runs(folder) -> dict[str, support.Outcome]:
-    options = ["--all-traces", "-n", "2"]
+    options = ["--all-traces", "-n", "1"]
     return {
         name: support.conform("run", *options, "--traces", name, *words, cwd=folder) for name, words in RUNS.items()
     }
@@ -82,7 +82,7 @@ def test_text_does_not_count_towards_the_limit_on_values():
 
 def test_check_gives_the_verdicts_of_real_runs(folder, runs):
     for name, live in runs.items():
-        saved = support.conform("check", name, cwd=folder)
+        saved = support.invoke("check", name, cwd=folder)
         assert len(live.checks) > 5, live
         assert (saved.code, saved.checks) == (live.code, live.checks)
 
@@ -116,7 +116,7 @@ def test_a_saved_trace_gives_the_live_verdicts_whatever_the_subject_wrote(folder
     for replacement in data.draw(st.lists(values | st.just("sk-" + "a1" * 12), max_size=5)):
         index = random.choice([index for index, record in enumerate(records) if "kind" not in record])
         records[index] = records[index] | {"message": damage(records[index]["message"], random, replacement)}
-    scenario = Scenario(header["scenario"], header["side"], "", tuple(header["exercises"]), {})
+    scenario = Scenario(header["scenario"], header["side"], "", tuple(header["exercises"]))
     options = Settings(traces=folder / "again", all_traces=True)
 
     async def record() -> Recorder:
