@@ -44,7 +44,8 @@ def test_the_reference_agent_is_clean_and_passes_every_agent_rule_somewhere(tmp_
             control = play(case.scenario, protocol=case.protocol, allow_logout=True, folder=tmp_path)
             assert control.findings == set(), control
             passed |= control.rules("pass")
-    assert {id for id, rule in RULES.items() if "agent" in rule.sides} - passed == NEVER_PASSED.keys()
+    unpassed = {id for id, rule in RULES.items() if "agent" in rule.sides} - passed
+    assert sorted(unpassed) == sorted(NEVER_PASSED)
 
 
 @pytest.mark.parametrize("protocol", [1, 2])
