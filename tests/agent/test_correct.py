@@ -25,7 +25,12 @@ VARIATIONS = [
 
 
 PILLARS = ("stop.cancelled", "usage.omitted", "tool.finalized")
-NEVER_PASSED = {}
+NEVER_PASSED = {
+    "auth.terminal-args": "it advertises no terminal login",
+    "capability.declared": "it advertises both list and load, so it has neither to refuse",
+    "compaction.unique-id": "no scenario compacts a session twice",
+    "subagent.state": "no scenario answers a cancelled subagent's permission request, or restores one that works",
+}
 """The agent rules that the correct reference agent gives no occasion to pass, and why."""
 
 

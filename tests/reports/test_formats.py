@@ -53,16 +53,16 @@ def test_results_match_their_schema_and_survive_saving(tmp_path, sample):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"basis": "must"', '"basis": "may"', r"results\[0\].checks\[0\].basis: not a results file"),
-        ('"lane": "provider"', '"lane": 3', r"results\[0\].runs\[0\].timeline\[1\].lane"),
-        ('"basis": "must"', '"basis": must', "not valid JSON"),
+        ('"basis": "must"', '"basis": "may"', r" results\[0\].checks\[0\].basis: not a results file"),
+        ('"lane": "provider"', '"lane": 3', r" results\[0\].runs\[0\].timeline\[1\].lane"),
+        ('"basis": "must"', '"basis": must', "{line}: not valid JSON"),
     ],
 )
-def test_damaged_results_are_refused_by_name_and_line(tmp_path, old, new, message):
+def test_damaged_results_are_refused_by_key_path_or_line(tmp_path, old, new, message):
     text = results_file.dumps(one("violated"))
     line = text[: text.index(old)].count("\n") + 1
     (tmp_path / "results.json").write_text(text.replace(old, new))
-    with pytest.raises(ConformError, match=rf"results\.json:{line}: {message}"):
+    with pytest.raises(ConformError, match=rf"results\.json:{message.format(line=line)}"):
         results_file.load(tmp_path / "results.json")
 
 
