@@ -47,7 +47,7 @@ def _step(name: str, kind: Any) -> tuple[str, ...]:
     if kind in (agent_steps.Prompt, agent_steps.Wait):  # each has a table of its own
         return name, f"**`{kind.SHORT}`**, and more", str(kind.__doc__)
     if kind is client_steps.Wait:
-        return name, "*event*", kind.__doc__
+        return name, "*event*", str(kind.__doc__)
     return name, _fields(kind, next(iter(keys(kind))) if kind.BARE else None), kind.__doc__
 
 
