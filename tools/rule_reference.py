@@ -33,7 +33,8 @@ SECTIONS: dict[str, tuple[Side, ...]] = {
 
 
 def _row(rule: Rule) -> str:
-    basis = f"[{rule.basis}]({rule.source})" + (f"; {rule.basis_v2} in v2" if rule.basis_v2 else "")
+    v1, v2 = rule.grounds(1), rule.grounds(2)
+    basis = f"[{v1.basis}]({v1.url})" + (f"; {v2.basis} in v2" if v2.basis != v1.basis else "")
     return f"| `{rule.id}` | {basis} | {rule.severity} | {rule.holds} |"
 
 

@@ -16,7 +16,7 @@ def test_list_names_everything_that_is_built_in(invoke):
 
 def test_explain_gives_the_basis_the_source_the_fix_and_the_scenarios(invoke):
     said, rule = " ".join(invoke("explain", "stop.cancelled").stdout.split()), RULES["stop.cancelled"]
-    for part in (rule.holds, "spec MUST", rule.source, rule.fix, "agent/cancel/mid-stream"):
+    for part in (rule.holds, "spec MUST", rule.grounds(1).url, rule.fix, "agent/cancel/mid-stream"):
         assert part in said
 
 

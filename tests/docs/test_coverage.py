@@ -40,7 +40,7 @@ def test_a_row_is_wholly_judged_only_if_each_bound_side_is():
 
 
 def test_no_rule_claims_the_specification_without_a_requirement():
-    claims = {id for id, rule in RULES.items() if {rule.basis, rule.basis_v2} & {"must", "should"}}
+    claims = {id for id, rule in RULES.items() if {rule.grounds(1).basis, rule.grounds(2).basis} & {"must", "should"}}
     unfounded = sorted(claims - {id for _, row in ROWS for id in row.rules})
     assert not unfounded, "name each in tools/coverage/, or make its basis practice"
 
@@ -48,7 +48,7 @@ def test_no_rule_claims_the_specification_without_a_requirement():
 def test_a_must_rule_has_a_must_requirement():
     named = {id for _, row in ROWS for id in row.rules}
     backed = {id for _, row in ROWS if "MUST" in row.level for id in row.rules}
-    assert not {id for id in named - backed if "must" in (RULES[id].basis, RULES[id].basis_v2)}
+    assert not {id for id in named - backed if "must" in (RULES[id].grounds(1).basis, RULES[id].grounds(2).basis)}
 
 
 @pytest.mark.parametrize(

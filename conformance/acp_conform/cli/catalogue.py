@@ -25,7 +25,7 @@ def _scenarios() -> Rows:
 
 def _rules() -> Rows:
     ordered = sorted(rules.RULES.values(), key=lambda rule: (-len(rule.sides), rule.sides, rule.id))
-    return [(rule.id, _judges(rule), rule.basis, rule.severity, rule.holds) for rule in ordered]
+    return [(rule.id, _judges(rule), rule.grounds(1).basis, rule.severity, rule.holds) for rule in ordered]
 
 
 def _profiles() -> Rows:
@@ -67,14 +67,15 @@ def list_catalogue(section: str | None) -> None:
 def explain(id: str) -> None:
     """Say what a rule requires, on what authority, and how to meet it."""
     rule = rules.find(id)
-    basis = BASES[rule.basis] + (f"; {BASES[rule.basis_v2]} in v2" if rule.basis_v2 else "")
+    v1, v2 = rule.grounds(1), rule.grounds(2)
+    basis = BASES[v1.basis] + (f"; {BASES[v2.basis]} in v2" if v2.basis != v1.basis else "")
     exercised = sorted({each.id for each in _all_scenarios() if id in each.exercises})
     entries = {
         "Holds when": rule.holds,
         "Judges": " and ".join(f"{side}s" for side in rule.sides),
         "Basis": basis + (" (this project's own rule, not the specification's)" if basis == BASES["practice"] else ""),
         "Severity": rule.severity,
-        "Source": rule.source,
+        "Source": v1.url,
         "Fix": rule.fix,
         "Scenarios": ", ".join(exercised) or "every one in which its situation arises",
     }

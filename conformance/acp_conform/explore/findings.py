@@ -83,7 +83,7 @@ def _frequency(fault: Fault) -> str:
 def _undecided(explorer: Explorer, point: str, reason: str, out: Path) -> ScenarioResult:
     rule, target = RULES[explorer.space.MAIN_RULE], explorer.target
     protocol = target.settings.protocol
-    check = Check(rule.id, target.profile.side, rule.basis_in(protocol), rule.severity, "inconclusive", reason)
+    check = Check(rule.id, target.profile.side, rule.grounds(protocol).basis, rule.severity, "inconclusive", reason)
     check.repeats = [check.verdict]
     case = next(other.case for other in explorer.sweep.points if other.name == point)
     path = out / f"{target.profile.side}-sweep-{point}.yaml"

@@ -81,7 +81,7 @@ def _finding(run: Run, cause: summary.Cause) -> Iterator[str]:
         yield _block(lines)
     advice = summary.advice(run, case)
     if "Fix" in advice and cause.rule:
-        yield f"**Fix:** {escape(advice['Fix'])} ([Source]({cause.rule.source}))"
+        yield f"**Fix:** {escape(advice['Fix'])} ([Source]({cause.rule.grounds(1).url}))"
     if others := [other.place for other in cause.scenarios[1:]]:
         yield f"**Also in:** {escape(some(others, 12))}"
     if "Repeat" in advice:

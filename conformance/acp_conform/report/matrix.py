@@ -150,4 +150,5 @@ def _markdown_table(table: Table) -> Iterator[str]:
     for rule in table.rules:
         cells = (column.last.rules.get(rule) for column in table.columns)
         marks = (f"{markdown.MARKS[cell.verdict]} {cell.share}".strip() if cell else "" for cell in cells)
-        yield f"| {markdown.escape(rule)} | {RULES[rule].basis if rule in RULES else ''} | {' | '.join(marks)} |"
+        basis = RULES[rule].grounds(1).basis if rule in RULES else ""
+        yield f"| {markdown.escape(rule)} | {basis} | {' | '.join(marks)} |"

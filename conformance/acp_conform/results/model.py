@@ -10,7 +10,7 @@ from ..rules import Basis, Outcome, Severity, judge
 from ..trace import Side
 from ..trace.records import Lane, Skip
 
-CATALOGUE = 1
+CATALOGUE = 2
 """The version of the catalogue. It is never less than the `since` of a rule or a built-in scenario."""
 
 Standing = Literal["known", "flaky", "stale", "later"]
@@ -185,7 +185,7 @@ def result_of(history: History, policy: Policy, name: str = "") -> ScenarioResul
     """Judge one trace. `name` is for a bare recording."""
     checks = []
     for rule, side, finding in judge(history):
-        basis = rule.basis_in(history.protocol)
+        basis = rule.grounds(history.protocol, finding).basis
         severity = policy.severities.get(rule.id, rule.severity)
         if severity == "off":
             continue

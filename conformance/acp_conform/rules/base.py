@@ -1,8 +1,9 @@
 """What a rule is. A rule is a pure function that yields one finding for each time its situation arose."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, TypedDict, TypeVar, Unpack
 
 from ..history import At, History
 from ..trace import Side
@@ -12,17 +13,63 @@ Severity = Literal["error", "warning", "off"]
 Outcome = Literal["passed", "violated", "inconclusive", "not_applicable"]
 
 SPEC = "https://agentclientprotocol.com/protocol"
+CAUSE = re.compile(r"[A-Za-z0-9_./:$\[\]-]+")
+
+
+_T = TypeVar("_T", bound=str)
+Bases = Basis | tuple[Basis, Basis]
+Sources = str | tuple[str, str]
+"""One value, or one for v1 and one for v2."""
 
 
 @dataclass(frozen=True)
 class Finding:
     outcome: Outcome
     message: str = ""
-    """One or two sentences, free of markers, ids and times, so that one cause reads the same in every scenario."""
+    """One or two sentences, free of markers, ids and times."""
     evidence: tuple[int, ...] = ()
     """Trace lines. For a violation the last is the offending one."""
+    cause: str = ""
+    """Which of the rule's violations this is, such as `end_turn`: one bug has one cause, in every scenario and run.
+
+    Users' baselines list it, so it never changes once it is released. It is one word that matches `CAUSE`.
+    """
     minor: bool = False
     """A violation that is never more than a warning."""
+    basis: Bases | None = None
+    """That of the sentence which was broken, if it is not the rule's own. Likewise `source`."""
+    source: Sources | None = None
+    unstable: bool = False
+    """Whether it rests only on the unstable schema or a draft."""
+    since: int = 1
+    """The catalogue from which this is found, or is as severe as it is. An older baseline only warns about it."""
+    must_since: int = 1
+    """The catalogue from which it counts as a broken MUST, and so fails under `--spec-only`."""
+
+
+class About(TypedDict, total=False):
+    """The fields of `Finding` that a violation may set."""
+
+    cause: str
+    minor: bool
+    basis: Bases
+    source: Sources
+    unstable: bool
+    since: int
+    must_since: int
+
+
+class Grounds(NamedTuple):
+    """What a finding rests on, in one version of the protocol."""
+
+    basis: Basis
+    url: str
+    unstable: bool
+
+
+def cause_word(text: object) -> str:
+    """Make part of a cause from something that the subject sent, such as a stop reason or a method."""
+    return re.sub(r"[^A-Za-z0-9_./:$\[\]-]+", "-", str(text))[:60].strip("-") or "empty"
 
 
 def _lines(places: Iterable[At | None]) -> tuple[int, ...]:
@@ -34,14 +81,14 @@ def passed(message: str = "", *evidence: At | None) -> Finding:
     return Finding("passed", message, _lines(evidence))
 
 
-def violated(message: str, *evidence: At | None, minor: bool = False) -> Finding:
+def violated(message: str, *evidence: At | None, **about: Unpack[About]) -> Finding:
     """The trace proves a violation. Give the offending place last."""
-    return Finding("violated", message, _lines(evidence), minor)
+    return Finding("violated", message, _lines(evidence), **about)
 
 
-def unproven(message: str, *evidence: At | None) -> Finding:
+def unproven(message: str, *evidence: At | None, since: int = 1) -> Finding:
     """The trace cannot decide. Say why, and what to change."""
-    return Finding("inconclusive", message, _lines(evidence))
+    return Finding("inconclusive", message, _lines(evidence), since=since)
 
 
 def inapplicable(message: str) -> Finding:
@@ -58,18 +105,25 @@ def needs_model(history: History, message: str, *evidence: At | None) -> Finding
 class Rule:
     id: str
     sides: tuple[Side, ...]
-    basis: Basis
+    basis: Bases
     severity: Severity
     holds: str
     fix: str
-    source: str
+    source: Sources
     check: Callable[[History, Side], Iterable[Finding]]
-    basis_v2: Basis | None = None
+    unstable: bool = False
     since: int = 1
     """The catalogue version that added it."""
 
-    def basis_in(self, protocol: int) -> Basis:
-        return self.basis_v2 if protocol >= 2 and self.basis_v2 else self.basis
+    def grounds(self, protocol: int, finding: Finding | None = None) -> Grounds:
+        basis = _in_version(finding.basis if finding and finding.basis else self.basis, protocol)
+        source = _in_version(finding.source if finding and finding.source else self.source, protocol)
+        url = source if source.startswith("https://") else f"{SPEC}/{source.replace('v*/', f'v{protocol}/')}"
+        return Grounds(basis, url, self.unstable or bool(finding and finding.unstable))
+
+
+def _in_version(value: _T | tuple[_T, _T], protocol: int) -> _T:
+    return value[protocol >= 2] if isinstance(value, tuple) else value
 
 
 RULES: dict[str, Rule] = {}
@@ -78,15 +132,16 @@ _SIDES: dict[str, tuple[Side, ...]] = {"agent": ("agent",), "client": ("client",
 
 def rule(
     id: str,
-    basis: Basis,
+    basis: Bases,
     severity: Severity,
     *,
     fix: str,
-    source: str,
-    basis_v2: Basis | None = None,
+    source: Sources,
+    unstable: bool = False,
     since: int = 1,
 ) -> Callable[[Callable[..., Iterable[Finding]]], Rule]:
-    """Register a rule. Its docstring says when it holds; `source` is a page of the specification.
+    """Register a rule. Its docstring says when it holds; `source` is a page of the specification, in which
+    `v*/` stands for the version that is judged.
 
     Its folder says whom it judges. The function takes the history and, in `both/`, also the side that is judged.
     """
@@ -97,8 +152,7 @@ def rule(
         side = function.__module__.split(".")[2]
         holds = " ".join((function.__doc__ or "").split())
         check = function if side == "both" else lambda history, _: function(history)
-        url = source if source.startswith("https://") else f"{SPEC}/{source}"
-        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, fix, url, check, basis_v2, since)
+        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, fix, source, check, unstable, since)
         return RULES[id]
 
     return register

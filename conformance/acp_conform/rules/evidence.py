@@ -1,17 +1,21 @@
 """Findings that rest on a wait. A deadline that was missed on a busy machine proves nothing."""
 
+from typing import Unpack
+
 from ..history import At
 from ..trace.records import Settled, Wait
-from .base import Finding, unproven, violated
+from .base import About, Finding, unproven, violated
 
 STARVED = "The machine was too busy for the missed deadline to prove anything. Try fewer workers (-n)."
 
 
-def accuse(wait: Wait | Settled, message: str, *evidence: At | None) -> Finding:
+def accuse(wait: Wait | Settled, message: str, *evidence: At | None, **about: Unpack[About]) -> Finding:
     """A violation, unless the machine was too busy during the wait. Give the offending place last."""
-    return unproven(STARVED, wait.at) if wait.starved else violated(message, *evidence)
+    if wait.starved:
+        return unproven(STARVED, wait.at, since=about.get("since", 1))
+    return violated(message, *evidence, **about)
 
 
-def missed(wait: Wait, message: str, *evidence: At | None) -> Finding:
+def missed(wait: Wait, message: str, *evidence: At | None, **about: Unpack[About]) -> Finding:
     """The finding for a deadline that ran out. The offending place is the wait itself."""
-    return accuse(wait, message, *evidence, wait.at)
+    return accuse(wait, message, *evidence, wait.at, **about)

@@ -1,4 +1,4 @@
-"""Runs every rule of the judged side on a history, and reduces each rule's findings to one."""
+"""Runs every rule of the judged side on a history, and reduces its findings to one for each cause."""
 
 from typing import NamedTuple
 
@@ -26,25 +26,33 @@ def judge(history: History) -> list[Judgement]:
             if side not in rule.sides:
                 continue
             findings = list(rule.check(history, side))
-            if not isinstance(promised, list):
-                finding = _first(findings, "violated", "inconclusive", "passed")
+            if causes := _by_cause(findings):
+                judgements += [Judgement(rule, side, finding) for finding in causes]
+                continue
+            if promised is None:
+                finding = _first(findings, "inconclusive", "passed")
             elif rule.id in promised:
                 # Where the scenario stopped short, a pass would be for something other than what it promised.
-                finding = _first(findings, "violated") or stopped_short
-                finding = finding or _first(findings, "inconclusive", "passed", "not_applicable")
+                finding = stopped_short or _first(findings, "inconclusive", "passed", "not_applicable")
                 finding = finding or needs_model(history, "The situation that this rule judges did not arise.")
             else:
-                finding = _first(findings, "violated", "passed")
+                finding = _first(findings, "passed")
             if finding:
                 judgements.append(Judgement(rule, side, finding))
     return judgements
 
 
+def _by_cause(findings: list[Finding]) -> list[Finding]:
+    """The first violation of each cause, with those that are only minor last."""
+    causes: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda finding: (finding.minor, finding.since)):
+        if finding.outcome == "violated":
+            causes.setdefault(finding.cause, finding)
+    return list(causes.values())
+
+
 def _first(findings: list[Finding], *outcomes: Outcome) -> Finding | None:
-    for outcome in outcomes:
-        if matching := [finding for finding in findings if finding.outcome == outcome]:
-            return min(matching, key=lambda finding: finding.minor)
-    return None
+    return next((finding for outcome in outcomes for finding in findings if finding.outcome == outcome), None)
 
 
 def shortfall(history: History) -> Finding | None:

@@ -3,8 +3,8 @@
 A line is a wire message, which stays plain JSON because it is the subject's, or one of the typed `records`.
 """
 
+import os
 import re
-import secrets
 from typing import Any, Literal
 
 FORMAT = 1
@@ -19,4 +19,4 @@ Line = dict[str, Any]
 
 
 def new_marker() -> str:
-    return "mk" + secrets.token_hex(4)
+    return "mk" + os.urandom(4).hex()

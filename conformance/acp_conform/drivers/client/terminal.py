@@ -34,7 +34,7 @@ class _Screen(pyte.Screen):
 
     def row(self, number: int) -> str:
         cells = self.buffer[number]
-        return _BORDERS.sub(" ", "".join(cells[column].data for column in range(COLUMNS))).strip()
+        return _BORDERS.sub(" ", "".join(cells[column].data for column in range(max(cells, default=-1) + 1))).strip()
 
     def index(self) -> None:
         top, bottom = self.margins or (0, ROWS - 1)

@@ -14,9 +14,8 @@ from .helpers.turns import only_v2, v2_turns
 
 @rule(
     "permission.respected",
-    "practice",
+    ("practice", "must"),
     "error",
-    basis_v2="must",
     source="v1/tool-calls#requesting-permission",
     fix="Run a command only when the answer selects an allow option. Treat cancelled as a no, for the whole turn.",
 )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from ...history import At, Call, Connection, History, Turn
 from ...history.client.view import ANSWER_WAIT, STOPS, ClientView, closed_at
 from ...protocol import dig
-from ..base import Basis, Finding, Rule, Severity, inapplicable, passed, rule, unproven, violated
+from ..base import Bases, Finding, Rule, Severity, Sources, inapplicable, passed, rule, unproven, violated
 from ..evidence import accuse
 
 CANCELLATION = "v1/prompt-turn#cancellation"
@@ -18,7 +18,7 @@ Check = Callable[[ClientView], Iterable[Finding]]
 
 
 def client_rule(
-    id: str, basis: Basis, severity: Severity, *, fix: str, source: str, since: int = 1
+    id: str, basis: Bases, severity: Severity, *, fix: str, source: Sources, since: int = 1
 ) -> Callable[[Check], Rule]:
     """`rule`, for a function that judges the client and takes the `ClientView` of the history."""
 
