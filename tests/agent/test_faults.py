@@ -15,7 +15,7 @@ THROUGH_THE_COMMAND = {
     "end-turn-on-cancel:cancel/during-tool:v2",
     "leave-child:cancel/then-disconnect",
     "no-logout:init/logout",
-    "hidden-extension:custom-request.yaml",
+    "undeclared-load:init/undeclared",  # It changes the handshake that the warm-up learns, so it needs its own.
 }
 
 
