@@ -38,6 +38,8 @@ KeptKind = Literal[
     "subagent_update",
     "compaction_update",
     "plan_update",
+    "usage_update",
+    "current_mode_update",
     "user",
     "relative_path",
     "named",
@@ -182,6 +184,8 @@ class Tool:
     statuses: list[tuple[At, str]] = field(default_factory=list)
     markers: set[str] = field(default_factory=set)
     terminals: set[str] = field(default_factory=set)
+    updates: list[tuple[At, dict[str, Any]]] = field(default_factory=list)
+    """Each update of it, as the agent sent it."""
 
     def is_among(self, background: frozenset[str]) -> bool:
         return self.id in background or bool(self.terminals & background)

@@ -154,6 +154,7 @@ class TurnTracker:
                 turn.tools.append(tool)
         if isinstance(status, str) and (not tool.statuses or tool.statuses[-1][1] != status):
             tool.statuses.append((at, status))
+        tool.updates.append((at, update))
         self._describe(tool, update)
         return tool
 

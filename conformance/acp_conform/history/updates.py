@@ -11,7 +11,7 @@ from typing import Any
 from ..protocol import dig, tables
 from .model import At, History, KeptKind, KeptUpdate, Session
 
-_WHOLE = {"state_update", "config_option_update", "replay_complete"}
+_WHOLE = {"state_update", "config_option_update", "replay_complete", "usage_update", "current_mode_update"}
 GATED = {
     "notice": ("session", "notices"),
     **dict.fromkeys(("compaction_update", "compaction_summary_chunk"), ("session", "compaction")),

@@ -15,6 +15,7 @@ from .base import Profile
 ProfileAction = Literal["start"] | Action
 ACTIONS: tuple[ProfileAction, ...] = ("start", *get_args(Action))
 PATTERNS = ("cancelled", "busy", "error", "tool_running", "zero_usage", "max_tokens", "refusal", "earlier")
+DISPLAYS = ("thoughts", "plans", "usage", "commands", "modes", "tool_titles", "tool_output", "diffs")
 
 _ARGV = {**TEXTS, "minItems": 1}
 _SECONDS = {"type": "number", "exclusiveMinimum": 0}
@@ -59,6 +60,9 @@ class ClientProfile(Profile):
     quit: Entries = _action()
     status: tuple[str, ...] = key(_ARGV, ())
     shows: Mapping[str, str] = key(files.table(**dict.fromkeys(PATTERNS, NAME)), {})
+    displays: tuple[str, ...] = key({"type": "array", "items": {"enum": list(DISPLAYS)}}, ())
+    never_says: tuple[str, ...] = key({"type": "array", "items": {"enum": list(PATTERNS)}}, ())
+    markdown_source: bool = key(FLAG, False)
     stop_wait: float | None = key(_SECONDS, None)
     """How long the client waits for a cancel to be confirmed."""
     show_wait: float | None = key(_SECONDS, None)

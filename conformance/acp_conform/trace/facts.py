@@ -64,4 +64,10 @@ class Observed(Table):
     """The profile's patterns."""
     status: bool | None = None
     """Whether the profile has a status command."""
+    displays: list[str] | None = None
+    """The kinds of update that the profile says its client shows, beside the reply."""
+    never_says: list[str] | None = None
+    """The patterns for which the client has no word at all, such as `cancelled`."""
+    markdown_source: bool | None = None
+    """Whether the client shows Markdown unrendered on purpose."""
     warm_up: ClientFacts | None = json_key("control", default=None)

@@ -21,7 +21,14 @@ from .waits import settle, wait
 async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
     target = replace(target, profile=target.profile.completed())
     profile, protocol = target.profile, target.settings.protocol
-    observes = Observed(shows=dict(profile.shows), status=bool(profile.status), warm_up=target.facts)
+    observes = Observed(
+        shows=dict(profile.shows),
+        status=bool(profile.status),
+        displays=list(profile.displays) or None,
+        never_says=list(profile.never_says) or None,
+        markdown_source=profile.markdown_source or None,
+        warm_up=target.facts,
+    )
     recorder = Recorder(scenario, protocol, RunSettings(*waits_of(target), target.settings.timeout), observes)
     with surround(target, protocol=str(protocol), agent="") as place:
         mock = Mock(place, scenario, protocol, recorder)

@@ -105,6 +105,8 @@ class Screen(ProgramRecord):
     """All that is displayed. A timeline tells a frame by how it differs from the one before."""
 
     text: str | None
+    inexact: bool | None = None
+    """Set if the text was read from a picture, so that any character of it may be wrong."""
 
 
 @record("output", lane="client")
@@ -112,6 +114,8 @@ class Output(ProgramRecord):
     """What one of the client's commands printed next."""
 
     text: str | None
+    log: bool | None = None
+    """Set for a background program whose output the user does not see."""
 
     def words(self) -> str:
         return f"{self.program} prints: {(self.text or '').strip()}"
