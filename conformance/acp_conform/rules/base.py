@@ -114,6 +114,8 @@ class Rule:
     unstable: bool = False
     since: int = 1
     """The catalogue version that added it."""
+    needs: str = ""
+    """What must happen for it to be judged, and what to change if a scenario promised that in vain."""
 
     def grounds(self, protocol: int, finding: Finding | None = None) -> Grounds:
         basis = _in_version(finding.basis if finding and finding.basis else self.basis, protocol)
@@ -137,6 +139,7 @@ def rule(
     *,
     fix: str,
     source: Sources,
+    needs: str = "",
     unstable: bool = False,
     since: int = 1,
 ) -> Callable[[Callable[..., Iterable[Finding]]], Rule]:
@@ -152,7 +155,7 @@ def rule(
         side = function.__module__.split(".")[2]
         holds = " ".join((function.__doc__ or "").split())
         check = function if side == "both" else lambda history, _: function(history)
-        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, fix, source, check, unstable, since)
+        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, fix, source, check, unstable, since, needs)
         return RULES[id]
 
     return register
