@@ -93,3 +93,17 @@ def test_a_follow_up_is_seen_in_version_1_which_reports_no_state():
     [turn] = fold(enumerate(lines, 1)).turns
     assert followed_up(turn, "word")
     assert not followed_up(turn, "other")
+
+
+def test_a_scenario_that_runs_only_when_named(tmp_path, monkeypatch):
+    for id, named in {"a/quick": False, "a/long": True, "slow/one": True, "slow/two": True}.items():
+        (path := tmp_path / "agent" / f"{id}.yaml").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"only_when_named: {named}\nsteps: [prompt]")
+    monkeypatch.setattr(scenario, "FOLDER", tmp_path)
+
+    def chosen(*patterns):
+        return [each.id.removeprefix("agent/") for each in scenario.select(patterns, "agent", 1)]
+
+    assert chosen() == chosen("agent/a") == chosen("agent/*") == ["a/quick"]
+    assert chosen("agent/a/long") == ["a/long"]
+    assert chosen("*", "agent/slow") == ["a/quick", "slow/one", "slow/two"]

@@ -1,5 +1,6 @@
 """Steps played on the reference agent, through the driver and with no run around them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,10 +8,11 @@ import pytest
 from acp_conform import profiles, scenario
 from acp_conform.config import Settings
 from acp_conform.drivers import agent
-from acp_conform.drivers.agent.steps import background
+from acp_conform.drivers.agent.steps import background, handshake
+from acp_conform.drivers.facts import AgentFacts
 from acp_conform.drivers.target import Target
 from acp_conform.rules import judge
-from acp_conform.trace.records import Offer, ProcessStarted, Skip, Wait
+from acp_conform.trace.records import Offer, ProcessStarted, Skip, Survivors, Wait
 
 pytestmark = pytest.mark.anyio
 
@@ -72,3 +74,27 @@ async def test_a_process_serves_only_the_offer_that_it_was_started_with():
         assert history.records(ProcessStarted) == []
         assert [offer.names for offer in history.records(Offer)] == [["fs"]]
         assert not subject.serves(of(FILES))
+
+
+async def test_the_header_says_that_a_scenario_is_a_race():
+    [racy] = scenario.parse({"racy": True, "steps": ["ping"]}, "mine", Path("mine.yaml"))
+    async with await reference() as subject:
+        assert [(await subject.play(each)).history.header.racy for each in (racy, of("ping"))] == [True, None]
+
+
+async def test_initialize_follows_the_answer_to_an_early_request():
+    async with await reference() as subject:
+        early, greeting = (await subject.play(of({"initialize": {"after": "session/new"}}))).history.calls()
+    assert early.answer.at < greeting.at
+
+
+@pytest.mark.parametrize(("daemons", "left"), [((), ["sleep 97"]), (("sleep 97",), [])])
+async def test_a_daemon_that_the_profile_names_is_no_survivor(daemons, left, monkeypatch):
+    monkeypatch.setattr(handshake, "GRACE", 0.2)
+    plain = profiles.load("reference")
+    command = ("sh", "-c", 'sleep 97 >/dev/null 2>&1 & exec "$@"', "sh", *plain.command)
+    async with agent.start(
+        Target(replace(plain, command=command, daemons=daemons), Settings(), AgentFacts())
+    ) as subject:
+        history = (await subject.play(of("close_stdin", {"wait": "exit"}))).history
+    assert history.first(Survivors).processes == left

@@ -20,7 +20,10 @@ def _all_scenarios() -> list[scenario.Scenario]:
 
 
 def _scenarios() -> Rows:
-    return [(each.name, " ".join(f"v{n}" for n in each.protocols), each.title) for each in _all_scenarios()]
+    def title(each: scenario.Scenario) -> str:
+        return f"{each.title} (runs only when named)" if each.only_when_named else each.title
+
+    return [(each.name, " ".join(f"v{n}" for n in each.protocols), title(each)) for each in _all_scenarios()]
 
 
 def _rules() -> Rows:

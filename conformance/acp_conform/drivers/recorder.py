@@ -29,10 +29,11 @@ LOOK_EVERY = 0.5
 class CaseStopped(Exception):
     """The case cannot go on. `verdict` is what its promised rules get; None if the rules will explain it."""
 
-    def __init__(self, verdict: SkipVerdict | None = None, reason: str = "") -> None:
+    def __init__(self, verdict: SkipVerdict | None = None, reason: str = "", since: int | None = None) -> None:
         super().__init__(reason)
         self.verdict = verdict
         self.reason = reason
+        self.since = since
 
 
 class Recorder:
@@ -59,6 +60,7 @@ class Recorder:
             side=scenario.side,
             protocol=protocol,
             exercises=list(scenario.exercises),
+            racy=scenario.racy or None,
             settings=settings,
             observes=observes,
         )
@@ -157,4 +159,4 @@ class Recorder:
 
     def stopped(self, stop: CaseStopped) -> None:
         if stop.verdict:
-            self.add(Skip(stop.verdict, stop.reason))
+            self.add(Skip(stop.verdict, stop.reason, stop.since))

@@ -17,4 +17,8 @@ class AgentProfile(Profile):
     tool_arguments: Mapping[str, Any] = key(OBJECT, {})
     long_command: str | None = key(NAME, None)
     processes: bool = key(FLAG, True)
+    daemons: tuple[str, ...] = key({"type": "array", "items": NAME}, ())
+    """A part of the command line of each process that is meant to outlive the agent."""
+    read_only_mode: str | None = key(NAME, None)
+    """The id of the mode in which the agent promises to change nothing."""
     auth_method: str | None = key(TEXT, None)

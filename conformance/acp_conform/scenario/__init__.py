@@ -28,6 +28,8 @@ _COMMON = {
     "exercises": TEXTS,
     "protocols": {"type": "array", "items": {"enum": [1, 2]}, "minItems": 1},
     "since": {"type": "integer", "minimum": 1},
+    "racy": FLAG,
+    "only_when_named": FLAG,
     "variants": {"type": "object", "additionalProperties": OBJECT, "propertyNames": TEXT},
 }
 _KEYS: dict[Side, dict[str, Any]] = {
@@ -54,6 +56,10 @@ class Scenario:
     protocols: tuple[int, ...] = (1, 2)
     since: int = 1
     """The catalogue version that added it."""
+    racy: bool = False
+    """Whether it is a race by design, so that an unchanged subject may show a fault in some runs and not in others."""
+    only_when_named: bool = False
+    """Whether it is left out of a whole run, and of a pattern that also matches ordinary scenarios."""
     path: Path | None = None
     without_model: bool = False
     """Whether it still proves something about an agent that has no scripted model."""
@@ -111,6 +117,8 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
             settings=data.get("set", {}) | settings,
             protocols=tuple(data.get("protocols", (1, 2))),
             since=data.get("since", 1),
+            racy=data.get("racy", False),
+            only_when_named=data.get("only_when_named", False),
             path=path,
             without_model=data.get("without_model", False),
             mock=data.get("mock", ""),
@@ -163,7 +171,7 @@ def built_in(side: Side | None = None) -> dict[str, Path]:
 
 
 def select(patterns: Sequence[str], side: Side, protocol: int) -> list[Scenario]:
-    """The scenarios that these globs and files name, or the side's whole catalogue."""
+    """The scenarios that these globs and files name, or else the side's catalogue less `only_when_named` ones."""
     chosen: dict[str, Scenario] = {}
     for pattern in patterns or ["*"]:
         found = [scenario for scenario in _matching(pattern, side) if protocol in scenario.protocols]
@@ -191,4 +199,5 @@ def _matching(pattern: str, side: Side) -> Iterable[Scenario]:
     if not ids:
         hint = files.suggestion(pattern, catalogue) or "; see `acp-conform list`"
         raise ConformError(f"no {side} scenario matches {pattern!r}{hint}")
-    return [scenario for id in ids for scenario in load(catalogue[id], id)]
+    matched = [scenario for id in ids for scenario in load(catalogue[id], id)]
+    return [scenario for scenario in matched if not scenario.only_when_named] or matched

@@ -122,10 +122,11 @@ class Release(TurnStep, name="release"):
 
 
 class Answer(TurnStep, name="answer"):
-    """Answers the held permission requests."""
+    """Answers the held permission requests. `then` is the answer to those that come later in the turn."""
 
     SHORT = "with"
     choice: Choice = key(one_of(Choice), name="with")
+    then: Choice | None = key(one_of(Choice), None)
 
 
 class Command(AgentStep, name="command"):

@@ -1,6 +1,7 @@
 title: Cancel straight after the prompt
 exercises: [stop.cancelled, cancel.timely]
 without_model: true
+racy: true
 steps:
   - prompt: {model: [hold]}
   - cancel

@@ -19,6 +19,10 @@ from .warmup import warm_up
 
 __all__ = ["start", "warm_up"]
 
+_START_ADVICE = (
+    "\nIt did begin in the warm-up. If the machine is overloaded, lower --workers or raise --startup-timeout."
+)
+
 
 class AgentSubject:
     def __init__(self, agent: Agent, reuse: bool) -> None:
@@ -84,7 +88,7 @@ async def _perform_all(case: Case, steps: Sequence[AgentStep]) -> bool:
             await perform(case, step)
     except NotReady as problem:
         case.spoiled.add("process")
-        case.recorder.stopped(Inconclusive(f"The scenario could not begin: {problem}"))
+        case.recorder.stopped(Inconclusive(f"The scenario could not begin: {problem}", _START_ADVICE))
         return False
     except CaseStopped as stop:
         case.recorder.stopped(stop)

@@ -37,8 +37,10 @@ class NotApplicable(CaseStopped):
 
 
 class Inconclusive(CaseStopped):
-    def __init__(self, reason: str) -> None:
-        super().__init__("inconclusive", reason)
+    """The scenario should have been played and was not. It says why, and what the user can change."""
+
+    def __init__(self, reason: str, advice: str = "", since: int | None = None) -> None:
+        super().__init__("inconclusive", f"{reason} {advice}".strip(), since)
 
 
 class LeftToRules(CaseStopped):
@@ -122,7 +124,7 @@ class Case:
 
     def require_stdin(self) -> None:
         if self.process.closed:
-            raise Inconclusive("The scenario goes on after it has closed the agent's stdin.")
+            raise Inconclusive("The scenario goes on after it has closed the agent's stdin.", "Put `restart` between.")
 
     async def ask(self, method: str, params: Any) -> Call:
         """Send a request that the agent must answer. The case ends if it does not."""
@@ -168,7 +170,7 @@ class Case:
         for prompted in reversed(self.turns):
             if name in (None, prompted.step.turn):
                 return prompted
-        raise Inconclusive("The scenario refers to a turn that it has not begun.")
+        raise Inconclusive("The scenario refers to a turn that it has not begun.", "Send that prompt first.")
 
     def open_turns(self, session: str) -> list[PromptedTurn]:
         return [each for each in self.turns if each.turn.session.id == session and not each.turn.end]
@@ -219,6 +221,6 @@ class Case:
         if process := self.agent.process:
             self.shell.look(lambda: process.tree.members() + self.services.members())
 
-    def unmet(self, reason: str) -> CaseStopped:
+    def unmet(self, reason: str, advice: str) -> CaseStopped:
         """The case cannot make its point. With `--no-model` the user has said that this is expected."""
-        return NotApplicable(reason) if self.facts.model == "none" else Inconclusive(reason)
+        return NotApplicable(reason) if self.facts.model == "none" else Inconclusive(reason, advice)

@@ -41,8 +41,13 @@ def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
     if facts.model != "scripted":
         without_model = {
             "none": NotApplicable("It needs the scripted model, and --no-model was given."),
-            "live": Inconclusive("It needs the scripted model; a real one (--live) cannot be made to do this."),
-            "unreached": Inconclusive("It needs the scripted model, which the agent never called."),
+            "live": Inconclusive(
+                "It needs the scripted model; a real one cannot be made to do this.", "Run it without --live."
+            ),
+            "unreached": Inconclusive(
+                "It needs the scripted model, which the agent never called.",
+                "Point the agent at {provider_url} with --env or a profile.",
+            ),
         }
         return without_model[facts.model] if "model" in needs and not scenario.without_model else None
     abilities: dict[Need, tuple[object, str]] = {

@@ -55,6 +55,8 @@ class Header(Record):
     protocol: int | None = None
     exercises: list[str] | None = None
     """The rules that the scenario promises to exercise. Only the judge reads it: it never decides what is right."""
+    racy: bool | None = None
+    """Set if the scenario is a race by design, so that its findings may come and go."""
     settings: RunSettings = field(default_factory=RunSettings)
     observes: Observed = field(default_factory=Observed)
 
@@ -105,6 +107,8 @@ class Skip(Record):
 
     verdict: SkipVerdict
     reason: str
+    since: int | None = None
+    """The catalogue from which a scenario stops for this reason. An older baseline only warns about it."""
 
     def words(self) -> str:
         return f"stops the scenario: {self.reason}"

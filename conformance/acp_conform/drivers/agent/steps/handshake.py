@@ -1,5 +1,9 @@
 """The steps that start and end a process, and that test its handshake."""
 
+import contextlib
+
+import psutil
+
 from ....protocol import VERSIONS, dig, tables
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
@@ -28,18 +32,29 @@ async def close_stdin(case: Case, _: steps.CloseStdin) -> None:
 
 @performs(waits.Exit)
 async def process_exit(case: Case, _: waits.Exit) -> None:
-    tree, number, until = case.process.tree, case.process.number, case.recorder.until
+    number, until = case.process.number, case.recorder.until
     if await until(lambda: case.process.exited, case.settings.stop_wait, "exit", conn=number):
-        await until(lambda: not tree.members(), GRACE, "children", conn=number)
-        case.process.record(Survivors([" ".join(argv_of(member))[:200] for member in tree.members()]))
+        await until(lambda: not _leftovers(case), GRACE, "children", conn=number)
+        case.process.record(Survivors([" ".join(argv_of(member))[:200] for member in _leftovers(case)]))
+
+
+def _leftovers(case: Case) -> list[psutil.Process]:
+    """The agent's processes, less the profile's `daemons` and what those have started."""
+    members, meant = case.process.tree.members(), set()
+    for member in members:
+        if any(part in " ".join(argv_of(member)) for part in case.profile.daemons):
+            meant.add(member)
+            with contextlib.suppress(psutil.Error):
+                meant.update(member.children(recursive=True))
+    return [member for member in members if member not in meant]
 
 
 @performs(waits.Stored)
 async def stored(case: Case, _: waits.Stored) -> None:
-    tree, until = case.process.tree, case.recorder.until
+    until = case.recorder.until
     exited = await until(lambda: case.process.exited, case.grace)
     # Wait for the agent's children too: a file that one of them will yet remove is not stored.
-    if exited and case.tracers.secrets and await until(lambda: not tree.members(), case.grace):
+    if exited and case.tracers.secrets and await until(lambda: not _leftovers(case), case.grace):
         case.tracers.search_disk(case.agent.place.home, case.agent.place.workspace)
 
 
@@ -51,10 +66,13 @@ async def initialize(case: Case, step: steps.Initialize) -> None:
     params = initialize_params(settings.protocol)
     if step.version is not None:  # nobody knows which shape that version will have
         params = initialize_params(1) | initialize_params(2) | {"protocolVersion": step.version}
-    calls = [process.request(step.after, {"cwd": str(case.folder()), "mcpServers": []})] if step.after else []
+    calls = []
+    if step.after:
+        # An agent that has read `initialize` too may rightly serve both, so the early request gets its own time first.
+        calls.append(await case.try_asking(step.after, {"cwd": str(case.folder()), "mcpServers": []}, settings.timeout))
     calls.append(process.request("initialize", params))
     if not await case.until(lambda: any(call.answer for call in calls), settings.startup_timeout):
-        raise NotReady(f"the agent answered nothing within {settings.startup_timeout:g} s")
+        raise NotReady(f"the agent answered nothing within {settings.startup_timeout:g} s (--startup-timeout)")
     # A request before `initialize` breaks the protocol, so a miss is not recorded as a missing `response`.
     await case.until(lambda: calls[0].answer, settings.timeout, "early_request")
 

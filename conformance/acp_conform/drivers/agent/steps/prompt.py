@@ -90,7 +90,10 @@ async def release(case: Case, step: steps.Release) -> None:
 
 @performs(steps.Answer)
 async def answer(case: Case, step: steps.Answer) -> None:
-    case.answer(case.prompted(step.turn), step.choice)
+    prompted = case.prompted(step.turn)
+    case.answer(prompted, step.choice)
+    if step.then and case.scripted:
+        prompted.permission = step.then
 
 
 @performs(steps.Withdraw)

@@ -49,7 +49,10 @@ async def instruct(case: Case, step: steps.Instruct) -> None:
     params = {"cwd": str(case.folder()), "mcpServers": [], "systemPrompt": prompt}
     call = await case.try_asking("session/new", params, case.settings.startup_timeout)
     if call.answer is None:
-        raise Inconclusive("The agent did not answer a session/new that has a system prompt.")
+        raise Inconclusive(
+            "The agent did not answer a session/new that has a system prompt.",
+            "If it is only slow, raise --startup-timeout.",
+        )
     if step.session is None:
         return
     if isinstance(id := dig(call.result, "sessionId"), str):
@@ -65,7 +68,9 @@ def _known(case: Case, step: steps.SessionStep) -> tuple[str, str]:
     name = step.session or case.current
     id = case.sessions.get(name) or case.former_sessions.get(name)
     if id is None:
-        raise Inconclusive(f"The scenario refers to a session, {name}, that it has not opened.")
+        raise Inconclusive(
+            f"The scenario refers to a session, {name}, that it has not opened.", f"Put `session: {name}` first."
+        )
     return name, id
 
 

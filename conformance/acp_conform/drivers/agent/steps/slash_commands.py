@@ -30,5 +30,5 @@ async def command(case: Case, step: steps.Command) -> None:
     await case.until(lambda: turn.end, case.settings.timeout)
     if turn.end is None:
         case.spoiled.add("process")
-        raise case.unmet("The agent's command did not come to an end.")
+        raise case.unmet("The agent's command did not come to an end.", "If it is only slow, raise --timeout.")
     await recorder.watch(QUIET_WINDOW)

@@ -27,8 +27,12 @@ async def _reach(case: Case, prompted: PromptedTurn, event: Callable[[], object]
     turn, seconds = prompted.turn, case.settings.timeout
     await case.until(lambda: event() or turn.end, seconds, "turn_end", turn=turn.marker)
     if not event() or turn.end:
-        how = "The turn ended" if turn.end else "The agent went away" if case.process.gone else "--timeout ran out"
-        raise case.unmet(f"{how} before {what}.")
+        if turn.end:
+            advice = "Its last messages in the trace may say why; check that the profile lets it get that far."
+            raise case.unmet(f"The turn ended with {turn.end} before {what}.", advice)
+        if case.process.gone:
+            raise case.unmet(f"The agent went away before {what}.", "Mend that exit first; the trace has its stderr.")
+        raise case.unmet(f"{seconds:g} s went by before {what}.", "If the agent is only slow, raise --timeout.")
 
 
 def _held(prompted: PromptedTurn) -> Exchange | None:
@@ -53,7 +57,10 @@ async def _some_output(case: Case, prompted: PromptedTurn) -> None:
     patience = case.settings.timeout if case.settings.live else SHOW_WAIT
     await case.until(lambda: turn.updates or turn.end, patience)
     if turn.end:
-        raise case.unmet("The turn ended by itself before it could be interrupted, as no provider held it open.")
+        raise case.unmet(
+            "The turn ended by itself before it could be interrupted, as no provider held it open.",
+            "Let the agent use the scripted provider.",
+        )
 
 
 @performs(waits.ModelRequest)
@@ -120,7 +127,7 @@ async def command_running(case: Case, step: waits.CommandRunning) -> None:
     await _reach(case, prompted, lambda: running() or moved_on(), "the command was seen running")
     if not await case.recorder.until(running, patience):
         advice = "If it declines that command, set `long_command` in a profile to one that it will run."
-        raise Inconclusive(f"The agent went on without running the long command. {advice}")
+        raise Inconclusive("The agent went on without running the long command.", advice)
     if waits_for_stream:
         raise NotApplicable(WAITS_FOR_STREAM)
     await _reply_at_rest(case, prompted)
@@ -170,7 +177,10 @@ async def backoff(case: Case, step: waits.Backoff) -> None:
         await finish_turn(case, prompted)
         await prompt(case, prompted.step)
         prompted = case.prompted()
-    raise Inconclusive("Each retry came before the cancel could be placed in its back-off.")
+    raise Inconclusive(
+        "Each retry came before the cancel could be placed in its back-off.",
+        "Lower --workers, or give the agent a longer delay between retries.",
+    )
 
 
 async def _pause_in_backoff(case: Case, prompted: PromptedTurn, seconds: float) -> bool:
