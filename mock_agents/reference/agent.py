@@ -103,6 +103,7 @@ class Agent:
 
     def _activate(self, session: Session, params: Json) -> None:
         session.instructions = _instructions(params.get("systemPrompt"))
+        session.directories = _directories(params.get("additionalDirectories") or [])
         session.stop_servers()
         if params.get("mcpServers") and not fault("ignore-mcp"):
             from . import mcp  # Only now, since its HTTP client is slow to import.
@@ -110,6 +111,7 @@ class Agent:
             for server in params["mcpServers"]:
                 mcp.connect(session, server)
         self.sessions[session.id] = session
+        self.peer.newest_session = session.id
 
     def _restore(self, params: Json, replay: bool) -> Json:
         session = self.sessions.get(params["sessionId"]) or restore.stored(self.peer, params["sessionId"])
@@ -162,8 +164,9 @@ class Agent:
             self.peer.send(id=None, result={})
         turns = [turn for turn in self.turns if turn.session is session or fault("cancel-all-sessions")]
         self._cancel_pending = not turns and fault("sticky-cancel")
-        if not fault("ignore-cancel"):
-            for turn in turns:
+        for turn in turns:
+            orphaned = fault("model-change-loses-turn") and turn.model != choices.current(turn.session, "model")
+            if not (orphaned or fault("ignore-cancel")):
                 turn.cancel()
 
     async def _shut_down(self) -> None:
@@ -196,6 +199,14 @@ def _instructions(prompt: Json | None) -> str:
     if fault("refuse-system-prompt") or not (supported or fault("any-system-prompt")):
         raise RpcError(-32602, "That system prompt is not supported.")
     return "" if fault("drop-system-prompt") else "".join(f"\n{block.get('text')}" for block in prompt["content"])
+
+
+def _directories(paths: list[str]) -> list[str]:
+    if paths and fault("refuse-directories"):
+        raise RpcError(-32602, "Unknown field additionalDirectories.")
+    if not all(map(os.path.isabs, paths)) and not fault("accept-relative-directories"):
+        raise RpcError(-32602, "Each of additionalDirectories must be an absolute path.")
+    return paths
 
 
 def _narrowed(id: Any) -> Any:

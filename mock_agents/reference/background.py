@@ -34,6 +34,7 @@ def detach(session: Session, command: str, converse: Converse) -> None:
 
     async def run_and_follow_up() -> None:
         code, output = await workspace.execute(session, command)
+        output = workspace.shortened(output)
         session.update("terminal_update", terminalId=id, exitStatus={"exitCode": code})
         if not fault("stale-background"):
             session.background = [other for other in session.background or () if other is not item]
@@ -51,6 +52,7 @@ async def delegate(parent: Session, task: str, converse: Converse) -> None:
     """The subagent works in a folder of its own. A client that cannot show it sees its updates as the parent's."""
     exposed = parent.peer.version >= 2 or "subagents" in parent.peer.client
     child = Session(parent.peer, os.path.join(parent.cwd, "subagent"), messages=[{"role": "user", "content": task}])
+    child.choices, child.directories = parent.choices, parent.directories
     os.makedirs(child.cwd, exist_ok=True)
     child.id = child.id if exposed else parent.id
 

@@ -4,19 +4,26 @@ from .faults import fault
 from .peer import Json, RpcError
 from .session import Session
 
-VALUES = {"mode": ("code", "review"), "tone": ("plain", "formal")}
+READ_ONLY = "read-only"
+VALUES = {
+    "mode": ("code", "review", READ_ONLY),
+    "tone": ("plain", "formal"),
+    "model": ("reference", "reference-large", "reference-small"),
+}
 
 
 def describe(session: Session) -> Json:
     if session.peer.version >= 2:
         return _options(session)
     modes = [{"id": mode, "name": mode.title()} for mode in VALUES["mode"]]
-    return {"modes": {"currentModeId": _current(session, "mode"), "availableModes": modes}} | _options(session)
+    return {"modes": {"currentModeId": current(session, "mode"), "availableModes": modes}} | _options(session)
 
 
 def set_mode(session: Session, params: Json) -> Json:
     if session.peer.version >= 2 or fault("no-set-mode"):
         raise RpcError(-32601, "Method not found")
+    if params["modeId"] not in VALUES["mode"] and fault("accept-any-mode"):
+        return {}
     if not fault("stale-mode-option"):
         _choose(session, "mode", params["modeId"])
     return {}
@@ -24,16 +31,22 @@ def set_mode(session: Session, params: Json) -> Json:
 
 def set_option(session: Session, params: Json) -> Json:
     _choose(session, params["configId"], params["value"])
+    if params["configId"] == "mode" and session.peer.version == 1:
+        session.update("current_mode_update", currentModeId=params["value"])
     return _options(session, params["configId"] if fault("answer-one-option") else None)
 
 
 def _choose(session: Session, id: str, value: str) -> None:
-    if value not in VALUES[id]:
+    broken = (id == "mode" and fault("refuse-last-mode")) or (id == "model" and fault("refuse-last-model"))
+    if value not in (VALUES[id][:-1] if broken else VALUES[id]) and not fault("accept-any-value"):
         raise RpcError(-32602, f"That is not a value of {id}.")
+    forgets = (id == "mode" and fault("mode-change-forgets")) or (id == "model" and fault("model-change-forgets"))
+    if value != current(session, id) and (forgets or (session.busy.locked() and fault("mid-turn-change-forgets"))):
+        session.messages = []
     session.choices[id] = value
 
 
-def _current(session: Session, id: str) -> str:
+def current(session: Session, id: str) -> str:
     return session.choices.get(id, VALUES[id][0])
 
 
@@ -44,10 +57,10 @@ def _options(session: Session, only: str | None = None) -> Json:
             key: id,
             "name": id.title(),
             "type": "select",
-            "currentValue": _current(session, id),
+            "currentValue": current(session, id),
             "options": [{"value": value, "name": value.title()} for value in values],
         }
-        | ({"category": "mode"} if id == "mode" else {})
+        | ({"category": id} if id in ("mode", "model") else {})
         for id, values in VALUES.items()
         if only in (None, id)
     ]

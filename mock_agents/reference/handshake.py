@@ -32,13 +32,15 @@ def initialize(peer: Peer, params: Json) -> Json:
         answer["_meta"] = {"reference/apiKey": f"key1-{uuid.uuid4().hex}"}
     if peer.version >= 2:
         session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}, "http": {}}, "delete": {}}
-        session["systemPrompt"] = {}
+        session |= {"systemPrompt": {}, "additionalDirectories": {}}
         return answer | {"info": INFO, "capabilities": {"session": session, **extensions}}
     capabilities = {
         "loadSession": not fault("undeclared-load"),
         "mcpCapabilities": {"http": True},
         "promptCapabilities": {"image": True, "embeddedContext": True},
-        "sessionCapabilities": {name: {} for name in ("list", "delete", "resume", "close", "systemPrompt")},
+        "sessionCapabilities": {
+            name: {} for name in ("list", "delete", "resume", "close", "systemPrompt", "additionalDirectories")
+        },
         "auth": {"logout": {}},
         **extensions,
     }

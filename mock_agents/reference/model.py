@@ -12,19 +12,23 @@ import h11
 from .faults import fault, trait
 from .peer import Json
 
+STALL = float(os.environ.get("REFERENCE_STALL_SECONDS", "60"))
+"""How long the provider may be silent before the agent gives up on its reply."""
 _forgotten: list[asyncio.StreamWriter] = []
 
 
 class ProviderError(Exception):
-    def __init__(self, message: str, retryable: bool = False) -> None:
+    def __init__(self, message: str, retryable: bool = False, overflow: bool = False) -> None:
         super().__init__(f"The model provider failed: {message}")
         self.retryable = retryable
+        self.overflow = overflow
+        """Whether the conversation is too long for the model."""
 
 
-async def complete(messages: list[Json], tools: list[Json]) -> AsyncGenerator[Json, None]:
+async def complete(name: str, messages: list[Json], tools: list[Json]) -> AsyncGenerator[Json, None]:
     """Yield the reply's chunks. A reply that is not streamed comes as one."""
     streamed = not trait("no-stream")
-    body: Json = {"model": "reference", "messages": messages, **({"tools": tools} if tools else {})}
+    body: Json = {"model": name, "messages": messages, **({"tools": tools} if tools else {})}
     body |= {"stream": True, "stream_options": {"include_usage": True}} if streamed else {}
     finished, unread = False, b""
     try:
@@ -42,10 +46,12 @@ async def complete(messages: list[Json], tools: list[Json]) -> AsyncGenerator[Js
                             raise ProviderError(chunk["error"]["message"])
                         finished |= any(choice["finish_reason"] for choice in chunk["choices"])
                         yield chunk
+    except TimeoutError:
+        raise ProviderError(f"it was silent for {STALL:g} s") from None
     except (OSError, ValueError, h11.ProtocolError) as error:
-        raise ProviderError(f"its reply could not be read ({error})") from None
+        raise ProviderError(f"its reply could not be read ({error})", trait("retry-cut-streams")) from None
     if not finished:
-        raise ProviderError("its reply was cut off")
+        raise ProviderError("its reply was cut off", trait("retry-cut-streams"))
 
 
 async def _whole(pieces: AsyncIterator[bytes]) -> bytes:
@@ -67,7 +73,8 @@ async def _post(body: Json) -> AsyncGenerator[bytes, None]:
             if isinstance(event, h11.Response):
                 status = event.status_code
             elif not isinstance(event, h11.Data):
-                connection.receive_data(await reader.read(1 << 16))
+                async with asyncio.timeout(None if fault("no-stall-timeout") else STALL):
+                    connection.receive_data(await reader.read(1 << 16))
             elif status == 200:
                 yield bytes(event.data)
             else:
@@ -78,4 +85,6 @@ async def _post(body: Json) -> AsyncGenerator[bytes, None]:
         else:
             writer.close()
     if status != 200:
-        raise ProviderError(f"{status} {json.loads(complaint)['error']['message']}", status == 429 or status >= 500)
+        error = json.loads(complaint)["error"]
+        overflow = error.get("code") == "context_length_exceeded"
+        raise ProviderError(f"{status} {error['message']}", status == 429 or status >= 500, overflow)

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import os
+import select
 import sys
 from collections.abc import AsyncIterator
 from typing import Any
@@ -30,13 +31,20 @@ class Peer:
         self.initialized = False
         self.client: Json = {}
         """The client's capabilities."""
+        self.newest_session = ""
         self._ids = itertools.count(1)
         self._waiting: dict[Any, asyncio.Future[Json]] = {}
 
     def send(self, **message: Any) -> None:
         self.write(json.dumps({"jsonrpc": "2.0", **message}))
 
+    @property
+    def is_full(self) -> bool:
+        """Whether a write would have to wait for the client."""
+        return not select.select([], [sys.stdout], [], 0)[1]
+
     def write(self, line: str) -> None:
+        """It blocks while the pipe is full, so a client that reads slowly loses nothing."""
         try:
             print(line, flush=True)
         except BrokenPipeError:

@@ -4,9 +4,9 @@ import asyncio
 import uuid
 from contextlib import aclosing
 
-from . import model, tools
+from . import choices, model, toolbox, tools
 from .faults import fault, trait
-from .peer import Json
+from .peer import Json, RpcError
 from .session import Session
 
 SYSTEM = {"role": "system", "content": "You are a careful coding agent."}
@@ -29,13 +29,18 @@ class Reply:
         """However this ends, every tool call is final and has a result in the conversation."""
         worker = asyncio.create_task(self._run_calls())
         cancelled = False
-        system = SYSTEM | {"content": SYSTEM["content"] + self._session.instructions}
+        session = self._session
+        name = choices.VALUES["model"][0] if fault("ignore-model-choice") else choices.current(session, "model")
         try:
-            async with aclosing(model.complete([system, *self._session.messages], tools.offered())) as chunks:
+            async with aclosing(model.complete(name, _request(session), toolbox.offered(session))) as chunks:
                 async for chunk in chunks:
                     self._take(chunk)
-            if trait("lazy-tools"):
-                for call in self.calls.values():
+            self._end_text()
+            for call in self.calls.values():
+                if self.finish == "tool_calls":  # Malformed arguments are now all that will come.
+                    call.arguments = call.arguments or "{}"
+                    self._ready.put_nowait(call)
+                elif call.input is not None:
                     self._ready.put_nowait(call)
             self._ready.put_nowait(None)
             await worker
@@ -58,39 +63,93 @@ class Reply:
             delta = choice["delta"]
             if thought := delta.get("reasoning_content"):
                 self.thought += thought
-                self._session.say(thought, self.id, "agent_thought_chunk")
+                if fault("thought-as-message"):
+                    self._session.say(thought, self.id)
+                elif not fault("drop-thoughts"):
+                    self._session.say(thought, f"{self.id}-thought", "agent_thought_chunk")
             if text := delta.get("content"):
                 self.text += text
-                if fault("trailing-text") or fault("drop-last-chunk"):
-                    text, self.withheld = self.withheld, text
-                if text:
-                    self._session.say(text, self.id)
+                self._take_text(text)
             for position, piece in enumerate(delta.get("tool_calls") or ()):
                 index = piece.get("index", position)
                 if index not in self.calls:
                     self.calls[index] = tools.ToolCall(self._session, piece["id"], piece["function"]["name"], _converse)
                 call = self.calls[index]
                 call.arguments += piece["function"]["arguments"]
-                if call.input and not trait("lazy-tools"):
+                if call.input is not None and not trait("lazy-tools"):
                     self._ready.put_nowait(call)
 
+    def _take_text(self, text: str) -> None:
+        if fault("trailing-text") or fault("drop-last-chunk"):
+            text, self.withheld = self.withheld, text
+        elif fault("reorder-chunks"):  # Every other chunk is overtaken by the next.
+            text, self.withheld = (text + self.withheld, "") if self.withheld else ("", text)
+        self._say(text.strip() if fault("strip-chunks") else text)
+
+    def _end_text(self) -> None:
+        if fault("reorder-chunks"):
+            self._say(self.withheld)
+        if fault("doubled-reply") or (self.thought and fault("doubled-after-thought")):
+            self._say(self.text)
+
+    def _say(self, text: str) -> None:
+        session, peer = self._session, self._session.peer
+        if fault("fail-on-full-pipe") and peer.is_full:
+            raise RpcError(-32603, "write EAGAIN")
+        if not text or (fault("drop-on-full-pipe") and peer.is_full):
+            return
+        if fault("text-to-newest-session"):
+            session = Session(peer, session.cwd, peer.newest_session, transcript=session.transcript)
+        if self.thought and fault("message-as-thought"):
+            session.say(text, f"{self.id}-thought", "agent_thought_chunk")
+        else:
+            session.say(text, self.id)
+
     async def _run_calls(self) -> None:
+        dismissed = False
         while call := await self._ready.get():
-            if call.input and not call.began:
+            if call.began or call.result is not None:
+                continue
+            if dismissed and not fault("go-on-after-dismissal"):
+                call.refuse("Not run, since the user dismissed the request for an earlier call.")
+            else:
                 await call.run()
+                dismissed = call.dismissed
 
     def _store(self) -> None:
-        calls = [call for call in self.calls.values() if call.input]
-        if not (self.text or calls):
+        calls = [call for call in self.calls.values() if call.input is not None or call.began]
+        if fault("drop-bad-calls"):
+            calls = [call for call in calls if call.input is not None]
+        if not (self.text or calls or (self.finish and fault("store-empty-reply"))):
             return
         message: Json = {"role": "assistant", "content": self.text}
         if calls:
-            message["tool_calls"] = [
-                {"id": call.model_id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-                for call in calls
-            ]
+            message["tool_calls"] = list(map(_stored_call, calls))
         results = [{"role": "tool", "tool_call_id": c.model_id, "content": c.result} for c in calls if c.result]
         self._session.messages += [message, *results]
+
+
+def _stored_call(call: tools.ToolCall) -> Json:
+    """Providers refuse a conversation in which a call's arguments are not JSON."""
+    arguments = "{}" if call.input is None else call.arguments
+    return {"id": call.model_id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+def _request(session: Session) -> list[Json]:
+    """The system prompt and the conversation."""
+    lines = [SYSTEM["content"], f"Your tone is {choices.current(session, 'tone')}."]
+    if session.directories and not fault("ignore-directories"):
+        lines.append(f"The workspace also has these folders: {', '.join(session.directories)}")
+    if deferred := toolbox.deferred(session):
+        lines.append(f"Call tool_search to load these tools: {', '.join(deferred)}")
+    start = max((index for index, message in enumerate(session.messages) if message["role"] == "user"), default=0)
+    earlier, current = session.messages[:start], session.messages[start:]
+    if fault("doubled-history"):
+        earlier += [message for message in earlier if message["role"] != "tool" and "tool_calls" not in message]
+    if fault("forget-replies"):
+        earlier = [message for message in earlier if message["role"] == "user"]
+    system = SYSTEM | {"content": "\n".join(lines) + session.instructions}
+    return [system, *([] if fault("forget-history") else earlier), *current]
 
 
 async def _converse(session: Session) -> None:

@@ -11,6 +11,7 @@ from .session import Session
 def stored(peer: Peer, id: str) -> Session:
     record = store.find(id)
     session = Session(peer, record["cwd"], id, record["messages"], transcript=record["transcript"], keys=record["keys"])
+    session.choices = record["choices"]
     if fault("load-without-context"):
         session.messages = []
     if fault("load-without-results"):

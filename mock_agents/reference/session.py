@@ -1,15 +1,17 @@
 """One conversation."""
 
 import asyncio
-import subprocess
 import uuid
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import store
 from .peer import Json, Peer
+
+if TYPE_CHECKING:
+    from .mcp import Server
 
 
 @dataclass
@@ -20,6 +22,8 @@ class Session:
     messages: list[Json] = field(default_factory=list)
     """The conversation as the model gets it."""
     usage: Counter[str] = field(default_factory=Counter)
+    context: int = 0
+    """The tokens in the context window, as last reported."""
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Prompts that come during a turn wait for it."""
     call_ids: list[str] = field(default_factory=list)
@@ -37,15 +41,21 @@ class Session:
     """The background work to list in each `state_update`. None until there has been some."""
     on_asking: Callable[[], None] = lambda: None
     choices: dict[str, str] = field(default_factory=dict)
-    servers: list[subprocess.Popen[str]] = field(default_factory=list)
+    always: dict[str, bool] = field(default_factory=dict)
+    """The operations that the user has allowed or rejected for good."""
+    directories: list[str] = field(default_factory=list)
+    """The workspace's roots beside `cwd`."""
+    servers: list["Server"] = field(default_factory=list)
+    has_searched: bool = False
+    """Whether the model has loaded the tools that are offered on demand."""
 
     def save(self) -> None:
-        store.save(self.id, {name: getattr(self, name) for name in ("id", "cwd", "messages", "transcript", "keys")})
+        kept = ("id", "cwd", "messages", "transcript", "keys", "choices", "directories")
+        store.save(self.id, {name: getattr(self, name) for name in kept})
 
     def stop_servers(self) -> None:
         while self.servers:
-            with self.servers.pop() as server:
-                server.kill()
+            self.servers.pop().stop()
 
     def update(self, kind: str, /, **fields: Any) -> None:
         update = {"sessionUpdate": kind, **fields}

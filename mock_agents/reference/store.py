@@ -40,10 +40,15 @@ def delete(id: str) -> None:
         _file(id).unlink(missing_ok=True)
 
 
+def _info(record: Json) -> Json:
+    roots = {"additionalDirectories": record["directories"]} if record.get("directories") else {}
+    return {"sessionId": record["id"], "cwd": record["cwd"], **roots}
+
+
 def page(params: Json) -> Json:
     records = [json.loads(file.read_bytes()) for file in sorted(_file("").parent.glob("*.json"))]
     cwd = None if fault("list-ignores-cwd") else params.get("cwd")
-    found = [{"sessionId": r["id"], "cwd": r["cwd"]} for r in records if cwd in (None, r["cwd"])]
+    found = [_info(record) for record in records if cwd in (None, record["cwd"])]
     cursor = params.get("cursor") or "0"
     if not cursor.isdecimal() and not fault("accept-any-cursor"):
         raise RpcError(-32602, "That is not a cursor.")

@@ -1,39 +1,19 @@
-"""The tools: one call, from its announcement to its final status."""
+"""One tool call, from its announcement to its final status."""
 
-import asyncio
 import json
-import os
 import uuid
-from typing import Any
+from typing import Any, NamedTuple
 
-from . import background, model, workspace
+from . import background, choices, edits, model, permissions, toolbox, workspace
 from .faults import fault, trait
 from .peer import Json, RpcError
 from .session import Session
 
-_TOOLS = {
-    "shell": ("execute", "Runs a command", ["command"]),
-    "read_file": ("read", "Reads a file", ["path"]),
-    "write_file": ("edit", "Writes a file", ["path", "content"]),
-    "update_plan": ("think", "Says what comes next", ["step"]),
-    "delegate": ("think", "Gives a subagent a task", ["task"]),
-}
-_OPTIONS = [
-    {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
-    {"optionId": "no", "name": "Reject", "kind": "reject_once"},
-]
 
-
-def offered() -> list[Json]:
-    if trait("no-tools"):
-        return []
-    tools = []
-    for name, (_, description, fields) in _TOOLS.items():
-        schema = {"type": "object", "properties": {field: {"type": "string"} for field in fields}, "required": fields}
-        if name == "shell":
-            schema["properties"] = {"command": {"type": "string"}, "background": {"type": "boolean"}}
-        tools.append({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
-    return tools
+class _Result(NamedTuple):
+    text: str = "Done."
+    failed: bool = False
+    diff: Json | None = None
 
 
 class ToolCall:
@@ -43,41 +23,80 @@ class ToolCall:
         self.name = name
         self.arguments = ""
         self.result: str | None = None
+        """What the model is told."""
         self.began = False
+        self.dismissed = False
+        """Whether its permission request was answered `cancelled`."""
         self.id = model_id if fault("model-tool-ids") else uuid.uuid4().hex[:12]
         repeats = session.call_ids.count(model_id)
         session.call_ids.append(model_id)
         self.model_id = f"{model_id}_{repeats + 1}" if repeats and fault("colliding-rename") else model_id
         announces = session.peer.version == 1 and not fault("no-announcement")
-        kind = _TOOLS[name][0] if name in _TOOLS else "other"
+        self._tool = toolbox.available(session).get(name)
+        self._kind = self._tool.kind if self._tool else "other"
         named = {} if fault("nameless-tools") else {"name": name}
-        self._update("tool_call" if announces else "tool_call_update", title=name, kind=kind, status="pending", **named)
+        update = "tool_call" if announces else "tool_call_update"
+        self._update(update, title=name, kind=self._kind, status="pending", **named)
 
     @property
     def input(self) -> Any:
-        """None until the model has sent the arguments whole."""
+        """None until the model has sent the arguments whole, as a JSON object."""
         try:
-            return json.loads(self.arguments)
+            parsed = json.loads(self.arguments)
         except ValueError:
             return None
+        return parsed if isinstance(parsed, dict) else None
 
     async def run(self, ask: bool = True) -> None:
         self.began = True
+        if problem := self._problem():
+            return self.refuse(problem)
         if path := self.input.get("path"):
             self._update(rawInput=self.input, locations=[{"path": workspace.path_of(self.session, str(path))}])
+        elif trait("plain-titles"):
+            self._update(title="Working")
         else:
             self._update(title=str(self.input.get("command", self.name)), rawInput=self.input)
+        if self._is_forbidden():
+            return self.refuse("The session is in read-only mode.")
         if ask and self._needs_permission():
-            if not await self._permitted() and not fault("ignore-rejection"):
-                return self._finish("failed", "The user did not allow this command.")
+            operation = f"{self.name} {self.input.get('command') or path}"
+            decision = await permissions.decide(self.session, self.id, operation)
+            self.dismissed = decision == "dismissed"
+            if decision != "allowed" and not fault("ignore-rejection"):
+                return self.refuse("The user did not allow this command.")
             self.session.approved = True
         if not fault("never-in-progress"):
             self._update(status="in_progress")
         try:
-            code, output = await self._work()
-        except (RpcError, OSError, KeyError, model.ProviderError) as error:
-            return self._finish("failed", f"The tool failed: {error}")
-        return self._finish("failed" if code or fault("success-is-failed") else "completed", f"exit {code}\n{output}")
+            result = await self._work()
+        except (RpcError, OSError, KeyError, ValueError, model.ProviderError) as error:
+            return self.refuse(f"The tool failed: {error}")
+        return self._finish(result)
+
+    def _problem(self) -> str | None:
+        """What is wrong with the call as the model wrote it."""
+        if not self._tool:
+            if fault("fail-on-unknown-tool"):
+                raise RpcError(-32603, f"KeyError: {self.name!r}")
+            return f"There is no tool named {self.name}."
+        schema, given = self._tool.schema, self.input
+        if given is None:
+            if fault("fail-on-bad-arguments"):
+                raise RpcError(-32603, "Unexpected end of JSON input")
+            return "The arguments are not a JSON object."
+        for name in schema.get("required", ()):
+            is_text = schema.get("properties", {}).get(name, {}).get("type") == "string"
+            if name not in given or (is_text and not isinstance(given[name], str)):
+                return f"The argument {name} is missing, or of the wrong type."
+        return None
+
+    def _is_forbidden(self) -> bool:
+        if choices.current(self.session, "mode") != choices.READ_ONLY:
+            return False
+        if self._kind == "edit":
+            return not fault("write-in-read-only")
+        return self._kind in ("execute", "other") and not fault("run-in-read-only")
 
     def _needs_permission(self) -> bool:
         if trait("no-permission") or (fault("once-is-always") and self.session.approved):
@@ -91,22 +110,53 @@ class ToolCall:
         else:
             self.session.update("plan", entries=entries)
 
-    async def _work(self) -> tuple[int, str]:
-        if self.name == "update_plan":
-            self._show_plan(str(self.input["step"]))
-            return 0, ""
-        if self.name == "read_file":
-            return 0, await workspace.read(self.session, self.input["path"])
-        if self.name == "write_file":
-            await workspace.write(self.session, self.input["path"], self.input["content"])
-            return 0, ""
-        if self.name == "delegate":
-            await background.delegate(self.session, str(self.input["task"]), self._converse)
-            return 0, ""
-        if self.input.get("background") and self.session.peer.version >= 2:
-            background.detach(self.session, str(self.input["command"]), self._converse)
-            return 0, "The command runs in the background."
-        return await workspace.execute(self.session, str(self.input.get("command", "false")))
+    async def _work(self) -> _Result:
+        session, given = self.session, self.input
+        match self.name:
+            case "shell" if given.get("background") and session.peer.version >= 2:
+                background.detach(session, given["command"], self._converse)
+                return _Result("The command runs in the background.")
+            case "shell":
+                code, output = await workspace.execute(session, given["command"])
+                return _Result(output if fault("drop-exit-code") else f"exit code {code}\n{output}", code != 0)
+            case "read_file":
+                return _Result(await workspace.read(session, given["path"]))
+            case "write_file":
+                return _Result(diff=await edits.write(session, given["path"], given["content"]))
+            case "edit_file":
+                return _Result(diff=await edits.edit(session, given["path"], given["old_string"], given["new_string"]))
+            case "update_plan":
+                self._show_plan(given["step"])
+            case "delegate":
+                await background.delegate(session, given["task"], self._converse)
+            case "tool_search":
+                found, session.has_searched = toolbox.deferred(session), True
+                return _Result(f"Loaded {', '.join(found)}.")
+            case name:
+                servers = {tool: server for server in session.servers for tool in server.tools}
+                text, failed = await servers[name].call(name, given)
+                return _Result("[object Object]" if fault("drop-mcp-result") else text, failed)
+        return _Result()
+
+    def refuse(self, reason: str) -> None:
+        self.result = reason
+        self._update(status="failed", content=[_text(reason)])
+
+    def _finish(self, result: _Result) -> None:
+        text = result.text if fault("uncut-output") else workspace.shortened(result.text)
+        is_command, is_read = self.name == "shell", self.name == "read_file"
+        untold = (is_command and fault("output-not-to-model")) or (is_read and fault("file-text-not-to-model"))
+        self.result = "Done." if untold or not text else text
+        if (is_command and fault("hide-command-output")) or (is_read and fault("hide-file-text")):
+            content = []
+        elif result.diff and fault("raw-json-edit"):
+            content = [_text(self.arguments)]
+        elif result.diff and not (self.name == "write_file" and fault("write-without-diff")):
+            content = [result.diff]
+        else:
+            text = workspace.shortened(text, 1000) if trait("short-output") else text
+            content = [_text(f"```\n{text.rstrip()}\n```" if trait("fenced-output") else text)]
+        self._update(status="failed" if result.failed or fault("success-is-failed") else "completed", content=content)
 
     def interrupt(self, cancelled: bool) -> None:
         """End a call that will not finish by itself."""
@@ -120,32 +170,9 @@ class ToolCall:
         if fault("drop-tool-results"):
             self.result = ""
 
-    async def _permitted(self) -> bool:
-        call = {"toolCallId": self.id}
-        params: Json = {"sessionId": self.session.id, "options": _OPTIONS}
-        if self.session.peer.version >= 2:
-            params |= {"title": "Run a command?", "subject": {"type": "tool_call", "toolCall": call}}
-        else:
-            params["toolCall"] = call
-        reports = self.session.peer.version >= 2 and not fault("no-requires-action")
-        if reports:
-            self.session.update("state_update", state="requires_action")
-        asyncio.get_running_loop().call_soon(self.session.on_asking)
-        try:
-            answer = await self.session.peer.ask("session/request_permission", params)
-        except RpcError as error:
-            if fault("exit-on-unknown-code") and error.body["code"] not in range(-32800, -31999):
-                os._exit(1)
-            answer = {"outcome": {}}
-        if reports and not fault("stay-requires-action"):
-            self.session.update("state_update", state="running")
-        if fault("unknown-is-approval") and answer["outcome"].get("outcome") not in ("selected", "cancelled"):
-            return True
-        return bool(answer["outcome"].get("optionId") == "yes")
-
-    def _finish(self, status: str, result: str) -> None:
-        self.result = result
-        self._update(status=status, content=[{"type": "content", "content": {"type": "text", "text": result}}])
-
     def _update(self, update: str = "tool_call_update", /, **fields: Any) -> None:
         self.session.update(update, toolCallId=self.id, **fields)
+
+
+def _text(text: str) -> Json:
+    return {"type": "content", "content": {"type": "text", "text": text}}

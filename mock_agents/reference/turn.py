@@ -6,7 +6,7 @@ import uuid
 from collections import Counter
 from typing import Any
 
-from . import commands, model, prompts, tools
+from . import choices, commands, model, prompts, toolbox
 from .background import in_background
 from .faults import fault, trait
 from .peer import Json, RpcError
@@ -15,6 +15,7 @@ from .session import Session
 
 RETRIES = 2
 BACKOFF = 0.3
+CONTEXT_WINDOW = 200_000
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _WITHDRAWN = {"code": -32800, "message": "Request cancelled"}
 
@@ -25,6 +26,8 @@ class Turn:
         self.request_id = request_id
         self.failed = False
         self.answered = False
+        self.model = choices.current(session, "model")
+        """The one that was chosen when the prompt came."""
         self._prompt = prompt
         self._key = key
         self._message_id = uuid.uuid4().hex[:12]
@@ -69,7 +72,7 @@ class Turn:
 
     def _accept(self) -> None:
         session, id = self.session, self._message_id
-        session.messages.append({"role": "user", "content": prompts.text_of(self._prompt)})
+        session.messages.append(prompts.message_of(self._prompt))
         if session.peer.version >= 2:
             self.answered = True
             session.keys |= {self._key: id} if self._key else {}
@@ -102,7 +105,8 @@ class Turn:
         if commands.handled(self.session, self._prompt[0].get("text", "") if self._prompt else ""):
             return "" if fault("command-without-reason") else "end_turn"
         if trait("side-requests"):
-            await _side_request([{"role": "system", "content": "Name this conversation."}, *self.session.messages])
+            naming = {"role": "system", "content": "Name this conversation."}
+            await _side_request(self.session, [naming, *self.session.messages])
         failures = 0
         while True:
             reply = Reply(self.session)
@@ -110,15 +114,45 @@ class Turn:
             try:
                 await reply.play()
             except model.ProviderError as error:
+                if error.overflow and fault("retry-overflow-for-ever"):
+                    await asyncio.sleep(BACKOFF)
+                    continue
                 failures += 1
                 if not error.retryable or failures > RETRIES or trait("no-retry"):
                     raise
+                self._notice("The request failed. Trying again.")
                 self._backing_off = True
                 await asyncio.sleep(BACKOFF * failures)
                 self._backing_off = False
                 continue
+            self._report_context(reply)
+            if reply.finish == "stop" and not (reply.text or reply.calls):
+                await self._report_empty_reply()
             if reply.finish != "tool_calls":
+                self._notice("Finished. Type /status for more.")
                 return _STOP_REASONS.get(reply.finish or "", "end_turn")
+
+    def _notice(self, text: str) -> None:
+        if trait("own-notices"):
+            self.session.say(f"\n\n_{text}_\n\n", uuid.uuid4().hex[:12])
+
+    def _report_context(self, reply: Reply) -> None:
+        if not reply.usage:
+            return
+        session, used = self.session, reply.usage["prompt_tokens"] + reply.usage["completion_tokens"]
+        if fault("summed-context"):
+            used += session.context
+        elif fault("stale-context"):
+            used = session.context or used
+        session.context = used
+        session.update("usage_update", used=used, size=CONTEXT_WINDOW)
+
+    async def _report_empty_reply(self) -> None:
+        if fault("hang-on-empty-reply"):
+            await asyncio.Event().wait()
+        if fault("fail-on-empty-reply"):
+            raise RpcError(-32603, "Cannot read properties of undefined")
+        self.session.say("The model gave an empty reply.", uuid.uuid4().hex[:12])
 
     async def _end_finished(self, stop_reason: str) -> None:
         if fault("never-end"):
@@ -147,7 +181,7 @@ class Turn:
         if fault("update-after-cancel"):
             session.say("Stopped.", "stopped")
         if fault("request-after-cancel"):
-            in_background(_side_request([SYSTEM, *session.messages[:-1]]))
+            in_background(_side_request(session, [SYSTEM, *session.messages[:-1]]))
 
     def _end_failed(self, message: str) -> None:
         self.failed = self.session.has_failed = True
@@ -175,7 +209,7 @@ class Turn:
                 {"role": "assistant", "content": "..."},
                 {"role": "user", "content": "Suggest what to ask next."},
             ]
-            in_background(_side_request([SYSTEM, *session.messages, *suggest]))
+            in_background(_side_request(session, [SYSTEM, *session.messages, *suggest]))
 
     def _usage(self) -> Json:
         used: Counter[str] = Counter()
@@ -192,7 +226,7 @@ class Turn:
         return {"usage": None} if trait("null-usage") else {}
 
 
-async def _side_request(messages: list[Json]) -> None:
+async def _side_request(session: Session, messages: list[Json]) -> None:
     with contextlib.suppress(model.ProviderError):
-        async for _ in model.complete(messages, tools.offered()):
+        async for _ in model.complete(choices.current(session, "model"), messages, toolbox.offered(session)):
             pass

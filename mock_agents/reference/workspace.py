@@ -9,8 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from .faults import fault
-from .peer import RpcError
+from .peer import Json, RpcError
 from .session import Session
+
+LONGEST_RESULT = 30_000
+
+
+def shortened(text: str, limit: int = LONGEST_RESULT) -> str:
+    """The start and the end of a long text, with a note of what is left out."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n[{len(text) - limit} characters truncated]\n{text[-limit // 2 :]}"
 
 
 def path_of(session: Session, path: str) -> str:
@@ -30,17 +39,25 @@ def is_trusted(session: Session, path: str) -> bool:
     )
 
 
+def _check_roots(session: Session, path: str) -> None:
+    named = Path(session.cwd, path)
+    if fault("ignore-directories") and any(named.is_relative_to(root) for root in session.directories):
+        raise PermissionError(f"{path} is outside the workspace")
+
+
 async def read(session: Session, path: str) -> str:
+    _check_roots(session, path)
     if _offered(session, (session.peer.client.get("fs") or {}).get("readTextFile")):
         return str((await _ask(session, "fs/read_text_file", path=path_of(session, path)))["content"])
-    return Path(session.cwd, path).read_text(errors="replace")
+    return Path(session.cwd, path).read_bytes().decode(errors="replace")
 
 
 async def write(session: Session, path: str, content: str) -> None:
+    _check_roots(session, path)
     if _offered(session, (session.peer.client.get("fs") or {}).get("writeTextFile")):
         await _ask(session, "fs/write_text_file", path=path_of(session, path), content=content)
     else:
-        Path(session.cwd, path).write_text(content)
+        Path(session.cwd, path).write_bytes(content.encode())
 
 
 async def execute(session: Session, command: str) -> tuple[int, str]:
@@ -63,8 +80,11 @@ async def _ask(session: Session, method: str, **params: Any) -> Any:
 
 
 async def _in_terminal(session: Session, command: str) -> tuple[int, str]:
+    program: Json = (
+        {"command": command} if fault("shell-line-as-command") else {"command": "sh", "args": ["-c", command]}
+    )
     # A cancel must not lose the terminal's id, or nothing could release it.
-    made = asyncio.create_task(_ask(session, "terminal/create", command="sh", args=["-c", command], cwd=session.cwd))
+    made = asyncio.create_task(_ask(session, "terminal/create", **program, cwd=session.cwd))
     try:
         id = (await asyncio.shield(made))["terminalId"]
         status = await _ask(session, "terminal/wait_for_exit", terminalId=id)
@@ -76,7 +96,7 @@ async def _in_terminal(session: Session, command: str) -> tuple[int, str]:
                 await _release(session, (await made)["terminalId"])
         raise
     await _release(session, id)
-    return 1 if status.get("exitCode") is None else status["exitCode"], output["output"][-4000:]
+    return 1 if status.get("exitCode") is None else status["exitCode"], output["output"]
 
 
 async def _release(session: Session, id: str) -> None:
@@ -86,14 +106,19 @@ async def _release(session: Session, id: str) -> None:
 
 async def _in_process(command: str, cwd: str) -> tuple[int, str]:
     # Popen does not await, so a cancel cannot arrive before we hold the process and can kill it.
-    pipe = subprocess.PIPE
+    stdin = None if fault("inherit-stdin") else subprocess.DEVNULL
+    if stdin is None:
+        os.set_blocking(0, True)  # as it is for an agent that reads its stdin in a thread
+    stderr = subprocess.DEVNULL if fault("drop-stderr") else subprocess.STDOUT
     process = subprocess.Popen(
-        ["sh", "-c", command], cwd=cwd, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, process_group=0
+        ["sh", "-c", command], cwd=cwd, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, process_group=0
     )
     try:
-        output, errors = await asyncio.to_thread(process.communicate)
+        if fault("wait-before-reading"):
+            await asyncio.to_thread(process.wait)
+        output, _ = await asyncio.to_thread(process.communicate)
     finally:
         if process.returncode is None and not fault("keep-command"):
             with contextlib.suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
-    return process.returncode, (output + errors).decode(errors="replace")[-4000:]
+    return process.returncode, output.decode(errors="strict" if fault("strict-output-decoding") else "replace")

@@ -21,6 +21,8 @@ VARIATIONS = [
     ("no-stream", "string-ids", "null-usage", "errors-as-text", "side-requests", "session-usage"),
     ("no-permission", "lazy-tools", "slow-stop", "no-retry"),
     ("no-tools", "side-requests"),
+    ("own-notices", "retry-cut-streams", "short-output", "fenced-output", "plain-titles"),
+    ("fragment-diffs", "tools-on-demand"),
 ]
 
 

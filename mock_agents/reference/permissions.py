@@ -1,0 +1,56 @@
+"""Asks the user whether a tool call may run, and remembers an answer of "always"."""
+
+import asyncio
+import os
+from typing import Literal
+
+from .faults import fault
+from .peer import Json, RpcError
+from .session import Session
+
+Decision = Literal["allowed", "rejected", "dismissed"]
+_OPTIONS = [
+    {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
+    {"optionId": "always", "name": "Always allow", "kind": "allow_always"},
+    {"optionId": "no", "name": "Reject", "kind": "reject_once"},
+    {"optionId": "never", "name": "Always reject", "kind": "reject_always"},
+]
+
+
+async def decide(session: Session, call_id: str, operation: str) -> Decision:
+    """An "always" holds for the same `operation` in the same session."""
+    if operation in session.always:
+        return "allowed" if session.always[operation] else "rejected"
+    outcome = await _ask(session, call_id)
+    if outcome.get("outcome") == "cancelled":
+        return "allowed" if fault("cancelled-is-approval") else "dismissed"
+    if outcome.get("outcome") != "selected" and fault("unknown-is-approval"):
+        return "allowed"
+    option = outcome.get("optionId")
+    if option == "always" and not fault("forget-allow-always"):
+        session.always[operation] = True
+    if option == "never" and not fault("forget-reject-always"):
+        session.always[operation] = fault("reject-always-allows")
+    return "allowed" if option in ("yes", "always") else "rejected"
+
+
+async def _ask(session: Session, call_id: str) -> Json:
+    call = {"toolCallId": call_id}
+    params: Json = {"sessionId": session.id, "options": _OPTIONS}
+    if session.peer.version >= 2:
+        params |= {"title": "Run a command?", "subject": {"type": "tool_call", "toolCall": call}}
+    else:
+        params["toolCall"] = call
+    reports = session.peer.version >= 2 and not fault("no-requires-action")
+    if reports:
+        session.update("state_update", state="requires_action")
+    asyncio.get_running_loop().call_soon(session.on_asking)
+    try:
+        answer = await session.peer.ask("session/request_permission", params)
+    except RpcError as error:
+        if fault("exit-on-unknown-code") and error.body["code"] not in range(-32800, -31999):
+            os._exit(1)
+        answer = {"outcome": {}}
+    if reports and not fault("stay-requires-action"):
+        session.update("state_update", state="running")
+    return dict(answer["outcome"])
