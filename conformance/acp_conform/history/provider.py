@@ -1,13 +1,40 @@
 """Ties the harness's own records (provider, commands, waits) to the turn whose marker they carry."""
 
+from typing import Any
+
 from ..trace import records
+from ..trace.requests import SentMessage, SentRequest
 from .model import Command, Exchange, Turn
+
+
+def unplayed_rounds(turn: Turn) -> int:
+    """How many rounds of the turn's script the agent never asked for. 0 if the trace does not say."""
+    last = turn.exchanges[-1].request if turn.exchanges else None
+    return max(0, (last.rounds or 0) - (last.round or 0)) if last else 0
+
+
+class RequestParts:
+    """Puts each stored model request together again. Give it every request of a trace, in order."""
+
+    def __init__(self) -> None:
+        self._parts: dict[str, Any] = {}
+
+    def whole(self, stored: records.StoredRequest) -> SentRequest | None:
+        """None if the trace lacks one of its parts."""
+        for id, part in stored.parts.items():
+            self._parts[id] = SentMessage.from_json(part) if isinstance(part, dict) else part
+        instructions, tools = self._parts.get(stored.instructions), self._parts.get(stored.tools)
+        messages = [part for id in stored.messages if isinstance(part := self._parts.get(id), SentMessage)]
+        if not isinstance(instructions, str) or not isinstance(tools, list) or len(messages) < len(stored.messages):
+            return None
+        return SentRequest(stored.model, instructions, [name for name in tools if isinstance(name, str)], messages)
 
 
 class ScriptTracker:
     def __init__(self) -> None:
         self._announced: str | None = None
         self._refusable = False
+        self._requests = RequestParts()
         self._turns: dict[str | None, Turn] = {}
         self._exchanges: dict[int | None, Exchange] = {}
         self._commands: dict[str, Command] = {}
@@ -20,6 +47,8 @@ class ScriptTracker:
             self._turns[turn.marker] = turn
 
     def take(self, record: records.Record) -> None:
+        if isinstance(record, records.ModelAsked) and record.stored:
+            record.sent = self._requests.whole(record.stored)
         match record:
             case records.TurnScripted():
                 self._announced, self._refusable = record.marker, bool(record.refusable)

@@ -12,6 +12,7 @@ from ..scenario import model_items as items
 from ..trace import MARKER, new_marker, records
 from .api import Call, Dialect, Finish, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
 from .http import Response
+from .keeping import keep
 
 MadeCall = tuple[Call, records.ModelCall]
 """A tool call, and what the trace says of it."""
@@ -58,8 +59,14 @@ def _asked(reply: _Reply, marker: str) -> records.ModelAsked:
 
 class Script:
     def __init__(
-        self, marker: str, rounds: Sequence[items.Round], make_call: MakeCall, record: Callable[[records.Record], None]
+        self,
+        marker: str,
+        rounds: Sequence[items.Round],
+        make_call: MakeCall,
+        record: Callable[[records.Record], None],
+        recorded: Callable[[], Sequence[records.ModelAsked]] = tuple,
     ) -> None:
+        """`recorded` gives the requests that the trace holds so far, of any turn."""
         self.marker = marker
         self.rounds = rounds
         self.finished = False
@@ -71,6 +78,7 @@ class Script:
         """What the newest request offers the model."""
         self._make_call = make_call
         self._record = record
+        self._recorded = recorded
         self._played = 0
         self._holding = True
         self._released = anyio.Event()
@@ -103,7 +111,9 @@ class Script:
         silent = not request.wants_usage or (dialect.USAGE_OPTIONAL and items.NoUsage() in round)
         reply = _Reply(number, dialect, request, response, None if silent else usage)
         self.tools = request.tools
-        self._log(_asked(reply, self.marker), reply)
+        asked = _asked(reply, self.marker)
+        asked.round, asked.rounds, asked.stored = self._played, len(self.rounds), keep(request, self._recorded())
+        self._log(asked, reply)
         try:
             await self._play(reply, round)
         finally:

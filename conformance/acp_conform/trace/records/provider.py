@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from .. import Line
-from ..table import Table
+from ..requests import SentRequest
+from ..table import Table, json_key
 from .base import Lane, Record, as_json, quote, record
 
 ReplyOutcome = Literal["stop", "tool_calls", "max_tokens", "refusal", "http_error", "stream_error", "dropped", "ended"]
@@ -41,6 +42,20 @@ class Quoted(Table):
     system: list[str] | None = None
 
 
+@dataclass
+class StoredRequest(Table):
+    """The digests of a request's parts: see `trace.requests`."""
+
+    model: str
+    instructions: str
+    tools: str
+    messages: list[str]
+    parts: dict[str, Any]
+    """Each part that no earlier line holds, by its digest."""
+    size: int = 0
+    """How many characters those have."""
+
+
 @record("provider", "request")
 class ModelAsked(ProviderRecord):
     dialect: str
@@ -52,6 +67,13 @@ class ModelAsked(ProviderRecord):
     quoted: Quoted | None = None
     prompt: str | None = None
     """How the prompt goes on after its marker, if that is not ASCII."""
+    round: int | None = None
+    """Which round of the turn's script answers it, from 1."""
+    rounds: int | None = None
+    """How many rounds that script has."""
+    stored: StoredRequest | None = None
+    sent: SentRequest | None = json_key(None, default=None)
+    """The whole request, which the history puts together. None if the trace does not keep it."""
 
     def words(self) -> str:
         history = f" with the tool history {as_json(self.messages)}" if self.messages else ""

@@ -10,7 +10,7 @@ from ....provider.script import MadeCall, Script
 from ....scenario import agent_steps as steps
 from ....scenario import model_items as items
 from ....trace import new_marker
-from ....trace.records import TurnScripted
+from ....trace.records import ModelAsked, TurnScripted
 from ..case import Case, PromptedTurn
 from ..tool_calls.files import file_call
 from ..tool_calls.tasks import delegate_call, plan_call
@@ -62,7 +62,8 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
                 return made
         raise NotImplementedError(item)
 
-    script = case.agent.router.scripts[marker] = Script(marker, rounds, make_call, case.recorder.add)
+    script = Script(marker, rounds, make_call, case.recorder.add, lambda: case.history.records(ModelAsked))
+    case.agent.router.scripts[marker] = script
     return script
 
 
