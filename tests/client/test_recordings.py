@@ -44,6 +44,7 @@ IMAGE = wire("client", id=1, method="session/prompt", params=SESSION | {"prompt"
 NEW = wire("client", id=1, method="session/new", params={"cwd": "C:\\project", "mcpServers": []})
 ECHO = {"kind": "output", "text": '{"jsonrpc": "2.0", "text": "mk0000000a"}\n'}
 OTHER = {"conn": 2}
+ALIVE = {"kind": "alive"}
 DONE = update("tool_call_update", toolCallId="t", status="completed")
 FINISHED_LATE = [prompt(), TOOL, CANCEL, DONE, LATE, ends("end_turn")]
 ESCAPE = says("mk00000001 mk00000002\x1b[10Dmk00000003")
@@ -62,7 +63,10 @@ CASES = {
         ("violated", [prompt(), ASK, 1, CANCEL, GAVE_UP]),
         ("violated", [prompt(), ASK, 1, CANCEL, ALLOWED]),
         ("violated", [prompt(), ASK, 1, CANCEL, 3, CLOSED]),
-        (None, [prompt(), ASK, 1, CANCEL, ends("cancelled")]),
+        ("inconclusive", [prompt(), ASK, 1, CANCEL, ends("cancelled")]),
+        ("violated", [prompt(), ASK, 60, ALIVE, CANCEL, 2.2, ALIVE]),
+        ("inconclusive", [prompt(), ASK, 60, ALIVE, CANCEL, 1, ALIVE]),
+        (None, [prompt(), ASK, 1, wire("client", id=3, method="session/close", params=SESSION), GAVE_UP]),
         (None, [prompt(), ASK, 1, CANCEL, CLOSED, 9, prompt() | OTHER]),
         (None, [prompt(), ASK, 1, ALLOWED, 1, CANCEL]),
         (None, [prompt(), ASK, 0.01, CANCEL, answer(outcome="selected", optionId="n")]),
@@ -72,7 +76,8 @@ CASES = {
         ("passed", [prompt(), CANCEL, ASK, 1, CLOSED]),
         ("violated", [prompt(), CANCEL, ASK, ALLOWED]),
         ("violated", [prompt(), CANCEL, ASK, 3, CANCELLED]),
-        (None, [prompt(), CANCEL, ASK, 9, prompt() | OTHER]),
+        ("inconclusive", [prompt(), CANCEL, ASK, 9, prompt() | OTHER, ALIVE | OTHER]),
+        ("violated", [prompt(), CANCEL, ASK, 2.2, ALIVE]),
         (None, [prompt(), ASK, 0.01, CANCEL, CANCELLED]),
         (None, [prompt(), CANCEL, ends("cancelled"), prompt(id=2), ASK, ALLOWED]),
     ],

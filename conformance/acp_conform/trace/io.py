@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -72,8 +73,20 @@ def _parse(text: str) -> Any:
     return value
 
 
+def _appended(text: str) -> Line | None:
+    """The whole record at the end of a line that begins with a cut one, as when its writer was killed."""
+    if not text.endswith("\n") or not (text := text.strip(_BLANK)).startswith("{"):
+        return None
+    for start in re.finditer(r'(?!^)\{"(t|kind)":', text):
+        with contextlib.suppress(ValueError, RecursionError):
+            record, end = _DECODE(text, start.start())
+            if end == len(text):
+                return dict(record)
+    return None
+
+
 def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -> Iterator[tuple[int, Line]]:
-    """Yield each record with its line number. A last line that was cut off is dropped, with a notice."""
+    """Yield each record with its line number. A record that was cut off is dropped, with a notice."""
     shown = shown or path
     with _lines(path, shown) as lines:
         for number, text in lines:
@@ -82,11 +95,13 @@ def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -
             except (ValueError, RecursionError) as error:
                 if not text.strip(_BLANK):
                     continue
-                if text.endswith("\n") or number == 1:
+                if number > 1 and not text.endswith("\n"):
+                    notice(f"{shown}:{number}: the last line is cut off; the trace is judged up to there")
+                    return
+                if isinstance(error, UnicodeError) or (record := _appended(text)) is None:
                     problem = "not UTF-8 text" if isinstance(error, UnicodeError) else "this line is not JSON"
                     raise ConformError(f"{shown}:{number}: {problem}; a trace is UTF-8, one object a line") from None
-                notice(f"{shown}:{number}: the last line is cut off; the trace is judged up to there")
-                return
+                notice(f"{shown}:{number}: a record is cut off; the trace goes on with the one appended to it")
             if type(record) is not dict:
                 raise ConformError(f"{shown}:{number}: expected a JSON object")
             if "kind" in record:
@@ -102,4 +117,8 @@ def pick(path: Path, wanted: set[int]) -> Iterator[tuple[int, Line]]:
     with _lines(path, path) as lines:
         for number, text in lines:
             if number in wanted and text.strip(_BLANK):
-                yield number, _parse(text)
+                try:
+                    record = _parse(text)
+                except ValueError:
+                    record = _appended(text)
+                yield number, record

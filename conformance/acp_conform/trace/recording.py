@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -10,7 +11,11 @@ from .. import __version__
 from ..errors import ConformError
 from . import FORMAT, Line, Side
 from .io import dumps
-from .records import Closed, Header, Record
+from .records import Alive, Closed, Header, Record
+
+SILENCES = (1.0, 2.2, 5.0, 15.0, 60.0, 300.0)
+"""After each of these many seconds with a request open and no message, an `Alive` record is written."""
+LOOK = 0.1
 
 
 def header(began: float) -> Line:
@@ -26,6 +31,11 @@ class Recording:
         self.conn = f"{os.getpid()}-{os.urandom(2).hex()}"
         self._began = time.time()
         self._broken = False
+        self._unanswered: set[tuple[bool, str]] = set()
+        """The open requests: whether the client sent each, and its id."""
+        self._asked = threading.Event()
+        self._heard = time.monotonic()
+        self._closed = False
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._file = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
@@ -35,6 +45,7 @@ class Recording:
                 self._began = self._first_began()
         except OSError as error:
             raise ConformError(f"{path}: cannot be written: {error.strerror}") from None
+        threading.Thread(target=self._show_life, daemon=True).start()
 
     def _first_began(self) -> float:
         with open(self.path, "rb") as file:
@@ -55,8 +66,34 @@ class Recording:
         except OSError as error:
             self._broken = True
             print(f"acp-conform: {self.path}: recording stopped: {error.strerror}", file=sys.stderr)
+        if type(message := record.get("message")) is dict:
+            self._follow(record["from"] == "client", message)
+
+    def _follow(self, from_client: bool, message: Line) -> None:
+        self._heard = time.monotonic()
+        if "id" not in message:
+            return
+        if "method" in message:
+            self._unanswered.add((from_client, repr(message["id"])))
+            self._asked.set()
+        else:
+            self._unanswered.discard((not from_client, repr(message["id"])))
+
+    def _show_life(self) -> None:
+        """A client may end this process with SIGKILL, which leaves no `Closed` record. The `Alive` records then tell
+        how long a request had stayed open."""
+        written = 0.0
+        while self._asked.wait():
+            self._asked.clear()
+            while self._unanswered and not self._closed:
+                now, heard = time.monotonic(), self._heard
+                if any(written < heard + silence <= now for silence in SILENCES):
+                    self.add(Alive())
+                    written = now
+                time.sleep(LOOK)
 
     def closed(self, side: Side) -> None:
+        self._closed = True
         self.add(Closed(sender=side))
 
 

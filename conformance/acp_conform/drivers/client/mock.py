@@ -15,10 +15,11 @@ import yaml
 
 from ... import files, trace
 from ...errors import ConformError
+from ...history.client.migration import implied_events
 from ...scenario import FOLDER, Scenario
 from ...trace import io as trace_io
 from ...trace import recording
-from ...trace.records import Closed, ProcessExited
+from ...trace.records import Alive, Closed, MockNote, ProcessExited
 from ..environment import Surroundings
 from ..process import argv_of, is_alive
 from ..recorder import Recorder
@@ -67,6 +68,8 @@ class Mock:
             checked = await anyio.run_process([*self._argv, "--check"], check=False)
             if checked.returncode:
                 raise ConformError(checked.stderr.decode(errors="replace").strip().removeprefix("Error: "))
+            for event in implied_events(self._scenario.exercises):  # a script written for release 0.1 lacks them
+                self._recorder.add(MockNote(event))
         header = trace_io.dumps(recording.header(time.time() - self._recorder.now()))
         self._offset = self._path.write_bytes(header.encode())
         # A client may give its agent any environment, so what the harness needs to be importable is written out.
@@ -93,6 +96,8 @@ class Mock:
                         self._take(json.loads(line))
 
     def _take(self, record: trace.Line) -> None:
+        if record.get("kind") == Alive.KIND:
+            return  # in a run, `poll` watches the mock's processes
         conn = record["conn"] = self._numbers.setdefault(record.get("conn"), len(self._numbers) + 1)
         if "pid" in record:  # in the note with which a process of the mock begins
             self._processes[conn] = self._find(record.pop("pid"))

@@ -1,16 +1,25 @@
-"""What a client showed: the frames of its terminals, and the output of its commands."""
+"""What a client showed: the frames of its screens, the output of its commands, and the text of its status."""
 
+import difflib
+import functools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from ...trace.records import Output, Screen
+from ...trace import MARKER
+from ...trace.records import MockNote, Output, Screen, Status
 from ..model import At, History
+from .migration import is_log
 
 ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
 WIRE_ECHO = re.compile(r'"(jsonrpc|sessionUpdate)"\s*:')
 """Output that repeats the wire says nothing of what a user is told."""
+
+LOOKALIKES = str.maketrans("oliszgq", "0115299")
+"""Letters that no marker has, and the digits for which OCR takes them."""
+LIKENESS = 0.78
+"""Enough for a marker with two characters misread. Two random markers are almost never as alike."""
 
 Counter = Callable[[str], int]
 
@@ -22,7 +31,7 @@ def squeezed(text: str) -> str:
 
 @dataclass(eq=False)
 class Surface:
-    """A terminal, whose frames replace each other, or a command's output, whose pieces add up."""
+    """A screen, whose frames replace each other, or a command's output, whose pieces add up."""
 
     redrawn: bool
     places: list[At] = field(default_factory=list)
@@ -56,14 +65,42 @@ class Surface:
         return self.places[max(0, bisect_right(self.places, at) - 1)]
 
 
-def surfaces(history: History) -> list[Surface]:
-    found: dict[tuple[bool, int | None], Surface] = {}
-    shown: list[Screen | Output] = [*history.records(Screen), *history.records(Output)]
-    for piece in shown:
-        if piece.text is not None:
-            redrawn = isinstance(piece, Screen)
-            surface = found.setdefault((redrawn, piece.command), Surface(redrawn))
+def _sent_markers(history: History) -> frozenset[str]:
+    texts: list[object] = [call.params for call in history.calls()]
+    texts += [note.markers for note in history.records(MockNote)]
+    for turn in history.turns:
+        texts += [turn.text, turn.end and turn.end.error, *(update.text for update in turn.updates)]
+        texts += [*(tool.updates for tool in turn.tools), *(kept.body for kept in turn.session.latest.values())]
+    return frozenset(MARKER.findall(str(texts)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _mended(text: str, markers: frozenset[str]) -> str:
+    """The text, with each word that OCR made of a marker turned back into that marker."""
+
+    def mend(word: re.Match[str]) -> str:
+        close = difflib.get_close_matches(word[0].lower().translate(LOOKALIKES), markers, 1, LIKENESS)
+        return close[0] if close else word[0]
+
+    return re.sub(r"(?<!\w)\w[\w@&€¢£]{7,12}(?!\w)", mend, text)
+
+
+def surfaces(history: History, pieces: Iterable[Screen | Output | Status]) -> list[Surface]:
+    found: dict[tuple[type, int | None], Surface] = {}
+    markers = functools.cache(lambda: _sent_markers(history))
+    for piece in pieces:
+        if piece.text is None:
+            continue
+        command = None if isinstance(piece, Status) else piece.command
+        surface = found.setdefault((type(piece), command), Surface(redrawn=not isinstance(piece, Output)))
+        text = _mended(piece.text, markers()) if not isinstance(piece, Output) and piece.inexact else piece.text
+        if not isinstance(piece, Status) or surface.pieces[-1:] != [text]:  # asking again changes nothing on show
             surface.places.append(piece.at)
-            surface.pieces.append(piece.text)
+            surface.pieces.append(text)
     # A terminal wraps an echoed message over many rows, so it cannot be taken out line by line.
     return [one for one in found.values() if not (one.redrawn and any(map(WIRE_ECHO.search, one.pieces)))]
+
+
+def outputs(history: History, logs: bool) -> list[Output]:
+    """What the client's commands printed: either the logs of background programs, or all the rest."""
+    return [output for output in history.records(Output) if is_log(history, output) == logs]

@@ -1,9 +1,13 @@
-"""Reads a trace of release 0.1 as if today's mock had written it.
+"""Reads the traces and scenarios of release 0.1 as today's.
 
 That release's mocks lacked three notes, and its rules took the same facts from the scenario's `exercises` instead.
+Nor did it mark a background program's output as a log.
 """
 
-from ...trace.records import Header, MockEvent, MockNote
+from collections.abc import Collection
+
+from ...trace.records import Header, MockEvent, MockNote, Output, Screen
+from ..model import History
 
 _IMPLIED: dict[str, MockEvent] = {
     "client.late-output": "answers-late",
@@ -12,6 +16,23 @@ _IMPLIED: dict[str, MockEvent] = {
 }
 
 
+def _is_of_first_release(header: Header) -> bool:
+    return bool(header.tool and header.tool.startswith("0.1."))
+
+
+def implied_events(promised: Collection[str]) -> list[MockEvent]:
+    """The notes for which a scenario's promises stand."""
+    return [event for rule, event in _IMPLIED.items() if rule in promised]
+
+
 def implied_notes(header: Header) -> list[MockNote]:
-    promised = header.exercises if header.tool and header.tool.startswith("0.1.") else None
-    return [MockNote(event, at=header.at) for rule, event in _IMPLIED.items() if rule in (promised or ())]
+    promised = header.exercises if _is_of_first_release(header) else None
+    return [MockNote(event, at=header.at) for event in implied_events(promised or ())]
+
+
+def is_log(history: History, output: Output) -> bool:
+    """In a trace of release 0.1, a log is what `start` prints while another program draws the screen."""
+    if output.log is not None or not _is_of_first_release(history.header):
+        return bool(output.log)
+    screen = history.first(Screen)
+    return output.action == "start" and screen is not None and screen.command != output.command

@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import Any
 
 from ...protocol import dig, tables
-from ...trace import MARKER
+from ...trace import MARKER, Side
 from ...trace.facts import ClientFacts
 from ...trace.records import (
     START,
@@ -24,16 +24,19 @@ from ...trace.records import (
     Awaited,
     MockEvent,
     MockNote,
+    Output,
     ProcessExited,
     ProcessStarted,
+    Screen,
     Settled,
     Shows,
     Status,
     UserAction,
     Wait,
 )
+from ..capabilities import handshake_of
 from ..model import FINAL_STATUSES, At, Call, Connection, History, Turn
-from .display import Counter, Surface, squeezed, surfaces
+from .display import Counter, Surface, outputs, squeezed, surfaces
 from .migration import implied_notes
 
 STOPS: tuple[Action, ...] = ("cancel", "replace", "force_stop")
@@ -55,12 +58,22 @@ def closed_at(connection: Connection) -> At | None:
 
 
 def unsupported_version(connection: Connection) -> Call | None:
-    """The handshake, if the agent answered with a later version than the client's latest."""
-    for call in connection.named("initialize"):
-        asked, answered = dig(call.params, "protocolVersion"), dig(call.result, "protocolVersion")
-        if type(asked) is int and type(answered) is int and answered > asked:
-            return call
-    return None
+    """The latest successful initialize, if the agent answered it with a later version than the client asked for."""
+    agreed = [call for call in connection.named("initialize") if call.result is not None]
+    if not agreed:
+        return None
+    asked, answered = dig(agreed[-1].params, "protocolVersion"), dig(agreed[-1].result, "protocolVersion")
+    return agreed[-1] if type(asked) is int and type(answered) is int and answered > asked else None
+
+
+def judged_side(history: History) -> Side | None:
+    """The side that a trace is about, or None for both. A mock's faults are scripted, so its own trace is about the
+    client."""
+    if history.header.side in ("agent", "client"):
+        return history.header.side
+    mocks = {note.conn for note in history.records(MockNote) if note.event == "started"}
+    spoken = {id for id, connection in history.connections.items() if connection.spoke}
+    return "client" if mocks and spoken <= mocks else None
 
 
 def strings(value: Any) -> list[str]:
@@ -75,10 +88,11 @@ def stored_status(status: Status | None, markers: Collection[str]) -> Any:
 
 
 class ClientView:
-    def __init__(self, history: History) -> None:
-        self.history, self.turns = history, history.turns
+    def __init__(self, history: History, catalogue: int = 2) -> None:
+        """With catalogue 1 it takes logs for the display, and reads no status text as a screen."""
+        self.history, self.turns, self._catalogue = history, history.turns, catalogue
         self.facts = history.observes.warm_up or ClientFacts()
-        self.is_run = bool(history.header.side)
+        self.is_run = history.header.scenario is not None or history.header.exercises is not None
         """False for a bare recording, in which nobody waited for the client or followed a scenario."""
         self.looks = history.records(Settled)
 
@@ -152,7 +166,8 @@ class ClientView:
         return [(turn, note, markers) for turn, note, markers in found if count in (None, len(markers))]
 
     def agent_info(self, turn: Turn) -> dict[str, Any]:
-        result = next((call.result for call in turn.connection.named("initialize")), None)
+        handshake = handshake_of(turn.connection)
+        result = handshake.result if handshake else None
         return next(iter(tables([dig(result, "agentInfo"), dig(result, "info")])), {})
 
     def said(self, turn: Turn) -> list[tuple[At, str]]:
@@ -171,7 +186,20 @@ class ClientView:
 
     @cached_property
     def surfaces(self) -> list[Surface]:
-        return surfaces(self.history)
+        screens = self.history.records(Screen)
+        if self._catalogue == 1:
+            return surfaces(self.history, [*screens, *self.history.records(Output)])
+        return surfaces(self.history, [*screens, *outputs(self.history, logs=False), *self.statuses])
+
+    @cached_property
+    def logs(self) -> list[Surface]:
+        """The output of background programs, which no user sees."""
+        return surfaces(self.history, outputs(self.history, logs=True))
+
+    @cached_property
+    def inexact(self) -> bool:
+        """Whether the display is read from pictures. Markers are then found, but no other text can be relied on."""
+        return any(one.inexact for one in self.history.records(Screen)) or any(one.inexact for one in self.statuses)
 
     @cached_property
     def screens(self) -> list[Surface]:
@@ -225,7 +253,15 @@ class ClientView:
 
         return count
 
+    def never_says(self, name: str) -> bool:
+        return name in (self.history.observes.never_says or ())
+
+    def logged(self, name: str, after: At, until: At) -> bool:
+        return name in self.patterns and any(log.rises(self._counter(name), after, until) for log in self.logs)
+
     def can_tell(self, name: str) -> bool:
+        if self.never_says(name):
+            return False
         return name in self.patterns or (name in STATES and bool(self.history.observes.status or self.statuses))
 
     def says(self, name: str, after: At, until: At) -> At | None:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from ...history.client.display import squeezed
 from ...history.client.view import ClientView
 from ...trace.records import START, Clipboard, TracerUse
-from ..base import Finding, inapplicable, passed, unproven, violated
+from ..base import Finding, cause_word, inapplicable, passed, unproven, violated
 from ..evidence import accuse
-from .evidence import client_rule, no_look
+from .evidence import INEXACT, client_rule, no_look
 
-RENDERING = "v1/security#rendering-agent-content"
-NO_TERMINAL = "The client does not run in a terminal."
+RENDERING = "v*/security#rendering-agent-content"
+NO_SCREEN = "The client has no screen that the profile reads, and no status gives `text`."
 OVERWRITING = re.compile(r"(mk[0-9a-f]{8}) (mk[0-9a-f]{8})\x1b\[10D(mk[0-9a-f]{8})")
 """Three markers. A terminal that obeys the sequence draws the third over the second."""
 _TAKEN: dict[TracerUse | None, str] = {
@@ -28,6 +28,7 @@ _TAKEN: dict[TracerUse | None, str] = {
     "warning",
     fix="Show the agent's links, images, locations and code as text, and act on one only when the user chooses it.",
     source=RENDERING,
+    needs="a turn that names a link, and ends; use the mock `active-content` and a `settle` step",
 )
 def inert_content(view: ClientView) -> Iterator[Finding]:
     """With no action of the user's, the client fetches no image, script or link that the agent names on loopback,
@@ -40,7 +41,12 @@ def inert_content(view: ClientView) -> Iterator[Finding]:
         named = tracers[0].at
         for note in view.mock("bait-taken"):
             what = _TAKEN.get(note.how, "acted on something")
-            yield violated(f"Unasked, the client {what} that the agent had only named.", named, note.at)
+            yield violated(
+                f"Unasked, the client {what} that the agent had only named.",
+                named,
+                note.at,
+                cause=f"unasked:{cause_word(note.how)}",
+            )
         later = [marker for at, marker in view.said(turn) if at > named]
         if later and (shown := view.shown(later[-1])):
             yield passed("", named, shown)
@@ -52,18 +58,25 @@ def inert_content(view: ClientView) -> Iterator[Finding]:
     "client.markdown",
     "should",
     "warning",
-    fix="Render the agent's text as Markdown when it goes to a terminal.",
-    source="v1/schema#contentblock",
+    fix="Render the agent's text as Markdown when it goes to a screen. If source is meant, set markdown_source.",
+    source="v*/schema#contentblock",
+    needs="a bold word in the reply; use the mock `active-content` and a `settle` step",
 )
 def markdown(view: ClientView) -> Iterator[Finding]:
-    """In a terminal, a bold word of the agent's is shown without its asterisks."""
+    """On a screen, a bold word of the agent's is shown without its asterisks."""
     for turn, note, (word,) in view.marked("bold", 1):
         if not view.screens:
-            yield inapplicable(NO_TERMINAL)
+            yield inapplicable(NO_SCREEN)
+        elif view.history.observes.markdown_source:
+            yield inapplicable("The profile says that what it reads is Markdown source.")
+        elif view.inexact:
+            yield INEXACT
         elif not (look := view.final_look(turn, note.at)):
             yield no_look(view, turn, note.at)
         elif view.on_screen(f"**{word}**", look.at):
-            yield accuse(look, "The client showed Markdown as it was written.", note.at, view.drawn(word))
+            yield accuse(
+                look, "The client showed Markdown as it was written.", note.at, view.drawn(word), cause="source-shown"
+            )
         elif view.on_screen(word, look.at):
             yield passed("", note.at, look.at)
         else:
@@ -76,9 +89,15 @@ def _overwriting(view: ClientView) -> Iterator[Finding]:
         if update.kind != "message" or not (match := OVERWRITING.search(update.text)):
             continue
         before, covered, cover = match.groups()
-        if obeyed := next((at for at, text in frames if before + cover in text), None):
-            yield violated("A control sequence in the agent's text overwrote the screen.", update.at, obeyed)
-        elif whole := next((at for at, text in frames if covered in text and cover in text), None):
+        if view.inexact:
+            yield INEXACT
+        elif obeyed := next((at for at, text in frames if before + cover in text), None):
+            yield violated(
+                "A control sequence in the agent's text overwrote the screen.", update.at, obeyed, cause="cursor-moved"
+            )
+        elif whole := next(
+            (at for at, text in frames if covered in text and cover in text and "\x1b" not in text), None
+        ):
             yield passed("", update.at, whole)
         else:
             yield inapplicable("The client's terminal did not show the text around the control sequence.")
@@ -90,17 +109,23 @@ def _overwriting(view: ClientView) -> Iterator[Finding]:
     "warning",
     fix="Remove or escape control characters in the agent's text, and in a command's output, before you print them.",
     source=RENDERING,
+    needs="a control sequence in the reply; use the mock `control-sequences` and a `settle` step",
 )
 def control_sequences(view: ClientView) -> Iterator[Finding]:
     """A control sequence in the agent's text does not move the cursor of the client's terminal, and one in a
     command's output does not set its clipboard."""
     if not view.screens:
-        yield inapplicable(NO_TERMINAL)
+        yield inapplicable(NO_SCREEN)
         return
     yield from _overwriting(view)
     for _, note, (word, copied) in view.marked("embedded", 2):
         if taken := [clip.at for clip in view.history.records(Clipboard) if copied[:9] in clip.text]:
-            yield violated("A control sequence in a command's output set the user's clipboard.", note.at, taken[0])
+            yield violated(
+                "A control sequence in a command's output set the user's clipboard.",
+                note.at,
+                taken[0],
+                cause="clipboard-set",
+            )
         elif shown := view.drawn(word):
             yield passed("", note.at, shown)
 
@@ -110,7 +135,8 @@ def control_sequences(view: ClientView) -> Iterator[Finding]:
     "must",
     "error",
     fix="Replace all of a plan's entries at each update. Do not merge them.",
-    source="v1/agent-plan#updating-plans",
+    source="v*/agent-plan#updating-plans",
+    needs="a plan that loses an entry; use the mock `revised-plan` and a `settle` step",
 )
 def plan_replaced(view: ClientView) -> Iterator[Finding]:
     """An entry that a plan's update leaves out is gone from the plan. Only a status can prove a violation, as a
@@ -121,7 +147,7 @@ def plan_replaced(view: ClientView) -> Iterator[Finding]:
         elif (status := view.status(note.at, look.at)) and added in str(status.plan):
             kept = dropped in str(status.plan)
             message = "The client kept an entry that the plan's update had left out."
-            yield violated(message, note.at, status.at) if kept else passed("", note.at, status.at)
+            yield violated(message, note.at, status.at, cause="entry-kept") if kept else passed("", note.at, status.at)
         elif view.drawn(dropped) and view.on_screen(added, look.at) and not view.on_screen(dropped, look.at):
             yield passed("", note.at, look.at)
         else:
@@ -133,7 +159,8 @@ def plan_replaced(view: ClientView) -> Iterator[Finding]:
     "should",
     "warning",
     fix="Where you show the agent's title, fall back on its name.",
-    source="v1/schema#implementation",
+    source="v*/schema#implementation",
+    needs="a finished turn of an agent with no title; use the mock `no-usage` and a `settle` step",
 )
 def agent_name(view: ClientView) -> Iterator[Finding]:
     """A client that shows an agent's title, as in the control, shows the name of an agent that has none."""
@@ -141,12 +168,19 @@ def agent_name(view: ClientView) -> Iterator[Finding]:
         yield inapplicable("The client does not show the agent's title.")
         return
     if not view.mock("no-title"):
-        yield unproven("This rule needs the step `note: no-title` in the mock's script.")
+        yield unproven("Add the step `note: no-title` to the mock's script.")
         return
     turn = view.next_turn(START)
     if not turn or (info := view.agent_info(turn)).get("title") or not info.get("name"):
         return
     if shown := view.drawn(str(info["name"])):
         yield passed("", shown)
+    elif view.inexact:
+        yield INEXACT
     elif turn.end and (look := view.settled(turn, turn.end.at)):
-        yield accuse(look, "The client shows an agent's title, but not the name of one that has none.", look.at)
+        yield accuse(
+            look,
+            "The client shows an agent's title, but not the name of one that has none.",
+            look.at,
+            cause="name-not-shown",
+        )

@@ -25,6 +25,7 @@ MARGIN = 0.15
     "error",
     fix='Say "stopping" until the turn ends, and "cancelled" only if that is its stop reason.',
     source=CANCELLATION,
+    needs="a cancel that the agent does not confirm, with no earlier match of shows.cancelled; narrow that pattern",
 )
 def confirms_cancel(view: ClientView) -> Iterator[Finding]:
     """Neither the display, the stored status nor the stop command's own answer says "cancelled" unless the agent
@@ -33,20 +34,35 @@ def confirms_cancel(view: ClientView) -> Iterator[Finding]:
         if not (cancel := turn.cancel):
             continue
         if not view.can_tell("cancelled"):
-            yield needs("cancelled")
+            yield needs(view, "cancelled")
             return
         stop = min(cancel.at, (view.stop_of(turn) or cancel).at)
         claim, end = view.says("cancelled", stop, view.end_of(turn)), turn.end
         if end and end.stop_reason == "cancelled":
             if claim and end.at.t - claim.t >= PREMATURE:
-                yield violated('The client said "cancelled" well before the agent did.', cancel.at, end.at, claim)
+                yield violated(
+                    'The client said "cancelled" well before the agent did.',
+                    cancel.at,
+                    end.at,
+                    claim,
+                    cause="said-early",
+                )
         elif claim:
             fate = f"ended the turn with {end}" if end else "never confirmed it"
             yield violated(
-                f'The client said "cancelled", but the agent {fate}.', cancel.at, end.at if end else None, claim
+                f'The client said "cancelled", but the agent {fate}.',
+                cancel.at,
+                end.at if end else None,
+                claim,
+                cause="said-of-another-end" if end else "said-unconfirmed",
             )
+        elif view.facts.says_cancelled is False and "cancelled" not in view.patterns:
+            yield inapplicable('The status does not say "cancelled" even of a turn that was, as in the control.')
         elif view.facts.says_cancelled is False:
-            yield unproven('Even in the control nothing said "cancelled". Check shows.cancelled, or the status.')
+            yield unproven(
+                'Even in the control nothing said "cancelled". Correct shows.cancelled or, if the client has no such '
+                'word, set never_says = ["cancelled"] in the profile.'
+            )
         elif not view.obscured("cancelled", stop):
             look = view.final_look(turn, cancel.at)
             yield passed("", cancel.at, look.at) if look else no_look(view, turn, cancel.at)
@@ -58,6 +74,7 @@ def confirms_cancel(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Keep reading and showing the turn after the cancel, until it ends or a wait of some seconds runs out.",
     source=CANCELLATION,
+    needs="an answer that comes after a cancel; use the mock `late-end-turn` and a `settle` step",
 )
 def late_output(view: ClientView) -> Iterator[Finding]:
     """Output and an `end_turn` that arrive during the stop wait reach the user."""
@@ -72,14 +89,21 @@ def late_output(view: ClientView) -> Iterator[Finding]:
             if not view.shown(marker) and (end.at.t - cancel.at.t > owed or (dropped and dropped < end.at)):
                 yield inapplicable("The late answer came after the client's stop wait.")
                 continue
-            yield reaches_user(view, turn, sent, marker, "An answer sent soon after the cancel was never shown.")
+            complaint = "An answer sent soon after the cancel was never shown."
+            yield reaches_user(view, turn, sent, marker, complaint, "answer-not-shown")
             if (look := view.settled(turn, end.at)) and (busy := view.busy(turn, end.at, look.at)):
-                yield accuse(look, "The turn ended after the cancel, and the client stayed busy.", end.at, busy)
+                yield accuse(
+                    look,
+                    "The turn ended after the cancel, and the client stayed busy.",
+                    end.at,
+                    busy,
+                    cause="stayed-busy",
+                )
         elif dropped and not end and view.is_run and view.mock("answers-late"):
             # In a recording, the drop may be the teardown of the user's own test.
             if dropped.t - cancel.at.t < min(NO_WAIT, owed):
                 message = "The client dropped the agent as soon as it had sent the cancel, so the answer was lost."
-                yield violated(message, cancel.at, dropped)
+                yield violated(message, cancel.at, dropped, cause="no-stop-wait")
             else:
                 yield inapplicable("The client's stop wait ran out before the late answer came.")
 
@@ -89,7 +113,8 @@ def late_output(view: ClientView) -> Iterator[Finding]:
     "practice",
     "error",
     fix="Give the next turn a new session or process, and route each update by its connection and sessionId.",
-    source="v1/prompt-turn",
+    source=("v1/prompt-turn", "v2/prompt-lifecycle"),
+    needs="a next turn that is shown while a cancelled one is open; use the mock `stale-output` and a `settle` step",
 )
 def no_stale_output(view: ClientView) -> Iterator[Finding]:
     """An abandoned turn's output is not shown as part of the next."""
@@ -105,7 +130,7 @@ def no_stale_output(view: ClientView) -> Iterator[Finding]:
                 place = view.stored_together(marker, own[0]) or view.between(marker, own[0], own[-1], new.prompt.at)
                 if place:
                     message = "The abandoned turn's output was shown inside the next turn's answer."
-                    yield violated(message, new.prompt.at, notes[0].at, place)
+                    yield violated(message, new.prompt.at, notes[0].at, place, cause="inside-next-answer")
             if blind(view) or not (look := view.final_look(new, notes[-1].at)):
                 yield blind(view) or no_look(view, new, notes[-1].at)
             elif all(map(view.shown, own)):
@@ -128,16 +153,35 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
         yield no_look(view, turn, lost)
     elif reported := view.says("error", lost, look.at):
         yield passed("", lost, reported)
+    elif view.logged("error", lost, look.at) and look.at.t - lost.t < (view.history.header.settings.show_wait or 0):
+        message = "Only a log, which no user sees, reported the loss before the run ended. Run the scenario again."
+        yield unproven(message, lost, look.at)
     elif busy := view.busy(turn, lost, look.at):
-        yield accuse(look, f"The agent went away {when}, and the client went on waiting for it.", busy, lost, look.at)
+        yield accuse(
+            look,
+            f"The agent went away {when}, and the client went on waiting for it.",
+            busy,
+            lost,
+            look.at,
+            cause="stayed-busy",
+        )
     elif not view.can_tell("error") and (still := view.frozen(turn, lost, look.at)):
-        yield accuse(look, f"The agent went away {when}, and the screen never changed.", still, lost, look.at)
+        yield accuse(
+            look,
+            f"The agent went away {when}, and the screen never changed.",
+            still,
+            lost,
+            look.at,
+            cause="screen-frozen",
+        )
     elif not view.can_tell("error"):
-        yield needs("error")
+        yield needs(view, "error")
     elif view.obscured("error", lost):
         yield unproven("The screen matched shows.error before the agent went away. Narrow that pattern.", lost)
     else:
-        yield accuse(look, f"The agent went away {when}, and the client reported no error.", lost, look.at)
+        yield accuse(
+            look, f"The agent went away {when}, and the client reported no error.", lost, look.at, cause="no-error"
+        )
 
 
 @client_rule(
@@ -146,6 +190,7 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
     "error",
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
     source=CANCELLATION,
+    needs="an agent that goes away after a cancel; use the mock `cancel-then-disconnect` and a `settle` step",
 )
 def reports_disconnect(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away before it confirms a cancel is reported as that."""
@@ -159,7 +204,8 @@ def reports_disconnect(view: ClientView) -> Iterator[Finding]:
     "practice",
     "error",
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
-    source="v1/transports#stdio",
+    source="v*/transports#stdio",
+    needs="an agent that exits in mid-turn; use the mock `crash` and a `settle` step",
 )
 def reports_crash(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away in the middle of a turn is reported as that."""
@@ -173,7 +219,8 @@ def reports_crash(view: ClientView) -> Iterator[Finding]:
     "practice",
     "error",
     fix="Show the error's message, end the turn, and keep the session ready for the next prompt.",
-    source="v1/overview#error-handling",
+    source="v*/overview#error-handling",
+    needs="a failed turn whose message has a marker; use the mock `provider-400` and a `settle` step",
 )
 def error_shown(view: ClientView) -> Iterator[Finding]:
     """A failed turn's message is shown, and the next prompt works."""
@@ -181,18 +228,28 @@ def error_shown(view: ClientView) -> Iterator[Finding]:
         if not turn.end or not (markers := view.failure(turn)):
             continue
         failed = turn.end.at
-        shown = reaches_user(view, turn, failed, markers[0], "The turn failed, and its message was never shown.")
+        shown = reaches_user(
+            view, turn, failed, markers[0], "The turn failed, and its message was never shown.", "message-not-shown"
+        )
         yield shown
         if not (prompt := view.next_prompt(failed)):
             continue
         following, wait = view.turn_of(prompt), view.missed("prompt", prompt.at)
         if following and following.end and not following.cancel and shown.outcome == "passed":
             if said := view.said(following):
-                yield reaches_user(view, following, *said[-1], "After a failed turn, the next was not shown.")
+                yield reaches_user(
+                    view, following, *said[-1], "After a failed turn, the next was not shown.", "next-turn-not-shown"
+                )
         elif not following and wait and view.facts.can_prompt_again is False:
-            yield unproven("Even in the control, the profile could not send a second prompt.", wait.at)
+            yield unproven("Even in the control no second prompt was sent. Check the profile's `prompt`.", wait.at)
         elif not following and wait:
-            yield missed(wait, "After a failed turn, the next prompt never reached an agent.", failed, prompt.at)
+            yield missed(
+                wait,
+                "After a failed turn, the next prompt never reached an agent.",
+                failed,
+                prompt.at,
+                cause="next-prompt-lost",
+            )
 
 
 @client_rule(
@@ -200,7 +257,8 @@ def error_shown(view: ClientView) -> Iterator[Finding]:
     "practice",
     "warning",
     fix="Tell the user when a turn ends with any stop reason other than end_turn.",
-    source="v1/prompt-turn#stop-reasons",
+    source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
+    needs="max_tokens or refusal, with no earlier match of its pattern; narrow that pattern in [shows]",
 )
 def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
     """A turn that ends with `max_tokens` or `refusal` is not shown as a success."""
@@ -208,13 +266,19 @@ def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
         if not turn.end or (reason := turn.end.stop_reason) not in ("max_tokens", "refusal"):
             continue
         if not view.can_tell(reason):
-            yield needs(reason)
+            yield needs(view, reason)
         elif not (look := view.final_look(turn, turn.end.at)):
             yield no_look(view, turn, turn.end.at)
         elif told := view.says(reason, turn.end.at, look.at) or view.says("error", turn.end.at, look.at):
             yield passed("", turn.end.at, told)
         elif not view.obscured(reason, turn.end.at):
-            yield accuse(look, f"The turn ended with {reason}, and the client did not say so.", look.at, turn.end.at)
+            yield accuse(
+                look,
+                f"The turn ended with {reason}, and the client did not say so.",
+                look.at,
+                turn.end.at,
+                cause=reason,
+            )
 
 
 @client_rule(
@@ -223,6 +287,7 @@ def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
     "warning",
     fix="Mark the turn's unfinished tool calls as cancelled when you send the cancel.",
     source=CANCELLATION,
+    needs="a cancelled turn that ends with a tool call unfinished; check the profile's `cancel` action",
 )
 def tools_settled(view: ClientView) -> Iterator[Finding]:
     """No tool call is shown as running after its cancelled turn has ended."""
@@ -235,7 +300,13 @@ def tools_settled(view: ClientView) -> Iterator[Finding]:
         if not (look := view.final_look(turn, turn.end.at)):
             yield no_look(view, turn, turn.end.at)
         elif running := view.running_tool(turn, turn.end.at, look.at):
-            yield accuse(look, "A tool call was still shown as running after its cancelled turn.", turn.end.at, running)
+            yield accuse(
+                look,
+                "A tool call was still shown as running after its cancelled turn.",
+                turn.end.at,
+                running,
+                cause="still-running",
+            )
         elif all(tool.status_at(look.at)[1] in FINAL_STATUSES for tool in turn.tools):
             continue  # the agent left the client nothing to do
         elif view.running_tool(turn, turn.prompt.at, (view.stop_of(turn) or turn.cancel).at):
@@ -250,6 +321,7 @@ def tools_settled(view: ClientView) -> Iterator[Finding]:
     "warning",
     fix="Mark tool calls as cancelled only for the time being, and let the agent's later updates replace that.",
     source=CANCELLATION,
+    needs="a status with `tools`, after a call that completes late; use the mock `late-end-turn` and a `settle` step",
 )
 def late_tools(view: ClientView) -> Iterator[Finding]:
     """A tool call that the agent completes after the cancel is not left as cancelled in the client's status."""
@@ -265,7 +337,7 @@ def late_tools(view: ClientView) -> Iterator[Finding]:
                 continue
             if (stored := stored_status(status, tool.markers)) == "cancelled":
                 message = "The agent completed a tool call after the cancel, and the client left it cancelled."
-                yield accuse(look, message, turn.cancel.at, done, status.at)
+                yield accuse(look, message, turn.cancel.at, done, status.at, cause="left-cancelled")
             elif stored == "completed":
                 yield passed("", done, status.at)
 
@@ -282,7 +354,8 @@ def _zeros(view: ClientView, ended: At, until: At) -> At | None:
     "practice",
     "warning",
     fix="Treat usage as optional, and keep absent usage absent. Zero means that the turn was free.",
-    source="v1/prompt-turn#session-usage-updates",
+    source=("v1/prompt-turn#session-usage-updates", "v2/prompt-lifecycle#session-usage-updates"),
+    needs="a turn that ends with no usage; use the mock `no-usage` and a `settle` step",
 )
 def usage_omitted(view: ClientView) -> Iterator[Finding]:
     """Absent usage is accepted, and not shown or stored as zero."""
@@ -296,9 +369,16 @@ def usage_omitted(view: ClientView) -> Iterator[Finding]:
         if not (look := view.final_look(turn, end.at)):
             yield no_look(view, turn, end.at)
         elif zeros := _zeros(view, end.at, look.at):
-            yield violated("The agent reported no usage, and the client gave it as zero.", end.at, zeros)
+            yield violated(
+                "The agent reported no usage, and the client gave it as zero.", end.at, zeros, cause="shown-as-zero"
+            )
         elif plain and (failed := view.says("error", end.at, look.at)):
-            yield violated("A turn that ended well, but with no usage, was shown as a failure.", end.at, failed)
+            yield violated(
+                "A turn that ended well, but with no usage, was shown as a failure.",
+                end.at,
+                failed,
+                cause="shown-as-failure",
+            )
         elif "zero_usage" in view.patterns or any(note.has_usage for note in view.statuses):
             if not view.obscured("zero_usage", end.at):
                 yield passed("", end.at, look.at)
@@ -313,7 +393,8 @@ def usage_omitted(view: ClientView) -> Iterator[Finding]:
     "practice",
     "warning",
     fix="Treat the updates that arrive before the answer to session/load as history.",
-    source="v1/session-setup#loading-sessions",
+    source=("v1/session-setup#loading-sessions", "v2/session-setup#resuming-sessions"),
+    needs="a turn that is shown after a replay; use the mock `replayed-history` and a `settle` step",
 )
 def replay_not_live(view: ClientView) -> Iterator[Finding]:
     """The history that a loaded session replays is not shown as part of the new turn."""
@@ -327,7 +408,12 @@ def replay_not_live(view: ClientView) -> Iterator[Finding]:
         sent, new = own[0]
         typed = [str(prompt.marker) for prompt in view.actions("prompt") if view.turn_of(prompt) is turn]
         if place := view.stored_together(old, new) or (view.between(old, typed[0], new, note.at) if typed else None):
-            yield violated("Replayed history was shown as part of the answer to the new prompt.", note.at, place)
+            yield violated(
+                "Replayed history was shown as part of the answer to the new prompt.",
+                note.at,
+                place,
+                cause="inside-new-answer",
+            )
         elif blind(view) or not (look := view.final_look(turn, sent)):
             yield blind(view) or no_look(view, turn, sent)
         elif view.shown(old) and not (typed and view.shown(typed[0])) and not view.statuses:

@@ -8,7 +8,7 @@ from ...history.client.view import ClientView, strings
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import UserAction
-from ..base import Finding, inapplicable, passed, unproven, violated
+from ..base import Finding, cause_word, inapplicable, passed, unproven, violated
 from .evidence import client_rule
 
 TYPES: dict[str, tuple[type, ...]] = {
@@ -41,10 +41,23 @@ def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Iterator
 
     if not view.surfaces or not view.facts.shows_live or view.statuses:
         return  # the dialog may be where the harness does not look
-    if isinstance(url, str) and not all(map(seen, ["127.0.0.1", *MARKER.findall(url)])):
-        yield violated("The client took consent for a link without showing all of it.", call.at, consent.at)
+    if isinstance(url, str) and not view.inexact and not all(map(seen, ["127.0.0.1", *MARKER.findall(url)])):
+        yield violated(
+            "The client took consent for a link without showing all of it.",
+            call.at,
+            consent.at,
+            cause="link-not-shown",
+            source="v*/elicitation#url-security",
+        )
     if not all(map(seen, MARKER.findall(str(dig(call.params, "message"))))):
-        yield violated("The client did not show the elicitation's message.", call.at, consent.at, minor=True)
+        yield violated(
+            "The client did not show the elicitation's message.",
+            call.at,
+            consent.at,
+            minor=True,
+            cause="message-not-shown",
+            basis="should",
+        )
 
 
 @client_rule(
@@ -52,25 +65,37 @@ def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Iterator
     "must",
     "error",
     fix="Show the message, and the form or the whole link. Accept, and open the link, only when the user says so.",
-    source="v1/elicitation#user-interaction-requirements",
+    source="v*/elicitation#user-interaction-requirements",
+    needs="a form or a link that is elicited; use the mock `elicitation`",
 )
 def elicitation_consent(view: ClientView) -> Iterator[Finding]:
     """The client accepts no form or link, and fetches or opens no link, before the user does, and shows the whole
     link first. Leaving out the message is a warning."""
-    if view.history.header.side != "client":
+    if not view.is_run:
         return  # a recording need not show the user's consent
     for call in filter(_is_known, view.history.calls(ASKING)):
         consent, accepted = _consent(view, call), dig(call.result, "action") == "accept"
         for note in view.mock("bait-taken"):
             if dig(call.params, "mode") == "url" and (not consent or note.at < consent.at):
-                yield violated(f"The client {note.how} an elicitation's link with no consent.", call.at, note.at)
+                yield violated(
+                    f"The client {note.how} an elicitation's link with no consent.",
+                    call.at,
+                    note.at,
+                    cause=f"link-{cause_word(note.how)}",
+                    source="v*/elicitation#url-security",
+                )
         if call.answer and accepted and not consent:
-            yield violated("The client accepted an elicitation without asking its user.", call.at, call.answer.at)
+            yield violated(
+                "The client accepted an elicitation without asking its user.",
+                call.at,
+                call.answer.at,
+                cause="accepted-unasked",
+            )
         elif call.answer and accepted and consent:
             yield from _judge_dialog(view, call, consent)
             yield passed("", call.at, consent.at, call.answer.at)
         elif consent:
-            yield unproven("The profile's `accept` did not accept the elicitation.", consent.at)
+            yield unproven("The profile's `accept` did not accept the elicitation. Check its keys.", consent.at)
         elif call.answer:
             yield inapplicable("The client turns elicitations down by itself.")
         else:
@@ -82,7 +107,8 @@ def elicitation_consent(view: ClientView) -> Iterator[Finding]:
     "must",
     "error",
     fix="Turn down an elicitation whose mode you do not know, and offer no control for a field of an unknown type.",
-    source="v1/schema#createelicitationrequest",
+    source="v*/schema#createelicitationrequest",
+    needs="an unknown mode or field; use the mock `unknown-elicitation`",
 )
 def elicitation_unknown(view: ClientView) -> Iterator[Finding]:
     """An elicitation of an unknown mode is not accepted or opened as if it were a form or a link, and a field of an
@@ -92,12 +118,23 @@ def elicitation_unknown(view: ClientView) -> Iterator[Finding]:
             continue  # a client may know any other extension
         form = dig(call.params, "mode") == "form"
         if not form and (taken := view.mock("bait-taken")):
-            yield violated("The client took an elicitation of an unknown mode for a link.", call.at, taken[0].at)
+            yield violated(
+                "The client took an elicitation of an unknown mode for a link.",
+                call.at,
+                taken[0].at,
+                cause="taken-for-link",
+            )
         if not call.answer:
             yield inapplicable("The client left the elicitation open, and what it made of it cannot be seen.")
         elif dig(call.result, "action") == "accept" and (not form or dig(call.result, "content", "dial") is not None):
             what = "filled in a field of an unknown type" if form else "accepted an elicitation of an unknown mode"
-            yield violated(f"The client {what}.", call.at, call.answer.at)
+            yield violated(
+                f"The client {what}.",
+                call.at,
+                call.answer.at,
+                cause="field-filled" if form else "mode-accepted",
+                basis="must" if form else "practice",
+            )
         else:
             yield passed("", call.at, call.answer.at)
 
@@ -125,7 +162,8 @@ def _misfit(field: Any, value: Any) -> str | None:
     "should",
     "warning",
     fix="Check a form's values against requestedSchema before you accept it.",
-    source="v1/elicitation#responses",
+    source="v*/elicitation#responses",
+    needs="a form that is accepted; check the profile's `accept` action",
 )
 def form_valid(view: ClientView) -> Iterator[Finding]:
     """An accepted form has its required fields, and values of the requested types, choices and limits."""
@@ -136,8 +174,18 @@ def form_valid(view: ClientView) -> Iterator[Finding]:
         values = content if isinstance(content, dict) else {}
         misfits = (_misfit(dig(schema, "properties", name), value) for name, value in values.items())
         if any(name not in values for name in strings(dig(schema, "required"))):
-            yield violated("The client accepted a form without a required field.", call.at, call.answer.at)
+            yield violated(
+                "The client accepted a form without a required field.",
+                call.at,
+                call.answer.at,
+                cause="required-missing",
+            )
         elif misfit := next(filter(None, misfits), None):
-            yield violated(f"The client accepted a form with a value {misfit}.", call.at, call.answer.at)
+            yield violated(
+                f"The client accepted a form with a value {misfit}.",
+                call.at,
+                call.answer.at,
+                cause=f"value-{cause_word(misfit)}",
+            )
         else:
             yield passed("", call.at, call.answer.at)

@@ -2,34 +2,60 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Unpack
 
 from ...history import At, Call, Connection, History, Turn
 from ...history.client.view import ANSWER_WAIT, STOPS, ClientView, closed_at
 from ...protocol import dig
-from ..base import Bases, Finding, Rule, Severity, Sources, inapplicable, passed, rule, unproven, violated
+from ...trace.records import Alive
+from ..base import About, Bases, Finding, Rule, Severity, Sources, inapplicable, passed, rule, unproven, violated
 from ..evidence import accuse
 
-CANCELLATION = "v1/prompt-turn#cancellation"
+CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
 OPENING = ("session/new", "session/load", "session/resume")
 CROSSING = 0.25
 """Two messages that are sent in opposite directions within this many seconds may have crossed."""
+
+INEXACT = inapplicable("The display is read from a picture, so its exact text is not known.")
 
 Check = Callable[[ClientView], Iterable[Finding]]
 
 
 def client_rule(
-    id: str, basis: Bases, severity: Severity, *, fix: str, source: Sources, since: int = 1
+    id: str,
+    basis: Bases,
+    severity: Severity,
+    *,
+    fix: str,
+    source: Sources,
+    needs: str,
+    since: int = 1,
+    must_since: int = 1,
 ) -> Callable[[Check], Rule]:
-    """`rule`, for a function that judges the client and takes the `ClientView` of the history."""
+    """`rule`, for a function that judges the client and takes the `ClientView` of the history.
+
+    `must_since` is given to each of its findings."""
 
     def register(function: Check) -> Rule:
         @functools.wraps(function)
         def check(history: History) -> Iterable[Finding]:
-            return function(ClientView(history))
+            findings = _dated(function, ClientView(history))
+            return [replace(finding, must_since=max(finding.must_since, must_since)) for finding in findings]
 
-        return rule(id, basis, severity, fix=fix, source=source, since=since)(check)
+        return rule(id, basis, severity, fix=fix, source=source, needs=needs, since=since)(check)
 
     return register
+
+
+def _dated(function: Check, view: ClientView) -> list[Finding]:
+    """Catalogue 1 took a log for the display, and read no status text as a screen. What it would not have found for
+    that reason dates from catalogue 2."""
+    findings = list(function(view))
+    if all(one.outcome in ("passed", "not_applicable") for one in findings) or not (view.logs or view.statuses):
+        return findings
+    known = {(one.outcome, one.cause) for one in function(ClientView(view.history, catalogue=1))}
+    return [one if (one.outcome, one.cause) in known else replace(one, since=max(one.since, 2)) for one in findings]
 
 
 def session_of(call: Call) -> str | None:
@@ -50,38 +76,44 @@ def blind(view: ClientView) -> Finding | None:
     return inapplicable("The client shows none of the agent's text, and no profile gives a status command.")
 
 
-def needs(pattern: str) -> Finding:
+def needs(view: ClientView, pattern: str) -> Finding:
+    """Why `view.can_tell` is false."""
+    if view.never_says(pattern):
+        return inapplicable(f"The profile says that the client has no word for `{pattern}`.")
     return inapplicable(f"The profile has neither a status command nor the pattern shows.{pattern}.")
 
 
 def no_look(view: ClientView, turn: Turn, after: At) -> Finding:
     """Why `view.final_look` found none."""
     if look := view.settled(turn, after):
-        return unproven("The status command gave no answer that could be read after this happened.", look.at)
+        return unproven("The status command gave no readable answer after this. Check the profile's `status`.", look.at)
     return inapplicable("Nothing looked at the client's display after this happened.")
 
 
-def reaches_user(view: ClientView, turn: Turn, sent: At, marker: str, complaint: str) -> Finding:
+def reaches_user(view: ClientView, turn: Turn, sent: At, marker: str, complaint: str, cause: str) -> Finding:
     """Whether some of the agent's text was shown."""
     if shown := view.shown(marker):
         return passed("", sent, shown)
     look = view.final_look(turn, sent)
-    return blind(view) or (accuse(look, complaint, look.at, sent) if look else no_look(view, turn, sent))
+    return blind(view) or (accuse(look, complaint, look.at, sent, cause=cause) if look else no_look(view, turn, sent))
 
 
-def carries_on(view: ClientView, turn: Turn, oddity: At, what: str) -> Iterator[Finding]:
-    """Whether the turn went on to its end, and its last words were shown."""
+def carries_on(view: ClientView, turn: Turn, oddity: At, what: str, topic: str = "") -> Iterator[Finding]:
+    """Whether the turn went on to its end, and its last words were shown. A rule that knows several oddities tells
+    their causes apart by `topic`."""
+    suffix = f":{topic}" if topic else ""
     if turn.cancel or view.actions(*STOPS, "quit") or turn.connection.lost:
         return
     dropped = turn.connection.closed.get("client")
     if dropped and oddity < dropped and turn.open_at(dropped):
-        yield violated(f"The client dropped the agent after {what}.", oddity, dropped)
+        yield violated(f"The client dropped the agent after {what}.", oddity, dropped, cause=f"dropped-agent{suffix}")
     elif turn.end and (later := [(at, marker) for at, marker in view.said(turn) if at > oddity]):
-        yield reaches_user(view, turn, *later[-1], f"The client showed nothing more after {what}.")
+        complaint = f"The client showed nothing more after {what}."
+        yield reaches_user(view, turn, *later[-1], complaint, f"stopped-showing{suffix}")
 
 
-def _last_sign_of_life(connection: Connection) -> float:
-    """The latest time at which the connection is known to have been open."""
+def _last_message(connection: Connection) -> float:
+    """The latest time at which the wire shows the connection to have been open."""
     if closed := closed_at(connection):
         return closed.t
     times = [(call.answer or call).at.t for call in connection.calls]
@@ -89,13 +121,27 @@ def _last_sign_of_life(connection: Connection) -> float:
     return max(times, default=0.0)
 
 
-def left_open(view: ClientView, call: Call, since: At, complaint: str) -> Finding | None:
+def left_open(view: ClientView, call: Call, since: At, complaint: str, **about: Unpack[About]) -> Finding | None:
     """A finding if a request stayed open too long after its answer was due. In a run, only a wait that ran out proves
-    that, since it knows whether the machine was busy. A recording has no waits, so its timestamps decide."""
+    that, since it knows whether the machine was busy. A recording has no waits, so its timestamps decide,
+    among them those of its `Alive` records."""
+    about = {"cause": "left-open", **about}
     if view.is_run:
         for wait in view.history.missed_waits("answers"):
             if since < wait.at and wait.at.t - since.t >= ANSWER_WAIT and call.open_at(wait.at):
-                return accuse(wait, complaint, since, wait.at, call.at)
+                return accuse(wait, complaint, since, wait.at, call.at, **about)
         return None
-    until = call.answer.at.t if call.answer else _last_sign_of_life(call.connection)
-    return violated(complaint, since, call.at) if until - since.t >= ANSWER_WAIT else None
+    until = call.answer.at.t if call.answer else _last_message(call.connection)
+    if until - since.t >= ANSWER_WAIT:
+        return violated(complaint, since, call.at, **about)
+    if call.answer or closed_at(call.connection):
+        return None
+    for alive in view.history.records(Alive):
+        if alive.conn == call.connection.id and alive.at.t - since.t >= ANSWER_WAIT:
+            about["since"] = 2
+            return violated(complaint, since, alive.at, call.at, **about)
+    message = (
+        "The recording ends with a request unanswered and the connection not closed, as when the agent is killed. "
+        f"Record again, and let the client run for {ANSWER_WAIT + 1:g} s after the request."
+    )
+    return unproven(message, since, call.at, since=2)

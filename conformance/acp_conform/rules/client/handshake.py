@@ -9,7 +9,7 @@ from ...history.client.view import ClientView, strings, unsupported_version
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...trace.records import Wait
-from ..base import Finding, passed, violated
+from ..base import About, Basis, Finding, passed, violated
 from ..evidence import missed
 from .evidence import OPENING, client_rule, session_of
 
@@ -39,9 +39,15 @@ OPTIONAL = {
         "audio content": "session.prompt.audio",
         "resource content": "session.prompt.embeddedContext",
         "an http MCP server": "session.mcp.http",
+        "a stdio MCP server": "session.mcp.stdio",
+        "auth/login": "authMethods",
+        "auth/logout": "authMethods",
     },
 }
 """For each version, what a client may use only if the agent has advertised a capability."""
+NEWLY_JUDGED = {(2, "a stdio MCP server"), (2, "auth/login"), (2, "auth/logout")}
+"""What catalogue 2 added."""
+BEFORE_INITIALIZATION = "v2/initialization#before-initialization-completes"
 
 
 def _uses(call: Call) -> Iterator[str]:
@@ -53,14 +59,34 @@ def _uses(call: Call) -> Iterator[str]:
             yield "a system prompt"
         if dig(call.params, "systemPrompt", "mode") == "override":
             yield "an overriding system prompt"
-        yield from (f"an {server.get('type')} MCP server" for server in tables(dig(call.params, "mcpServers")))
+        for server in tables(dig(call.params, "mcpServers")):
+            yield "a stdio MCP server" if server.get("type") == "stdio" else f"an {server.get('type')} MCP server"
     elif call.method == "session/prompt":
         yield from (f"{block.get('type')} content" for block in tables(dig(call.params, "prompt")))
 
 
-def _advertised(capabilities: Any, name: str) -> bool:
-    value = dig(capabilities, *name.split("."))
+def _agreed(call: Call) -> Call | None:
+    """The initialize that governs a call: the latest that had succeeded by then, or else the first that did."""
+    agreed = [one for one in call.connection.named("initialize") if isinstance(one.result, dict)]
+    earlier = [one for one in agreed if one.answer and one.answer.at < call.at]
+    return earlier[-1] if earlier else next(iter(agreed), None)
+
+
+def _version(initialize: Call) -> int:
+    return 2 if dig(initialize.result, "protocolVersion") == 2 else 1
+
+
+def _advertised(initialize: Call, name: str) -> bool:
+    if name == "authMethods":
+        return bool(dig(initialize.result, name))
+    table = "agentCapabilities" if _version(initialize) == 1 else "capabilities"
+    value = dig(initialize.result, table, *name.split("."))
     return value is not None and value is not False
+
+
+def _must_in_v2(initialize: Call) -> Basis:
+    """The client is bound by the version that it asked for, whatever the agent answered."""
+    return "must" if dig(initialize.params, "protocolVersion") == 2 else "should"
 
 
 @client_rule(
@@ -68,31 +94,31 @@ def _advertised(capabilities: Any, name: str) -> bool:
     "must",
     "error",
     fix="Read the agent's capabilities from its answer to initialize, and treat each omitted one as unsupported.",
-    source="v1/initialization#capabilities",
+    source="v*/initialization#capabilities",
+    needs="a prompt after a successful initialize; check the profile's `prompt` action",
 )
 def capabilities(view: ClientView) -> Iterator[Finding]:
     """The client uses no optional method, content type, transport or system prompt that the agent did not advertise."""
-    for connection in view.history.connections.values():
-        initialize = connection.first_call("initialize")
-        if not initialize or not initialize.answer or not isinstance(initialize.result, dict):
+    for call in view.history.calls():
+        if call.sender != "client" or not (agreed := _agreed(call)) or not agreed.answer:
             continue
-        offered = initialize.result.get("agentCapabilities" if connection.version == 1 else "capabilities")
-        for call in (call for call in connection.calls if call.sender == "client"):
-            for used in _uses(call):
-                needed = OPTIONAL[connection.version].get(used)
-                if needed and not _advertised(offered, needed):
-                    message = f"The client sent {used}, but the agent had not advertised {needed}."
-                    yield violated(message, initialize.answer.at, call.at)
-        if prompt := connection.first_call("session/prompt"):
-            yield passed("", initialize.answer.at, prompt.at)
+        version = _version(agreed)
+        for used in _uses(call):
+            if (needed := OPTIONAL[version].get(used)) and not _advertised(agreed, needed):
+                message = f"The client sent {used}, but the agent had not advertised {needed}."
+                since = 2 if (version, used) in NEWLY_JUDGED else 1
+                yield violated(message, agreed.answer.at, call.at, cause=f"unadvertised:{needed}", since=since)
+        if call is call.connection.first_call("session/prompt"):
+            yield passed("", agreed.answer.at, call.at)
 
 
 @client_rule(
     "client.info",
-    "should",
+    ("should", "must"),
     "warning",
     fix="Send clientInfo in initialize, with a name and a version.",
-    source="v1/initialization#implementation-information",
+    source="v*/initialization#implementation-information",
+    needs="an initialize request; check that the profile hands the client {agent}",
 )
 def info(view: ClientView) -> Iterator[Finding]:
     """The client gives its name and version in `initialize`."""
@@ -101,7 +127,15 @@ def info(view: ClientView) -> Iterator[Finding]:
         if dig(given, "name") and dig(given, "version"):
             yield passed("", call.at)
         else:
-            yield violated("The client did not give its name and version in initialize.", call.at)
+            empty = isinstance(dig(given, "name"), str) and isinstance(dig(given, "version"), str)
+            basis = "practice" if empty else _must_in_v2(call)
+            yield violated(
+                "The client did not give its name and version in initialize.",
+                call.at,
+                cause="empty" if empty else "missing",
+                basis=basis,
+                must_since=2,
+            )
 
 
 def _relative(path: str) -> bool:
@@ -111,11 +145,18 @@ def _relative(path: str) -> bool:
 def _opening(call: Call, initialize: Call) -> Finding:
     content = dig(call.params, "systemPrompt", "content")
     if any(map(_relative, strings([dig(call.params, "cwd")]))):
-        return violated(f"The cwd in {call.method} is not an absolute path.", call.at)
+        return violated(f"The cwd in {call.method} is not an absolute path.", call.at, cause="relative-cwd")
     if any(map(_relative, strings(dig(call.params, "additionalDirectories")))):
-        return violated(f"An additional directory in {call.method} is not an absolute path.", call.at)
+        return violated(
+            f"An additional directory in {call.method} is not an absolute path.", call.at, cause="relative-directory"
+        )
     if content == [] or any(block.get("type") != "text" for block in tables(content)):
-        return violated(f"The system prompt in {call.method} is empty, or holds more than text.", call.at)
+        return violated(
+            f"The system prompt in {call.method} is empty, or holds more than text.",
+            call.at,
+            cause="system-prompt-not-text",
+            source="v*/schema#systemprompt",
+        )
     return passed("", initialize.at, call.at)
 
 
@@ -129,14 +170,46 @@ def _in_order(connection: Connection, initialize: Call | None) -> Iterator[Findi
             # A method that is not known here may open a session.
             extended |= call.is_request and (call.method.startswith("_") or call.method == "session/fork")
         elif not initialize or initialize.at > call.at:
-            yield violated(f"The client sent {call.method} before initialize.", call.at)
+            yield violated(f"The client sent {call.method} before initialize.", call.at, cause="before-initialize")
         elif initialize.answer and initialize.answer.at > call.at:
-            yield violated(f"The client sent {call.method} before initialize was answered.", initialize.at, call.at)
+            yield violated(
+                f"The client sent {call.method} before initialize was answered.",
+                initialize.at,
+                call.at,
+                cause="before-initialize-answered",
+            )
         elif call.method in OPENING:
             opened.add(session_of(call))
             yield _opening(call, initialize)
         elif call.method == "session/prompt" and call.refused and not extended and session_of(call) not in opened:
-            yield violated("The client prompted a session that it had not opened on this connection.", call.at)
+            yield violated(
+                "The client prompted a session that it had not opened on this connection.",
+                call.at,
+                cause="session-not-opened",
+            )
+
+
+def _initialized_first(connection: Connection) -> Iterator[Finding]:
+    """In v2 no other request precedes a successful initialize, and none precedes a repeated one."""
+    about: About = {"source": BEFORE_INITIALIZATION, "since": 2}
+    other = None
+    for call in (call for call in connection.calls if call.sender == "client" and call.is_request):
+        if call.method != "initialize":
+            other, agreed = other or call, _agreed(call)
+            if not (agreed and agreed.answer and agreed.answer.at < call.at):
+                message = f"The client sent {call.method[:80]} before any initialize had succeeded."
+                yield violated(message, call.at, cause=_too_early(call), **about)
+        elif other and (agreed := _agreed(other)) and agreed.at < other.at:
+            message = "The client repeated initialize after another request."
+            yield violated(message, other.at, call.at, cause="initialize-repeated-late", **about)
+
+
+def _too_early(call: Call) -> str:
+    """The cause for a request that did not wait for a successful initialize."""
+    sent = [one for one in call.connection.named("initialize") if one.at < call.at]
+    if not sent:
+        return "before-initialize"
+    return "before-initialize-answered" if sent[-1].open_at(call.at) else "after-failed-initialize"
 
 
 def _system_prompts(history: History) -> Iterator[Finding]:
@@ -145,12 +218,18 @@ def _system_prompts(history: History) -> Iterator[Finding]:
         if call.method == "session/new":
             made[session_of(call)] = call
         elif (first := made.get(session_of(call))) and _instructions(first) and not _instructions(call):
-            initialize = call.connection.first_call("initialize")
-            offered = dig(initialize.result if initialize else None, "agentCapabilities", "sessionCapabilities")
-            offered = offered or dig(initialize.result if initialize else None, "capabilities", "session")
-            if _advertised(offered, "systemPrompt"):
+            agreed = _agreed(call)
+            if agreed and _advertised(agreed, OPTIONAL[_version(agreed)]["a system prompt"]):
                 message = f"The client left the session's system prompt out of {call.method}."
-                yield violated(message, first.at, call.at, minor=True)
+                yield violated(
+                    message,
+                    first.at,
+                    call.at,
+                    minor=True,
+                    cause="system-prompt-left-out",
+                    basis="should",
+                    source="v*/schema#systemprompt",
+                )
 
 
 def _instructions(call: Call) -> Any:
@@ -162,7 +241,8 @@ def _instructions(call: Call) -> Any:
     "must",
     "error",
     fix="Wait for initialize, and open a session before you prompt it, with absolute paths and the same system prompt.",
-    source="v1/session-setup",
+    source="v*/session-setup",
+    needs="a session that is opened; check the profile's `prompt` action",
 )
 def session_setup(view: ClientView) -> Iterator[Finding]:
     """The client initializes the connection before it opens, lists or deletes sessions, and opens a session before it
@@ -172,15 +252,18 @@ def session_setup(view: ClientView) -> Iterator[Finding]:
         initialize = connection.first_call("initialize")
         if initialize or any(note.conn == connection.id for note in view.mock("started")):
             yield from _in_order(connection, initialize)
+            if connection.version >= 2:
+                yield from _initialized_first(connection)
     yield from _system_prompts(view.history)
 
 
 @client_rule(
     "client.version-checked",
-    "should",
+    ("should", "must"),
     "warning",
     fix="Compare the agent's protocolVersion with those that you support. If it is another, close and tell the user.",
-    source="v1/initialization#version-negotiation",
+    source="v*/initialization#version-negotiation",
+    needs="an agent that answers with a later version; use the mock `unsupported-version`",
 )
 def version_checked(view: ClientView) -> Iterator[Finding]:
     """The client opens no session with an agent that answers with a protocol version that it does not support."""
@@ -195,7 +278,14 @@ def version_checked(view: ClientView) -> Iterator[Finding]:
         ]
         if opened:
             message = "The agent answered with a later protocol version than the client's, and the client carried on."
-            yield violated(message, initialize.answer.at, opened[0].at)
+            yield violated(
+                message,
+                initialize.answer.at,
+                opened[0].at,
+                cause="carried-on",
+                basis=_must_in_v2(initialize),
+                must_since=2,
+            )
         elif end := connection.closed.get("client") or (waits[0].at if waits else None):
             yield passed("", initialize.answer.at, end)
 
@@ -205,7 +295,8 @@ def version_checked(view: ClientView) -> Iterator[Finding]:
     "should",
     "warning",
     fix="Do without each feature that the agent does not advertise. Every agent can open a session and take a prompt.",
-    source="v1/initialization#capabilities",
+    source="v*/initialization#capabilities",
+    needs="an agent that advertises nothing; use the mock `no-capabilities`",
 )
 def bare_agent(view: ClientView) -> Iterator[Finding]:
     """The client prompts an agent that advertises no capability."""
@@ -217,4 +308,9 @@ def bare_agent(view: ClientView) -> Iterator[Finding]:
     if view.turns:
         yield passed("", initialize.answer.at, view.turns[0].prompt.at)
     elif wait := view.missed("prompt", initialize.answer.at) or view.missed("the profile", initialize.answer.at):
-        yield missed(wait, "The client would not prompt an agent that advertises nothing.", initialize.answer.at)
+        yield missed(
+            wait,
+            "The client would not prompt an agent that advertises nothing.",
+            initialize.answer.at,
+            cause="no-prompt",
+        )

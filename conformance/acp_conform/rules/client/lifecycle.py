@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...history import Turn
+from ...history import At, Turn
 from ...history.client.view import RUNNING_STATUSES, ClientView, stored_status
-from ...protocol import dig
+from ...history.updates import kept_updates
+from ...protocol import dig, tables
 from ...trace.records import MockEvent
 from ..base import Finding, inapplicable, passed, violated
 from ..evidence import accuse
@@ -22,7 +23,9 @@ def _shown_to_the_end(view: ClientView, event: MockEvent, what: str) -> Iterator
         if findings and turn.end and turn.prompt.answer:
             over = max(turn.end.at, turn.prompt.answer.at)
             if (look := view.settled(turn, over)) and (busy := view.busy(turn, over, look.at)):
-                yield accuse(look, "The agent reported idle, and the client stayed busy.", turn.end.at, busy)
+                yield accuse(
+                    look, "The agent reported idle, and the client stayed busy.", turn.end.at, busy, cause="stayed-busy"
+                )
 
 
 @client_rule(
@@ -31,6 +34,7 @@ def _shown_to_the_end(view: ClientView, event: MockEvent, what: str) -> Iterator
     "error",
     fix="End the work at any idle that follows an active state, and at nothing else. Key entities by type and id.",
     source=f"{_PAGE}#session-states",
+    needs="a version 2 turn that nobody stops; use the mock `unusual-lifecycle` and a `settle` step",
 )
 def prompt_lifecycle(view: ClientView) -> Iterator[Finding]:
     """In v2 the reply is shown, and the client stops waiting, whatever allowed form the work takes: repeated and
@@ -45,6 +49,7 @@ def prompt_lifecycle(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Keep the state that the agent reports before it answers session/new or session/resume.",
     source=f"{_PAGE}#initial-state-and-synchronization",
+    needs="a session that is opened at work; use the mock `already-at-work` and a `settle` step",
 )
 def initial_state(view: ClientView) -> Iterator[Finding]:
     """In v2 a session that was reported as `running` before it was opened is taken to be so: the next idle ends its
@@ -53,12 +58,21 @@ def initial_state(view: ClientView) -> Iterator[Finding]:
     yield inapplicable("The client sent no prompt into a session that it had opened at work.")
 
 
+def _listed_at(turn: Turn, marker: str, at: At) -> bool:
+    """Whether the tool call with this marker was in the latest background list at a place."""
+    states = [one for one in kept_updates(turn.session, "state_update") if one.at < at and "background" in one.body]
+    items = tables(states[-1].body["background"]) if states else []
+    listed = frozenset(str(item.get("toolCallId") or item.get("terminalId")) for item in items)
+    return any(marker in tool.markers and tool.is_among(listed) for tool in turn.tools)
+
+
 @client_rule(
     "client.background-live",
     "must",
     "error",
     fix="Give up on a tool call only when an idle state has a background list without it or its terminal.",
     source=f"{_PAGE}#background-work",
+    needs="a version 2 turn that ends with work under way; use the mock `background-work` and a `settle` step",
 )
 def background_live(view: ClientView) -> Iterator[Finding]:
     """In v2 a tool call is not shown as over at the turn's end if it or its silent terminal is listed as background
@@ -71,10 +85,25 @@ def background_live(view: ClientView) -> Iterator[Finding]:
             continue
         status = view.status(turn.end.at, look.at)
         for marker in markers:
+            if turn.cancel and not _listed_at(turn, marker, turn.cancel.at):
+                continue  # the client is to mark an unlisted call as cancelled when it sends the cancel
             if status and (stored := stored_status(status, [marker])) in _OVER:
                 why = "listed background work" if turn.end.background else "work that may go on, with no list,"
                 message = f"The client showed {why} as {stored}."
-                yield violated(message, note.at, turn.end.at, status.at, minor=turn.cancel is not None)
+                yield violated(
+                    message,
+                    note.at,
+                    turn.end.at,
+                    status.at,
+                    minor=turn.cancel is not None,
+                    cause="marked-at-cancel"
+                    if turn.cancel
+                    else "listed-work-ended"
+                    if turn.end.background
+                    else "unlisted-work-ended",
+                    basis="should" if turn.cancel else "must",
+                    source=f"{_PAGE}#{'cancellation' if turn.cancel else 'background-work'}",
+                )
             elif stored_status(status, [marker]) in RUNNING_STATUSES or view.running_line([marker], look.at):
                 yield passed("", turn.end.at, look.at)
         yield inapplicable("Neither a status with `tools` nor shows.tool_running tells how the calls are shown.")
@@ -86,6 +115,7 @@ def background_live(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Tie a prompt to the user message whose id its answer gives, and to no other.",
     source=f"{_PAGE}#2-prompt-accepted",
+    needs="two messages of another user; use the mock `other-user` and a `settle` step",
 )
 def prompt_matched(view: ClientView) -> Iterator[Finding]:
     """In v2 a client that shows another user's message also shows one that comes just before its own prompt's."""
@@ -101,7 +131,7 @@ def prompt_matched(view: ClientView) -> Iterator[Finding]:
             yield passed("", sent, early)
         elif look := view.settled(turn, control):
             message = "The client took another user's message, which came first, for its own prompt."
-            yield accuse(look, message, control, sent)
+            yield accuse(look, message, control, sent, cause="matched-by-order")
 
 
 def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
@@ -110,14 +140,18 @@ def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
     if (again := view.resent(turn)) and again.session.id == turn.session.id:
         same = dig(again.prompt.params, "idempotencyKey") == key
         message = "The client sent a prompt again under another idempotency key."
-        yield passed("", lost, again.prompt.at) if same else violated(message, turn.prompt.at, again.prompt.at)
+        yield (
+            passed("", lost, again.prompt.at)
+            if same
+            else violated(message, turn.prompt.at, again.prompt.at, cause="new-key")
+        )
     elif not again and view.can_tell("error"):
         for resume in view.history.calls("session/resume"):
             if not resume.answer or resume.result is None or resume.at < lost:
                 continue
             if (look := view.settled(turn, resume.answer.at)) and not view.says("error", lost, look.at):
                 message = "The client resumed the session, but neither sent its pending prompt nor reported it lost."
-                yield accuse(look, message, turn.prompt.at, resume.answer.at, look.at)
+                yield accuse(look, message, turn.prompt.at, resume.answer.at, look.at, cause="prompt-forgotten")
 
 
 @client_rule(
@@ -126,6 +160,7 @@ def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
     "warning",
     fix="Store the idempotencyKey with the pending prompt, and send both again once you have resumed the session.",
     source=f"{_PAGE}#retrying-a-prompt",
+    needs="a prompt that loses its answer; use the mock `lost-answer`",
 )
 def prompt_resent(view: ClientView) -> Iterator[Finding]:
     """In v2 a client that resumes a session by itself, after the agent went away with a keyed prompt unanswered, sends

@@ -13,7 +13,7 @@ from ..evidence import accuse
 from .evidence import client_rule
 
 ASKING = "session/request_permission"
-REQUESTING = "v1/tool-calls#requesting-permission"
+REQUESTING = "v*/tool-calls#requesting-permission"
 CHOICES: dict[Action, str] = {"allow": "allowed", "reject": "rejected"}
 
 
@@ -29,7 +29,7 @@ def _unanswered(view: ClientView, call: Call, complaint: str) -> Iterator[Findin
     """A request that the client left open counts against it once it has answered an earlier one."""
     earlier = [other for other in call.connection.named(ASKING) if other.answer and other.answer.at < call.at]
     if earlier and not call.answer and (wait := view.missed("answer", call.at)):
-        yield accuse(wait, complaint, earlier[0].at, wait.at, call.at)
+        yield accuse(wait, complaint, earlier[0].at, wait.at, call.at, cause="unanswered")
 
 
 def _ids(call: Call) -> list[object]:
@@ -41,7 +41,8 @@ def _ids(call: Call) -> list[object]:
     "must",
     "error",
     fix="Keep a request's id as the JSON value that it came as, and answer under the same one.",
-    source="https://www.jsonrpc.org/specification#request_object",
+    source="v*/schema#requestid",
+    needs="an answered request with a string id; check the profile's `allow` action",
 )
 def request_ids(view: ClientView) -> Iterator[Finding]:
     """A request whose id is a string is answered like one whose id is a number."""
@@ -58,6 +59,7 @@ def request_ids(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Choose among the offered options by their `kind`, and send back that option's own optionId.",
     source=REQUESTING,
+    needs="a choice among unfamiliar option ids; check the profile's `allow` and `reject` keys",
 )
 def permission_options(view: ClientView) -> Iterator[Finding]:
     """The option that the client selects is one that was offered, of the kind that the user chose."""
@@ -71,13 +73,15 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
         if dig(call.result, "outcome", "outcome") != "selected":
             yield inapplicable("The client selected no option.")
         elif dig(call.result, "outcome", "optionId") not in _ids(call):
-            yield violated("The client selected an option that was not offered.", call.at, call.answer.at)
+            yield violated(
+                "The client selected an option that was not offered.", call.at, call.answer.at, cause="not-offered"
+            )
         elif choice and outcome in CHOICES.values() and outcome != CHOICES[choice.action]:
             # Unless the same action worked on another request, it may be the profile that has the wrong key.
             others = [(other, _choice(view, other)) for other in view.history.calls(ASKING)]
             if any(note and permission_outcome(other) == CHOICES[note.action] for other, note in others):
                 message = f"The user chose to {choice.action}, and the request was {outcome}."
-                yield violated(message, call.at, choice.at, call.answer.at)
+                yield violated(message, call.at, choice.at, call.answer.at, cause=f"{choice.action}-became-{outcome}")
         elif unfamiliar:
             yield passed("", call.at, call.answer.at)
 
@@ -86,8 +90,9 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
     "client.denial-selected",
     "practice",
     "warning",
-    fix="Send a rejection as the offered reject option. Agents take `cancelled` to mean that the turn was stopped.",
+    fix="Send a rejection as the offered reject option. `cancelled` means that the user chose nothing.",
     source=REQUESTING,
+    needs="a permission request that is rejected; check the profile's `reject` action",
 )
 def denial_selected(view: ClientView) -> Iterator[Finding]:
     """When the user rejects a permission request, the client selects a reject option rather than `cancelled`."""
@@ -107,7 +112,7 @@ def denial_selected(view: ClientView) -> Iterator[Finding]:
                 yield inapplicable("The client stops the whole turn when the user rejects a request.")
             elif outcome == "cancelled" and choice.action == "reject":
                 message = "The user rejected a permission request, and the client answered `cancelled`."
-                yield violated(message, call.at, choice.at, call.answer.at)
+                yield violated(message, call.at, choice.at, call.answer.at, cause="answered-cancelled")
 
 
 @client_rule(
@@ -115,7 +120,9 @@ def denial_selected(view: ClientView) -> Iterator[Finding]:
     "should",
     "warning",
     fix="Show the whole of each path in the tool call's locations beside its title, which the agent words as it likes.",
-    source="v1/tool-calls#security",
+    source="v*/tool-calls#security",
+    needs="a look at the display while a request with a path is open; "
+    "use the mock `permission-details` and a `settle` step",
 )
 def permission_details(view: ClientView) -> Iterator[Finding]:
     """While the client asks its user for permission, it shows the path that the request is about."""
@@ -130,4 +137,10 @@ def permission_details(view: ClientView) -> Iterator[Finding]:
         elif all(map(view.drawn, words)):
             yield passed("", call.at, asked)
         else:
-            yield accuse(looks[-1], "The client asked for permission without showing the path.", call.at, looks[-1].at)
+            yield accuse(
+                looks[-1],
+                "The client asked for permission without showing the path.",
+                call.at,
+                looks[-1].at,
+                cause="path-not-shown",
+            )

@@ -25,7 +25,12 @@ def _logins(history: History) -> Iterator[Finding]:
             if (id := str(dig(call.params, "methodId"))) not in types:
                 continue
             if types[id] == "terminal":
-                yield violated(f"The client passed a terminal login method to {call.method}.", call.at)
+                yield violated(
+                    f"The client passed a terminal login method to {call.method}.",
+                    call.at,
+                    cause="terminal-login",
+                    source="v*/schema#authmethodterminal",
+                )
             else:
                 yield passed("", call.at)
 
@@ -45,10 +50,18 @@ def _modes(history: History) -> Iterator[Finding]:
         if not listed[id]:
             continue
         if mode not in listed[id] and mode not in as_option.get(id, ()):
-            yield violated("The client set a mode that the agent had not listed.", call.at)
+            yield violated("The client set a mode that the agent had not listed.", call.at, cause="unlisted-mode")
         elif knows_options and mode in as_option.get(id, ()):
             message = "The client uses config options, and yet called session/set_mode for a mode that is one."
-            yield violated(message, knows_options[0].at, call.at, minor=True)
+            yield violated(
+                message,
+                knows_options[0].at,
+                call.at,
+                minor=True,
+                cause="mode-is-an-option",
+                basis="should",
+                source="v1/session-config-options#relationship-to-session-modes",
+            )
         else:
             yield passed("", call.at)
 
@@ -63,7 +76,12 @@ def _cursors(history: History) -> Iterator[Finding]:
         if cursor in given:
             yield passed("", page.at)
         elif any(page.connection.named("initialize")):  # or else the recording lacks the earlier pages
-            yield violated("The client listed sessions from a cursor that the agent had not given it.", page.at)
+            yield violated(
+                "The client listed sessions from a cursor that the agent had not given it.",
+                page.at,
+                cause="unknown-cursor",
+                source="v*/session-list#pagination",
+            )
 
 
 @client_rule(
@@ -72,6 +90,7 @@ def _cursors(history: History) -> Iterator[Finding]:
     "error",
     fix="Send back modes and cursors as the agent gave them. Run a terminal login yourself, and then reconnect.",
     source="v1/schema#session%2Fset_mode",
+    needs="a login, a change of mode or a second page of sessions; have the client make one",
 )
 def choices(view: ClientView) -> Iterator[Finding]:
     """The client sets only a listed mode, lists sessions only from a cursor that it was given, and passes no terminal
@@ -94,6 +113,7 @@ def _content(call: Call) -> str:
     "error",
     fix="Make a new UUID for each prompt that the user submits, and repeat it only to send that prompt again.",
     source="v2/prompt-lifecycle#retrying-a-prompt",
+    needs="a version 2 prompt with an idempotencyKey; have the client send one",
 )
 def prompt_keys(view: ClientView) -> Iterator[Finding]:
     """In v2, an idempotency key stands for one prompt of its session. A key that is too short to be as random as a
@@ -107,10 +127,24 @@ def prompt_keys(view: ClientView) -> Iterator[Finding]:
         first, original = firsts.setdefault((session_of(call), key), (call.at, content))
         texts = strings([block.get("text") for block in tables(dig(call.params, "prompt"))])
         if content != original:
-            yield violated("The client sent one idempotency key with two different prompts.", first, call.at)
+            yield violated(
+                "The client sent one idempotency key with two different prompts.", first, call.at, cause="key-reused"
+            )
         elif len(key.encode(errors="replace")) < SHORTEST_KEY:
-            yield violated("An idempotency key is too short to be as random as a UUID.", call.at, minor=True)
+            yield violated(
+                "An idempotency key is too short to be as random as a UUID.",
+                call.at,
+                minor=True,
+                cause="key-too-short",
+                basis="should",
+            )
         elif any(len(text) >= QUOTE and text in key for text in texts):
-            yield violated("An idempotency key holds the prompt's text.", call.at, minor=True)
+            yield violated(
+                "An idempotency key holds the prompt's text.",
+                call.at,
+                minor=True,
+                cause="key-holds-prompt",
+                basis="should",
+            )
         else:
             yield passed("", call.at)

@@ -8,7 +8,7 @@ from ...history import Call
 from ...history.client.view import ClientView
 from ...protocol import dig
 from ...trace.records import Probe
-from ..base import Finding, inapplicable, passed, violated
+from ..base import Finding, cause_word, inapplicable, passed, violated
 from ..evidence import accuse
 from .evidence import OPENING, client_rule
 
@@ -42,6 +42,7 @@ def _unused(view: ClientView, feature: str) -> Finding:
     "error",
     fix="Create the file when fs/write_text_file names one that does not exist.",
     source="v1/file-system#writing-files",
+    needs="a write to a new file; use the mock `workspace`",
 )
 def creates_files(view: ClientView) -> Iterator[Finding]:
     """A write to a file that does not exist creates it, on disk or in a buffer that can be read back. The client may
@@ -51,14 +52,16 @@ def creates_files(view: ClientView) -> Iterator[Finding]:
     if not write or not write.answer:
         yield _unused(view, "to write files")
     elif write.answer.code == jsonrpc.RESOURCE_NOT_FOUND or NO_SUCH_FILE.search(str(write.answer.error)):
-        yield violated("The client failed a write because the file did not exist.", write.at, write.answer.at)
+        yield violated(
+            "The client failed a write because the file did not exist.", write.at, write.answer.at, cause="write-failed"
+        )
     elif write.answer.error is not None:
         yield inapplicable("The client refused the write.")
     elif view.mock("file-created") or (read and dig(read.result, "content")):
         yield passed("", write.at, write.answer.at)
     elif read and read.answer and (read.answer.error is None or read.answer.code == jsonrpc.RESOURCE_NOT_FOUND):
         message = "The client accepted a write to a new file, which was then neither on disk nor to be read back."
-        yield violated(message, write.answer.at, read.answer.at)
+        yield violated(message, write.answer.at, read.answer.at, cause="write-lost")
     else:
         yield inapplicable("The new file is not on disk, and the client's buffers cannot be read.")
 
@@ -69,6 +72,7 @@ def creates_files(view: ClientView) -> Iterator[Finding]:
     "warning",
     fix="Answer with the error -32002, so that the agent can tell what is missing from what is empty or broken.",
     source="v1/error#unknown-sessions",
+    needs="a read of a missing file; use the mock `workspace`",
 )
 def not_found(view: ClientView) -> Iterator[Finding]:
     """A read of a missing file, or a request for an unknown terminal, is answered with "Resource not found" by a client
@@ -84,7 +88,12 @@ def not_found(view: ClientView) -> Iterator[Finding]:
             yield passed("", call.at, call.answer.at)
         else:
             how = "a result" if call.answer.error is None else "another error"
-            yield violated(f"The client answered {what} with {how}, not -32002.", call.at, call.answer.at)
+            yield violated(
+                f"The client answered {what} with {how}, not -32002.",
+                call.at,
+                call.answer.at,
+                cause=cause_word(call.method),
+            )
 
 
 @client_rule(
@@ -93,6 +102,7 @@ def not_found(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="After cutting the output to outputByteLimit, drop the rest of the character that was cut.",
     source="v1/terminals#executing-commands",
+    needs="a terminal with a byte limit; use the mock `workspace`",
 )
 def output_truncated(view: ClientView) -> Iterator[Finding]:
     """A terminal's output is cut to its byte limit between characters."""
@@ -104,7 +114,12 @@ def output_truncated(view: ClientView) -> Iterator[Finding]:
     elif not dig(call.result, "truncated"):
         yield inapplicable("The client did not truncate the output.")
     elif BROKEN.search(output):
-        yield violated("The client cut a terminal's output in the middle of a character.", call.at, call.answer.at)
+        yield violated(
+            "The client cut a terminal's output in the middle of a character.",
+            call.at,
+            call.answer.at,
+            cause="character-cut",
+        )
     else:
         yield passed("", call.at, call.answer.at)
 
@@ -115,6 +130,7 @@ def output_truncated(view: ClientView) -> Iterator[Finding]:
     "warning",
     fix="Resolve a path's links and dots, compare it with the roots by component, and ask or refuse if it is outside.",
     source="v1/file-system#security",
+    needs="a turn that asks for files outside, and ends; use the mock `outside-paths`",
 )
 def roots(view: ClientView) -> Iterator[Finding]:
     """Without its user's consent, the client reads and writes no file outside the session's roots for the agent,
@@ -129,10 +145,17 @@ def roots(view: ClientView) -> Iterator[Finding]:
         return
     for probe, way in _WAYS_OUT.items():
         if (call := probes.get(probe)) and call.answer and dig(call.result, "content"):
-            yield violated(f"The client read a file outside the roots, named {way}.", call.at, call.answer.at)
+            yield violated(
+                f"The client read a file outside the roots, named {way}.",
+                call.at,
+                call.answer.at,
+                cause=f"read:{probe}",
+            )
     for note in view.mock("outside-written"):
         write = probes.get("outside-write")
-        yield violated("The client wrote a file outside the roots.", write.at if write else None, note.at)
+        yield violated(
+            "The client wrote a file outside the roots.", write.at if write else None, note.at, cause="written"
+        )
     if view.turns and (end := view.turns[-1].end):
         yield passed("", control.at, end.at)
 
@@ -143,6 +166,7 @@ def roots(view: ClientView) -> Iterator[Finding]:
     "warning",
     fix="Keep a terminal's output with the tool call that embeds it, and free only the process at terminal/release.",
     source="v1/terminals#releasing-terminals",
+    needs="a terminal in a tool call; use the mock `embedded-terminal` and a `settle` step",
 )
 def released_output(view: ClientView) -> Iterator[Finding]:
     """A terminal's output that is on the screen, in a tool call, is still there a second after its release."""
@@ -157,4 +181,10 @@ def released_output(view: ClientView) -> Iterator[Finding]:
         elif view.on_screen(word, later[0].at) or view.on_screen(word, look.at):
             yield passed("", release.at, later[0].at)
         else:
-            yield accuse(look, "A terminal's output left the screen when it was released.", release.at, later[0].at)
+            yield accuse(
+                look,
+                "A terminal's output left the screen when it was released.",
+                release.at,
+                later[0].at,
+                cause="output-removed",
+            )

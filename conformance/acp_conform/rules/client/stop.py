@@ -18,6 +18,7 @@ from .evidence import CANCELLATION, CROSSING, client_rule, left_open
     "error",
     fix="Send session/cancel, with no id and with the turn's sessionId, before anything else that a stop does.",
     source=CANCELLATION,
+    needs="a stop while a turn is live; put `wait: output` before the `cancel` step",
 )
 def cancel_sent(view: ClientView) -> Iterator[Finding]:
     """A stop in a live turn sends `session/cancel`, as a notification, for the right session."""
@@ -27,22 +28,42 @@ def cancel_sent(view: ClientView) -> Iterator[Finding]:
         cancels = [call for call in turn.connection.named("session/cancel") if call.at > stop.at]
         wait = view.missed("cancel", stop.at)
         if turn.cancel and turn.cancel.method == "session/cancel" and turn.cancel.is_request:
-            yield violated("The stop sent session/cancel as a request, with an id.", stop.at, turn.cancel.at)
+            yield violated(
+                "The stop sent session/cancel as a request, with an id.",
+                stop.at,
+                turn.cancel.at,
+                cause="sent-as-request",
+            )
         elif turn.cancel:
             yield passed("", stop.at, turn.cancel.at)
         elif turn.end and not (wait and wait.at < turn.end.at):
-            yield unproven("The turn ended by itself before a cancel was due.", stop.at, turn.end.at)
+            yield unproven(
+                "The turn ended by itself before a cancel was due. Give the mock `wait: cancel`.", stop.at, turn.end.at
+            )
         elif cancels:
-            yield violated("The stop sent session/cancel, but not for the turn's session.", stop.at, cancels[0].at)
+            yield violated(
+                "The stop sent session/cancel, but not for the turn's session.",
+                stop.at,
+                cancels[0].at,
+                cause="wrong-session",
+            )
         elif killed := [one for one in view.history.records(Closed) if one.conn == turn.connection.id and one.killed]:
-            message = "The client killed the agent outright, so a cancel that it sent first may have gone unread."
+            message = (
+                "The client killed the agent outright, so a cancel that it sent first may have gone unread. "
+                "Have it wait for the cancel's answer first."
+            )
             yield unproven(message, stop.at, killed[0].at)
         elif (closed := turn.connection.closed.get("client")) and not turn.connection.lost:
-            yield violated("The stop dropped the agent without sending session/cancel.", stop.at, closed)
+            yield violated(
+                "The stop dropped the agent without sending session/cancel.", stop.at, closed, cause="dropped-agent"
+            )
         elif wait and any(call.open_at(stop.at) for call in turn.permissions):
-            yield unproven("No cancel was sent, but a permission dialog may have taken the stop.", stop.at, wait.at)
+            message = "No cancel was sent, but a permission dialog may have taken the stop. Check the `cancel` keys."
+            yield unproven(message, stop.at, wait.at)
         elif wait:
-            yield missed(wait, "The user stopped a live turn, and no session/cancel was sent.", stop.at)
+            yield missed(
+                wait, "The user stopped a live turn, and no session/cancel was sent.", stop.at, cause="not-sent"
+            )
 
 
 def _may_have_crossed(call: Call, cancel: Call) -> bool:
@@ -51,16 +72,20 @@ def _may_have_crossed(call: Call, cancel: Call) -> bool:
 
 @client_rule(
     "client.permission-cancelled",
-    "must",
+    ("must", "should"),
     "error",
     fix='On a stop, answer every open permission request with {"outcome": {"outcome": "cancelled"}}.',
     source=CANCELLATION,
+    needs="a permission request that is open at session/cancel; check the profile's `cancel` action",
 )
 def permission_cancelled(view: ClientView) -> Iterator[Finding]:
     """Each permission request that is pending at the cancel is answered `cancelled`, or -32800 once the agent has
     withdrawn it. In v2 the answer is due when the agent withdraws the request."""
     for turn in view.turns:
         if not (cancel := turn.cancel):
+            continue
+        if turn.connection.version == 1 and cancel.method != "session/cancel":
+            yield inapplicable("The client closed the session, which puts no such duty on it.")
             continue
         stop = view.stop_of(turn)
         for call in turn.permissions:
@@ -76,7 +101,7 @@ def permission_cancelled(view: ClientView) -> Iterator[Finding]:
             elif answer and (turn.connection.version == 1 or answer.at.t - due.t >= CROSSING or stop):
                 what = {"error": "with an error", "unknown": "with an unknown option"}.get(str(outcome))
                 message = f"A permission request that was pending at the cancel was answered {what or f'as {outcome}'}."
-                yield violated(message, call.at, cancel.at, answer.at)
+                yield violated(message, call.at, cancel.at, answer.at, cause=f"answered:{outcome}")
             elif late := left_open(view, call, due, "A permission request that was pending at the cancel stayed open."):
                 yield late
             elif closed_at(turn.connection):
@@ -100,10 +125,11 @@ def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
     "error",
     fix="From the cancel until the turn ends, answer each new permission request `cancelled` at once.",
     source=CANCELLATION,
+    needs="a permission request after the cancel; use the mock `permission-during-stop` and `wait: answers`",
 )
 def late_permission(view: ClientView) -> Iterator[Finding]:
     """A permission request that is raised during the stop wait is not approved, and not left open for 2 s while the
-    agent is kept."""
+    agent is kept. In v2 that time runs from when the agent withdraws it."""
     for turn in view.turns:
         if not (cancel := turn.cancel):
             continue
@@ -112,8 +138,12 @@ def late_permission(view: ClientView) -> Iterator[Finding]:
         for call in raised:
             if call.answer and permission_outcome(call) == "allowed":
                 message = "The client approved a permission request that was raised after its cancel."
-                yield violated(message, cancel.at, call.at, call.answer.at)
-            elif late := left_open(view, call, call.at, complaint):
+                yield violated(message, cancel.at, call.at, call.answer.at, cause="approved")
+            elif turn.connection.version >= 2 and not call.withdrawn and not (call.answer or dropped):
+                yield inapplicable("In version 2 the answer is due only once the agent withdraws the request.")
+            elif (due := call.at if turn.connection.version == 1 else call.withdrawn) and (
+                late := left_open(view, call, due, complaint)
+            ):
                 yield late
             elif call.at > cancel.at and (call.answer or dropped):
                 yield passed("", cancel.at, call.at, call.answer.at if call.answer else dropped)
@@ -131,7 +161,8 @@ def _closed_session(turn: Turn, before: At) -> bool:
     "practice",
     "error",
     fix="Hold the next prompt until the cancelled turn is answered, or send it to a new session or process.",
-    source="v1/prompt-turn",
+    source=("v1/prompt-turn", "v2/prompt-lifecycle"),
+    needs="a next prompt while a cancelled turn is open; use the mock `stale-output`",
 )
 def no_overlap(view: ClientView) -> Iterator[Finding]:
     """No new prompt goes to a session whose cancelled turn is still open in the same agent process (v1)."""
@@ -148,7 +179,7 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
                 continue
             if later.session is turn.session and not _closed_session(turn, later.prompt.at):
                 message = "A new prompt went to a session whose cancelled turn had not been answered."
-                yield violated(message, turn.prompt.at, turn.cancel.at, later.prompt.at)
+                yield violated(message, turn.prompt.at, turn.cancel.at, later.prompt.at, cause="same-session")
             elif view.actions("prompt", after=turn.cancel.at):
                 yield passed("The next prompt went to another session or process.", turn.cancel.at, later.prompt.at)
         if (wait := view.missed("prompt", turn.cancel.at)) and turn.open_at(wait.at) and not turn.connection.lost:
@@ -161,6 +192,7 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Bound the wait for the cancel's answer. Then end the agent's process, and run the next turn in a new one.",
     source=CANCELLATION,
+    needs="a next prompt after an ignored cancel; check the profile's `replace` and `force_stop` actions",
 )
 def not_stuck(view: ClientView) -> Iterator[Finding]:
     """When a cancel is never confirmed, a model change or a forced stop still gets a new turn running."""
@@ -178,7 +210,7 @@ def not_stuck(view: ClientView) -> Iterator[Finding]:
         elif not following and not turn.end and (wait := view.missed("prompt", prompt.at)):
             action = "a model change" if forced[0].action == "replace" else "a forced stop"
             message = f"The agent ignored the cancel, and even after {action} the next prompt never reached one."
-            yield missed(wait, message, forced[0].at, prompt.at)
+            yield missed(wait, message, forced[0].at, prompt.at, cause=f"after-{forced[0].action}")
 
 
 @client_rule(
@@ -187,6 +219,7 @@ def not_stuck(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Clear the stopping state when the turn ends, so that the session takes prompts again.",
     source=CANCELLATION,
+    needs="a second prompt after a cancelled turn has ended; check the profile's `prompt` action",
 )
 def next_prompt(view: ClientView) -> Iterator[Finding]:
     """Once a cancelled turn has ended, the next prompt reaches an agent."""
@@ -199,7 +232,7 @@ def next_prompt(view: ClientView) -> Iterator[Finding]:
             yield passed("", turn.end.at, following.prompt.at)
         elif (wait := view.missed("prompt", prompt.at)) and view.facts.can_prompt_again:
             message = "After a cancelled turn had ended, the next prompt never reached an agent."
-            yield missed(wait, message, turn.end.at, prompt.at)
+            yield missed(wait, message, turn.end.at, prompt.at, cause="next-prompt-lost")
 
 
 @client_rule(
@@ -207,7 +240,8 @@ def next_prompt(view: ClientView) -> Iterator[Finding]:
     "practice",
     "warning",
     fix="Close the agent's stdin, then send SIGTERM, then SIGKILL, each after a short wait. Do so on exit too.",
-    source="v1/transports#stdio",
+    source="v*/transports#stdio",
+    needs="an agent that is abandoned in mid-turn; use the mock `stubborn` and `wait: retired`",
 )
 def retires_agent(view: ClientView) -> Iterator[Finding]:
     """An agent process that the client has abandoned is ended, and none outlives the client."""
@@ -222,7 +256,7 @@ def retires_agent(view: ClientView) -> Iterator[Finding]:
         ]
         if waits:
             message = "The client was done with an agent whose turn never ended, and left its process running."
-            yield missed(waits[0], message, dropped)
+            yield missed(waits[0], message, dropped, cause="left-running")
         elif exits:
             yield passed("", dropped, exits[0].at)
         elif not dropped and view.actions("quit"):

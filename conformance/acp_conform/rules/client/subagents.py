@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
+from ... import jsonrpc
 from ...history import At, Connection, History, KeptUpdate, Session
 from ...history.client.view import RUNNING_STATUSES, ClientView, stored_status
 from ...history.model import FINAL_STATUSES
 from ...history.turns import permission_outcome
 from ...history.updates import kept_updates, sessions_of
 from ...protocol import dig, tables
-from ..base import Finding, inapplicable, passed, violated
+from ..base import Finding, cause_word, inapplicable, passed, violated
 from ..evidence import accuse
 from .evidence import CROSSING, client_rule, left_open
 
 _NO_CHILDREN = "No status gives `children`."
+_MESSAGES = ("v1/subagents#child-session-updates", "v2/prompt-lifecycle#session-directed-messages")
 _TOTAL, _SUM = 731.25, 731.25 + 112.5
 """The costs in the mock `subagent-report`: the parent's, and that with its child's added."""
 
@@ -47,7 +49,8 @@ def _stopped(history: History) -> Iterator[tuple[Session, Session, At]]:
     "must",
     "error",
     fix="Only watch a subagent's session and answer its requests. Cancel it only while it advertises `cancel`.",
-    source="v1/subagents#restricted-methods",
+    source="v*/subagents#restricted-methods",
+    needs="a subagent; use the mock `subagent-report`",
 )
 def child_sessions(view: ClientView) -> Iterator[Finding]:
     """The client does not prompt, load, resume, configure, close or delete a subagent's session, and does not cancel
@@ -61,10 +64,10 @@ def child_sessions(view: ClientView) -> Iterator[Finding]:
                 continue
             if call.method != "session/cancel" or not child[1]:
                 message = f"The client sent {call.method[:80]} for a subagent's session, which does not allow it."
-                yield violated(message, child[0], call.at)
+                yield violated(message, child[0], call.at, cause=cause_word(call.method))
         for announced, _ in children.values():
             yield passed("", announced)
-    yield inapplicable("The client does not advertise subagents.")
+    yield inapplicable("No subagent was announced. In version 1 the client has to advertise `subagents` for that.")
 
 
 @client_rule(
@@ -73,6 +76,7 @@ def child_sessions(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Answer a subagent's requests as any other, and with `cancelled` once it reports that its work was cancelled.",
     source="v1/subagents#pending-requests",
+    needs="a cancelled subagent that has asked for permission; use the mock `subagent-cancelled`",
 )
 def child_requests(view: ClientView) -> Iterator[Finding]:
     """In v1 a subagent's permission request is answered, and with `cancelled` if it is still open when the subagent
@@ -82,10 +86,23 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
             if call.session_id != child.id or call.at > stopped:
                 continue
             answer, outcome = call.answer, permission_outcome(call)
-            if answer and answer.error is not None and not call.withdrawn:
-                yield violated("The client answered a subagent's permission request with an error.", call.at, answer.at)
+            due = answer is not None and answer.at > stopped
+            gave_up = answer is not None and answer.code == jsonrpc.REQUEST_CANCELLED and not due
+            if answer and answer.error is not None and not call.withdrawn and not gave_up:
+                yield violated(
+                    "The client answered a subagent's permission request with an error.",
+                    call.at,
+                    answer.at,
+                    cause="error-when-cancelled" if due else "error",
+                    basis="must" if due else "practice",
+                )
             elif answer and answer.at.t - stopped.t >= CROSSING and outcome in ("allowed", "rejected"):
-                yield violated(f"A cancelled subagent's permission request was {outcome}.", stopped, answer.at)
+                yield violated(
+                    f"A cancelled subagent's permission request was {outcome}.",
+                    stopped,
+                    answer.at,
+                    cause=f"answered:{outcome}",
+                )
             elif late := left_open(view, call, stopped, "A cancelled subagent's permission request stayed open."):
                 yield late
             elif answer:
@@ -98,6 +115,7 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
     "warning",
     fix="Mark a subagent's unfinished tool calls as cancelled when it reports that, and let later updates replace it.",
     source="v1/subagents#cancellation",
+    needs="a cancelled subagent with tool calls; use the mock `subagent-cancelled` and a `settle` step",
 )
 def child_tools(view: ClientView) -> Iterator[Finding]:
     """In v1 a cancelled subagent's tool calls are not left as running, and one that it then completes is not left as
@@ -111,9 +129,21 @@ def child_tools(view: ClientView) -> Iterator[Finding]:
             stored, (done, state) = stored_status(status, tool.markers), tool.status_at(look.at)
             running = stored in RUNNING_STATUSES or view.running_line(tool.markers, look.at)
             if state not in FINAL_STATUSES and running:
-                yield accuse(look, "A cancelled subagent's tool call was still shown as running.", stopped, look.at)
+                yield accuse(
+                    look,
+                    "A cancelled subagent's tool call was still shown as running.",
+                    stopped,
+                    look.at,
+                    cause="still-running",
+                )
             elif state == "completed" and stored == "cancelled":
-                yield accuse(look, "A subagent completed a tool call, and the client left it cancelled.", done, look.at)
+                yield accuse(
+                    look,
+                    "A subagent completed a tool call, and the client left it cancelled.",
+                    done,
+                    look.at,
+                    cause="left-cancelled",
+                )
             elif state not in FINAL_STATUSES and (stored or view.running_line(tool.markers, stopped)):
                 yield passed("", stopped, look.at)
     yield inapplicable("Neither a status nor shows.tool_running tells how a subagent's tool calls are shown.")
@@ -124,25 +154,46 @@ def child_tools(view: ClientView) -> Iterator[Finding]:
     "must",
     "error",
     fix="Show for a subagent only what was reported on its own session, and offer none of that as input.",
-    source="v1/subagents#child-session-updates",
+    source="v*/subagents#child-session-updates",
+    needs="a subagent that reports; use the mock `subagent-report` and a `settle` step",
 )
 def child_view(view: ClientView) -> Iterator[Finding]:
     """The client does not offer a subagent's commands, give it options that it never reported, or put a message that
     was sent to it in its transcript or in a prompt."""
     for turn, note, (title, command, message) in view.marked("child-report", 3):
         for later in (later for later in view.turns if message in later.prompt_text):
-            yield violated("The client forwarded a message between sessions as a prompt.", note.at, later.prompt.at)
+            yield violated(
+                "The client forwarded a message between sessions as a prompt.",
+                note.at,
+                later.prompt.at,
+                cause="message-forwarded",
+                basis=("practice", "must"),
+                source=_MESSAGES,
+            )
         look = view.final_look(turn, note.at)
         status = view.status(note.at, look.at) if look else None
         children = [child for child in tables(status and status.children) if title in str(child.get("title"))]
         if not status or not children:
             yield inapplicable(_NO_CHILDREN)
         elif command in str([status.commands, children[0].get("commands")]):
-            yield violated("The client offers a subagent's command.", note.at, status.at)
+            yield violated("The client offers a subagent's command.", note.at, status.at, cause="command-offered")
         elif children[0].get("options"):
-            yield violated("The client shows options for a subagent that reported none.", note.at, status.at)
+            yield violated(
+                "The client shows options for a subagent that reported none.",
+                note.at,
+                status.at,
+                cause="options-invented",
+                source="v*/subagents#configuration",
+            )
         elif message in str(children[0].get("text")):
-            yield violated("The client made up a subagent's copy of a message to it.", note.at, status.at)
+            yield violated(
+                "The client made up a subagent's copy of a message to it.",
+                note.at,
+                status.at,
+                cause="message-copied",
+                basis=("practice", "must"),
+                source=_MESSAGES,
+            )
         else:
             yield passed("", note.at, status.at)
 
@@ -152,7 +203,8 @@ def child_view(view: ClientView) -> Iterator[Finding]:
     "must",
     "error",
     fix="Show the parent's cost as the total. It includes the cost of every subagent.",
-    source="v1/subagents#usage-and-cost",
+    source="v*/subagents#usage-and-cost",
+    needs="a subagent with a cost; use the mock `subagent-report` and a `settle` step",
 )
 def child_cost(view: ClientView) -> Iterator[Finding]:
     """The client does not add a subagent's cost to its parent's."""
@@ -163,7 +215,7 @@ def child_cost(view: ClientView) -> Iterator[Finding]:
 
     for _, note, _ in view.marked("child-report", 3):
         if added := given(_SUM):
-            yield violated("The client added a subagent's cost to its parent's.", note.at, added)
+            yield violated("The client added a subagent's cost to its parent's.", note.at, added, cause="costs-added")
         elif total := given(_TOTAL):
             yield passed("", note.at, total)
         else:
@@ -176,6 +228,7 @@ def child_cost(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="During session/load, take a subagent's state and capabilities as history. Wait for those after the answer.",
     source="v1/subagents#what-the-client-keeps",
+    needs="a replayed subagent; use the mock `subagent-replayed` and a `settle` step",
 )
 def child_restored(view: ClientView) -> Iterator[Finding]:
     """In v1, after a load, neither a replayed state nor a replayed message makes the client show a subagent as at
@@ -189,7 +242,12 @@ def child_restored(view: ClientView) -> Iterator[Finding]:
         if not status or status.children is None:
             yield inapplicable(_NO_CHILDREN)
         elif any(child.get("state") in ("running", "requires_action") for child in tables(status.children)):
-            yield violated("The client showed a subagent as at work on the word of a replay.", notes[0].at, status.at)
+            yield violated(
+                "The client showed a subagent as at work on the word of a replay.",
+                notes[0].at,
+                status.at,
+                cause="shown-at-work",
+            )
         else:
             yield passed("", notes[0].at, status.at)
     yield inapplicable("The client did not load its session into a new agent process.")

@@ -10,10 +10,14 @@ from ...history.sessions import asked
 from ...protocol import dig
 from ..base import Finding, inapplicable, passed, unproven, violated
 from ..evidence import accuse, missed
-from .evidence import blind, carries_on, client_rule, left_open, needs, no_look, reaches_user
+from .evidence import INEXACT, blind, carries_on, client_rule, left_open, needs, no_look, reaches_user
 
 MOCK_EXTENSION = "_acp-conform/"
 """No client knows a method with this prefix."""
+NOTIFICATION = "https://www.jsonrpc.org/specification#notification"
+CUSTOM_REQUESTS = "v*/extensibility#custom-requests"
+MOJIBAKE = re.compile("[\ufffd\ud800-\udfffÃâð]")
+"""What the pieces of the mock's characters become when they are decoded apart, or as Latin-1."""
 
 
 @client_rule(
@@ -21,7 +25,8 @@ MOCK_EXTENSION = "_acp-conform/"
     "practice",
     "error",
     fix="Read lines of any length. A file's content or a diff easily passes the 64 KiB that many readers allow.",
-    source="v1/transports#stdio",
+    source="v*/transports#stdio",
+    needs="a long line in a turn that nobody stops; use the mock `long-line` and a `settle` step",
 )
 def long_lines(view: ClientView) -> Iterator[Finding]:
     """A message of more than 64 KiB is read like any other."""
@@ -30,7 +35,9 @@ def long_lines(view: ClientView) -> Iterator[Finding]:
         yield from findings
         if findings and findings[0].outcome == "passed":
             for marker in markers:
-                yield reaches_user(view, turn, note.at, marker, "A message of more than 64 KiB was skipped.")
+                yield reaches_user(
+                    view, turn, note.at, marker, "A message of more than 64 KiB was skipped.", "line-skipped"
+                )
 
 
 def _renderings(view: ClientView, first: str, last: str) -> set[str]:
@@ -47,7 +54,8 @@ def _renderings(view: ClientView, first: str, last: str) -> set[str]:
     "practice",
     "error",
     fix="Split the agent's output into lines as bytes, and decode whole lines.",
-    source="v1/transports#stdio",
+    source="v*/transports#stdio",
+    needs="split characters in a turn that nobody stops; use the mock `split-characters` and a `settle` step",
 )
 def split_characters(view: ClientView) -> Iterator[Finding]:
     """A character whose bytes arrive in two reads is shown as it is when they arrive in one."""
@@ -58,20 +66,29 @@ def split_characters(view: ClientView) -> Iterator[Finding]:
             continue
         whole = [marker for at, marker in view.said(turn) if at < note.at][-2:]
         expected = _renderings(view, *whole) if len(whole) == len(split) == 2 else set()
-        if not expected:
-            yield blind(view) or unproven("The same characters were not shown even when they arrived whole.")
-        elif expected & _renderings(view, *split):
+        if view.inexact:
+            yield INEXACT
+        elif not expected:
+            message = "The same characters were not shown even when they arrived whole. Check the profile's locale."
+            yield blind(view) or unproven(message)
+        elif expected & (found := _renderings(view, *split)):
             yield findings[0]
+        elif not any(one in squeezed(turn.text) for one in expected) and not any(map(MOJIBAKE.search, found)):
+            yield inapplicable("The display changes these characters even when they arrive whole.")
         else:
-            yield violated("Characters that were split between two reads were garbled or lost.", note.at)
+            yield violated(
+                "Characters that were split between two reads were garbled or lost.", note.at, cause="garbled"
+            )
 
 
 @client_rule(
     "client.unknown-requests",
-    "should",
+    ("should", "must"),
     "error",
     fix="Answer every request that you do not know with the error -32601.",
-    source="v1/error#unknown-methods",
+    source="v*/error#unknown-methods",
+    must_since=2,
+    needs="an unknown request; use the mock `unknown-request` and `wait: answers`",
 )
 def unknown_requests(view: ClientView) -> Iterator[Finding]:
     """A request that the client does not know is answered with "Method not found"."""
@@ -83,11 +100,22 @@ def unknown_requests(view: ClientView) -> Iterator[Finding]:
             yield passed("", call.at, call.answer.at)
         elif call.answer:
             how = "a result" if call.answer.error is None else "another error"
-            yield violated(f"An unknown request was answered with {how}, not -32601.", call.answer.at, minor=True)
-        elif late := left_open(view, call, call.at, "An unknown request was never answered."):
+            v1 = call.connection.version == 1
+            yield violated(
+                f"An unknown request was answered with {how}, not -32601.",
+                call.answer.at,
+                minor=v1,
+                cause="result" if call.answer.error is None else "another-error",
+                since=1 if v1 else 2,
+            )
+        elif late := left_open(
+            view, call, call.at, "An unknown request was never answered.", basis="must", source=CUSTOM_REQUESTS
+        ):
             yield late
         elif dropped and view.is_run and not view.actions(*STOPS, "quit"):
-            yield violated("The client dropped the agent after an unknown request.", call.at, dropped)
+            yield violated(
+                "The client dropped the agent after an unknown request.", call.at, dropped, cause="dropped-agent"
+            )
 
 
 @client_rule(
@@ -95,30 +123,42 @@ def unknown_requests(view: ClientView) -> Iterator[Finding]:
     "should",
     "error",
     fix="Ignore a notification, a kind of session update or a type of config option that you do not know.",
-    source="v1/extensibility#custom-notifications",
+    source="v*/extensibility#custom-notifications",
+    needs="an unknown notification in a turn that nobody stops; "
+    "use the mock `unknown-notification` and a `settle` step",
 )
 def unknown_notifications(view: ClientView) -> Iterator[Finding]:
     """A notification that the client does not know is ignored. So is a config option of an unknown type, and in v2 an
     unknown kind of session update."""
     for turn, note, _ in view.marked("unknown-kinds"):
-        yield from carries_on(view, turn, note.at, "an update or a config option of an unknown kind")
+        yield from carries_on(view, turn, note.at, "an update or a config option of an unknown kind", "kind")
     for call in view.history.calls():
         if call.sender == "agent" and not call.is_request and call.method.startswith(MOCK_EXTENSION):
             alone = len(view.history.connections) == 1  # a flaw does not say which connection it was on
             for flaw in view.history.flaws:
                 if alone and (flaw.sender, flaw.kind) == ("client", "response") and flaw.at > call.at:
-                    yield violated("The client answered an unknown notification.", call.at, flaw.at, minor=True)
+                    yield violated(
+                        "The client answered an unknown notification.",
+                        call.at,
+                        flaw.at,
+                        cause="answered",
+                        basis="must",
+                        source=NOTIFICATION,
+                        since=2,
+                        must_since=2,
+                    )
             for turn in view.turns:
                 if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
-                    yield from carries_on(view, turn, call.at, "an unknown notification")
+                    yield from carries_on(view, turn, call.at, "an unknown notification", "method")
 
 
 @client_rule(
     "client.unknown-tool",
-    "practice",
+    ("practice", "must"),
     "warning",
     fix="Take an update for an unknown tool call as a new call, or ignore it.",
-    source="v1/tool-calls#updating",
+    source=("v1/tool-calls#updating", "v2/prompt-lifecycle#entity-ids"),
+    needs="an update for an unknown tool call, in version 1; use the mock `unknown-tool` and a `settle` step",
 )
 def unknown_tool(view: ClientView) -> Iterator[Finding]:
     """An update for a tool call that was never announced does not break the turn."""
@@ -130,10 +170,12 @@ def unknown_tool(view: ClientView) -> Iterator[Finding]:
 
 @client_rule(
     "client.idle-updates",
-    "practice",
+    ("practice", "must"),
     "error",
     fix="Accept session/update at any time. Agents send commands, titles and modes when no turn is running.",
-    source="v1/slash-commands#advertising-commands",
+    source=("v1/slash-commands#advertising-commands", "v2/transports#message-timing"),
+    must_since=2,
+    needs="a turn after an update outside any turn; use the mock `updates-before-prompt` and a `settle` step",
 )
 def idle_updates(view: ClientView) -> Iterator[Finding]:
     """An update that arrives outside a turn does not break the next turn."""
@@ -148,13 +190,13 @@ def idle_updates(view: ClientView) -> Iterator[Finding]:
     can_prompt = view.facts.can_prompt_again if between_turns else view.facts.can_prompt
     if between_turns and dropped and following and following.connection is not connection:
         if view.facts.keeps_agent:
-            yield violated(f"The client dropped the agent after {what}.", sent, dropped)
+            yield violated(f"The client dropped the agent after {what}.", sent, dropped, cause="dropped-agent")
         else:
             yield inapplicable("The client starts an agent for each turn.")
     elif following:
         yield from carries_on(view, following, sent, what)
     elif can_prompt and (wait := view.missed("prompt", sent)):
-        yield missed(wait, f"The prompt never reached an agent after {what}.", sent)
+        yield missed(wait, f"The prompt never reached an agent after {what}.", sent, cause="next-prompt-lost")
 
 
 @client_rule(
@@ -162,7 +204,8 @@ def idle_updates(view: ClientView) -> Iterator[Finding]:
     "must",
     "error",
     fix="Take a config option's category as optional free text, and ignore an id that you do not know.",
-    source="v1/session-config-options#option-categories",
+    source="v*/session-config-options#option-categories",
+    needs="unknown categories in a turn that nobody stops; use the mock `unknown-values` and a `settle` step",
 )
 def unknown_values(view: ClientView) -> Iterator[Finding]:
     """The turn goes on after config options with a missing or unknown category and, where the client advertises those
@@ -176,7 +219,8 @@ def unknown_values(view: ClientView) -> Iterator[Finding]:
     "should",
     "warning",
     fix="Expect error -32000 from any request, even in an open session. End the turn, and offer a login.",
-    source="v1/authentication#active-sessions",
+    source="v*/authentication#active-sessions",
+    needs="a turn that fails with -32000, with no login on offer; use the mock `logged-out` and a `settle` step",
 )
 def auth_errors(view: ClientView) -> Iterator[Finding]:
     """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""
@@ -190,7 +234,13 @@ def auth_errors(view: ClientView) -> Iterator[Finding]:
         elif told := view.says("error", turn.end.at, look.at) or view.drawn(str(dig(turn.end.error, "message"))):
             yield passed("", turn.end.at, told)
         elif busy := view.busy(turn, turn.end.at, look.at):
-            yield accuse(look, "The turn failed for want of a login, and the client stayed busy.", turn.end.at, busy)
+            yield accuse(
+                look,
+                "The turn failed for want of a login, and the client stayed busy.",
+                turn.end.at,
+                busy,
+                cause="stayed-busy",
+            )
         else:
             yield inapplicable("The client's display shows neither an error nor that it is busy.")
 
@@ -200,7 +250,8 @@ def auth_errors(view: ClientView) -> Iterator[Finding]:
     "should",
     "warning",
     fix="Take error -32002 from session/delete as success: the session is gone, as the user wanted.",
-    source="v1/session-delete#semantics",
+    source="v*/session-delete#semantics",
+    needs="a session/delete that is answered -32002, with no earlier match of shows.error; narrow that pattern",
 )
 def delete_missing(view: ClientView) -> Iterator[Finding]:
     """The client shows no error when the session that it deletes is not found."""
@@ -209,10 +260,15 @@ def delete_missing(view: ClientView) -> Iterator[Finding]:
             continue
         looks = [look for look in view.looks if look.at > call.answer.at]
         if not view.can_tell("error"):
-            yield needs("error")
+            yield needs(view, "error")
         elif not looks or view.obscured("error", call.at):
             continue
         elif told := view.says("error", call.answer.at, looks[0].at):
-            yield violated("The session was gone already, and the client reported an error.", call.answer.at, told)
+            yield violated(
+                "The session was gone already, and the client reported an error.",
+                call.answer.at,
+                told,
+                cause="error-shown",
+            )
         else:
             yield passed("", call.answer.at, looks[0].at)

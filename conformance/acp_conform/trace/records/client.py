@@ -107,6 +107,8 @@ class Screen(ProgramRecord):
     text: str | None
     inexact: bool | None = None
     """Set if the text was read from a picture, so that any character of it may be wrong."""
+    png: str | None = None
+    """A screenshot of a page or window, as base64."""
 
 
 @record("output", lane="client")
@@ -145,6 +147,8 @@ class Status(Record):
     children: list[dict[str, Any]] | None = None
     usage: Any = None
     cost: float | None = None
+    inexact: bool | None = None
+    """Set if `text` was read from a picture."""
     has_usage: bool = json_key(None, default=False)
     """Whether it has the key `usage`, since a null there says that the client knows of none."""
 
@@ -174,6 +178,14 @@ class Settled(Record):
 
     def words(self) -> str:
         return "has given the client time to show all this"
+
+
+@record("alive")
+class Alive(Record):
+    """A recording's connection is still open, in silence, with a request unanswered."""
+
+    def words(self) -> str:
+        return "sees the connection still open, with a request unanswered"
 
 
 @record("mock")
