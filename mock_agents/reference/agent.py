@@ -162,11 +162,20 @@ class Agent:
             os._exit(1)
         if fault("answer-notification"):
             self.peer.send(id=None, result={})
+        if fault("shared-cancel-flag"):
+            self.peer.on_chunk = self._take_cancel_flag
+            return
         turns = [turn for turn in self.turns if turn.session is session or fault("cancel-all-sessions")]
         self._cancel_pending = not turns and fault("sticky-cancel")
         for turn in turns:
             orphaned = fault("model-change-loses-turn") and turn.model != choices.current(turn.session, "model")
             if not (orphaned or fault("ignore-cancel")):
+                turn.cancel()
+
+    def _take_cancel_flag(self, session_id: str) -> None:
+        self.peer.on_chunk = lambda _: None
+        for turn in self.turns:
+            if turn.session.id == session_id:
                 turn.cancel()
 
     async def _shut_down(self) -> None:

@@ -206,6 +206,7 @@ FAULTS = {
     "store-empty-reply": "sends the model an empty assistant message after an empty reply",
     "retry-overflow-for-ever": "sends the same request again and again when the context overflows",
     "no-stall-timeout": "waits for ever when the model's stream goes silent",
+    "shared-cancel-flag": "notes a cancel in one flag for all sessions, so it stops whichever turn streams next",
     "cancelled-is-approval": "runs a call whose permission request was answered cancelled",
     "go-on-after-dismissal": "goes on to a reply's other calls when a permission request is answered cancelled",
     # No scenario of the catalogue meets these; `explore` does.

@@ -6,7 +6,7 @@ import json
 import os
 import select
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from .faults import fault, trait
@@ -32,6 +32,8 @@ class Peer:
         self.client: Json = {}
         """The client's capabilities."""
         self.newest_session = ""
+        self.on_chunk: Callable[[str], None] = lambda _: None
+        """Is given the id of each session whose model has sent something."""
         self._ids = itertools.count(1)
         self._waiting: dict[Any, asyncio.Future[Json]] = {}
 

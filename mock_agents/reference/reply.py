@@ -35,6 +35,7 @@ class Reply:
             async with aclosing(model.complete(name, _request(session), toolbox.offered(session))) as chunks:
                 async for chunk in chunks:
                     self._take(chunk)
+                    session.peer.on_chunk(session.id)
             self._end_text()
             for call in self.calls.values():
                 if self.finish == "tool_calls":  # Malformed arguments are now all that will come.
