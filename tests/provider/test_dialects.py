@@ -8,7 +8,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from acp_conform.provider import dialects
-from acp_conform.provider.api import BadRequest, Call, Message, Usage
+from acp_conform.provider.api import BadRequest, Call, Message, Result, Usage
 from acp_conform.provider.dialects import anthropic, chat, gemini, responses
 
 GEMINI = "/v1beta/models/m:streamGenerateContent?alt=sse"
@@ -141,11 +141,11 @@ def test_unusual_requests(dialect):
     assert (request.model, request.stream, request.system) == ("m", True, "one\ntwo")
     assert (request.structured, request.wants_usage) == (False, True)
     assert [(tool.name, tool.schema) for tool in request.tools] == [("sh", SCHEMA)]
-    assert request.messages == (
-        Message("user", "hi"),
-        Message("assistant", calls=call),
-        Message("user", results=call, output="out"),
-    )
+    assert [(m.role, m.text, m.calls, m.results, m.output) for m in request.messages] == [
+        ("user", "hi", (), (), ""),
+        ("assistant", "", call, (), ""),
+        ("user", "", (), call, "out"),
+    ]
 
 
 @each_dialect
@@ -170,7 +170,7 @@ def test_a_gemini_result_is_matched_by_name_unless_both_sides_have_ids(call, res
         {"role": "user", "parts": [{"functionResponse": {"id": result, "name": "sh", "response": {"code": 1}}}]},
     ]
     answer = gemini.parse(GEMINI, {"contents": contents}).messages[1]
-    assert answer == Message("user", results=(expected,), output='{"code": 1}')
+    assert answer == Message("user", tool_results=(Result(expected, '{"code": 1}', error=False),))
 
 
 def gemini_tools(**declaration):
@@ -211,7 +211,7 @@ def read_or_refuse(dialect, body):
     except BadRequest:
         return
     strings = [request.model, request.system, *(tool.name for tool in request.tools)]
-    strings += [text for m in request.messages for text in (m.text, m.output, *m.calls, *m.results)]
+    strings += [text for m in request.messages for text in (m.text, m.reasoning, m.output, *m.calls, *m.results)]
     assert all(isinstance(text, str) for text in strings)
     assert all(isinstance(tool.schema, dict) for tool in request.tools)
     assert {message.role for message in request.messages} <= {"user", "assistant"}

@@ -196,7 +196,7 @@ def test_a_reply_sent_back_with_its_results(sdk, script):
     request = script.request
     prompt, reply, *results = request.messages
     assert (request.system, prompt) == ("be brief", Message("user", "hi"))
-    assert reply == Message("assistant", "running", calls=(LS.id, PWD.id))
+    assert reply == Message("assistant", "running", "hm", tool_calls=(LS, PWD))
     assert {(result.role, result.text) for result in results} == {("user", "")}
     assert [answered for result in results for answered in result.results] == [LS.id, PWD.id]
     assert "\n".join(result.output for result in results) == "out\nout"

@@ -7,6 +7,7 @@ import json
 import anyio
 import openai
 import pytest
+import zstandard
 
 from acp_conform.drivers.process import background
 from acp_conform.provider import http
@@ -122,10 +123,11 @@ async def test_a_side_request_is_answered_and_leaves_the_script_alone(request_):
     assert provider.events == ["side", "side"]
 
 
-async def test_a_compressed_request_is_read():
-    body = gzip.compress(json.dumps({"model": "m", "messages": PROMPT, "tools": TOOLS}).encode())
+@pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
+async def test_a_compressed_request_is_read(encoding, compress):
+    body = compress(json.dumps({"model": "m", "messages": PROMPT, "tools": TOOLS}).encode())
     async with serving() as provider:
-        assert (await provider.raw(post("/v1/chat/completions", body, "Content-Encoding: gzip")))[0] == 200
+        assert (await provider.raw(post("/v1/chat/completions", body, f"Content-Encoding: {encoding}")))[0] == 200
     assert provider.script.finished
 
 
@@ -136,11 +138,13 @@ async def test_a_compressed_request_is_read():
         (post("/v1/chat/completions", b"{"), 400, b"invalid_request_error"),
         (post("/v1/chat/completions", b"[" * 100_000), 400, b"invalid_request_error"),
         (post("/v1/chat/completions", b"x", "Content-Encoding: gzip"), 400, b"invalid_request_error"),
+        (post("/v1/responses", b"not zstd", "Content-Encoding: zstd"), 400, b"zstd"),
+        (post("/v1/responses", b"x", "Content-Encoding: br"), 400, b"Content-Encoding is br"),
         (post("/v1/messages", b'{"messages": 7}'), 400, b'"type": "error"'),
         (post("/v1beta/models/m:generateContent", b"\xff"), 400, b"INVALID_ARGUMENT"),
         (post("/v1/images/generations", b"{}"), 404, b"error"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 async def test_a_bad_request_gets_its_apis_error_and_the_server_goes_on(data, status, mark):
     async with serving() as provider:

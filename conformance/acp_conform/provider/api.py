@@ -1,10 +1,13 @@
 """What a model API looks like with its dialect removed. Each module in `dialects` translates to and from this."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 Finish = Literal["stop", "tool_calls", "max_tokens", "refusal"]
+Store = dict[str, list[dict[str, Any]]]
+"""The server-side state of a stateful API: for the id of a response or an item, the items that it stands for."""
 
 
 class BadRequest(Exception):
@@ -17,21 +20,78 @@ class Tool:
 
     name: str
     schema: Mapping[str, Any]
+    description: str = ""
+    builtin: str = ""
+    """The API's type for a tool that it defines itself, such as `local_shell`. The dialect supplies the schema."""
+    freeform: bool = False
+    """Whether it takes plain text and no JSON. The schema shows that text as one argument, `input`."""
+    grammar: str = ""
+    """The Lark grammar or the regular expression that a freeform tool's text must match."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool call. Where a dialect leaves the id out, it is `name:<function name>`."""
+
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+    raw: str | None = None
+    """Malformed arguments: text that stands in place of a JSON object. See `Dialect.carries_raw`."""
+
+
+@dataclass(frozen=True)
+class Media:
+    """An image, a sound or a file in a request. It is either inline, with a `digest`, or named by a `url`."""
+
+    kind: Literal["image", "audio", "file"]
+    mime: str = ""
+    digest: str | None = None
+    url: str | None = None
+    """A URL or a file id."""
+    size: int = 0
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a tool returned for the call `id`."""
+
+    id: str
+    output: str = ""
+    error: bool | None = None
+    """None where the API has no way to mark a failure."""
+    media: tuple[Media, ...] = ()
 
 
 @dataclass(frozen=True)
 class Message:
-    """One step of the conversation. Tool results are `user` messages, whatever the dialect calls them.
-
-    `calls` and `results` hold tool call ids. Where a dialect leaves the id out, it is `name:<function name>`.
-    `text` is the plain text alone; what the tools returned is in `output`.
-    """
+    """One step of the conversation. Tool results are `user` messages, whatever the dialect calls them."""
 
     role: Literal["user", "assistant"]
     text: str = ""
-    calls: tuple[str, ...] = ()
-    results: tuple[str, ...] = ()
-    output: str = ""
+    """The plain text alone, without the reasoning or what tools returned."""
+    reasoning: str = ""
+    media: tuple[Media, ...] = ()
+    tool_calls: tuple[Call, ...] = ()
+    tool_results: tuple[Result, ...] = ()
+
+    @property
+    def calls(self) -> tuple[str, ...]:
+        """The ids of its tool calls."""
+        return tuple(call.id for call in self.tool_calls)
+
+    @property
+    def results(self) -> tuple[str, ...]:
+        """The ids of the calls that it answers."""
+        return tuple(result.id for result in self.tool_results)
+
+    @property
+    def output(self) -> str:
+        return "\n".join(result.output for result in self.tool_results if result.output)
 
 
 @dataclass(frozen=True)
@@ -56,13 +116,6 @@ class Text:
 @dataclass(frozen=True)
 class Thought:
     text: str
-
-
-@dataclass(frozen=True)
-class Call:
-    id: str
-    name: str
-    arguments: Mapping[str, Any]
 
 
 Part = Text | Thought | Call
@@ -105,8 +158,8 @@ class Dialect(Protocol):
     def serves(self, path: str) -> bool:
         """Whether a POST to this path, query included, asks for a completion."""
 
-    def parse(self, path: str, body: Any) -> ModelRequest:
-        """Read any JSON value, or raise `BadRequest`."""
+    def parse(self, path: str, body: Any, store: Store | None = None) -> ModelRequest:
+        """Read any JSON value, or raise `BadRequest`. What the request only refers to is looked up in `store`."""
 
     def stream(self, request: ModelRequest, reply_id: str, usage: Usage | None) -> Stream: ...
 
@@ -117,3 +170,14 @@ class Dialect(Protocol):
 
     def error(self, status: int, message: str) -> dict[str, Any]:
         """The body of an HTTP error."""
+
+    def overflow(self) -> dict[str, Any]:
+        """The body of the HTTP 400 for a conversation that is too long. Agents match its words or its code."""
+
+    def carries_raw(self, request: ModelRequest, call: Call) -> bool:
+        """Whether a reply can hold the call's `raw` text. If the API has room only for an object, `arguments` go."""
+
+
+def error_message(body: Mapping[str, Any]) -> str:
+    """The words of an error's body, which every dialect keeps in the same place."""
+    return str(body["error"]["message"])

@@ -11,6 +11,7 @@ from typing import Any
 import anyio
 import anyio.abc
 import h11
+import zstandard
 
 MAX_BODY = 64 * 1024 * 1024
 Headers = Sequence[tuple[str, str]]
@@ -126,8 +127,20 @@ async def _read(stream: anyio.abc.SocketStream, connection: h11.Connection) -> R
                 if connection.they_are_waiting_for_100_continue:
                     await stream.send(connection.send(h11.InformationalResponse(status_code=100, headers=[])))
                 connection.receive_data(await stream.receive())
-        if headers.get("content-encoding") in ("gzip", "deflate"):
-            body = bytearray(zlib.decompressobj(wbits=47).decompress(body, MAX_BODY))
-    except (h11.RemoteProtocolError, zlib.error) as error:
+        decoded = _decompress(bytes(body), headers.get("content-encoding", "").lower())
+    except (h11.RemoteProtocolError, zlib.error, zstandard.ZstdError, ValueError) as error:
         return Request(method, path, headers, b"", str(error)[:200])
-    return Request(method, path, headers, bytes(body))
+    if len(decoded) > MAX_BODY:
+        return Request(method, path, headers, b"", "the body is too large")
+    return Request(method, path, headers, decoded)
+
+
+def _decompress(body: bytes, encoding: str) -> bytes:
+    """It stops one byte past `MAX_BODY`."""
+    if encoding in ("gzip", "deflate"):
+        return zlib.decompressobj(wbits=47).decompress(body, MAX_BODY + 1)
+    if encoding == "zstd":
+        return zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True).read(MAX_BODY + 1)
+    if encoding not in ("", "identity"):
+        raise ValueError(f"the body's Content-Encoding is {encoding}; only gzip, deflate and zstd are read")
+    return body

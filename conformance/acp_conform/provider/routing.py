@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from ..trace import MARKER, new_marker
 from ..trace.records import InvalidRequest, Record, SideRequest
 from . import dialects
-from .api import BadRequest, Dialect, ModelRequest, Text, Usage
+from .api import BadRequest, Dialect, ModelRequest, Store, Text, Usage
 from .http import Request, Response
 from .script import Script
 
@@ -35,6 +35,7 @@ class Router:
     side_signatures: Collection[Signature] = ()
     scripts: dict[str, Script] = field(default_factory=dict)
     on_request: Callable[[ModelRequest], None] = lambda _: None
+    _store: Store = field(default_factory=dict)
     _fixed_reply: Callable[[Dialect, ModelRequest], str] | None = None
 
     @contextlib.contextmanager
@@ -51,15 +52,11 @@ class Router:
         if http.problem:
             await self._invalid(http, response, dialect, 400, http.problem)
             return
-        if http.method != "POST" or not dialects.for_completion(http.path):
-            if (body := dialects.auxiliary(http.method, http.path, http.headers)) is None:
-                await self._invalid(http, response, dialect, 404, "there is no such endpoint")
-                return
-            self.record(SideRequest("not a completion", http.path[:200]))
-            await response.json(200, body)
-            return
         try:
-            request = dialect.parse(http.path, json.loads(http.body))
+            if http.method != "POST" or not dialects.for_completion(http.path):
+                await self._auxiliary(http, response, dialect)
+                return
+            request = dialect.parse(http.path, json.loads(http.body), self._store)
         except (BadRequest, ValueError, RecursionError) as error:
             await self._invalid(http, response, dialect, 400, str(error)[:200])
             return
@@ -75,6 +72,15 @@ class Router:
             return
         self.record(SideRequest(why))
         await _reply(dialect, request, response, json.dumps({"title": SIDE_TEXT}) if request.structured else SIDE_TEXT)
+
+    async def _auxiliary(self, http: Request, response: Response, dialect: Dialect) -> None:
+        is_json = http.body and "json" in http.headers.get("content-type", "")
+        given = json.loads(http.body) if is_json else None
+        if (body := dialects.auxiliary(http.method, http.path, http.headers, given, self._store)) is None:
+            await self._invalid(http, response, dialect, 404, "there is no such endpoint")
+            return
+        self.record(SideRequest("not a completion", http.path[:200]))
+        await response.json(200, body)
 
     def _script_of(self, request: ModelRequest) -> Script | None:
         """The script of the newest prompt in the conversation."""

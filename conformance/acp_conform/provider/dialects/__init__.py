@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any, Protocol, cast
 
-from acp_conform.provider.api import Dialect
+from acp_conform.provider.api import Dialect, Store
 from acp_conform.provider.dialects import chat
 
 __all__ = ["DIALECTS", "auxiliary", "for_completion", "guess"]
@@ -17,8 +17,8 @@ class Module(Dialect, Protocol):
     def recognises(self, path: str, headers: Mapping[str, str]) -> bool:
         """Whether the request bears a mark that only this API's clients leave."""
 
-    def auxiliary(self, method: str, path: str) -> dict[str, Any] | None:
-        """The body of a harmless endpoint, or None if there is no such endpoint."""
+    def auxiliary(self, method: str, path: str, body: Any = None, store: Store | None = None) -> dict[str, Any] | None:
+        """The body of a harmless endpoint, or None if there is no such endpoint. May raise `BadRequest`."""
 
 
 DIALECTS = tuple(
@@ -39,6 +39,8 @@ def guess(path: str, headers: Mapping[str, str]) -> Module:
     return for_completion(path) or next(marked, chat)
 
 
-def auxiliary(method: str, path: str, headers: Mapping[str, str]) -> dict[str, Any] | None:
-    """The 200 body for a model list, a model lookup or a token count; None for anything else."""
-    return guess(path, headers).auxiliary(method, path)
+def auxiliary(
+    method: str, path: str, headers: Mapping[str, str], body: Any = None, store: Store | None = None
+) -> dict[str, Any] | None:
+    """The 200 body for a model list, a model lookup, a token count or a compaction; None for anything else."""
+    return guess(path, headers).auxiliary(method, path, body, store)

@@ -1,14 +1,15 @@
 """What the dialects share: forgiving readers for requests, and small pieces of replies."""
 
+import base64
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import unquote
 
-from acp_conform.provider.api import BadRequest, Call, Part
+from acp_conform.provider.api import BadRequest, Call, Media, Part, Store, Tool, digest
 
 Json = dict[str, Any]
 
@@ -16,6 +17,10 @@ CREATED = 1_767_225_600
 """The timestamp of everything, so that the same script always gives the same bytes."""
 LISTED_MODEL = "fake-model"
 COUNTED_TOKENS = 100
+WINDOW, OVERFLOWING = 128_000, 131_072
+"""The token counts that a context-overflow error names: the limit, and the size of the request."""
+STRING = {"type": "string"}
+INTEGER = {"type": "integer"}
 SIGNATURE = "c2NyaXB0ZWQgcmVhc29uaW5n"
 """Stands for the opaque base64 proof that comes with reasoning, which agents store and send back."""
 
@@ -59,6 +64,72 @@ def id_of(given: Any, name: Any) -> str:
     return string(given) or f"name:{string(name)}"
 
 
+def object_schema(required: Json, **optional: Json) -> Json:
+    return {"type": "object", "properties": required | optional, "required": list(required)}
+
+
+def function_tool(declared: Json, schema: Any) -> Tool:
+    return Tool(declared["name"], mapping(schema), string(declared.get("description")))
+
+
+def freeform_tool(declared: Json) -> Tool:
+    """An OpenAI custom tool. Chat Completions nests the grammar one level deeper than Responses."""
+    form = mapping(declared.get("format"))
+    grammar = string((mapping(form.get("grammar")) or form).get("definition"))
+    return replace(function_tool(declared, object_schema({"input": STRING})), freeform=True, grammar=grammar)
+
+
+def past_call(id: Any, name: Any, given: Any) -> Call:
+    """A call in a request's history. `given` is its arguments, as an object or as JSON text."""
+    value = given
+    if isinstance(given, str):
+        try:
+            value = json.loads(given)
+        except (ValueError, RecursionError):
+            value = None
+    malformed = isinstance(given, str) and not isinstance(value, dict)
+    return Call(id_of(id, name), string(name), mapping(value), given if malformed else None)
+
+
+def media(kind: Literal["image", "audio", "file"], mime: Any = "", data: Any = None, url: Any = None) -> Media:
+    """Media from base64 `data` or from a `url`. Either may be a `data:` URL."""
+    if inline := re.fullmatch(r"data:([^;,]*)[^,]*;base64,(.*)", string(data) or string(url), re.DOTALL):
+        mime, data = inline.groups()
+    if not string(data):
+        return Media(kind, string(mime), url=string(url) or None)
+    try:
+        # Gemini takes the URL-safe alphabet too, and needs no padding.
+        decoded = base64.b64decode(data.replace("-", "+").replace("_", "/") + "==")
+    except ValueError:
+        raise BadRequest(f"The {kind}'s data is not valid base64.") from None
+    return Media(kind, string(mime), digest(decoded), size=len(decoded))
+
+
+def openai_media(content: Any) -> tuple[Media, ...]:
+    """The media among content parts. Chat Completions nests under the part's type what Responses keeps flat."""
+    found = []
+    for part in mappings(content):
+        match part.get("type"):
+            case "image_url" | "input_image":
+                url = mapping(part.get("image_url")).get("url") or part.get("image_url") or part.get("file_id")
+                found.append(media("image", url=url))
+            case "input_audio":
+                audio = mapping(part.get("input_audio"))
+                found.append(media("audio", f"audio/{string(audio.get('format'))}", audio.get("data")))
+            case "audio_url":  # on compatible servers
+                found.append(media("audio", url=mapping(part.get("audio_url")).get("url")))
+            case "file" | "input_file":
+                file = mapping(part.get("file")) or part
+                found.append(media("file", data=file.get("file_data"), url=file.get("file_url") or file.get("file_id")))
+    return tuple(found)
+
+
+def openai_model(path: str, body: Json) -> str:
+    """Azure names a deployment in the path, and then needs no model in the body."""
+    deployment = re.search("/deployments/([^/]+)/", route(path))
+    return deployment[1] if deployment and not body.get("model") else require_string(body, "model")
+
+
 def require_object(body: Any) -> Json:
     if not isinstance(body, dict):
         raise BadRequest("The request body must be a JSON object.")
@@ -87,7 +158,12 @@ def sse(data: Json, event: str | None = None) -> bytes:
 
 
 def arguments(call: Call) -> str:
-    return encode(dict(call.arguments))
+    return encode(dict(call.arguments)) if call.raw is None else call.raw
+
+
+def free_text(call: Call) -> str:
+    """What a call to a freeform tool sends."""
+    return string(call.arguments.get("input")) if call.raw is None else call.raw
 
 
 def cut_arguments(call: Call) -> str:
@@ -114,7 +190,11 @@ def openai_error(status: int, message: str) -> Json:
     return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
 
-def openai_auxiliary(method: str, path: str) -> Json | None:
+def openai_overflow(message: str, param: str) -> Json:
+    return {"error": openai_error(400, message)["error"] | {"param": param, "code": "context_length_exceeded"}}
+
+
+def openai_auxiliary(method: str, path: str, body: Any = None, store: Store | None = None) -> Json | None:
     model = {"id": LISTED_MODEL, "object": "model", "created": CREATED, "owned_by": "system"}
     if lists_models(method, path):
         return {"object": "list", "data": [model]}

@@ -1,12 +1,27 @@
 """Anthropic Messages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from acp_conform.provider.api import Call, Finish, Message, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
+from acp_conform.provider.api import (
+    Call,
+    Finish,
+    Media,
+    Message,
+    ModelRequest,
+    Part,
+    Result,
+    Store,
+    Stream,
+    Text,
+    Thought,
+    Tool,
+    Usage,
+)
 from acp_conform.provider.dialects import _common as common
-from acp_conform.provider.dialects._common import Json, id_of, mapping, mappings, sse, string, text_of
+from acp_conform.provider.dialects._common import INTEGER, STRING, Json, mapping, mappings, sse, string, text_of
 
 NAME = "anthropic"
 USAGE_OPTIONAL = False
@@ -20,6 +35,19 @@ _ERRORS = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
+_BUILTIN_SCHEMAS = {
+    "bash": common.object_schema({"command": STRING}, restart={"type": "boolean"}),
+    "text_editor": common.object_schema(
+        {"command": STRING | {"enum": ["view", "create", "str_replace", "insert"]}, "path": STRING},
+        file_text=STRING,
+        old_str=STRING,
+        new_str=STRING,
+        insert_line=INTEGER,
+        insert_text=STRING,
+        view_range={"type": "array", "items": INTEGER},
+    ),
+}
+"""The tools that the API defines and the agent runs, by their type less its date, as in `bash_20250124`."""
 
 
 def serves(path: str) -> bool:
@@ -30,7 +58,7 @@ def recognises(path: str, headers: Mapping[str, str]) -> bool:
     return "anthropic-version" in headers or common.route(path).endswith("/messages/count_tokens")
 
 
-def auxiliary(method: str, path: str) -> Json | None:
+def auxiliary(method: str, path: str, body: Any = None, store: Store | None = None) -> Json | None:
     if method == "POST" and common.route(path).endswith("/messages/count_tokens"):
         return {"input_tokens": common.COUNTED_TOKENS}
     if common.lists_models(method, path):
@@ -50,7 +78,15 @@ def error(status: int, message: str) -> Json:
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
-def parse(path: str, body: Any) -> ModelRequest:
+def overflow() -> Json:
+    return error(400, f"prompt is too long: {common.OVERFLOWING} tokens > {common.WINDOW} maximum")
+
+
+def carries_raw(request: ModelRequest, call: Call) -> bool:
+    return request.stream
+
+
+def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
     body = common.require_object(body)
     messages = common.require_objects(body.get("messages"), "messages")
     system = [body.get("system"), *(m.get("content") for m in messages if m.get("role") == "system")]
@@ -60,22 +96,59 @@ def parse(path: str, body: Any) -> ModelRequest:
         stream=body.get("stream") is True,
         system=common.lines(map(text_of, system)),
         messages=tuple(_message(m) for m in messages if m.get("role") != "system"),
-        tools=tuple(Tool(t["name"], mapping(t.get("input_schema"))) for t in tools if string(t.get("name"))),
+        tools=tuple(_tool(tool) for tool in tools if string(tool.get("name"))),
         structured=bool(mapping(body.get("output_config")).get("format") or body.get("output_format"))
         or mapping(body.get("tool_choice")).get("type") == "tool",
     )
 
 
+def _tool(declared: Json) -> Tool:
+    kind = string(declared.get("type"))
+    if schema := _BUILTIN_SCHEMAS.get(kind.rpartition("_")[0]):
+        return replace(common.function_tool(declared, schema), builtin=kind)
+    return common.function_tool(declared, declared.get("input_schema"))
+
+
 def _message(message: Json) -> Message:
-    blocks = mappings(message.get("content"))
-    results = [block for block in blocks if block.get("type") == "tool_result"]
+    content = message.get("content")
+    calls = _blocks(content, "tool_use")
     return Message(
         "assistant" if common.require_string(message, "role") == "assistant" else "user",
-        text_of(message.get("content")),
-        calls=tuple(id_of(block.get("id"), block.get("name")) for block in blocks if block.get("type") == "tool_use"),
-        results=tuple(string(block.get("tool_use_id")) for block in results),
-        output=common.lines(text_of(block.get("content")) for block in results),
+        _text(content),
+        reasoning=common.lines(string(block.get("thinking")) for block in _blocks(content, "thinking")),
+        media=tuple(_media(content)),
+        tool_calls=tuple(common.past_call(call.get("id"), call.get("name"), call.get("input")) for call in calls),
+        tool_results=tuple(map(_result, _blocks(content, "tool_result"))),
     )
+
+
+def _blocks(content: Any, kind: str) -> list[Json]:
+    return [block for block in mappings(content) if block.get("type") == kind]
+
+
+def _result(block: Json) -> Result:
+    content = block.get("content")
+    return Result(string(block.get("tool_use_id")), _text(content), block.get("is_error") is True, (*_media(content),))
+
+
+def _text(content: Any) -> str:
+    """The text blocks, and the documents that are plain text."""
+    return string(content) or common.lines(
+        string(block.get("text")) or _document_text(mapping(block.get("source"))) for block in mappings(content)
+    )
+
+
+def _document_text(source: Json) -> str:
+    return string(source.get("data")) if source.get("type") == "text" else text_of(source.get("content"))
+
+
+def _media(content: Any) -> Iterator[Media]:
+    for block in mappings(content):
+        source = mapping(block.get("source"))
+        if block.get("type") in ("image", "document") and source.get("type") in ("base64", "url", "file"):
+            url = source.get("url") or source.get("file_id")
+            mime, data = source.get("media_type"), source.get("data")
+            yield common.media("image" if block["type"] == "image" else "file", mime, data, url)
 
 
 def _block(part: Part) -> Json:

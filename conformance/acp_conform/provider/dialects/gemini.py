@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 from acp_conform.provider.api import (
     BadRequest,
     Call,
     Finish,
+    Media,
     Message,
     ModelRequest,
     Part,
+    Result,
+    Store,
     Stream,
     Thought,
     Tool,
@@ -25,6 +28,7 @@ USAGE_OPTIONAL = True
 
 _METHOD = re.compile(r"/models/(?P<model>.+):(?P<method>[A-Za-z]+)$")
 _FINISH = {"stop": "STOP", "tool_calls": "STOP", "max_tokens": "MAX_TOKENS", "refusal": "SAFETY"}
+_MEDIA: dict[str, Literal["image", "audio", "file"]] = {"image": "image", "audio": "audio"}
 _ERRORS = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
@@ -57,7 +61,7 @@ def recognises(path: str, headers: Mapping[str, str]) -> bool:
     )
 
 
-def auxiliary(method: str, path: str) -> Json | None:
+def auxiliary(method: str, path: str, body: Any = None, store: Store | None = None) -> Json | None:
     if method == "POST" and _target(path)[1] == "countTokens":
         return {"totalTokens": common.COUNTED_TOKENS}
     if common.lists_models(method, path):
@@ -82,6 +86,15 @@ def error(status: int, message: str) -> Json:
     return {"error": {"code": status, "message": message, "status": name}}
 
 
+def overflow() -> Json:
+    size, limit = common.OVERFLOWING, common.WINDOW
+    return error(400, f"The input token count ({size}) exceeds the maximum number of tokens allowed ({limit}).")
+
+
+def carries_raw(request: ModelRequest, call: Call) -> bool:
+    return False
+
+
 def _field(parent: Any, name: str) -> Any:
     """A field under its camelCase or its snake_case name; the API takes both."""
     fields = mapping(parent)
@@ -94,7 +107,7 @@ def _repeated(parent: Any, name: str) -> Any:
     return [value] if isinstance(value, dict) else value
 
 
-def parse(path: str, body: Any) -> ModelRequest:
+def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
     body = common.require_object(body)
     model, method = _target(path)
     config = _field(body, "generationConfig")
@@ -133,16 +146,27 @@ def _messages(contents: list[Json]) -> tuple[Message, ...]:
             Message(
                 "assistant" if content.get("role") == "model" else "user",
                 _text(content),
-                calls=tuple(map(_id, calls)),
-                results=tuple(_id(_take_call(result, waiting) or result) for result in results),
-                output=common.lines(_output(result.get("response")) for result in results),
+                reasoning=common.text_of([part for part in parts if part.get("thought")]),
+                media=tuple(_media(content)),
+                tool_calls=tuple(common.past_call(c.get("id"), c.get("name"), c.get("args")) for c in calls),
+                tool_results=tuple(_result(result, _take_call(result, waiting)) for result in results),
             )
         )
     return tuple(messages)
 
 
-def _id(function: Json) -> str:
-    return id_of(function.get("id"), function.get("name"))
+def _media(content: Json) -> Iterator[Media]:
+    for part in mappings(_repeated(content, "parts")):
+        if blob := mapping(_field(part, "inlineData") or _field(part, "fileData")):
+            mime, url = string(_field(blob, "mimeType")), _field(blob, "fileUri")
+            yield common.media(_MEDIA.get(mime.partition("/")[0], "file"), mime, blob.get("data"), url)
+
+
+def _result(result: Json, call: Json | None) -> Result:
+    """The API's convention is that a failed call's response has the key `error`."""
+    named, response = call or result, result.get("response")
+    failed = bool(mapping(response).get("error"))
+    return Result(id_of(named.get("id"), named.get("name")), _output(response), failed, tuple(_media(result)))
 
 
 def _take_call(result: Json, waiting: list[Json]) -> Json | None:
@@ -163,7 +187,8 @@ def _output(response: Any) -> str:
 
 
 def _tool(function: Json) -> Tool:
-    return Tool(function["name"], _schema(_field(function, "parametersJsonSchema") or function.get("parameters")))
+    schema = _schema(_field(function, "parametersJsonSchema") or function.get("parameters"))
+    return common.function_tool(function, schema)
 
 
 def _schema(given: Any) -> Json:

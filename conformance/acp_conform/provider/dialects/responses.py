@@ -1,30 +1,33 @@
-"""OpenAI Responses, over HTTP. Nothing is stored, so a request's history is only what its `input` spells out."""
+"""OpenAI Responses, over HTTP.
 
-from collections.abc import Iterator, Mapping, Sequence
+The API is stateful. Unless a request says `store: false`, its input and its reply are kept, and a later request may
+name them by `previous_response_id` or by an `item_reference` in place of sending them again.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from acp_conform.provider.api import Call, Finish, Message, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
+from acp_conform.provider.api import Call, Finish, ModelRequest, Part, Store, Stream, Text, Thought, Tool, Usage
 from acp_conform.provider.dialects import _common as common
-from acp_conform.provider.dialects._common import Json, id_of, mapping, mappings, sse, string, text_of
+from acp_conform.provider.dialects import _responses_input as reader
+from acp_conform.provider.dialects._common import Json, mapping, sse, text_of
 
 NAME = "responses"
 USAGE_OPTIONAL = True
 
 _INCOMPLETE = {"max_tokens": "max_output_tokens", "refusal": "content_filter"}
 _SYSTEM_ROLES = ("system", "developer")
-_CUSTOM_SCHEMA = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
 
 error = common.openai_error
-auxiliary = common.openai_auxiliary
 
 
-@dataclass(frozen=True)
-class _Offered(Tool):
-    """A tool, with what a call to it must repeat. A custom tool takes free text, shown as one argument, `input`."""
+@dataclass(frozen=True, kw_only=True)
+class _StoredRequest(ModelRequest):
+    """A request whose reply is to be kept, after its own `items`."""
 
-    namespace: str = ""
-    custom: bool = False
+    items: list[Json]
+    store: Store
 
 
 def serves(path: str) -> bool:
@@ -35,54 +38,55 @@ def recognises(path: str, headers: Mapping[str, str]) -> bool:
     return "/responses/" in common.route(path)
 
 
-def parse(path: str, body: Any) -> ModelRequest:
+def auxiliary(method: str, path: str, body: Any = None, store: Store | None = None) -> Json | None:
+    if method == "POST" and common.route(path).endswith("/responses/input_tokens"):
+        return {"object": "response.input_tokens", "input_tokens": common.COUNTED_TOKENS}
+    if method == "POST" and common.route(path).endswith("/responses/compact"):
+        return _compacted(reader.items(common.require_object(body), store or {}))
+    return common.openai_auxiliary(method, path)
+
+
+def _compacted(items: list[Json]) -> Json:
+    """The user's messages are kept, and one opaque item stands for all the rest."""
+    output = []
+    for index, item in enumerate(item for item in items if item.get("role") == "user"):
+        content = item.get("content")
+        parts = [{"type": "input_text", "text": content}] if isinstance(content, str) else content
+        output.append({"id": f"msg_kept_{index}", "type": "message", "status": "completed"} | item | {"content": parts})
+    output.append({"id": "cmp_1", "type": "compaction", "encrypted_content": common.SIGNATURE})
+    envelope = {"id": "resp_compacted", "object": "response.compaction", "created_at": common.CREATED}
+    return envelope | {"output": output, "usage": _usage(Usage(common.COUNTED_TOKENS, 1))}
+
+
+def overflow() -> Json:
+    message = "Your input exceeds the context window of this model. Please adjust your input and try again."
+    return common.openai_overflow(message, "input")
+
+
+def carries_raw(request: ModelRequest, call: Call) -> bool:
+    return not _tool_of(request, call).builtin
+
+
+def _tool_of(request: ModelRequest, call: Call) -> Tool:
+    return next((tool for tool in request.tools if tool.name == call.name), Tool(call.name, {}))
+
+
+def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
     body = common.require_object(body)
-    given = body.get("input")
-    items = [{"role": "user", "content": given}] if isinstance(given, str) else common.require_objects(given, "input")
+    items = reader.items(body, store or {})
     system = [body.get("instructions"), *(item.get("content") for item in items if item.get("role") in _SYSTEM_ROLES)]
-    return ModelRequest(
-        model=common.require_string(body, "model"),
+    request = ModelRequest(
+        model=common.openai_model(path, body),
         stream=body.get("stream") is True,
         system=common.lines(map(text_of, system)),
-        messages=_messages(items),
-        tools=tuple(tool for holder in (body, *items) for tool in _tools(holder)),
+        messages=reader.messages(items),
+        tools=tuple(tool for holder in (body, *items) for tool in reader.tools(holder)),
         structured=mapping(mapping(body.get("text")).get("format")).get("type") in ("json_object", "json_schema")
         or mapping(body.get("tool_choice")).get("type") in ("function", "custom"),
     )
-
-
-def _tools(holder: Json) -> Iterator[Tool]:
-    for entry in mappings(holder.get("tools")):
-        grouped = entry.get("type") == "namespace"
-        namespace = string(entry.get("name")) if grouped else ""
-        for tool in mappings(entry.get("tools")) if grouped else [entry]:
-            custom = tool.get("type") == "custom"
-            if (name := string(tool.get("name"))) and (custom or tool.get("type") == "function"):
-                yield _Offered(name, _CUSTOM_SCHEMA if custom else mapping(tool.get("parameters")), namespace, custom)
-
-
-def _messages(items: list[Json]) -> tuple[Message, ...]:
-    """The conversation. One reply comes back as several items, which are joined into one message."""
-    messages: list[Message] = []
-    for message in filter(None, map(_message, items)):
-        if messages and messages[-1].role == message.role == "assistant":
-            last = messages[-1]
-            messages[-1] = Message("assistant", common.lines([last.text, message.text]), last.calls + message.calls)
-        else:
-            messages.append(message)
-    return tuple(messages)
-
-
-def _message(item: Json) -> Message | None:
-    kind = item.get("type") or "message"
-    if kind in ("function_call", "custom_tool_call"):
-        return Message("assistant", calls=(id_of(item.get("call_id"), item.get("name")),))
-    if kind in ("function_call_output", "custom_tool_call_output"):
-        result = id_of(item.get("call_id"), item.get("name"))
-        return Message("user", results=(result,), output=text_of(item.get("output")))
-    if kind == "message" and item.get("role") in ("user", "assistant"):
-        return Message(item["role"], text_of(item.get("content")))
-    return None
+    if store is None or body.get("store") is False:
+        return request
+    return _StoredRequest(**vars(request), items=items, store=store)
 
 
 def _content(part: Text | Thought) -> Json:
@@ -122,6 +126,8 @@ class _Stream:
         self._sequence = -1
         self._output: list[Json] = []
         self._open: Text | Thought | None = None
+        if isinstance(request, _StoredRequest):
+            request.store[f"resp_{reply_id}"] = list(request.items)
 
     def start(self) -> bytes:
         response = self._response("in_progress")
@@ -175,16 +181,17 @@ class _Stream:
         }
 
     def _call(self, call: Call, *, complete: bool) -> bytes:
-        offered = (tool for tool in self._request.tools if isinstance(tool, _Offered) and tool.name == call.name)
-        tool = next(offered, _Offered(call.name, {}))
-        if tool.custom:
+        tool = _tool_of(self._request, call)
+        if tool.builtin:
+            return self._close() + self._builtin_call(tool.builtin, call, complete=complete)
+        if tool.freeform:
             prefix, kind, field = "ctc", "custom_tool_call", "input"
-            value, cut = string(call.arguments.get("input")), ""
+            value, cut = common.free_text(call), ""
         else:
             prefix, kind, field = "fc", "function_call", "arguments"
             value, cut = common.arguments(call), common.cut_arguments(call)
         item = {"type": kind, "status": "in_progress", "call_id": call.id, "name": call.name, field: ""}
-        if tool.namespace:
+        if isinstance(tool, reader.NamespacedTool):
             item["namespace"] = tool.namespace
         events = self._close() + self._add(prefix, item)
         events += self._item_event(f"response.{kind}_{field}.delta", delta=value if complete else cut)
@@ -192,6 +199,20 @@ class _Stream:
             events += self._item_event(f"response.{kind}_{field}.done", name=call.name, **{field: value})
             events += self._done({field: value, "status": "completed"})
         return events
+
+    def _builtin_call(self, tool: str, call: Call, *, complete: bool) -> bytes:
+        """The item is announced empty, and has its arguments once it is done."""
+        given = dict(call.arguments)
+        empty: Json
+        if tool == "shell":
+            prefix, field, empty = "sh", "action", {"commands": [], "timeout_ms": None, "max_output_length": None}
+        elif tool == "local_shell":
+            prefix, field, empty = "lsh", "action", {"type": "exec", "command": [], "env": {}}
+        else:
+            prefix, field = "apc", "operation"
+            empty = {"type": given.get("type", "create_file"), "path": ""} | ({"diff": ""} if "diff" in given else {})
+        events = self._add(prefix, {"type": f"{tool}_call", "status": "in_progress", "call_id": call.id, field: empty})
+        return events + self._done({field: empty | given, "status": "completed"}) if complete else events
 
     def _begin(self, empty: Text | Thought) -> bytes:
         self._open = empty
@@ -219,6 +240,9 @@ class _Stream:
 
     def _done(self, changes: Json) -> bytes:
         self._output[-1] |= changes
+        if isinstance(self._request, _StoredRequest):
+            self._request.store[f"resp_{self._id}"].append(self._output[-1])
+            self._request.store[self._output[-1]["id"]] = [self._output[-1]]
         return self._event("response.output_item.done", output_index=len(self._output) - 1, item=self._output[-1])
 
     def _part_event(self, step: str, part: Text | Thought) -> bytes:
