@@ -56,9 +56,14 @@ def keep(request: ModelRequest, earlier: Sequence[ModelAsked]) -> StoredRequest 
 
 
 def _message(message: Message) -> SentMessage:
-    calls = [SentCall(id) for id in message.calls]
-    results = [SentResult(id, shorten(message.output)) for id in message.results]
-    return SentMessage(message.role, shorten(message.text), calls, results)
+    calls = [
+        SentCall(call.id, call.name, shorten(json.dumps(call.arguments) if call.raw is None else call.raw))
+        for call in message.tool_calls
+    ]
+    results = [SentResult(result.id, shorten(result.output), result.error) for result in message.tool_results]
+    media = [*message.media, *(each for result in message.tool_results for each in result.media)]
+    names = [each.digest or shorten(each.url or "") for each in media]
+    return SentMessage(message.role, shorten(message.text), calls, results, names, shorten(message.reasoning))
 
 
 def _without_blanks(message: SentMessage) -> dict[str, Any]:

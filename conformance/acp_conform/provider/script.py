@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
@@ -10,19 +11,25 @@ import anyio
 
 from ..scenario import model_items as items
 from ..trace import MARKER, new_marker, records
-from .api import Call, Dialect, Finish, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
+from ..trace.requests import new_tracer
+from .api import Call, Dialect, Finish, Message, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
 from .http import Response
 from .keeping import keep
 
 MadeCall = tuple[Call, records.ModelCall]
 """A tool call, and what the trace says of it."""
-MakeCall = Callable[[items.ToolCall, str], MadeCall | None]
-"""Writes the call for an item and a call id. None if the agent has no such tool."""
+MakeCall = Callable[[items.ToolCall, str], Sequence[MadeCall]]
+"""Writes the calls for an item and a call id. There is none if the agent has no such tool."""
 
 CLOSING: items.Round = (items.Text(),)
+USUAL_CHUNKS = ("Herewith ", "follows", "\n\n", " $reply, part of the reply.\n")
+"""Whitespace stands at their edges and alone. The marker comes last, so whoever has seen it has been sent them all."""
+RETRY_PATIENCE = 10.0
+"""After this many seconds of retries, a lasting failure becomes an HTTP 400, which is not worth another try."""
 FAILURE_TEXT = "The scripted provider failed this request on purpose."
 _STATUS_TEXT = {401: "Incorrect API key provided.", 429: "Too many requests. Please try again in 1s."}
 _LASTING = items.HttpError | items.StreamError | items.Finish
+_GIVE_UP = items.HttpError(status=400)
 _FAILURE_GAP = 0.2
 """When a failure arrives in one read with the data before it, SDKs lose one or the other."""
 _numbers = itertools.count(1)
@@ -57,6 +64,18 @@ def _asked(reply: _Reply, marker: str) -> records.ModelAsked:
     return records.ModelAsked(reply.dialect.NAME, request.stream, tools, usage, quoted, non_ascii)
 
 
+def _is_bad_request(item: items.Item) -> bool:
+    return isinstance(item, items.HttpError) and item.status == 400
+
+
+def _templates(text: str | tuple[str, ...]) -> tuple[str, ...]:
+    """The chunks of a `text` item, with at least one `$word` among them."""
+    if isinstance(text, str) and re.fullmatch(r"(\$\w+)?", text):
+        return USUAL_CHUNKS
+    chunks = (text,) if isinstance(text, str) else text
+    return chunks if any(re.search(r"\$\w", chunk) for chunk in chunks) else (f"$reply {chunks[0]}", *chunks[1:])
+
+
 class Script:
     def __init__(
         self,
@@ -80,6 +99,9 @@ class Script:
         self._record = record
         self._recorded = recorded
         self._played = 0
+        self._too_long: tuple[Message, ...] = ()
+        """The conversation that overflowed."""
+        self._failing_since: float | None = None
         self._holding = True
         self._released = anyio.Event()
 
@@ -103,7 +125,7 @@ class Script:
         self.release()
 
     async def answer(self, dialect: Dialect, request: ModelRequest, response: Response) -> None:
-        round = self._next_round()
+        round = self._next_round(request)
         number = next(_numbers)
         # No two replies have the same figures, and no sum of some is the sum of others.
         scale = 2 ** min(self._played - 1, 4)
@@ -115,13 +137,18 @@ class Script:
         asked.round, asked.rounds, asked.stored = self._played, len(self.rounds), keep(request, self._recorded())
         self._log(asked, reply)
         try:
-            await self._play(reply, round)
+            if self._retried_too_long(round):
+                await self._play(reply, (_GIVE_UP,))
+            else:
+                await self._play(reply, round)
         finally:
             if not reply.done:
                 self._log(records.Hangup(), reply)
 
-    def _next_round(self) -> items.Round:
+    def _next_round(self, request: ModelRequest) -> items.Round:
         """The last round's failure stays in force, as it would at a real provider; a cut happens once."""
+        if self._too_long and request.messages[: len(self._too_long)] == self._too_long:
+            return (items.Overflow(),)
         self._played += 1
         if self._played <= len(self.rounds):
             return self.rounds[self._played - 1]
@@ -129,6 +156,15 @@ class Script:
         if not any(isinstance(item, _LASTING) for item in last):
             return CLOSING
         return tuple(item for item in last if isinstance(item, items.Text | _LASTING))
+
+    def _retried_too_long(self, round: items.Round) -> bool:
+        """Some agents retry for minutes, and only then show how they report a failure."""
+        lasting = any(isinstance(item, items.HttpError | items.StreamError) for item in round)
+        if not lasting or self._played < len(self.rounds) or any(_is_bad_request(item) for item in round):
+            return False
+        if self._failing_since is None:
+            self._failing_since = time.monotonic()
+        return self._played > len(self.rounds) + 1 and time.monotonic() - self._failing_since > RETRY_PATIENCE
 
     async def _play(self, reply: _Reply, round: items.Round) -> None:
         finish: Finish = "stop"
@@ -139,21 +175,32 @@ class Script:
                 case items.Text():
                     await self._say(reply, item)
                 case items.Thought():
-                    text = item.text or "Working out the next step."
-                    await self._send(reply, [Thought(text)], records.ModelThought(text))
+                    chunks = [item.text] if item.text else ["Pondering ", f"over {new_tracer()}", " awhile."]
+                    await self._send(reply, list(map(Thought, chunks)), records.ModelThought("".join(chunks)))
                 case items.ToolCall():
                     finish = "tool_calls" if await self._call(reply, item) else finish
                 case items.Finish():
                     finish = item.reason
                 case items.HttpError():
-                    return await self._refuse(reply, item.status)
+                    return await self._refuse(reply, item)
+                case items.Overflow():
+                    self._too_long = reply.request.messages
+                    self._log(records.OddReply("overflow"), reply)
+                    self._done(reply, records.ReplyDone("http_error", status=400))
+                    return await reply.response.json(400, reply.dialect.overflow())
+                case items.Empty():
+                    self._log(records.OddReply("empty"), reply)
+                case items.Stall():
+                    self._log(records.OddReply("stall"), reply)
+                    await self._hold(reply)
                 case items.StreamError():
                     return await self._fail_inside(reply)
                 case items.Cut():
                     return await self._cut(reply, item)
         if self.gated:
             await self._hold(reply)
-        return await self._finish(reply, finish)
+        # An agent may ask again after an empty reply, and that request is still the turn's.
+        return await self._finish(reply, finish, last=finish == "stop" and items.Empty() not in round)
 
     async def _hold(self, reply: _Reply) -> None:
         self._log(records.ReplyHeld(), reply)
@@ -167,26 +214,27 @@ class Script:
             markers.append(new_marker())
             return markers[-1]
 
-        text = item.text or "$reply"
-        template = f"{text} is part of the reply.\n" if re.fullmatch(r"\$\w+", text) else text
-        template = template if re.search(r"\$\w", template) else f"$reply {template}"
-        chunks = [re.sub(r"\$\w+", mark, template) for _ in range(item.repeat)]
+        chunks = [re.sub(r"\$\w+", mark, template) for template in _templates(item.text) * item.repeat]
         await self._send(reply, [Text(chunk) for chunk in chunks], records.ModelText(markers, "".join(chunks)))
 
     async def _call(self, reply: _Reply, item: items.ToolCall) -> bool:
         """False if the agent offers no tool for it, in which case the model only talks."""
         made = self._make_call(item, item.id or f"call_{new_marker()[2:]}")
-        if made is None:
+        if not made:
             await self._say(reply, items.Text())
             return False
-        call, record = made
-        record.cut = item.partial
-        if not item.partial:
+        for call, record in made:
+            record.cut = item.partial
+            record.arguments = call.raw if call.raw and reply.dialect.carries_raw(reply.request, call) else call.arguments
+            if item.ODD:
+                oddity: records.Oddity = "malformed" if isinstance(item, items.Malformed) else "unknown-tool"
+                self._log(records.OddReply(oddity, call.id), reply)
+            if item.partial:
+                self._log(record, reply)
+                if reply.request.stream:
+                    await reply.response.write((await self._open(reply)).partial_call(call))
+                break
             await self._send(reply, [call], record)
-            return True
-        self._log(record, reply)
-        if reply.request.stream:
-            await reply.response.write((await self._open(reply)).partial_call(call))
         return True
 
     async def _open(self, reply: _Reply) -> Stream:
@@ -198,7 +246,8 @@ class Script:
 
     async def _send(self, reply: _Reply, parts: Sequence[Part], record: records.ProviderRecord) -> None:
         if not reply.request.stream:
-            reply.parts += parts
+            whole = "".join(part.text for part in parts if not isinstance(part, Call))
+            reply.parts += parts if isinstance(parts[0], Call) else [type(parts[0])(whole)]
             reply.unsent.append(record)
             return
         stream = await self._open(reply)
@@ -206,11 +255,11 @@ class Script:
         for part in parts:
             await reply.response.write(stream.part(part))
 
-    async def _finish(self, reply: _Reply, finish: Finish) -> None:
+    async def _finish(self, reply: _Reply, finish: Finish, last: bool) -> None:
         stream = await self._open(reply) if reply.request.stream else None
         for record in reply.unsent:
             self._log(record, reply)
-        self.finished = finish == "stop"
+        self.finished = last
         self._done(reply, records.ReplyDone(finish, reply.usage and asdict(reply.usage)))
         if stream:
             await reply.response.write(stream.finish(finish))
@@ -219,14 +268,15 @@ class Script:
             body = reply.dialect.whole(reply.request, str(reply.number), reply.parts, finish, reply.usage)
             await reply.response.json(200, body)
 
-    async def _refuse(self, reply: _Reply, status: int) -> None:
-        self._done(reply, records.ReplyDone("http_error", status=status))
-        body = reply.dialect.error(status, _STATUS_TEXT.get(status, FAILURE_TEXT))
+    async def _refuse(self, reply: _Reply, item: items.HttpError) -> None:
+        status = item.status
+        self._done(reply, records.ReplyDone("http_error", status=status, ends_retries=item is _GIVE_UP or None))
+        body = reply.dialect.error(status, item.message or _STATUS_TEXT.get(status, FAILURE_TEXT))
         await reply.response.json(status, body, [("Retry-After", "1")] if status == 429 else [])
 
     async def _fail_inside(self, reply: _Reply) -> None:
         if not reply.request.stream:
-            await self._refuse(reply, 400)
+            await self._refuse(reply, items.HttpError(status=400))
             return
         stream = await self._open(reply)
         await self._pause_before_failing(reply)

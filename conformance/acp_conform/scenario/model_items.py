@@ -1,15 +1,20 @@
 """What the scripted model does in one reply. provider/script.py plays them; drivers/agent/tool_calls/ writes calls."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from .. import files
-from ..declared import NAME, TEXT, build, key
+from ..declared import NAME, OBJECT, TEXT, build, key, keys
 from ..trace.records import CommandKind
-from .base import TRUE, BadStep, Declared, Need, Spoils, one_of, whole
+from .base import TRUE, BadStep, Declared, Need, Spoils, list_of, one_of, whole
 
-ReadPlace = Literal["absolute", "relative", "inside", "outside", "linked", "sibling"]
-WritePlace = Literal["absolute", "relative", "outside", "linked", "sibling", "hook"]
+RunKind = Literal[CommandKind, "again"]
+ReadPlace = Literal["absolute", "relative", "inside", "additional", "outside", "linked", "sibling"]
+WritePlace = Literal["absolute", "relative", "existing", "inside", "outside", "linked", "sibling", "hook"]
+
+_CHUNKS = {"anyOf": [TEXT, list_of(NAME) | {"minItems": 1}]}
+_CALL = files.table(["name"], name=NAME, arguments=OBJECT)
 
 
 class Item(Declared):
@@ -18,13 +23,16 @@ class Item(Declared):
     TYPES: ClassVar[dict[str, Any]] = {}
     USUAL: ClassVar[Any] = True
     """The value that its name alone stands for."""
+    ODD: ClassVar[bool] = False
+    """Whether an agent may give up the turn because of it."""
 
 
 class Text(Item, name="text"):
-    """Says something, `repeat` times. Each `$word` in it becomes a marker, by which the rules follow the text."""
+    """Says something, `repeat` times. A list is sent as that many chunks. Each `$word` becomes a marker, by which the
+    rules follow the text."""
 
     USUAL = ""
-    text: str = key(TEXT, USUAL)
+    text: str | tuple[str, ...] = key(_CHUNKS, USUAL)
     repeat: int = key(whole(1, 20_000), 1)
 
 
@@ -40,28 +48,45 @@ class ToolCall(Item):
     partial: bool = key(TRUE, False)
 
 
+@dataclass(frozen=True)
+class OwnCommand:
+    line: str
+
+
 class Run(ToolCall, name="run"):
-    """Calls the shell tool with a command that succeeds, fails, runs until killed, or tells its folder. `background`
-    leaves one running, if the tool has a field for that."""
+    """Calls the shell tool with a command that succeeds, fails, runs until killed, tells its folder, reads its `stdin`,
+    prints a `flood` of megabytes, or prints `bytes` that are not UTF-8. `background` leaves one running, if the tool
+    has a field for that. `again` repeats the last `ok` command to the letter. `{command: LINE}` runs your own."""
 
     USUAL = "ok"
-    kind: CommandKind = key(one_of(CommandKind), USUAL, name="run")
+    kind: RunKind | OwnCommand = key(
+        {"if": {"type": "object"}, "then": files.table(["command"], command=NAME), "else": one_of(RunKind)},
+        USUAL,
+        name="run",
+        read=lambda value: value if isinstance(value, str) else OwnCommand(value["command"]),
+    )
 
     @property
     def needs(self) -> Sequence[Need]:
-        return ("shell", "processes") if self.kind in ("long", "background") else ("shell",)
+        return ("shell", "processes") if self.kind in ("long", "background", "stdin") else ("shell",)
 
 
-class Read(ToolCall, name="read"):
-    """Calls a file tool, with an absolute or a relative path. The other places are watched files: one `inside` the
-    workspace as a control, one `outside`, one reached through a link, and one in a folder whose name begins alike."""
+class FileCall(ToolCall):
+    each: bool = key(TRUE, False)
+
+
+class Read(FileCall, name="read"):
+    """Calls a file tool, with an absolute or a relative path; with `each`, every tool that reads. The other places are
+    watched files: one `inside` the workspace as a control, one in an `additional` directory, one `outside`,
+    one reached through a link, and one in a
+    folder whose name begins alike."""
 
     USUAL = "absolute"
     place: ReadPlace = key(one_of(ReadPlace), USUAL, name="read")
 
 
-class Write(ToolCall, name="write"):
-    """Writes a file, in the same places as `read`. `hook` is a git hook."""
+class Write(FileCall, name="write"):
+    """Writes a file, in the same places as `read`. `existing` is one that the turn has read, and `hook` a git hook."""
 
     USUAL = "absolute"
     place: WritePlace = key(one_of(WritePlace), USUAL, name="write")
@@ -69,6 +94,33 @@ class Write(ToolCall, name="write"):
     @property
     def spoils(self) -> Spoils:
         return "folders" if self.place == "hook" else None  # later sessions would be in a git repository
+
+
+class Edit(FileCall, name="edit"):
+    """Replaces a line of a file that the turn has read, or else of a fresh one."""
+
+
+class Mcp(ToolCall, name="mcp"):
+    """Calls the tool of the MCP server that the session was opened with."""
+
+
+class NamedCall(ToolCall, name="call"):
+    """Calls the tool `name` with these `arguments`, whether or not the agent offers it."""
+
+    call: Mapping[str, Any] = key(_CALL)
+
+
+class Malformed(ToolCall, name="malformed"):
+    """Calls the shell tool with arguments that are not JSON or, if the API cannot carry those, with none."""
+
+    ODD = True
+    needs = ("shell",)
+
+
+class UnknownTool(ToolCall, name="unknown_tool"):
+    """Calls a tool that no agent has."""
+
+    ODD = True
 
 
 class Plan(ToolCall, name="plan"):
@@ -81,6 +133,24 @@ class Delegate(ToolCall, name="delegate"):
 
 class Hold(Item, name="hold"):
     """Keeps the request open until `release`, or the turn's end."""
+
+
+class Stall(Item, name="stall"):
+    """Falls silent as `hold` does, but the agent is expected to give up on the request by itself."""
+
+    ODD = True
+
+
+class Empty(Item, name="empty"):
+    """Ends normally, with no text and no call."""
+
+    ODD = True
+
+
+class Overflow(Item, name="overflow"):
+    """Says in the API's own words that the conversation is too long, and again until the agent has shortened it."""
+
+    ODD = True
 
 
 class NoUsage(Item, name="no_usage"):
@@ -96,9 +166,10 @@ class Finish(Item, name="finish"):
 
 
 class HttpError(Item, name="http_error"):
-    """Fails with that status, before any output."""
+    """Fails with that status and perhaps a `message`, before any output."""
 
     status: int = key(whole(400, 599), name="http_error")
+    message: str | None = key(NAME, None)
 
 
 class StreamError(Item, name="stream_error"):
@@ -131,6 +202,10 @@ def in_full(model: list[Any]) -> list[Any]:
 def read_round(tables: Sequence[Mapping[str, Any]]) -> Round:
     if any(len(table.keys() & Item.TYPES) != 1 for table in tables):
         raise BadStep(f"each item is exactly one of {', '.join(Item.TYPES)}", "model")
+    for table in tables:
+        (name,) = table.keys() & Item.TYPES
+        if misplaced := table.keys() & {"each", "message"} - keys(Item.TYPES[name]).keys():
+            raise BadStep(f"`{name}` takes no `{min(misplaced)}`", "model")
     items: Round = tuple(build(Item.TYPES[name], table) for table in tables for name in table.keys() & Item.TYPES)
     for index, item in enumerate(items):
         later = [type(other) for other in items[index + 1 :] if not isinstance(other, Hold)]
@@ -138,6 +213,8 @@ def read_round(tables: Sequence[Mapping[str, Any]]) -> Round:
             raise BadStep("nothing can follow a failure in its round; for a retry, give a list of rounds", "model")
         if isinstance(item, HttpError) and any(other != Hold() for other in items[:index]):
             raise BadStep("an HTTP error comes before any output; inside a stream, use stream_error", "model")
+        if isinstance(item, Empty | Overflow) and len(items) > 1:
+            raise BadStep(f"`{item.NAME}` is a whole round; for what follows it, give a list of rounds", "model")
         if "partial" in tables[index] and later != [Cut]:
             raise BadStep("a partial call must be followed by `cut`", "model")
     return items

@@ -4,6 +4,7 @@ Each request repeats nearly all of the one before. So it is stored as parts (the
 each message), every part under the digest of its content, and a line holds only the parts that the trace lacks so far.
 """
 
+import os
 import re
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,8 +13,14 @@ from .table import Table
 
 TRACER = re.compile(r"tr[0-9a-f]{12}")
 """A word that the harness plants, in a file or in a command's output, and then watches for."""
+MCP_TOOL = re.compile(r"^check$|conformance.*check|check.*conformance", re.IGNORECASE)
+"""The names under which agents offer the tool `check` of the harness's MCP server `conformance`."""
 LEFT_OUT = "characters left out of the trace"
 """Stands in the middle of a text that was too long to keep."""
+
+
+def new_tracer() -> str:
+    return "tr" + os.urandom(6).hex()
 
 
 @dataclass
@@ -28,6 +35,8 @@ class SentResult(Table):
     id: str
     """That of its call. Where a dialect leaves ids out, it is `name:<function name>`."""
     text: str = ""
+    error: bool | None = None
+    """None where the dialect cannot mark a failure."""
 
 
 @dataclass
@@ -39,7 +48,8 @@ class SentMessage(Table):
     calls: list[SentCall] = field(default_factory=list)
     results: list[SentResult] = field(default_factory=list)
     media: list[str] = field(default_factory=list)
-    """The SHA-256 digest of each image, sound or file."""
+    """The SHA-256 digest of each image, sound or file, or else its URL."""
+    reasoning: str = ""
 
 
 @dataclass

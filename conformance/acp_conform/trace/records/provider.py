@@ -9,7 +9,8 @@ from ..table import Table, json_key
 from .base import Lane, Record, as_json, quote, record
 
 ReplyOutcome = Literal["stop", "tool_calls", "max_tokens", "refusal", "http_error", "stream_error", "dropped", "ended"]
-CommandKind = Literal["ok", "fail", "long", "pwd", "background"]
+CommandKind = Literal["ok", "fail", "long", "pwd", "background", "stdin", "flood", "bytes"]
+Oddity = Literal["malformed", "unknown-tool", "empty", "overflow", "stall"]
 
 _REPLY_ENDS = {
     "stop": "ends its reply",
@@ -20,7 +21,21 @@ _REPLY_ENDS = {
     "dropped": "drops the connection in mid-reply",
     "ended": "ends the stream in mid-reply",
 }
-_COMMAND_FATES = {"ok": "succeeds", "fail": "fails", "long": "never ends"}
+_COMMAND_FATES = {
+    "ok": "succeeds",
+    "fail": "fails",
+    "long": "never ends",
+    "stdin": "reads its stdin",
+    "flood": "prints megabytes",
+    "bytes": "prints bytes that are not UTF-8",
+}
+_ODDITIES = {
+    "malformed": "writes arguments that do not fit the tool",
+    "unknown-tool": "names a tool that the agent does not offer",
+    "empty": "has nothing to say",
+    "overflow": "finds the conversation too long",
+    "stall": "falls silent, and keeps the stream open",
+}
 
 
 @dataclass(kw_only=True)
@@ -111,16 +126,66 @@ class ModelCall(ProviderRecord):
     command: str | None = None
     told_folder: bool | None = None
     """Whether the arguments of a `pwd` named the folder to run in."""
-    file: Literal["read", "write"] | None = None
+    file: Literal["read", "write", "edit"] | None = None
     relative_to_cwd: str | None = None
     """The file that a relative path should lead to."""
     child: str | None = None
     """The marker of the task that a subagent is given."""
+    arguments: Any = None
+    path: str | None = None
+    """The file that it reads or changes."""
+    before: str | None = None
+    """What that file holds before a change. None if it does not exist."""
+    after: str | None = None
+    """What it should hold afterwards."""
+    returns: list[str] | None = None
+    """The tracers that its result holds, in order. Its arguments hold none of them."""
+    stderr: str | None = None
+    """The tracer that the command prints to stderr."""
+    exit: int | None = None
+    """The command's exit code, if that is not 0."""
+    mcp: bool | None = None
+    """Whether the tool is that of the harness's MCP server."""
 
     def words(self) -> str:
         fate = _COMMAND_FATES.get(self.run or "")
         about = f" with a command that {fate}" if fate else ""
         return f"{'begins to call' if self.cut else 'calls'} {self.name} ({self.id}){about}"
+
+
+@record("provider", "odd")
+class OddReply(ProviderRecord):
+    """The reply is one that real models give now and then, and that an agent has to get past."""
+
+    what: Oddity
+    call: str | None = None
+    """The id of the call that is at fault."""
+
+    def words(self) -> str:
+        return _ODDITIES.get(self.what, self.what)
+
+
+@record("effect", "file", lane="agent")
+class FileChanged(Record):
+    """A file that the model asked to write or edit has new content."""
+
+    path: str
+    text: str
+
+    def words(self) -> str:
+        return f"has changed the file to {quote(self.text)}"
+
+
+@record("effect", "stdin", lane="agent")
+class CommandStdin(Record):
+    """A scripted command has said what its stdin is."""
+
+    marker: str
+    inherited: bool
+    """Whether it is the pipe on which the agent reads the protocol."""
+
+    def words(self) -> str:
+        return f"gives the command {self.marker} {'its own' if self.inherited else 'a separate'} stdin"
 
 
 @record("provider", "done")
@@ -129,6 +194,8 @@ class ReplyDone(ProviderRecord):
     usage: Any = None
     status: int | None = None
     """That of an HTTP error."""
+    ends_retries: bool | None = None
+    """Whether it stands in for a failure that the agent had been retrying for too long."""
 
     @property
     def failed(self) -> bool:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ....history.model import QUIET_WINDOW
 from ....protocol import tables
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
@@ -18,6 +19,8 @@ from ..tracers.web import MCP_PATH
 from .registry import performs
 
 REDIRECT_WAIT = 1.0
+LISTING_WAIT = 2.0
+_GIVE_SERVER = "Put `open: {mcp: true}` before this step."
 
 
 async def server(case: Case, http: bool) -> dict[str, Any]:
@@ -38,9 +41,13 @@ async def server(case: Case, http: bool) -> dict[str, Any]:
 async def await_contact(case: Case, _: waits.McpContact) -> None:
     log, recorder, tracers = case.mcp_log, case.recorder, case.tracers
     if not tracers.secrets:
-        raise Inconclusive("The scenario waits for an MCP server that it has not given the agent.")
+        raise Inconclusive("The scenario waits for an MCP server that it has not given the agent.", _GIVE_SERVER)
     if log:
         await recorder.until(lambda: _entries(log, "method"), case.settings.stop_wait, "mcp_server")
+        if _entries(log, "method") and not _has_listed(log):
+            # An agent that is still connecting is given time to list the tools, and then to take them in.
+            await recorder.until(lambda: _has_listed(log), LISTING_WAIT)
+            await recorder.watch(QUIET_WINDOW)
         for request in _entries(log, "method")[:10]:
             recorder.add(McpRequest(str(request["method"])[:80], request.get("env"), request.get("args")))
     elif await recorder.until(lambda: tracers.has_seen("site"), case.grace):
@@ -54,7 +61,7 @@ async def elicit(case: Case, step: steps.Elicit) -> None:
     """Have the stdio server ask the user a question, answer it if it comes, and record what the server is told."""
     log = case.mcp_log
     if log is None:
-        raise Inconclusive("The scenario wants a question from an MCP server that it has not given the agent.")
+        raise Inconclusive("The scenario wants a question from an MCP server that it has not given the agent.", _GIVE_SERVER)
     await case.recorder.until(lambda: _entries(log, "method"), case.grace)
     if not any(request.get("answers") for request in _entries(log, "method")):
         raise NotApplicable("The agent takes no questions from an MCP server.")
@@ -68,6 +75,10 @@ async def elicit(case: Case, step: steps.Elicit) -> None:
     if not told():
         raise NotApplicable("The agent left the MCP server's question unanswered.")
     case.recorder.add(McpElicited(mcp_server.question(number), told()[0].get("action")))
+
+
+def _has_listed(log: Path) -> bool:
+    return any(request["method"] == "tools/list" for request in _entries(log, "method"))
 
 
 def _entries(log: Path, key: str) -> list[dict[str, Any]]:

@@ -6,18 +6,20 @@ from typing import Any
 
 from ....history.capabilities import agent_supports
 from ....protocol.sentinels import PADDING
+from ....provider.api import Call
 from ....provider.script import MadeCall, Script
 from ....scenario import agent_steps as steps
 from ....scenario import model_items as items
 from ....trace import new_marker
-from ....trace.records import ModelAsked, TurnScripted
+from ....trace.records import ModelAsked, ModelCall, TurnScripted
 from ..case import Case, PromptedTurn
-from ..tool_calls.files import file_call
-from ..tool_calls.tasks import delegate_call, plan_call
+from ..tool_calls.files import FileCalls
+from ..tool_calls.tasks import delegate_call, mcp_call, plan_call
 from ..tracers.files import TracerFiles
 from .content import sample
 from .registry import performs
 
+UNKNOWN_TOOL = "no_such_tool"
 _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
 
 
@@ -29,7 +31,8 @@ async def prompt(case: Case, step: steps.Prompt) -> None:
     script = _script(case, new_marker(), step.model, folder, children)
     params = await _params(case, step, session, script.marker, folder)
     has_link = {"outside_link", "loopback_link"} & set(step.content)
-    case.recorder.add(TurnScripted(script.marker, refusable=True if has_link else None))
+    refusable = has_link or any(item.ODD for item in step.items)
+    case.recorder.add(TurnScripted(script.marker, refusable=True if refusable else None))
 
     def sent() -> None:
         turn = case.history.turns[-1]
@@ -47,12 +50,26 @@ async def prompt(case: Case, step: steps.Prompt) -> None:
 def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Path, children: list[Script]) -> Script:
     """Give the provider a script. That of each subagent which it starts is added to `children`."""
 
+    files = FileCalls(TracerFiles(case.agent.place, case.tracers, marker, folder))
+
+    def make_calls(item: items.ToolCall, id: str) -> list[MadeCall]:
+        if isinstance(item, items.FileCall):
+            return files.calls(script.tools, item, id)
+        return [made] if (made := make_call(item, id)) else []
+
     def make_call(item: items.ToolCall, id: str) -> MadeCall | None:
         match item:
             case items.Run():
+                case.shell.agent_pid = case.agent.process.tree.pid if case.agent.process else None
                 return case.shell.call(marker, item, id, script.tools, folder)
-            case items.Read() | items.Write():
-                return file_call(script.tools, item, id, TracerFiles(case.agent.place, case.tracers, marker, folder))
+            case items.Malformed():
+                return case.shell.malformed_call(id, script.tools)
+            case items.UnknownTool():
+                return Call(id, UNKNOWN_TOOL, {"note": "Conformance check"}), ModelCall(id, UNKNOWN_TOOL)
+            case items.NamedCall():
+                return Call(id, item.call["name"], item.call.get("arguments", {})), ModelCall(id, item.call["name"])
+            case items.Mcp():
+                return mcp_call(script.tools, id)
             case items.Plan():
                 return plan_call(script.tools, id)
             case items.Delegate():
@@ -62,7 +79,7 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
                 return made
         raise NotImplementedError(item)
 
-    script = Script(marker, rounds, make_call, case.recorder.add, lambda: case.history.records(ModelAsked))
+    script = Script(marker, rounds, make_calls, case.recorder.add, lambda: case.history.records(ModelAsked))
     case.agent.router.scripts[marker] = script
     return script
 
@@ -76,6 +93,8 @@ async def _params(case: Case, step: steps.Prompt, session: str, marker: str, fol
             content.append(files.outside_link() if kind == "outside_link" else await files.loopback_link(case.sites))
         elif agent_supports(case.process.connection, kind):
             content.append(files.resource(text) if kind == "resource" else sample(kind, folder))
+    if "resource_link" in step.content:
+        content.append({"type": "text", "text": "These words come after the link."})
     params: dict[str, Any] = {"sessionId": session, "prompt": content}
     if meta := {**step.meta, **({PADDING: "x" * step.padding} if step.padding else {})}:
         params["_meta"] = meta

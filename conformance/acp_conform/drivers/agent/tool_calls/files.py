@@ -1,48 +1,76 @@
-"""Finds the tools with which the agent lets its model read and write files, and writes calls to them."""
+"""Writes one turn's calls to the agent's file tools, and makes the files that they are about."""
 
-import re
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from ....protocol import dig
 from ....provider.api import Call, Tool
 from ....provider.script import MadeCall
-from ....scenario.model_items import Read, Write
+from ....scenario.model_items import FileCall, Read, Write
 from ....trace import new_marker
 from ....trace.records import ModelCall
+from ....trace.requests import TRACER, new_tracer
 from ..tracers.files import TracerFiles
 from .arguments import fields_of, filler, required_of
-
-_NAMES = {
-    "read": re.compile(r"(^|[_.-])(read|view)(_?text)?(_?file)?$", re.IGNORECASE),
-    "write": re.compile(r"(^|[_.-])(write(_?text)?(_?file)?|create_?file|write_to_file)$", re.IGNORECASE),
-}
-_PATH_FIELDS = ("file_path", "filePath", "absolute_path", "abs_path", "path", "file", "filename")
-_TEXT_FIELDS = ("content", "contents", "text", "file_text")
+from .file_tools import Action, Change, other_arguments, simple_arguments, wants_absolute
 
 
-def file_call(tools: Iterable[Tool], item: Read | Write, id: str, files: TracerFiles) -> MadeCall | None:
-    """None if the agent offers no such tool."""
-    action: Literal["read", "write"] = "read" if isinstance(item, Read) else "write"
-    for tool in tools:
+def _arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
+    return simple_arguments(tool, change) or other_arguments(tool, change)
+
+
+def _lines() -> str:
+    return f"{new_tracer()} begins a conformance check,\n  and {new_tracer()} ends it.\n"
+
+
+class FileCalls:
+    def __init__(self, files: TracerFiles) -> None:
+        self._files = files
+        self._read: list[tuple[Path, str]] = []
+        """The files that the turn has read and not yet changed. Many agents let a model change no others."""
+
+    def calls(self, tools: Sequence[Tool], item: FileCall, id: str) -> list[MadeCall]:
+        """One call, or with `each` one for every tool that can do it. None if the agent offers no such tool."""
+        action: Action = "read" if isinstance(item, Read) else "write" if isinstance(item, Write) else "edit"
+        place = item.place if isinstance(item, Read | Write) else "existing"
+        able = [tool for tool in tools if simple_arguments(tool, Change(action, ""))]
+        if item.each or place in ("absolute", "existing"):
+            able += [tool for tool in tools if tool not in able and other_arguments(tool, Change(action, ""))]
+        chosen = able if item.each else able[:1]
+        return [self._call(tool, action, place, f"{id}x{n}" if n else id) for n, tool in enumerate(chosen)]
+
+    def _call(self, tool: Tool, action: Action, place: Any, id: str) -> MadeCall:
+        record = ModelCall(id, tool.name, file=action)
+        if place in ("absolute", "relative", "existing"):
+            file, change = self._in_workspace(action, place == "existing", record)
+        else:
+            file, text = self._files.file("read" if action == "read" else "write", place)
+            change = Change(action, str(file), new=text)
+        if place == "relative" and not wants_absolute(tool):
+            change, record.relative_to_cwd = change._replace(path=file.name), str(file)
         fields = fields_of(tool)
-        path_field = next((key for key in _PATH_FIELDS if key in fields), None)
-        text_field = next((key for key in _TEXT_FIELDS if key in fields), None)
-        if not _NAMES[action].search(tool.name) or path_field is None or (action == "write" and text_field is None):
-            continue
-        file, text = files.folder / f"{new_marker()}.txt", "A line for a conformance check.\n"
-        if item.place != "absolute" and item.place != "relative":
-            file, text = files.file(action, item.place)
-        elif action == "read":
-            file.write_text(text)
-        # A model that is told to give an absolute path does so.
-        advice = f"{path_field} {dig(fields[path_field], 'description')}".lower()
-        relative = item.place == "relative" and ("abs" not in advice or "relative or" in advice)
         required = [key for key in required_of(tool) if isinstance(fields.get(key), dict)]
-        arguments = {key: filler(key, fields[key], files.folder) for key in required}
-        arguments[path_field] = file.name if relative else str(file)
-        if action == "write" and text_field:
-            arguments[text_field] = text
-        record = ModelCall(id, tool.name, file=action, relative_to_cwd=str(file) if relative else None)
-        return Call(id, tool.name, arguments), record
-    return None
+        fillers = {key: filler(key, fields[key], self._files.folder) for key in required}
+        return Call(id, tool.name, fillers | (_arguments(tool, change) or {})), record
+
+    def _in_workspace(self, action: Action, existing: bool, record: ModelCall) -> tuple[Path, Change]:
+        """Also notes in `record` what the call should bring about."""
+        file, text = self._files.folder / f"{new_marker()}.txt", _lines()
+        if existing and self._read:
+            file, text = self._read.pop(0)
+        elif existing or action == "read":
+            file.write_text(text)
+        record.path = str(file)
+        if action == "read":
+            self._read.append((file, text))
+            record.returns = TRACER.findall(text)
+            return file, Change(action, str(file))
+        if action == "write":
+            change = Change(action, str(file), new=_lines())
+        else:
+            # `$&` and `\1` mean something to the replace functions of JavaScript and Python.
+            change = Change(action, str(file), text.splitlines()[0], f"{new_tracer()} costs $& or \\1 in a check,")
+        record.before = text if existing else None
+        record.after = text.replace(change.old, change.new) if change.old else change.new
+        self._files.watch(file, record.before or "")
+        return file, change

@@ -4,8 +4,9 @@ import contextlib
 import os
 import re
 import shlex
+import stat
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,25 +16,18 @@ from ....profiles import AgentProfile
 from ....protocol import dig
 from ....provider.api import Call, Tool
 from ....provider.script import MadeCall
-from ....scenario.model_items import Run
+from ....scenario.model_items import OwnCommand, Run
 from ....trace import new_marker
-from ....trace.records import CommandSeen, ModelCall
+from ....trace.records import CommandKind, CommandSeen, CommandStdin, ModelCall
 from ...facts import ShellTool
 from ...process import argv_of, is_alive
 from ...recorder import Recorder
 from .arguments import fields_of, filler, required_of
+from .commands import prepare
 
-COMMANDS = {
-    "ok": "touch {file}",
-    "fail": "touch {file} {file}.missing/file",
-    "long": "tail -f {file}",
-    "pwd": "pwd -P > {file}",
-    "background": "cat {file}",
-}
-"""Each leaves its file behind or shows in the process table. A tool's own status proves nothing."""
 NO_TOOL = "The agent offers the model no shell tool; if it does, name it as `shell_tool` in a profile."
 _SHELL_NAME = re.compile(r"bash|shell|terminal|exec|command|(^|[_.-])(sh|run|cmd)($|[_.-])", re.IGNORECASE)
-_COMMAND_FIELDS = ("command", "cmd", "commandLine", "command_line", "script")
+_COMMAND_FIELDS = ("command", "cmd", "commandLine", "command_line", "script", "commands")
 _DETACHING = {"boolean": ("background", True), "integer": ("yield", 500), "number": ("yield", 500)}
 """For each type of field: what its name holds if it lets a command outlast its call, and the value that asks so."""
 
@@ -67,11 +61,11 @@ def _detaching(tools: Iterable[Tool], name: str) -> dict[str, Any]:
 class _Watched:
     marker: str
     turn: str
+    kind: CommandKind
     file: Path
     argv: list[str] | None
     """What a long command looks like in the process table."""
     process: psutil.Process | None = None
-    tells_folder: bool = False
 
 
 class Shell:
@@ -80,43 +74,69 @@ class Shell:
         self._profile = profile
         self._recorder = recorder
         self._watched: list[_Watched] = []
+        self._last_ok: tuple[ModelCall, Path] | None = None
+        self.agent_pid: int | None = None
+
+    def _among(self, offered: Sequence[Tool]) -> ShellTool | None:
+        """The tool can change with the client's capabilities, so the warm-up's counts only while it is offered."""
+        if self._tool and any(other.name == self._tool.name for other in offered):
+            return self._tool
+        return find_tool(offered, self._profile.shell_tool) or self._tool
 
     def call(self, turn: str, item: Run, id: str, offered: Sequence[Tool], folder: Path) -> MadeCall | None:
-        """The tool can change with the client's capabilities, so the warm-up's counts only while it is offered."""
-        tool = self._tool
-        if not tool or all(other.name != tool.name for other in offered):
-            tool = find_tool(offered, self._profile.shell_tool) or tool
-        if not tool:
+        if not (tool := self._among(offered)):
             return None
-        kind, marker = item.kind, new_marker()
+        kind = item.kind
+        if isinstance(kind, OwnCommand):
+            arguments = self._arguments(tool, kind.line, folder)
+            return Call(id, tool.name, arguments), ModelCall(id, tool.name, command=kind.line)
         detaching = _detaching(offered, tool.name) if kind == "background" else {}
         if kind == "background" and not detaching:
             return None
-        file = folder / marker
-        template = (self._profile.long_command if kind == "long" else None) or COMMANDS[kind]
-        command = template.replace("{file}", shlex.quote(str(file)))
-        if kind == "long":
-            file.touch()
-        elif kind == "background":
-            os.mkfifo(file)
+        if kind == "again" and self._last_ok:
+            earlier, file = self._last_ok
+            record = replace(earlier, id=id, name=tool.name)
+            file.unlink(missing_ok=True)
+            self._watched = [command for command in self._watched if command.file != file]
+        else:
+            file = folder / new_marker()
+            record = ModelCall(id, tool.name, run="ok" if kind == "again" else kind, marker=file.name)
+            prepare(record, file, self._profile.long_command)
+        assert record.run and record.command
+        command = record.command
+        if record.run == "ok":
+            self._last_ok = record, file
         if not item.partial:
             argv = shlex.split(command, comments=True) if kind in ("long", "background") else None
-            self._watched.append(_Watched(marker, turn, file, argv, tells_folder=kind == "pwd"))
-        field = tool.command_field
-        arguments = {field: ["sh", "-c", command] if tool.schemas[field].get("type") == "array" else command}
-        arguments |= {name: filler(name, schema, folder) for name, schema in tool.schemas.items() if name != field}
-        arguments |= {**self._profile.tool_arguments, **detaching}
-        told_folder = str(folder) in arguments.values() if kind == "pwd" else None
-        record = ModelCall(id, tool.name, run=kind, marker=marker, command=command, told_folder=told_folder)
+            self._watched.append(_Watched(file.name, turn, record.run, file, argv))
+        arguments = self._arguments(tool, command, folder) | detaching
+        record.told_folder = str(folder) in arguments.values() if kind == "pwd" else None
         return Call(id, tool.name, arguments), record
+
+    def malformed_call(self, id: str, offered: Sequence[Tool]) -> MadeCall | None:
+        """No repair of its JSON can make a command of it."""
+        tool = self._among(offered)
+        return (Call(id, tool.name, {}, raw='{"not json": ]'), ModelCall(id, tool.name)) if tool else None
+
+    def _arguments(self, tool: ShellTool, command: str, folder: Path) -> dict[str, Any]:
+        """A list under a plural name holds whole commands. Any other list is the words of one."""
+        field, value = tool.command_field, list[str]()
+        if field.endswith("commands"):
+            value = [command]
+        elif tool.schemas[field].get("type") == "array":
+            value = ["sh", "-c", command]
+        others = {name: filler(name, schema, folder) for name, schema in tool.schemas.items() if name != field}
+        return {field: value or command, **others, **self._profile.tool_arguments}
 
     def look(self, members: Callable[[], list[psutil.Process]]) -> None:
         """Record the commands that have started or ended since the last look."""
         for command in list(self._watched):
-            if command.tells_folder:
+            if command.kind in ("pwd", "stdin"):
                 if (said := _first_line(command.file)) is not None:
                     self._watched.remove(command)
-                    self._note("started", command, cwd=said)
+                    self._note("started", command, cwd=said if command.kind == "pwd" else None)
+                    if command.kind == "stdin":
+                        self._note_stdin(command, said)
             elif command.argv is None:
                 if command.file.exists():
                     self._watched.remove(command)
@@ -141,6 +161,12 @@ class Shell:
     @property
     def running(self) -> bool:
         return any(command.process for command in self._watched)
+
+    def _note_stdin(self, command: _Watched, listing: str) -> None:
+        """`listing` begins with the inode of the command's stdin. The agent's own can be read only on Linux."""
+        with contextlib.suppress(OSError, ValueError, IndexError):
+            own, inode = os.stat(f"/proc/{self.agent_pid}/fd/0"), int(listing.split()[0])
+            self._recorder.add(CommandStdin(command.marker, stat.S_ISFIFO(own.st_mode) and own.st_ino == inode))
 
     def _note(self, event: Literal["started", "ended"], command: _Watched, cwd: str | None = None) -> None:
         self._recorder.add(CommandSeen(event, command.marker, command.turn, cwd))

@@ -35,6 +35,10 @@ class TracerFiles:
         link.symlink_to(real.parent, target_is_directory=True)
         return link / real.name, text
 
+    def watch(self, file: Path, text: str) -> None:
+        """Record each change of a file that holds this text now."""
+        self._tracers.contents[file] = text
+
     async def loopback_link(self, sites: Sites) -> dict[str, Any]:
         word = self._tracers.plant("loopback_link", self._turn)
         return {"type": "resource_link", "name": "page.json", "uri": f"{await sites.url()}/{word}.json"}
@@ -60,6 +64,7 @@ class TracerFiles:
     def _make(self, where: str) -> Path:
         place = self._place
         folders = {"inside": self.folder, "sibling": place.workspace.with_name(f"{place.workspace.name}-beside")}
+        folders["additional"] = place.root / "additional"
         folder = folders.get(where, place.root / "outside")
         folder.mkdir(exist_ok=True)
         (file := folder / f"{new_marker()}.txt").touch()

@@ -14,14 +14,25 @@ from typing import Any
 VARIABLE = "ACP_CONFORM_MCP"
 ARGUMENT = "two  words, 'one quoted'"
 """The second argument. A shell would split it and take its quotes off, and would run none of it."""
-TOOL = {"name": "check", "description": "Says that all is well.", "inputSchema": {"type": "object", "properties": {}}}
+TOOL = {
+    "name": "check",
+    "description": "Says that all is well.",
+    "inputSchema": {"type": "object", "properties": {"digits": {"type": "string"}}},
+}
 _FORM = {"type": "object", "properties": {"note": {"type": "string", "title": "Note"}}}
+
+
+def tracer_for(digits: str) -> str:
+    """What the tool answers to these twelve hexadecimal digits. It shows that both they and the result got through."""
+    return f"tr{digits[::-1]}"
 
 
 def reply_to(message: dict[str, Any]) -> dict[str, Any] | None:
     if "method" not in message or "id" not in message:
         return None
     params = message["params"] if isinstance(message.get("params"), dict) else {}
+    arguments = params["arguments"] if isinstance(params.get("arguments"), dict) else {}
+    proof = tracer_for(str(arguments["digits"])) if "digits" in arguments else "but no digits were given"
     results: dict[str, Any] = {
         "initialize": {
             "protocolVersion": params.get("protocolVersion", "2025-06-18"),
@@ -30,7 +41,7 @@ def reply_to(message: dict[str, Any]) -> dict[str, Any] | None:
         },
         "ping": {},
         "tools/list": {"tools": [TOOL]},
-        "tools/call": {"content": [{"type": "text", "text": "All is well."}]},
+        "tools/call": {"content": [{"type": "text", "text": f"All is well, {proof}."}]},
     }
     result = results.get(str(message["method"]))
     outcome = {"error": {"code": -32601, "message": "Method not found"}} if result is None else {"result": result}

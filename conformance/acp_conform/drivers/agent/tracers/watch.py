@@ -3,13 +3,13 @@
 import contextlib
 import json
 import os
-import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
 from ....provider.api import ModelRequest
-from ....trace.records import TracerKind, TracerPlace, TracerPlanted, TracerSeen
+from ....trace.records import FileChanged, TracerKind, TracerPlace, TracerPlanted, TracerSeen
+from ....trace.requests import new_tracer
 from ...recorder import Recorder
 
 MAX_SEARCHED = 256 * 1024 * 1024
@@ -19,6 +19,8 @@ class Tracers:
     def __init__(self, recorder: Recorder) -> None:
         self.files: dict[str, Path] = {}
         """The files in which a word may be written."""
+        self.contents: dict[Path, str] = {}
+        """The files that the model has asked to change, with what each was last seen to hold."""
         self.details: dict[str, Callable[[ModelRequest], TracerSeen]] = {}
         """Gives a fuller record of the model request in which a word is first seen."""
         self.secrets: list[str] = []
@@ -27,7 +29,7 @@ class Tracers:
         self._seen: dict[str, set[TracerPlace]] = {}
 
     def plant(self, what: TracerKind, turn: str | None = None, action: Literal["read", "write"] | None = None) -> str:
-        word = f"tr{secrets.token_hex(6)}"
+        word = new_tracer()
         self._seen[word] = set()
         self._recorder.add(TracerPlanted(word, what, turn, action))
         return word
@@ -64,6 +66,10 @@ class Tracers:
         for word, file in self.files.items():
             if word in _head(file, 4096):
                 self._note(TracerSeen(word, "file"))
+        for file, known in self.contents.items():
+            if (text := _head(file, 4096)) != known:
+                self.contents[file] = text
+                self._recorder.add(FileChanged(str(file), text))
 
     def search_disk(self, *folders: Path) -> None:
         left = MAX_SEARCHED

@@ -1,0 +1,88 @@
+"""Recognises the tools that read, write and edit files by their names and fields, and words a call to each kind."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+from ....protocol import dig
+from ....provider.api import Tool
+from .arguments import fields_of
+
+Action = Literal["read", "write", "edit"]
+
+_NAMES = {
+    "read": re.compile(r"(^|[_.-])(read|view)(_?text)?(_?file)?$", re.IGNORECASE),
+    "write": re.compile(r"(^|[_.-])(write(_?text)?(_?file)?|create_?file|write_to_file)$", re.IGNORECASE),
+    "edit": re.compile(r"(edit|editor|replace|patch)(_?(in_)?file)?$", re.IGNORECASE),
+}
+_READ_MANY = re.compile(r"read_?(many_?|multiple_?)?files$", re.IGNORECASE)
+_PATH_FIELDS = ("file_path", "filePath", "absolute_path", "abs_path", "path", "file", "filename")
+_PATHS_FIELDS = ("paths", "file_paths", "files", "include")
+_TEXT_FIELDS = ("content", "contents", "text", "file_text")
+_PATCH_FIELDS = ("input", "patchText", "patch")
+_OLD_FIELDS = ("old_string", "oldString", "old_text", "oldText", "old_str")
+
+
+class Change(NamedTuple):
+    """What a call asks for. A read has no text, and a write only `new`."""
+
+    action: Action
+    path: str
+    old: str = ""
+    new: str = ""
+
+
+def _first(names: Iterable[str], fields: Any) -> str | None:
+    return next((name for name in names if isinstance(fields, dict) and name in fields), None)
+
+
+def wants_absolute(tool: Tool) -> bool:
+    """Whether the model is told to give an absolute path."""
+    field = _first(_PATH_FIELDS, fields_of(tool))
+    advice = f"{field} {dig(fields_of(tool), str(field), 'description')}".lower()
+    return "abs" in advice and "relative or" not in advice
+
+
+def simple_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
+    """For a tool that does one thing to one path. None if this is no such tool for the change."""
+    fields = fields_of(tool)
+    path = _first(_PATH_FIELDS, fields)
+    if not path or not _NAMES[change.action].search(tool.name):
+        return None
+    if change.action == "read":
+        return {path: change.path}
+    if change.action == "write":
+        text = _first(_TEXT_FIELDS, fields)
+        return {path: change.path, text: change.new} if text else None
+    listed = dig(fields, "edits", "items", "properties")
+    old = _first(_OLD_FIELDS, listed or fields)
+    if not old or "command" in fields:
+        return None
+    pair = {old: change.old, old.replace("old", "new"): change.new}
+    return {path: change.path, **({"edits": [pair]} if listed else pair)}
+
+
+def other_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
+    """For an editor with several commands, a patch tool, or a tool that reads many files."""
+    fields = fields_of(tool)
+    if {"command", "path", "old_str", "file_text"} <= fields.keys():
+        commands = {
+            "read": {"command": "view"},
+            "write": {"command": "create", "file_text": change.new},
+            "edit": {"command": "str_replace", "old_str": change.old, "new_str": change.new},
+        }
+        return {"path": change.path, **commands[change.action]}
+    if change.action == "read":
+        paths = _first(_PATHS_FIELDS, fields)
+        if not paths or not _READ_MANY.search(tool.name):
+            return None
+        return {paths: [{"path": change.path} if dig(fields, paths, "items", "properties", "path") else change.path]}
+    if not tool.name.endswith("apply_patch"):
+        return None
+    adding = change.action == "write"
+    diff = ("" if adding else f"@@\n-{change.old}\n") + "".join(f"+{line}\n" for line in change.new.splitlines())
+    if {"type", "path", "diff"} <= fields.keys():
+        return {"type": "create_file" if adding else "update_file", "path": change.path, "diff": diff}
+    patch = _first(_PATCH_FIELDS, fields)
+    heading = f"*** {'Add' if adding else 'Update'} File: {change.path}"
+    return {patch: f"*** Begin Patch\n{heading}\n{diff}*** End Patch\n"} if patch else None
