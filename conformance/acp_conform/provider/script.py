@@ -225,7 +225,9 @@ class Script:
             return False
         for call, record in made:
             record.cut = item.partial
-            record.arguments = call.raw if call.raw and reply.dialect.carries_raw(reply.request, call) else call.arguments
+            record.arguments = (
+                call.raw if call.raw and reply.dialect.carries_raw(reply.request, call) else call.arguments
+            )
             if item.ODD:
                 oddity: records.Oddity = "malformed" if isinstance(item, items.Malformed) else "unknown-tool"
                 self._log(records.OddReply(oddity, call.id), reply)

@@ -61,7 +61,9 @@ async def elicit(case: Case, step: steps.Elicit) -> None:
     """Have the stdio server ask the user a question, answer it if it comes, and record what the server is told."""
     log = case.mcp_log
     if log is None:
-        raise Inconclusive("The scenario wants a question from an MCP server that it has not given the agent.", _GIVE_SERVER)
+        raise Inconclusive(
+            "The scenario wants a question from an MCP server that it has not given the agent.", _GIVE_SERVER
+        )
     await case.recorder.until(lambda: _entries(log, "method"), case.grace)
     if not any(request.get("answers") for request in _entries(log, "method")):
         raise NotApplicable("The agent takes no questions from an MCP server.")

@@ -61,7 +61,7 @@ def _detaching(tools: Iterable[Tool], name: str) -> dict[str, Any]:
 class _Watched:
     marker: str
     turn: str
-    kind: CommandKind
+    kind: CommandKind | None
     file: Path
     argv: list[str] | None
     """What a long command looks like in the process table."""
@@ -102,8 +102,7 @@ class Shell:
             file = folder / new_marker()
             record = ModelCall(id, tool.name, run="ok" if kind == "again" else kind, marker=file.name)
             prepare(record, file, self._profile.long_command)
-        assert record.run and record.command
-        command = record.command
+        command = str(record.command)
         if record.run == "ok":
             self._last_ok = record, file
         if not item.partial:
