@@ -5,6 +5,7 @@ Usage: derive_schemas.py UNPACKED_PACKAGE OUTPUT_FOLDER. `nox -s schemas` fetche
 
 import json
 import sys
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,8 @@ def structure(schema: Any) -> Any:
 
 def main(package: Path, output: Path) -> None:
     manifest = json.loads((package / "package.json").read_text())
-    for version in ("v1", "v2"):
-        source = f"schema/{version}/schema.unstable.json"
+    for version, stable in product(("v1", "v2"), (False, True)):
+        source = f"schema/{version}/schema{'' if stable else '.unstable'}.json"
         schema = json.loads((package / source).read_text())
         head = {
             "$schema": schema["$schema"],
@@ -42,7 +43,8 @@ def main(package: Path, output: Path) -> None:
             f"{json.dumps(name)}:{json.dumps(structure(body), separators=(',', ':'))}"
             for name, body in schema["$defs"].items()
         )
-        (output / f"{version}.json").write_text(f'{json.dumps(head)[:-1]},\n"$defs":{{\n{definitions}\n}}}}\n')
+        target = output / f"{version}{'.stable' if stable else ''}.json"
+        target.write_text(f'{json.dumps(head)[:-1]},\n"$defs":{{\n{definitions}\n}}}}\n')
 
 
 if __name__ == "__main__":

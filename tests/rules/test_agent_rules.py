@@ -131,8 +131,8 @@ def test_a_reject_option_may_mean_stop():
     assert outcome("stop.spurious-cancel", asks(), ends("cancelled")) == "violated"
 
 
-def test_a_permission_request_announces_a_call_only_if_it_describes_it():
-    assert outcome("tool.announced", asks(title="run"), tool("failed")) == "passed"
+def test_a_permission_request_is_no_announcement():
+    assert outcome("tool.announced", asks(title="run"), tool("failed")) == "violated"
     assert outcome("tool.announced", asks(), tool("failed")) == "violated"
 
 

@@ -11,7 +11,10 @@ _V1 = {
     "load": ("loadSession",),
     "logout": ("auth", "logout"),
     "mcp-http": ("mcpCapabilities", "http"),
-    **{name: ("sessionCapabilities", name) for name in ("resume", "close", "list", "delete", "systemPrompt")},
+    **{
+        name: ("sessionCapabilities", name)
+        for name in ("resume", "close", "list", "delete", "systemPrompt", "additionalDirectories")
+    },
     "override": ("sessionCapabilities", "systemPrompt", "mode", "override"),
     **{name: ("promptCapabilities", name) for name in ("image", "audio")},
     "resource": ("promptCapabilities", "embeddedContext"),
@@ -19,7 +22,7 @@ _V1 = {
 _V2 = {
     "mcp": ("session", "mcp", "stdio"),
     "mcp-http": ("session", "mcp", "http"),
-    **{name: ("session", name) for name in ("delete", "systemPrompt")},
+    **{name: ("session", name) for name in ("delete", "systemPrompt", "additionalDirectories")},
     "override": ("session", "systemPrompt", "mode", "override"),
     **dict.fromkeys(("load", "resume", "close", "list"), ("session",)),
     **{name: ("session", "prompt", name) for name in ("image", "audio")},
@@ -45,6 +48,18 @@ def supports(greeting: Any, feature: str) -> bool:
 
 
 def handshake_of(connection: Connection) -> Call | None:
+    """The latest successful `initialize`, which is the one that counts."""
+    calls = reversed(connection.by_method.get("initialize", ()))
+    return next((call for call in calls if call.result is not None), None)
+
+
+def handshake_at(connection: Connection, at: At) -> Call | None:
+    """The one that counted at this place."""
+    calls = reversed(connection.by_method.get("initialize", ()))
+    return next((call for call in calls if call.result is not None and call.answer and call.answer.at <= at), None)
+
+
+def first_handshake(connection: Connection) -> Call | None:
     return next((call for call in connection.named("initialize") if call.result is not None), None)
 
 
@@ -55,7 +70,7 @@ def tested_handshakes(history: History) -> Iterator[tuple[Call, At]]:
     """
     for tested in history.records(HandshakeTested):
         connection = history.connections.get(tested.conn)
-        call = handshake_of(connection) if connection else None
+        call = first_handshake(connection) if connection else None
         is_first = call and call.connection.calls[0] is call
         if call and call.answer and is_first and dig(call.params, "protocolVersion") in VERSIONS:
             yield call, call.answer.at

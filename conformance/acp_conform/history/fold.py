@@ -1,20 +1,32 @@
 """The fold: takes records one at a time, pairs requests with responses, and hands the rest to the trackers."""
 
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Hashable, Iterable
 from math import isfinite
 from typing import Any
 
 from .. import jsonrpc
-from ..protocol import VERSIONS, Shape, dig, schemas
+from ..protocol import VERSIONS, Shape, cause_word, dig, schemas
 from ..trace import Line, Side
 from ..trace.records import Closed, Garbage, Header, Record, parse
+from .capabilities import handshake_of
 from .metadata import credential_in_update
 from .model import Answer, At, Call, Connection, Flaw, History
 from .provider import ScriptTracker
 from .turns import TurnTracker
 
 MAX_FLAWS = 20
-"""How many flaws of one kind are kept for each side. More would only repeat the finding."""
+"""How many flaws of one cause are kept for each side. More would only repeat the finding."""
+MAX_CAUSES = 200
+"""How many causes of one kind are kept for each side. A subject may invent any number of unknown methods."""
+_ENVELOPE_CAUSES = {
+    "it is not a JSON object": "not-an-object",
+    'it lacks "jsonrpc": "2.0"': "no-jsonrpc",
+    "its id is not a string, a number or null": "bad-id",
+    "its method is not a string": "bad-method",
+    "it has neither a method nor an id": "no-method-or-id",
+    "a response needs exactly one of result and error": "result-or-error",
+}
 PEER: dict[Side, Side] = {"agent": "client", "client": "agent"}
 
 
@@ -26,7 +38,9 @@ class Fold:
         self._script = ScriptTracker()
         self._turns = TurnTracker(self.history, self._script.attach)
         self._asked: dict[tuple[Connection, Side, Any], list[Call]] = {}
-        self._flaw_counts: dict[tuple[Side, str], int] = {}
+        self._flaw_counts: dict[tuple[Side, str], Counter[str]] = {}
+        self._explained: set[Hashable] = set()
+        self._unanswered: dict[tuple[Connection, Side, Any], deque[Call]] = {}
 
     def feed(self, line: int, record: Line) -> None:
         history = self.history
@@ -43,6 +57,7 @@ class Fold:
             if sender not in connection.spoke:
                 connection.spoke[sender] = at
             if type(message) is list and message and connection.version >= 2:
+                self._flaw(at, sender, "framing", "it is a batch, which v2 forbids", "batch", since=2)
                 for entry in message:
                     self._message(at, connection, sender, entry)
             else:
@@ -62,7 +77,9 @@ class Fold:
         sender = record.sender if record.sender in PEER else None
         if isinstance(record, Garbage):
             if sender:
-                self._flaw(record.at, sender, "framing", record.reason)
+                self._flaw(
+                    record.at, sender, "framing", record.reason, "not-utf8" if "UTF-8" in record.reason else "not-json"
+                )
             return
         earlier = self.history.by_type.setdefault(type(record), [])
         if isinstance(record, Header) and not earlier:
@@ -73,14 +90,17 @@ class Fold:
         else:
             self._script.take(record)
 
-    def _flaw(self, at: At, sender: Side, kind: Any, message: str) -> None:
-        count = self._flaw_counts[sender, kind] = self._flaw_counts.get((sender, kind), 0) + 1
-        if count <= MAX_FLAWS:
-            self.history.flaws.append(Flaw(at, sender, kind, message))
+    def _flaw(
+        self, at: At, sender: Side, kind: Any, message: str, cause: str, unstable: bool = False, since: int = 1
+    ) -> None:
+        counts = self._flaw_counts.setdefault((sender, kind), Counter())
+        if counts[cause] < MAX_FLAWS and (cause in counts or len(counts) < MAX_CAUSES):
+            counts[cause] += 1
+            self.history.flaws.append(Flaw(at, sender, kind, message, cause, unstable, since))
 
     def _message(self, at: At, connection: Connection, sender: Side, message: Any) -> None:
         if problem := jsonrpc.envelope_problem(message):
-            self._flaw(at, sender, "framing", problem)
+            self._flaw(at, sender, "framing", problem, _ENVELOPE_CAUSES.get(problem, "envelope"))
             if not isinstance(message, dict) or not jsonrpc.is_id(message.get("id")):
                 return
         method = message.get("method")
@@ -97,12 +117,13 @@ class Fold:
         kind = update.get("sessionUpdate") if type(update) is dict else None
         known = schemas(connection.version)
         name = known.update_definition(kind) if type(kind) is str else None
+        subject = f"session/update:{kind}" if name else "session/update"
         name = name or known.definition("session/update", "client", "Notification")
-        self._validate(at, connection, "agent", "session/update", name, params)
+        self._validate(at, connection, "agent", "session/update", subject, name, params)
         if type(kind) is str and type(update) is dict and type(session := params.get("sessionId")) is str:
             self._turns.update(at, connection, session, kind, update)
             if ("_meta" in params or "_meta" in update) and (found := credential_in_update(kind, params)):
-                self._flaw(at, "agent", "credential", found)
+                self._flaw(at, "agent", "credential", found, cause_word(found))
 
     def _call(self, call: Call) -> None:
         connection = call.connection
@@ -110,6 +131,7 @@ class Fold:
         connection.by_method.setdefault(call.method, []).append(call)
         if call.is_request:
             self._asked.setdefault((connection, call.sender, call.id), []).append(call)
+            self._unanswered.setdefault((connection, call.sender, call.id), deque()).append(call)
         if call.method == "initialize" and call.sender == "client":
             self._negotiate(connection, call.params)
         elif call.method == "$/cancel_request" and jsonrpc.is_id(target := dig(call.params, "requestId")):
@@ -131,30 +153,46 @@ class Fold:
         other: Shape = "Notification" if call.is_request else "Request"
         if name := known.definition(call.method, handler, shape):
             params = {} if call.params is None else call.params
-            self._validate(call.at, call.connection, call.sender, call.method, name, params)
+            self._validate(call.at, call.connection, call.sender, call.method, call.method, name, params)
         elif known.definition(call.method, handler, other):
             problem = f"{call.method} is a {other.lower()}, but was sent as a {shape.lower()}"
-            self._flaw(call.at, call.sender, "schema", problem)
+            self._flaw(call.at, call.sender, "schema", problem, f"{call.method}:as-{shape.lower()}", _is_unstable(call))
         elif call.method in known.methods:
-            self._flaw(call.at, call.sender, "schema", f"only the {handler} may send {call.method}")
+            self._flaw(
+                call.at,
+                call.sender,
+                "schema",
+                f"only the {handler} may send {call.method}",
+                f"{call.method}:wrong-side",
+                _is_unstable(call),
+            )
         elif not call.method.startswith("$/"):
-            self._flaw(call.at, call.sender, "unknown-method", call.method[:80])
+            self._flaw(
+                call.at, call.sender, "unknown-method", call.method[:80], f"unknown-method:{cause_word(call.method)}"
+            )
 
     def _response(self, answer: Answer, connection: Connection, sender: Side, id: Any) -> None:
-        asked = self._asked.get((connection, PEER[sender], id), [])
-        call = next((call for call in asked if call.answer is None), None)
-        if call is None:
+        key = (connection, PEER[sender], id)
+        asked, waiting = self._asked.get(key), self._unanswered.get(key)
+        if not waiting:
             # An error with a null id is how JSON-RPC answers a line that it could not read.
             provoked = answer.error is not None and (PEER[sender], "framing") in self._flaw_counts
             unreadable = id is None and (provoked or answer.code in (-32700, jsonrpc.INVALID_REQUEST))
             # A recording that starts in mid-conversation lacks the requests of its first responses.
             if not unreadable and (asked or any(connection.named("initialize"))):
                 what = "a second response to one request" if asked else "a response whose id matches no request"
-                self._flaw(answer.at, sender, "response", what)
+                self._flaw(answer.at, sender, "response", what, "second-response" if asked else "unknown-id")
             return
+        call = waiting.popleft()
+        if not waiting:
+            del self._unanswered[key]
         call.answer = answer
         if answer.error is not None:
-            self._validate(answer.at, connection, sender, f"the error for {call.method[:80]}", "Error", answer.error)
+            if call.method == "initialize" and (earlier := handshake_of(connection)):
+                self._negotiate(connection, earlier.result)  # A repeat that fails changes nothing.
+            self._validate(
+                answer.at, connection, sender, f"the error for {call.method[:80]}", "error", "Error", answer.error
+            )
         else:
             if call.method == "initialize":
                 self._negotiate(connection, answer.result)
@@ -163,15 +201,38 @@ class Fold:
             name = schemas(connection.version).definition(call.method, sender, "Response")
             if answer.result is not None or not (name and schemas(connection.version).accepts(name, {})):
                 # The specification's own examples answer with null where every field is optional.
-                self._validate(answer.at, connection, sender, f"the result of {call.method}", name, answer.result)
+                self._validate(
+                    answer.at,
+                    connection,
+                    sender,
+                    f"the result of {call.method}",
+                    f"{call.method}:result",
+                    name,
+                    answer.result,
+                )
         self._turns.answered(call, answer)
 
-    def _validate(self, at: At, connection: Connection, sender: Side, what: str, name: str | None, value: Any) -> None:
+    def _validate(
+        self, at: At, connection: Connection, sender: Side, what: str, subject: str, name: str | None, value: Any
+    ) -> None:
+        """`what` begins the message of each flaw, and `subject` its cause."""
         known = schemas(connection.version)
-        if name is None or known.accepts(name, value) or self._flaw_counts.get((sender, "schema"), 0) >= MAX_FLAWS:
+        if name is None or known.accepts(name, value):
             return
-        if problem := known.explain(name, value):
-            self._flaw(at, sender, "schema", f"{what}: {problem}")
+        # Explaining is slow, so a flood of messages that are wrong in the same way is explained once.
+        outline = (sender, connection.version, name, known.outline(value))
+        if outline in self._explained or len(self._flaw_counts.get((sender, "schema"), ())) >= MAX_CAUSES:
+            return
+        self._explained.add(outline)
+        stable = schemas(connection.version, stable=True)
+        binding = {problem.field for problem in stable.problems(name, value)} if stable.defines(name) else set()
+        for problem in known.problems(name, value):
+            cause = ":".join(filter(None, (subject, problem.field.removeprefix("update."), problem.fault)))
+            self._flaw(at, sender, "schema", f"{what}: {problem.message}", cause, problem.field not in binding)
+
+
+def _is_unstable(call: Call) -> bool:
+    return call.method not in schemas(call.connection.version, stable=True).methods
 
 
 def fold(records: Iterable[tuple[int, Line]]) -> History:

@@ -63,6 +63,8 @@ class KeptUpdate:
     """That of the message, tool call, terminal or session that it names."""
     where: str = ""
     """What held a relative path."""
+    since: int = 1
+    """The catalogue from which that place is searched."""
 
     @property
     def state(self) -> Any:
@@ -81,6 +83,10 @@ class Flaw:
     sender: Side
     kind: Literal["framing", "schema", "unknown-method", "response", "credential"]
     message: str
+    cause: str
+    """What tells it from other flaws of its kind: see `Finding.cause`. Likewise `unstable` and `since`."""
+    unstable: bool = False
+    since: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +149,8 @@ class Connection:
     """Each side's first message."""
     closed: dict[Side, At] = field(default_factory=dict)
     """Where each side stopped writing for good. The harness ending the agent counts as the client's close."""
+    activity: dict[str, list[tuple[At, bool]]] = field(default_factory=dict)
+    """For each session id, where it was opened (True), and where the client asked to close or delete it (False)."""
 
     def named(self, method: str) -> Iterator[Call]:
         return iter(self.by_method.get(method, ()))
@@ -168,6 +176,10 @@ class Update(NamedTuple):
     kind: Literal["message", "thought", "user", "tool"]
     text: str
     tool: Tool | None = None
+    id: str | None = None
+    """Its `messageId`."""
+    replaces: bool = False
+    """Whether it is one of v2's whole messages, which takes the place of what came before under its id."""
 
 
 @dataclass(eq=False, slots=True)
@@ -186,6 +198,11 @@ class Tool:
     terminals: set[str] = field(default_factory=set)
     updates: list[tuple[At, dict[str, Any]]] = field(default_factory=list)
     """Each update of it, as the agent sent it."""
+
+    @property
+    def first_announcement(self) -> At | None:
+        """Where v1's `tool_call` first came, which may be after other updates."""
+        return next((at for at, update in self.updates if update.get("sessionUpdate") == "tool_call"), None)
 
     def is_among(self, background: frozenset[str]) -> bool:
         return self.id in background or bool(self.terminals & background)
@@ -214,6 +231,18 @@ class Session:
     """What the protocol rules need of its updates, in order: see `history.updates`."""
     background: frozenset[str] = frozenset()
     """The ids of the tool calls and terminals that v2 lists as background work."""
+    lists_background: bool = False
+    """Whether the latest state had a list at all."""
+    last_listed: dict[str, At] = field(default_factory=dict)
+    kept_by_kind: dict[str, list[KeptUpdate]] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
+    """Those of either side that name it."""
+    retries: dict[Call, Turn] = field(default_factory=dict)
+    """The v2 prompts that only ask again about an earlier one, by its idempotency key."""
+
+    def lists_later(self, tool: Tool, at: At) -> bool:
+        """Whether the call, or its terminal, is listed as background work after this place."""
+        return any(self.last_listed.get(id, START) > at for id in (tool.id, *tool.terminals))
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,6 +254,7 @@ class End:
     error: Any = None
     usage: Any = None
     background: frozenset[str] = frozenset()
+    lists_background: bool = False
 
     def __str__(self) -> str:
         if self.stop_reason is not None:
@@ -348,6 +378,10 @@ class History:
     """Empty if the trace has none."""
     connections: dict[Any, Connection] = field(default_factory=dict)
     turns: list[Turn] = field(default_factory=list)
+    marked_turns: list[Turn] = field(default_factory=list)
+    """Those whose model the harness scripted."""
+    created: dict[str, Call] = field(default_factory=dict)
+    """The first `session/new` that gave each id."""
     flaws: list[Flaw] = field(default_factory=list)
     by_type: dict[type[Record], list[Record]] = field(default_factory=dict)
     last: At = field(default=START)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from .. import jsonrpc
 from ..protocol import dig
 from .model import At, Call, Exchange, History, Turn
+from .provider import unplayed_rounds
 from .services import failed_services, unaccepted_elicitations
 from .turns import permission_outcome
 
@@ -75,6 +76,13 @@ def failure_of(turn: Turn) -> Exchange | None:
     last = exchanges[-1] if exchanges else None
     in_time = last and last.failed and last.done and turn.open_at(last.done.at)
     return last if in_time and not interrupted(turn) else None
+
+
+def unplayed(turn: Turn) -> bool:
+    """Whether an undisturbed turn ended although its script had rounds left, and nothing had told it to stop."""
+    if turn.end is None or not unplayed_rounds(turn) or interrupted(turn) or was_refused(turn):
+        return False
+    return turn.exchanges[-1].outcome == "tool_calls"
 
 
 def blocked_at(turn: Turn, at: At) -> Proof | None:

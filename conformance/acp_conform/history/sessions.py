@@ -1,11 +1,12 @@
 """What the client asked about sessions, across all the agent processes of a trace."""
 
 import posixpath
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..protocol import dig, tables
-from .model import At, Call, History, Session, Turn
+from .model import At, Call, Connection, History, Session, Turn
 
 
 class Listing(NamedTuple):
@@ -49,14 +50,31 @@ def listings(history: History) -> list[Listing]:
 
 
 def creation_of(history: History, id: Any) -> Call | None:
-    made = (call for call in asked(history, "session/new") if id is not None and dig(call.result, "sessionId") == id)
-    return next(made, None)
+    return history.created.get(id) if isinstance(id, str) else None
+
+
+def activity_at(connection: Connection, id: Any, at: At) -> bool | None:
+    """True if the session was open on this connection, False if the client had asked to close or delete it since, and
+    None if the trace shows neither."""
+    events = connection.activity.get(id, []) if isinstance(id, str) else []
+    index = bisect_left(events, at, key=lambda event: event[0])
+    return events[index - 1][1] if index else None
+
+
+def was_closed(call: Call) -> bool:
+    """Whether it names a session that had been closed or deleted, and so is owed nothing but error -32002."""
+    return activity_at(call.connection, call.session_id, call.at) is False
+
+
+def was_deleted(history: History, call: Call) -> bool:
+    deletions = history.calls("session/delete")
+    return any(other.at < call.at and other.session_id == call.session_id and not other.refused for other in deletions)
 
 
 def finished_before(history: History, id: Any, at: At) -> Iterator[Turn]:
     """The harness's turns that had ended normally in this session, in any process."""
-    for turn in history.turns:
-        if turn.session.id != id or not turn.marker or turn.cancel or any(e.failed for e in turn.exchanges):
+    for turn in history.marked_turns:
+        if turn.session.id != id or turn.cancel or any(e.failed for e in turn.exchanges):
             continue
         if turn.end and turn.end.at < at and turn.end.stop_reason == "end_turn":
             yield turn

@@ -1,6 +1,7 @@
 """One turn tracker for agent runs, client runs and recordings, in v1 and v2."""
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, Literal
 
 from ..protocol import dig, tables
@@ -19,6 +20,7 @@ TEXT_UPDATES: dict[str, Literal["message", "thought", "user"]] = {
 }
 TOOL_UPDATES = ("tool_call", "tool_call_update", "tool_call_content_chunk")
 REPLAYING = ("session/load", "session/resume")
+_OPENING = ("session/new", "session/fork", *REPLAYING)
 
 
 def text_of(content: Any) -> str:
@@ -37,6 +39,7 @@ class TurnTracker:
         self._newest: dict[Session, Turn] = {}
         self._replay: dict[Session, list[Update]] = {}
         self._active: set[Session] = set()
+        self._keyed: dict[tuple[str, str], Turn] = {}
 
     def _session(self, connection: Connection, id: str, introduced: At | None) -> Session:
         session = connection.sessions.get(id)
@@ -50,26 +53,40 @@ class TurnTracker:
         if not isinstance(id, str):
             return
         session = self._session(call.connection, id, call.at if call.sender == "agent" else None)
+        session.calls.append(call)
+        if call.sender == "client" and call.method in ("session/close", "session/delete"):
+            call.connection.activity.setdefault(id, []).append((call.at, False))
         if call.sender == "agent":
             if call.method == "session/request_permission":
                 self._permission(session, call)
         elif call.method == "session/prompt" and call.is_request:
-            if first_attempt(session, call):
-                return
-            turn = self._newest[session] = Turn(session, call, text_of(dig(call.params, "prompt")))
-            session.turns.append(turn)
-            if others := self._open[session]:
-                turn.overlapped = others[-1].overlapped = True  # The earlier ones are marked already.
-            self._open[session].append(turn)
-            self._history.turns.append(turn)
-            self._on_turn(turn)
+            self._prompt(session, call)
         elif call.method in ("session/cancel", "session/close"):
-            for turn in self._open[session]:
-                turn.cancel = turn.cancel or call
+            for turn in takewhile(lambda turn: turn.cancel is None, reversed(self._open[session])):
+                turn.cancel = call
         elif call.method in REPLAYING and call.is_request:
             self._replay[session] = session.replays[call] = []
             if not self._open[session]:
                 self._newest.pop(session, None)
+
+    def _prompt(self, session: Session, call: Call) -> None:
+        key = dig(call.params, "idempotencyKey") if session.connection.version >= 2 else None
+        first = self._keyed.get((session.id, key)) if isinstance(key, str) else None
+        # A prompt that another process never answered may or may not have been inserted.
+        if first and not first.prompt.refused and (first.session is session or first.prompt.answer):
+            session.retries[call] = first
+            return
+        turn = self._newest[session] = Turn(session, call, text_of(dig(call.params, "prompt")))
+        if key and isinstance(key, str):
+            self._keyed[session.id, key] = turn
+        session.turns.append(turn)
+        if others := self._open[session]:
+            turn.overlapped = others[-1].overlapped = True  # The earlier ones are marked already.
+        self._open[session].append(turn)
+        self._history.turns.append(turn)
+        self._on_turn(turn)
+        if turn.marker:
+            self._history.marked_turns.append(turn)
 
     def _permission(self, session: Session, call: Call) -> None:
         described = permission_subject(call)
@@ -90,6 +107,12 @@ class TurnTracker:
 
     def answered(self, call: Call, answer: Answer) -> None:
         id = call.session_id
+        if call.sender == "client" and call.method in _OPENING and answer.error is None:
+            opened = id if call.method in REPLAYING else dig(answer.result, "sessionId")
+            if isinstance(opened, str):
+                call.connection.activity.setdefault(opened, []).append((answer.at, True))
+                if call.method == "session/new":
+                    self._history.created.setdefault(opened, call)
         session = call.connection.sessions.get(id) if isinstance(id, str) else None
         if session is None:
             return
@@ -114,7 +137,9 @@ class TurnTracker:
         replay = self._replay.get(session)
         turn = self._current(session) if replay is None else None
         if role := TEXT_UPDATES.get(kind):
-            entry = Update(at, role, text_of(update.get("content")))
+            message_id = given if type(given := update.get("messageId")) is str else None
+            replaces = not kind.endswith("_chunk") and "content" in update
+            entry = Update(at, role, text_of(update.get("content")), None, message_id, replaces)
         elif kind in TOOL_UPDATES and isinstance(update.get("toolCallId"), str):
             tool = self._tool(at, session, turn, kind, update, replaying=replay is not None)
             entry, turn = Update(at, "tool", "", tool), tool.turn
@@ -140,6 +165,8 @@ class TurnTracker:
             finished = known.status_at()[1] in FINAL_STATUSES
             if v1:
                 again = kind == "tool_call" and (known.turn is not turn or (finished and status not in FINAL_STATUSES))
+                if again and known.turn is turn and not known.first_announcement:
+                    again = update.get("title") != known.title  # The same call, announced late.
             else:
                 retitled = update.get("title") not in (None, known.title)
                 again = finished and retitled and status in ("pending", "in_progress")
@@ -169,9 +196,12 @@ class TurnTracker:
                 tool.terminals.add(terminal)
 
     def _state(self, at: At, session: Session, update: dict[str, Any]) -> None:
+        if update.get("state") in ("running", "requires_action", "idle"):
+            session.lists_background = isinstance(update.get("background"), list)
         if "background" in update:
             listed = (item.get("toolCallId") or item.get("terminalId") for item in tables(update["background"]))
             session.background = frozenset(id for id in listed if isinstance(id, str))
+            session.last_listed.update(dict.fromkeys(session.background, at))
         state = update.get("state")
         if state in ("running", "requires_action"):
             if session not in self._active:
@@ -182,18 +212,30 @@ class TurnTracker:
             self._active.add(session)
         elif state == "idle":
             self._active.discard(session)
-            end = End(at, update.get("stopReason"), update.get("error"), update.get("usage"), session.background)
+            end = End(
+                at,
+                update.get("stopReason"),
+                update.get("error"),
+                update.get("usage"),
+                session.background,
+                session.lists_background,
+            )
             for turn in [turn for turn in self._open[session] if turn.running]:
                 self._end(turn, end)
 
 
 def first_attempt(session: Session, call: Call) -> Turn | None:
     """The turn that a v2 prompt only asks about again, by its idempotency key."""
-    key = dig(call.params, "idempotencyKey")
-    if not key or session.connection.version < 2:
-        return None
-    earlier = (turn for turn in session.turns if turn.prompt.at < call.at and turn.prompt.result is not None)
-    return next((turn for turn in earlier if dig(turn.prompt.params, "idempotencyKey") == key), None)
+    return session.retries.get(call)
+
+
+def may_forget(session: Session, first: Turn, retry: Call) -> bool:
+    """Whether the session was restored between a prompt and its retry, with no replay to show that it kept it."""
+    restores = [call for call in session.replays if first.prompt.at < call.at < retry.at]
+    if not restores and first.session is session:
+        return False
+    id = dig(first.prompt.result, "messageId")
+    return not any(update.id == id for call in restores for update in session.replays[call])
 
 
 def permission_subject(call: Call) -> dict[str, Any]:

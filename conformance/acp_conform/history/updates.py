@@ -5,14 +5,20 @@ A kept update's `kind` is the update's own kind, or `user`, `relative_path`, `na
 """
 
 import ntpath
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Any
 
 from ..protocol import dig, tables
-from .model import At, History, KeptKind, KeptUpdate, Session
+from .model import At, Call, History, KeptKind, KeptUpdate, Session
 
 _WHOLE = {"state_update", "config_option_update", "replay_complete", "usage_update", "current_mode_update"}
-GATED = {
+UNSTABLE_GATES = {
+    "prompt_suggestions_update": ("session", "promptSuggestions"),
+    "cursor_update": ("session", "cursors"),
+}
+GATED: dict[str, tuple[str, ...]] = {
+    **UNSTABLE_GATES,
     "notice": ("session", "notices"),
     **dict.fromkeys(("compaction_update", "compaction_summary_chunk"), ("session", "compaction")),
     **dict.fromkeys(("plan_update", "plan_removed"), ("plan",)),
@@ -32,8 +38,8 @@ KINDS = {*_WHOLE, *GATED, *_USER, *_TOOL, "terminal_update"}
 
 
 def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring: bool) -> None:
-    def add(name: str, body: dict[str, Any] | None = None, id: Any = None, where: str = "") -> None:
-        session.kept.append(KeptUpdate(at, name, body or {}, restoring, id, where))
+    def add(name: str, body: dict[str, Any] | None = None, id: Any = None, where: str = "", since: int = 1) -> None:
+        _store(session, KeptUpdate(at, name, body or {}, restoring, id, where, since))
 
     if kind in _TOOL:
         if "locations" in update or ("content" in update and not _is_plain(update)):
@@ -41,14 +47,18 @@ def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring:
                 add(name, id=id)
             if relative_paths(update):
                 add("relative_path", where="a tool call")
+            elif any_relative(*(change.get("oldPath") for change in _changes(update))):
+                add("relative_path", where="a tool call", since=2)
         if update.get("name"):
             add("named", id=update.get("toolCallId"))
     elif kind in _WHOLE:
-        session.kept.append(KeptUpdate(at, kind, update))
+        _store(session, KeptUpdate(at, kind, update))
     elif kind in _USER:
         add("user", id=update.get("messageId"))
     elif kind == "terminal_update":
         add(kind, {"exitStatus": update.get("exitStatus")}, update.get("terminalId"))
+        if any_relative(update.get("cwd")):
+            add("relative_path", where=f"a {kind}", since=2)
     else:
         if kind in _FACTS or kind not in session.latest:
             add(kind, {key: update.get(key) for key in _FACTS.get(kind, ())})
@@ -56,8 +66,22 @@ def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring:
             add("relative_path", where=f"a {kind}")
 
 
+def _store(session: Session, update: KeptUpdate) -> None:
+    session.kept.append(update)
+    session.kept_by_kind.setdefault(update.kind, []).append(update)
+
+
 def kept_updates(session: Session, kind: KeptKind) -> list[KeptUpdate]:
-    return [update for update in session.kept if update.kind == kind]
+    """The session's own list: do not change it."""
+    return session.kept_by_kind.get(kind, [])
+
+
+def kept_during(session: Session, kind: KeptKind, call: Call) -> list[KeptUpdate]:
+    """Those that came while a request was open."""
+    updates = kept_updates(session, kind)
+    first = bisect_right(updates, call.at, key=lambda update: update.at)
+    last = bisect_left(updates, call.answer.at, key=lambda update: update.at) if call.answer else len(updates)
+    return updates[first:last]
 
 
 def sessions_of(history: History) -> Iterator[Session]:
@@ -88,6 +112,10 @@ def _content(call: dict[str, Any]) -> list[dict[str, Any]]:
     return [content] if type(content) is dict else tables(content)
 
 
+def _changes(call: dict[str, Any]) -> list[dict[str, Any]]:
+    return [change for item in _content(call) if item.get("type") == "diff" for change in tables(item.get("changes"))]
+
+
 def _is_plain(call: dict[str, Any]) -> bool:
     """Most updates carry only output, which names no path, terminal or session."""
     return all(item.get("type") == "content" for item in _content(call))
@@ -105,6 +133,6 @@ def links(call: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def relative_paths(call: dict[str, Any]) -> list[str]:
     """Among a tool call's locations and diffs."""
     diffs = [item for item in _content(call) if item.get("type") == "diff"]
-    places = [*tables(call.get("locations")), *diffs, *(change for d in diffs for change in tables(d.get("changes")))]
+    places = [*tables(call.get("locations")), *diffs, *_changes(call)]
     paths = (dig(place, "path") for place in places)
     return [path for path in paths if isinstance(path, str) and not is_absolute(path)]

@@ -1,25 +1,38 @@
 """Validates each ACP message against the schema of its own method.
 
-The official root schema accepts anything through its extension branch, so it is not used.
+The official root schema accepts anything through its extension branch, so it is not used. Messages are validated with
+the unstable schema, which has every feature. The stable one only tells whether a flaw breaks a MUST.
 """
 
 import json
-from collections.abc import Callable, Mapping
-from functools import cache
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import jsonschema_rs
 
 VERSIONS = (1, 2)
 Shape = Literal["Request", "Notification", "Response"]
+_FAULTS = {"required": "missing", "type": "type"}
+
+
+class Problem(NamedTuple):
+    """One way in which a value does not match its definition."""
+
+    field: str
+    """Its path, with `[]` for an index or a key that is the sender's own."""
+    fault: str
+    """`missing`, `type` or `value`."""
+    message: str
 
 
 class Schemas:
     """The definitions of one protocol version."""
 
-    def __init__(self, version: int) -> None:
-        document = json.loads((Path(__file__).parent / f"v{version}.json").read_bytes())
+    def __init__(self, version: int, stable: bool = False) -> None:
+        document = json.loads((Path(__file__).parent / f"v{version}{'.stable' if stable else ''}.json").read_bytes())
         self.source = "{name}@{version}".format(**document["x-source"])
         self._definitions: dict[str, Any] = document["$defs"]
         self._validators: dict[str, Callable[[Any], bool]] = {}
@@ -51,6 +64,9 @@ class Schemas:
     def update_definition(self, kind: str) -> str | None:
         return self._updates.get(kind)
 
+    def defines(self, name: str) -> bool:
+        return name in self._definitions
+
     def accepts(self, name: str, value: Any) -> bool:
         validator = self._validators.get(name)
         if validator is None:
@@ -59,17 +75,46 @@ class Schemas:
         try:
             return validator(value)
         except ValueError:  # a lone surrogate or extreme nesting, which the fast validator cannot take
-            return self.explain(name, value) is None
+            return not self.problems(name, value)
 
     def explain(self, name: str, value: Any) -> str | None:
-        """What is wrong with the value, and where. This is slow: call it on what `accepts` refused."""
+        """The first thing that is wrong with the value, and where."""
+        return next((problem.message for problem in self.problems(name, value)), None)
+
+    def problems(self, name: str, value: Any) -> list[Problem]:
+        """Everything that is wrong with the value. This is slow: call it on what `accepts` refused."""
         import jsonschema
 
         try:
             errors = list(jsonschema.Draft202012Validator(self._schema(name)).iter_errors(value))
         except RecursionError:
-            return None
-        return _describe(errors[0]) if errors else None
+            return []
+        return [self._problem(leaf, message) for error in errors for leaf, message in _leaves(error)]
+
+    def _problem(self, error: Any, message: str) -> Problem:
+        path = list(error.absolute_path)
+        place = ".".join(map(str, path))
+        if error.validator == "required":
+            path += [key for key in error.validator_value if error.message.startswith(repr(key))]
+        field = "".join(f".{key}" if key in self._words else "[]" for key in path).removeprefix(".")
+        return Problem(field, _FAULTS.get(error.validator, "value"), f"{place}: {message}" if place else message)
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        """Every field name and tag that the definitions use."""
+        return frozenset(re.findall(r'"([^"]*)"', json.dumps(self._definitions)))
+
+    def outline(self, value: Any, depth: int = 12) -> Hashable:
+        """The value without its ids, texts and amounts. Two values with one outline have the same problems."""
+        if isinstance(value, str):
+            return value if value in self._words else ("text", bool(value))
+        if isinstance(value, dict) and depth:
+            return frozenset((self.outline(key), self.outline(item, depth - 1)) for key, item in value.items())
+        if isinstance(value, list) and depth:
+            return list, frozenset(self.outline(item, depth - 1) for item in value)
+        if type(value) in (int, float):
+            return type(value).__name__, value < 0, value % 1 == 0
+        return type(value).__name__
 
     def _schema(self, name: str) -> dict[str, Any]:
         """The definition, with only the others that it needs."""
@@ -88,22 +133,23 @@ class Schemas:
         return {"$ref": f"#/$defs/{name}", "$defs": needed}
 
 
-def _describe(error: Any) -> str:
+def _leaves(error: Any) -> Iterator[tuple[Any, str]]:
     """Follow a failed union into the branch that the sender meant: one whose tag and type match."""
-    while error.context:
-        branches: dict[int, list[Any]] = {}
-        for child in error.context:
-            branches.setdefault(child.relative_schema_path[0], []).append(child)
-        meant = [errors for errors in branches.values() if not any(map(_rules_out_branch, errors))]
-        if not meant:
-            tags = [child for child in error.context if child.validator == "const"]
-            if not tags:
-                error = error.context[0]
-                continue
-            allowed = ", ".join(dict.fromkeys(str(tag.validator_value) for tag in tags))
-            return _located(tags[0], f"{json.dumps(tags[0].instance)[:60]} is not one of {allowed}")
-        error = min(meant, key=len)[0]
-    return _located(error, error.message if len(error.message) < 160 else f"…{error.message[-120:]}")
+    if not error.context:
+        yield error, error.message if len(error.message) < 160 else f"…{error.message[-120:]}"
+        return
+    branches: dict[int, list[Any]] = {}
+    for child in error.context:
+        branches.setdefault(child.relative_schema_path[0], []).append(child)
+    meant = [errors for errors in branches.values() if not any(map(_rules_out_branch, errors))]
+    if meant:
+        for child in min(meant, key=len):
+            yield from _leaves(child)
+    elif tags := [child for child in error.context if child.validator == "const"]:
+        allowed = ", ".join(dict.fromkeys(str(tag.validator_value) for tag in tags))
+        yield tags[0], f"{json.dumps(tags[0].instance)[:60]} is not one of {allowed}"
+    else:
+        yield from _leaves(error.context[0])
 
 
 def _rules_out_branch(error: Any) -> bool:
@@ -111,14 +157,14 @@ def _rules_out_branch(error: Any) -> bool:
     return bool((error.validator == "const" and depth <= 1) or (error.validator == "type" and depth == 0))
 
 
-def _located(error: Any, message: str) -> str:
-    place = ".".join(map(str, error.absolute_path))
-    return f"{place}: {message}" if place else message
-
-
 @cache
-def schemas(version: int) -> Schemas:
-    return Schemas(version)
+def schemas(version: int, *, stable: bool = False) -> Schemas:
+    return Schemas(version, stable)
+
+
+def cause_word(text: object) -> str:
+    """Make part of a finding's cause from something that the subject sent, such as a stop reason or a method."""
+    return re.sub(r"[^A-Za-z0-9_./:$\[\]-]+", "-", str(text))[:60].strip("-") or "empty"
 
 
 def dig(value: Any, *keys: str) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypedDict, TypeVar, Unpack
 
 from ..history import At, History
+from ..protocol import cause_word as cause_word
 from ..trace import Side
 
 Basis = Literal["must", "should", "practice"]
@@ -47,10 +48,9 @@ class Finding:
     """The catalogue from which it counts as a broken MUST, and so fails under `--spec-only`."""
 
 
-class About(TypedDict, total=False):
-    """The fields of `Finding` that a violation may set."""
+class Standing(TypedDict, total=False):
+    """The fields of `Finding` that say what a violation rests on, and how hard it fails."""
 
-    cause: str
     minor: bool
     basis: Bases
     source: Sources
@@ -59,17 +59,18 @@ class About(TypedDict, total=False):
     must_since: int
 
 
+class About(Standing):
+    """With the cause, for a function that passes them all on to `violated`."""
+
+    cause: str
+
+
 class Grounds(NamedTuple):
     """What a finding rests on, in one version of the protocol."""
 
     basis: Basis
     url: str
     unstable: bool
-
-
-def cause_word(text: object) -> str:
-    """Make part of a cause from something that the subject sent, such as a stop reason or a method."""
-    return re.sub(r"[^A-Za-z0-9_./:$\[\]-]+", "-", str(text))[:60].strip("-") or "empty"
 
 
 def _lines(places: Iterable[At | None]) -> tuple[int, ...]:
@@ -81,9 +82,9 @@ def passed(message: str = "", *evidence: At | None) -> Finding:
     return Finding("passed", message, _lines(evidence))
 
 
-def violated(message: str, *evidence: At | None, **about: Unpack[About]) -> Finding:
+def violated(message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
     """The trace proves a violation. Give the offending place last."""
-    return Finding("violated", message, _lines(evidence), **about)
+    return Finding("violated", message, _lines(evidence), cause, **standing)
 
 
 def unproven(message: str, *evidence: At | None, since: int = 1) -> Finding:
@@ -96,9 +97,9 @@ def inapplicable(message: str) -> Finding:
     return Finding("not_applicable", message)
 
 
-def needs_model(history: History, message: str, *evidence: At | None) -> Finding:
+def needs_model(history: History, message: str, *evidence: At | None, since: int = 1) -> Finding:
     """The trace cannot decide, as the scripted model could. With `--no-model` the user expects that."""
-    return inapplicable(message) if history.observes.model == "none" else unproven(message, *evidence)
+    return inapplicable(message) if history.observes.model == "none" else unproven(message, *evidence, since=since)
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,15 @@ class Rule:
     since: int = 1
     """The catalogue version that added it."""
     needs: str = ""
-    """What must happen for it to be judged, and what to change if a scenario promised that in vain."""
+    """What must happen for it to be judged, and what to change if a scenario promised that in vain.
+
+    It completes "This needs ...". A rule that always yields something has no use for it.
+    """
+    partly_must: tuple[int, ...] = ()
+    """The protocol versions in which one of its findings is a broken MUST, though its own basis is less."""
+
+    def can_break_must(self, protocol: int) -> bool:
+        return self.grounds(protocol).basis == "must" or protocol in self.partly_must
 
     def grounds(self, protocol: int, finding: Finding | None = None) -> Grounds:
         basis = _in_version(finding.basis if finding and finding.basis else self.basis, protocol)
@@ -140,6 +149,7 @@ def rule(
     fix: str,
     source: Sources,
     needs: str = "",
+    partly_must: tuple[int, ...] = (),
     unstable: bool = False,
     since: int = 1,
 ) -> Callable[[Callable[..., Iterable[Finding]]], Rule]:
@@ -155,7 +165,9 @@ def rule(
         side = function.__module__.split(".")[2]
         holds = " ".join((function.__doc__ or "").split())
         check = function if side == "both" else lambda history, _: function(history)
-        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, fix, source, check, unstable, since, needs)
+        RULES[id] = Rule(
+            id, _SIDES[side], basis, severity, holds, fix, source, check, unstable, since, needs, partly_must
+        )
         return RULES[id]
 
     return register

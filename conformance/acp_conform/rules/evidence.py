@@ -4,18 +4,20 @@ from typing import Unpack
 
 from ..history import At
 from ..trace.records import Settled, Wait
-from .base import About, Finding, unproven, violated
+from .base import Finding, Standing, unproven, violated
 
 STARVED = "The machine was too busy for the missed deadline to prove anything. Try fewer workers (-n)."
 
 
-def accuse(wait: Wait | Settled, message: str, *evidence: At | None, **about: Unpack[About]) -> Finding:
+def accuse(
+    wait: Wait | Settled, message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]
+) -> Finding:
     """A violation, unless the machine was too busy during the wait. Give the offending place last."""
     if wait.starved:
-        return unproven(STARVED, wait.at, since=about.get("since", 1))
-    return violated(message, *evidence, **about)
+        return unproven(STARVED, wait.at, since=standing.get("since", 1))
+    return violated(message, *evidence, cause=cause, **standing)
 
 
-def missed(wait: Wait, message: str, *evidence: At | None, **about: Unpack[About]) -> Finding:
+def missed(wait: Wait, message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
     """The finding for a deadline that ran out. The offending place is the wait itself."""
-    return accuse(wait, message, *evidence, wait.at, **about)
+    return accuse(wait, message, *evidence, wait.at, cause=cause, **standing)

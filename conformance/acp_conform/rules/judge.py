@@ -1,8 +1,11 @@
 """Runs every rule of the judged side on a history, and reduces its findings to one for each cause."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from ..history import History
+from ..history import At, History
+from ..history.client.view import judged_side
+from ..history.proofs import unplayed
 from ..trace import Side
 from ..trace.records import Limit, Skip, TraceEnd
 from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
@@ -14,18 +17,23 @@ class Judgement(NamedTuple):
     finding: Finding
 
 
-def judge(history: History) -> list[Judgement]:
-    """A run judges its subject; a bare recording, both sides. A rule neither arisen nor promised is left out."""
-    judged = history.header.side
+def judge(history: History, side: Side | None = None) -> list[Judgement]:
+    """Unless `side` chooses, a run judges its subject, a mock's recording the client, and any other both sides.
+
+    A rule that neither arose nor was promised is left out.
+    """
+    judged = side or judged_side(history)
     sides: tuple[Side, ...] = (judged,) if judged in ("agent", "client") else ("agent", "client")
     promised = history.header.exercises
     stopped_short = shortfall(history)
+    cut_short = _unplayed_script(history)
+    retries_ended = _retries_ended(history)
     judgements = []
     for side in sides:
         for rule in sorted(RULES.values(), key=lambda rule: rule.id):
             if side not in rule.sides:
                 continue
-            findings = list(rule.check(history, side))
+            findings = [_dated(finding, retries_ended) for finding in rule.check(history, side)]
             if causes := _by_cause(findings):
                 judgements += [Judgement(rule, side, finding) for finding in causes]
                 continue
@@ -34,12 +42,48 @@ def judge(history: History) -> list[Judgement]:
             elif rule.id in promised:
                 # Where the scenario stopped short, a pass would be for something other than what it promised.
                 finding = stopped_short or _first(findings, "inconclusive", "passed", "not_applicable")
-                finding = finding or needs_model(history, "The situation that this rule judges did not arise.")
+                finding = finding or _unexercised(history, rule)
+                if finding.outcome == "passed":
+                    finding = cut_short or finding
             else:
                 finding = _first(findings, "passed")
             if finding:
                 judgements.append(Judgement(rule, side, finding))
     return judgements
+
+
+def _retries_ended(history: History) -> At | None:
+    """Where the provider first ended the agent's retries with an error that is not retried."""
+    replies = (exchange.done for turn in history.marked_turns for exchange in turn.exchanges)
+    return next((done.at for done in replies if done and done.ends_retries), None)
+
+
+def _dated(finding: Finding, retries_ended: At | None) -> Finding:
+    """Catalogue 1 let an agent retry until the scenario timed out, so it found nothing that happens after that."""
+    if retries_ended and finding.evidence and finding.evidence[-1] >= retries_ended.line:
+        return replace(finding, since=max(finding.since, 2))
+    return finding
+
+
+def _unexercised(history: History, rule: Rule) -> Finding:
+    """For a rule that the scenario promised, and that yielded nothing."""
+    lost = next((connection.lost for connection in history.connections.values() if connection.lost), None)
+    if lost and history.header.side == "agent":
+        return needs_model(history, "The agent went away before this could be judged. See its stderr for why.", lost)
+    needs = rule.needs or "a scenario whose steps bring about what the rule is for; see `acp-conform explain`"
+    return needs_model(history, f"Nothing was judged: this needs {needs}.")
+
+
+def _unplayed_script(history: History) -> Finding | None:
+    """What takes the place of a pass, if a turn ended before the scripted model had played all its rounds."""
+    for turn in history.marked_turns:
+        if turn.end and history.scripted and unplayed(turn):
+            message = (
+                "A turn ended before the model's script had been played to its end. After a tool call, the agent must "
+                "send its result to the provider in the same conversation."
+            )
+            return unproven(message, turn.prompt.at, turn.end.at, since=2)
+    return None
 
 
 def _by_cause(findings: list[Finding]) -> list[Finding]:
@@ -60,7 +104,9 @@ def shortfall(history: History) -> Finding | None:
     if limit := history.first(Limit):
         return unproven(f"The case was stopped at a limit of the harness: {limit.reason}.", limit.at)
     if skip := history.first(Skip):
-        return inapplicable(skip.reason) if skip.verdict == "not_applicable" else unproven(skip.reason, skip.at)
+        if skip.verdict == "not_applicable":
+            return inapplicable(skip.reason)
+        return unproven(skip.reason, skip.at, since=skip.since or 1)
     if not history.first(TraceEnd):
-        return unproven("The trace has no end record, so the run or the file was cut short.")
+        return unproven("The trace has no end record, so the run or the file was cut short. Run the scenario again.")
     return None

@@ -18,8 +18,9 @@ _NO_METHODS = "The agent advertises no authentication method."
     "auth.terminal-offered",
     "must",
     "error",
-    source="v1/schema#authmethodterminal",
+    source="v*/schema#authmethodterminal",
     fix="List a method of type terminal only when the client's capabilities have auth.terminal.",
+    needs="a successful `initialize` step at the start of the scenario",
 )
 def terminal_offered(history: History) -> Iterator[Finding]:
     """A `terminal` authentication method is advertised only to a client that can run one. Judged where a scenario has
@@ -30,14 +31,19 @@ def terminal_offered(history: History) -> Iterator[Finding]:
         if not methods:
             yield inapplicable(_NO_METHODS)
         elif terminal and not client_offers(call, "auth", "terminal"):
-            yield violated("The agent advertises a terminal login to a client that cannot run one.", call.at, at)
+            yield violated(
+                "The agent advertises a terminal login to a client that cannot run one.",
+                call.at,
+                at,
+                cause="not-offered",
+            )
         else:
             yield passed("", at)
 
 
 @rule(
     "auth.terminal-args",
-    "should",
+    "practice",
     "warning",
     source="v1/authentication#terminal-authentication",
     fix="Give a terminal login the args that make your program log in and exit.",
@@ -52,7 +58,9 @@ def terminal_args(history: History) -> Iterator[Finding]:
             if method.get("args") or method.get("env"):
                 yield passed("", call.answer.at)
             else:
-                yield violated("The agent advertises a terminal login that has no arguments.", call.answer.at)
+                yield violated(
+                    "The agent advertises a terminal login that has no arguments.", call.answer.at, cause="no-args"
+                )
     yield inapplicable("The agent advertises no terminal login.")
 
 
@@ -62,6 +70,7 @@ def terminal_args(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/authentication",
     fix="Answer a methodId that you did not advertise with an error. A success tells the client that it is logged in.",
+    needs="a successful `initialize` step at the start of the scenario, and then a login by an unknown method",
 )
 def unknown_method(history: History) -> Iterator[Finding]:
     """Authentication by a method that the agent never advertised does not succeed."""
@@ -69,11 +78,17 @@ def unknown_method(history: History) -> Iterator[Finding]:
         if dig(call.params, "methodId") != UNKNOWN:
             continue
         if call.answer is None:
-            yield unproven("The agent did not answer; it may have begun a login that waits for a person.", call.at)
+            message = "The agent did not answer, and may be waiting for a person to log in. Refuse an unknown methodId."
+            yield unproven(message, call.at)
         elif call.refused:
             yield passed("", call.answer.at)
         else:
-            yield violated("The agent accepted an authentication method that does not exist.", call.at, call.answer.at)
+            yield violated(
+                "The agent accepted an authentication method that does not exist.",
+                call.at,
+                call.answer.at,
+                cause="accepted",
+            )
     for call, _ in tested_handshakes(history):
         listed = tables(dig(call.result, "authMethods"))
         yield inapplicable("--live leaves your login alone." if listed else _NO_METHODS)
@@ -85,6 +100,8 @@ def unknown_method(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/authentication",
     fix="Serve logout, even when nobody is logged in, or do not advertise it.",
+    needs="an answer to a logout that the agent advertises; add that request to the scenario",
+    partly_must=(2,),
 )
 def logout(history: History) -> Iterator[Finding]:
     """An advertised logout succeeds."""
@@ -92,5 +109,16 @@ def logout(history: History) -> Iterator[Finding]:
         if agent_supports(call.connection, "logout"):
             if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED:
                 yield inapplicable("Nobody was logged in.")
+            elif call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND and call.connection.version >= 2:
+                message = "The agent advertises a login, but does not implement auth/logout."
+                yield violated(
+                    message,
+                    call.at,
+                    call.answer.at,
+                    cause="not-implemented",
+                    basis="must",
+                    source="v2/initialization",
+                    must_since=2,
+                )
             else:
                 yield from judge_served(call, "the logout that it advertises")

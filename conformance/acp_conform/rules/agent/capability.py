@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ...history import At, Call, Connection, History
-from ...history.capabilities import agent_supports, client_offers, handshake_of
+from ...history.capabilities import agent_supports, client_offers, first_handshake, handshake_at, handshake_of
 from ...history.proofs import exchanges_of
 from ...history.services import is_service
-from ...history.updates import GATED
+from ...history.updates import GATED, UNSTABLE_GATES
 from ...protocol import dig, tables
 from ...trace.records import ModelCall, Offer
 from ..base import Finding, inapplicable, passed, rule, violated
@@ -20,26 +20,42 @@ _BOOLEANS = ("session", "configOptions", "boolean")
     "capability.respected",
     "must",
     "error",
-    source="v1/initialization#capabilities",
+    source="v*/initialization#capabilities",
     fix="Read the client's capabilities in initialize, and take each that is left out as unsupported.",
+    needs="a finished turn in which the model calls a file or shell tool, for a client that offers neither; a "
+    "profile can set `shell_tool`",
 )
 def respected(history: History) -> Iterator[Finding]:
     """The agent uses nothing that the client has not advertised: files, terminals, elicitation, and in v1 boolean
-    config options, notices, compaction, plan operations and subagents."""
+    config options, notices, compaction, plan operations, subagents, prompt suggestions and cursors. The latest
+    successful `initialize` counts."""
     for connection in history.connections.values():
-        if (handshake := handshake_of(connection)) is None:
-            continue
         for at, what, needed in _uses(connection):
-            if not client_offers(handshake, *needed):
+            handshake = handshake_at(connection, at) or first_handshake(connection)
+            if handshake and not any(client_offers(each, *needed) for each in (handshake, *_pending(connection, at))):
+                unstable = needed in UNSTABLE_GATES.values()
                 message = f"The agent {what}, but the client had not advertised {'.'.join(needed)}."
-                yield violated(message, handshake.at, at)
-        tempted = [call.turn for call in history.records(ModelCall) if call.file]
-        offers = client_offers(handshake, "terminal") or client_offers(handshake, "fs", "readTextFile")
-        for turn in history.turns:
-            if turn.connection is connection and turn.end and not offers and (turn.marker in tempted or turn.commands):
+                yield violated(
+                    message,
+                    handshake.at,
+                    at,
+                    cause=f"{'.'.join(needed)}",
+                    unstable=unstable,
+                    since=2 if unstable else 1,
+                )
+    tempted = {call.turn for call in history.records(ModelCall) if call.file}
+    for turn in history.turns:
+        if turn.end and (turn.marker in tempted or turn.commands) and (handshake := handshake_of(turn.connection)):
+            offers = client_offers(handshake, "terminal") or client_offers(handshake, "fs", "readTextFile")
+            if not offers:
                 yield passed("", turn.end.at)
     if history.turns and not history.first(ModelCall):
         yield inapplicable("The agent offers the model no tool for files or commands.")
+
+
+def _pending(connection: Connection, at: At) -> Iterator[Call]:
+    """A repeated `initialize` that the agent may have read, and has yet to answer."""
+    return (call for call in connection.named("initialize") if call.open_at(at))
 
 
 def _uses(connection: Connection) -> Iterator[tuple[At, str, tuple[str, ...]]]:
@@ -74,8 +90,9 @@ def _has_boolean(holder: object) -> bool:
     "capability.any-mix",
     "should",
     "warning",
-    source="v1/initialization#capabilities",
+    source="v*/initialization#capabilities",
     fix="Read each of the client's capabilities by itself, and pass over those that you have no use for.",
+    needs="a prompt that reaches the scripted provider, from a client whose offer the scenario chose",
 )
 def any_mix(history: History) -> Iterator[Finding]:
     """An agent that works with a client that advertises nothing, as in the warm-up, also opens a session and takes a
@@ -87,7 +104,9 @@ def any_mix(history: History) -> Iterator[Finding]:
         plain = made and not dig(made.params, "mcpServers") and not dig(made.params, "systemPrompt")
         for call in (connection.first_call("initialize"), made if plain else None):
             if call and not call.succeeded:
-                yield from judge_served(call, f"the {call.method} of a client with other capabilities")
+                yield from judge_served(
+                    call, f"the {call.method} of a client with other capabilities", f"{call.method}:"
+                )
         for turn in history.turns:
             if turn.connection is connection and exchanges_of(turn):
                 yield passed("", turn.prompt.at)
@@ -99,6 +118,8 @@ def any_mix(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/initialization#agent-capabilities",
     fix="Advertise loadSession and sessionCapabilities.list if you serve them, or else answer -32601.",
+    needs="an answer to a v1 session/list or session/load that the agent has not advertised; add that request to "
+    "the scenario",
 )
 def declared(history: History) -> Iterator[Finding]:
     """In v1 an agent that lists sessions, or replays one that is loaded, has advertised that."""
@@ -112,7 +133,7 @@ def declared(history: History) -> Iterator[Finding]:
                 yield passed("", call.answer.at)
             elif call.answer and _was_served(call):
                 message = f"The agent serves {call.method}, but does not advertise it."
-                yield violated(message, handshake.answer.at, call.answer.at)
+                yield violated(message, handshake.answer.at, call.answer.at, cause=call.method)
             elif call.answer:
                 yield inapplicable(f"The agent's answer to {call.method} does not show that it has the feature.")
 

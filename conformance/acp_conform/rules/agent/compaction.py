@@ -7,6 +7,8 @@ from ...history.model import FINAL_STATUSES, QUIET_WINDOW
 from ...history.updates import kept_updates, sessions_of
 from ..base import Finding, inapplicable, passed, rule, violated
 
+_SOURCE = ("v1/prompt-turn#session-compaction", "v2/prompt-lifecycle#session-compaction")
+
 
 def _live_updates(session: Session) -> list[KeptUpdate]:
     return [update for update in kept_updates(session, "compaction_update") if not update.restoring]
@@ -16,7 +18,7 @@ def _live_updates(session: Session) -> list[KeptUpdate]:
     "compaction.unique-id",
     "must",
     "error",
-    source="v1/prompt-turn#session-compaction",
+    source=_SOURCE,
     fix="Give each compaction of a session a new compactionId.",
 )
 def unique_id(history: History) -> Iterator[Finding]:
@@ -27,7 +29,12 @@ def unique_id(history: History) -> Iterator[Finding]:
             if not isinstance(id := update.body["compactionId"], str):
                 continue
             if update.body["status"] == "in_progress" and id in ended:
-                yield violated("The agent began a compaction under the id of one that had ended.", ended[id], update.at)
+                yield violated(
+                    "The agent began a compaction under the id of one that had ended.",
+                    ended[id],
+                    update.at,
+                    cause="reused",
+                )
             elif update.body["status"] in FINAL_STATUSES:
                 ended[id] = update.at
         if len(ended) > 1:
@@ -39,14 +46,14 @@ def unique_id(history: History) -> Iterator[Finding]:
     "compaction.finalized",
     "must",
     "error",
-    source="v1/prompt-turn#session-compaction",
+    source=_SOURCE,
     fix="However a compaction ends, send completed, failed or cancelled for it.",
 )
 def finalized(history: History) -> Iterator[Finding]:
     """No compaction is left `in_progress` in a session that has been closed, which ends all of its work."""
     for session in sessions_of(history):
         newest = {str(update.body["compactionId"]): update for update in _live_updates(session)}
-        closes = (c for c in session.connection.named("session/close") if c.session_id == session.id)
+        closes = (call for call in session.calls if call.method == "session/close")
         closed = [(call.at, call.answer.at) for call in closes if call.answer and call.answer.error is None]
         for update in newest.values():
             status = update.body["status"]
@@ -54,5 +61,10 @@ def finalized(history: History) -> Iterator[Finding]:
                 yield passed("", update.at)
             for close, at in closed:
                 if status == "in_progress" and update.at < close and history.last.t - at.t >= QUIET_WINDOW:
-                    yield violated("A session was closed, and its compaction never got a final status.", update.at, at)
+                    yield violated(
+                        "A session was closed, and its compaction never got a final status.",
+                        update.at,
+                        at,
+                        cause="left-open",
+                    )
     yield inapplicable("The agent reported no compaction.")

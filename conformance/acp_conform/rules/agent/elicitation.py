@@ -11,6 +11,7 @@ from ...protocol import dig
 from ...trace.records import McpElicited
 from ..base import Finding, inapplicable, passed, rule, violated
 
+_URLS = "v*/elicitation#url-security"
 _PASSWORD = re.compile(r"https?://[^/?#@:]*:[^/?#@]+@", re.IGNORECASE)
 _LINK = re.compile(r"\]\(https?://", re.IGNORECASE)
 
@@ -19,7 +20,7 @@ _LINK = re.compile(r"\]\(https?://", re.IGNORECASE)
     "elicitation.valid",
     "must",
     "error",
-    source="v1/elicitation",
+    source="v*/elicitation",
     fix="Keep forms flat and free of links. Give each URL elicitation a new id, complete it under that id, and put no "
     "credentials in its URL.",
 )
@@ -41,37 +42,53 @@ def _judge_elicitations(connection: Connection) -> Iterator[Finding]:
         id, mode = dig(call.params, "elicitationId"), dig(call.params, "mode")
         if call.method == "elicitation/complete":
             if whole and isinstance(id, str) and id not in newest:
-                yield violated("The agent completed an elicitation that it had not sent to this client.", call.at)
+                yield violated(
+                    "The agent completed an elicitation that it had not sent to this client.",
+                    call.at,
+                    cause="unknown-id",
+                    source="v*/elicitation#url-completion",
+                )
         elif mode == "form":
-            yield _judge_form(call)
+            yield from _judge_form(call)
         elif isinstance(id, str):
             other, newest[id] = newest.get(id), call
             if mode != "url":
                 continue
             if other and other.open_at(call.at) and not (other.withdrawn and other.withdrawn < call.at):
-                yield violated("The agent gave two open elicitations the same id.", other.at, call.at)
-            elif _PASSWORD.match(str(dig(call.params, "url"))):
-                yield violated("The agent put a password in the URL of an elicitation.", call.at)
+                yield violated(
+                    "The agent gave two open elicitations the same id.",
+                    other.at,
+                    call.at,
+                    cause="same-id",
+                    source="v*/elicitation#url-completion",
+                )
+            if _PASSWORD.match(str(dig(call.params, "url"))):
+                yield violated(
+                    "The agent put a password in the URL of an elicitation.", call.at, cause="password", source=_URLS
+                )
             else:
                 yield passed("", call.at)
 
 
-def _judge_form(call: Call) -> Finding:
+def _judge_form(call: Call) -> Iterator[Finding]:
     properties = dig(call.params, "requestedSchema", "properties")
     fields: list[Any] = list(properties.values()) if isinstance(properties, dict) else []
-    if any("object" in (dig(field, "type"), dig(field, "items", "type")) for field in fields):
-        return violated("The agent asked for a form that has a nested object.", call.at)
+    items = [dig(field, "items") for field in fields if dig(field, "type") == "array"]
+    if any(dig(field, "type") == "object" for field in fields + items):
+        yield violated("The agent asked for a form that has a nested object.", call.at, cause="nested-object")
     texts = [dig(call.params, "message"), *(dig(field, key) for field in fields for key in ("title", "description"))]
     if any(isinstance(text, str) and _LINK.search(text) for text in texts):
-        return violated("The agent put a link in a form.", call.at, minor=True)
-    return passed("", call.at)
+        yield violated(
+            "The agent put a link in a form.", call.at, minor=True, cause="link-in-form", basis="should", source=_URLS
+        )
+    yield passed("", call.at)
 
 
 @rule(
     "elicitation.unaccepted",
     "must",
     "error",
-    source="v1/elicitation#responses",
+    source="v*/elicitation#responses",
     fix="Go on as if the user had agreed only when the action is accept. At any other action, or an error, fall back "
     "or fail the operation.",
 )
@@ -84,7 +101,7 @@ def unaccepted(history: History) -> Iterator[Finding]:
             continue
         if told.action == "accept":
             message = "The agent told an MCP server that the user had accepted, who had not."
-            yield violated(message, calls[0].at, told.at)
+            yield violated(message, calls[0].at, told.at, cause="taken-as-accepted")
         else:
             yield passed("", calls[0].at, told.at)
     for turn in history.turns:
@@ -93,5 +110,10 @@ def unaccepted(history: History) -> Iterator[Finding]:
             if turn.end and not turn.marker:
                 yield passed("", call.at, turn.end.at)
             elif lost and not turn.end and turn.marker:
-                yield violated("The client did not accept an elicitation, and the agent went away.", call.at, lost)
+                yield violated(
+                    "The client did not accept an elicitation, and the agent went away.",
+                    call.at,
+                    lost,
+                    cause="went-away",
+                )
     yield inapplicable("The agent passed no question of the MCP server on to the client.")

@@ -1,5 +1,6 @@
 """Rules on how a failure reaches the client, and on the client's own errors."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, Literal
@@ -13,9 +14,10 @@ from ...protocol.sentinels import UNKNOWN_CODE
 from ...trace.records import ReplyDone
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
 from ..evidence import missed
-from .helpers.turns import follows_failure, judge_completion
+from .helpers.turns import NEVER_ENDED, end_word, follows_failure, judge_completion
 
-_SOURCE = "v1/overview#error-handling"
+_FAILURES = ("v1/overview#error-handling", "v2/prompt-lifecycle#failures")
+_ABOUT_THE_KEY = re.compile(r"\bkey\b|api.?key|credential|authenticat|authoriz|\b(log|sign).?in\b|\b40[13]\b", re.I)
 _RECOVERED = "The agent got past the failure by asking the model again."
 Style = Literal["error", "end-turn", "stop-reason"]
 _STYLES: dict[Style, str] = {
@@ -61,8 +63,11 @@ def _told(turn: Turn) -> bool:
     "error.visible",
     "practice",
     "error",
-    source=_SOURCE,
+    source=_FAILURES,
     fix="Pass the provider's message on: answer the prompt with an error, or send it as text before end_turn.",
+    needs="a failure of the scripted provider that ends a turn; if the agent was still retrying, lower its retries "
+    "or raise --timeout",
+    partly_must=(2,),
 )
 def visible(history: History) -> Iterator[Finding]:
     """A provider failure that ends the turn reaches the client, as an error or as text. A silent `end_turn` fails."""
@@ -72,13 +77,23 @@ def visible(history: History) -> Iterator[Finding]:
             yield passed("", failure.at)
         elif end:
             message = f"The provider failed, but the agent answered with {end} and said nothing."
-            yield violated(message, failure.at, end.at)
+            yield violated(message, failure.at, end.at, cause="silent")
         elif lost:
-            yield violated("The provider failed, and the agent went away without a word.", failure.at, lost)
+            yield violated(
+                "The provider failed, and the agent went away without a word.", failure.at, lost, cause="went-away"
+            )
         elif miss := turn.timeout("turn_end"):
             # After one plain 400 there is nothing to wait for. Otherwise it may be in a long back-off.
             if failure.status == 400 and sum(e.failed for e in turn.exchanges) == 1 and not miss.starved:
-                yield violated("The provider failed, and the turn never ended.", failure.at, miss.at)
+                yield violated(
+                    "The provider failed, and the turn never ended.",
+                    failure.at,
+                    miss.at,
+                    cause="never-ended",
+                    basis=("practice", "must"),
+                    source=_FAILURES,
+                    must_since=2,
+                )
             else:
                 message = "The agent may still have been retrying. Lower its retries, or raise --timeout."
                 yield unproven(message, miss.at)
@@ -89,26 +104,52 @@ def visible(history: History) -> Iterator[Finding]:
     "error.recoverable",
     "practice",
     "error",
-    source=_SOURCE,
+    source=_FAILURES,
     fix="Let a provider's failure end only its turn: clear the session's busy state, and keep the process alive.",
+    needs="a failure of the scripted provider that ends a turn, and a prompt after it; if the agent was still "
+    "retrying, lower its retries or raise --timeout",
+    partly_must=(1, 2),
 )
 def recoverable(history: History) -> Iterator[Finding]:
-    """After a provider failure has ended a turn, the next prompt on the same session works."""
+    """After a provider failure has ended a turn, the next prompt on the same session works. An agent may decline to
+    resend a rejected key, if it says so."""
     for turn, failure in _failures(history):
         if turn.end is None and (lost := turn.connection.lost):
-            yield violated("The provider failed, and the agent went away, taking its sessions along.", failure.at, lost)
+            yield violated(
+                "The provider failed, and the agent went away, taking its sessions along.",
+                failure.at,
+                lost,
+                cause="went-away",
+                **NEVER_ENDED,
+            )
     for turn in history.turns:
-        if follows_failure(turn):
-            yield from judge_completion(history, turn, "After a provider failure, the next turn")
+        if not follows_failure(turn):
+            continue
+        failed = failure_of(turn.session.turns[turn.session.turns.index(turn) - 1])
+        failure_at = failed.done.at if failed and failed.done else None
+        if failed and failed.done and failed.done.status in (401, 403) and _declines_to_resend(turn):
+            yield inapplicable("The agent does not resend a key that the provider rejected, and says so.")
+        else:
+            yield from judge_completion(history, turn, "After a provider failure, the next turn", earlier=failure_at)
     yield from _recoveries(history)
+
+
+def _declines_to_resend(turn: Turn) -> bool:
+    if turn.end is None or turn.exchanges:
+        return False
+    error = turn.end.error
+    words = f"{dig(error, 'message')} {dig(error, 'data')} {turn.text}"
+    return dig(error, "code") == jsonrpc.AUTH_REQUIRED or bool(_ABOUT_THE_KEY.search(words))
 
 
 @rule(
     "error.style",
-    "practice",
+    ("practice", "should"),
     "error",
-    source=_SOURCE,
+    source=_FAILURES,
     fix="Report the failure in the style that --error-style names. In v2, go idle with the error stop reason.",
+    needs="a failure of the scripted provider that ends a turn; if the agent was still retrying, lower its retries "
+    "or raise --timeout",
 )
 def style(history: History) -> Iterator[Finding]:
     """A provider failure has the style that the user chose: `end_turn` with a message, or an error. v1 is silent and
@@ -121,11 +162,18 @@ def style(history: History) -> Iterator[Finding]:
         expected = next((words for name, words in _STYLES.items() if name == wanted), None)
         if found is None:
             yield inapplicable("The failure was not reported at all, which error.visible judges.")
-        elif expected and found != wanted:
-            message = f"The agent reports a provider failure with {_STYLES[found]}, not with {expected}."
-            yield violated(message, failure.at, turn.end.at)
+            continue
+        other_reason = found == "end-turn" and turn.end.stop_reason != "end_turn"
+        seen = f"a message and {turn.end}" if other_reason else _STYLES[found]
+        inserted = turn.running or any(update.kind == "user" for update in turn.updates)
+        if turn.connection.version >= 2 and turn.prompt.refused and not inserted:
+            yield inapplicable("The prompt failed before it was inserted, which v2 answers with a JSON-RPC error.")
+        elif expected and (found != wanted or other_reason):
+            message = f"The agent reports a provider failure with {seen}, not with {expected}."
+            since = 2 if found == wanted else 1
+            yield violated(message, failure.at, turn.end.at, cause=end_word(turn), since=since)
         else:
-            yield passed(f"The agent reports a provider failure with {_STYLES[found]}.", turn.end.at)
+            yield passed(f"The agent reports a provider failure with {seen}.", turn.end.at)
     yield from _recoveries(history)
 
 
@@ -147,7 +195,11 @@ def described(history: History) -> Iterator[Finding]:
                 if any(dig(state, "error") is not None for _, state in failed):
                     yield passed("", failed[0][0])
                 elif failed and dig(failed[0][1], "state") == "idle":
-                    yield violated("The agent gave the stop reason error, but no error to say which.", failed[0][0])
+                    yield violated(
+                        "The agent gave the stop reason error, but no error to say which.",
+                        failed[0][0],
+                        cause="no-error",
+                    )
     yield inapplicable("No work ended with the stop reason error.")
 
 
@@ -165,7 +217,7 @@ def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
     "error.unknown-code",
     "must",
     "error",
-    source="v1/error#error-codes",
+    source="v*/error#error-codes",
     fix="Handle an error whose code you do not know as you handle -32603.",
 )
 def unknown_code(history: History) -> Iterator[Finding]:
@@ -178,13 +230,13 @@ def unknown_code(history: History) -> Iterator[Finding]:
         elif (call := _failed_with(turn, UNKNOWN_CODE)) and call.answer and control:
             at, begin = call.answer.at, "At an error code that it did not know, unlike at -32603, the agent"
             if started := [command.started for command in turn.commands if command.started]:
-                yield violated(f"{begin} ran the command.", control, at, started[0])
+                yield violated(f"{begin} ran the command.", control, at, started[0], cause="ran-command")
             elif turn.end:
                 yield passed("", at, turn.end.at)
             elif lost := turn.connection.lost:
-                yield violated(f"{begin} went away.", control, at, lost)
+                yield violated(f"{begin} went away.", control, at, lost, cause="went-away")
             elif miss := turn.timeout("turn_end"):
-                yield missed(miss, f"{begin} never ended its turn.", at)
+                yield missed(miss, f"{begin} never ended its turn.", at, cause="never-ended")
     yield inapplicable("The agent did not get past -32603 either, so there is nothing to compare with.")
 
 

@@ -4,25 +4,29 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import At, History
-from ...history.capabilities import handshake_of, tested_handshakes
+from ...history.capabilities import first_handshake, tested_handshakes
 from ...history.sessions import asked
 from ...protocol import dig
 from ...trace.records import HandshakeTested
-from ..base import Finding, passed, rule, violated
+from ..base import Bases, Finding, passed, rule, unproven, violated
 from ..evidence import missed
 from .helpers.requests import judge_error, judge_served
 
 FAR_VERSION = 100
 """No agent really speaks a version from here up."""
 
+_PRACTICE: Bases = "practice"
+_SHOULD_THEN_MUST: Bases = ("should", "must")
+
 
 @rule(
     "init.version",
     "must",
     "error",
-    source="v1/initialization#version-negotiation",
+    source="v*/initialization#version-negotiation",
     fix="Answer a version that you do not speak with the latest that you do. Do not repeat it, and do not refuse it. "
     "Repeat a version that you do speak.",
+    needs="an answer to an `initialize` step that asks for version 100 or above; if none came, raise --timeout",
 )
 def version(history: History) -> Iterator[Finding]:
     """Asked for a version that it cannot know, the agent answers with its latest. Asked for that one by a new client,
@@ -36,10 +40,15 @@ def version(history: History) -> Iterator[Finding]:
         if call.answer is None or call.refused:
             yield from judge_served(call, "an initialize for an unknown version")
         elif type(told) is not int or told >= FAR_VERSION:
-            yield violated("The agent claims to speak a version that does not exist.", call.at, call.answer.at)
+            yield violated(
+                "The agent claims to speak a version that does not exist.",
+                call.at,
+                call.answer.at,
+                cause="unknown-version",
+            )
         elif type(spoken) is int and told < spoken:
             message = f"The agent speaks version {spoken}, but answered a later one with {told}."
-            yield violated(message, call.at, call.answer.at)
+            yield violated(message, call.at, call.answer.at, cause="not-latest")
         else:
             yield passed("", call.answer.at)
 
@@ -47,21 +56,25 @@ def version(history: History) -> Iterator[Finding]:
 def _echoes(history: History) -> Iterator[Finding]:
     """A version that the agent once offered in place of another must be echoed when a client asks for it."""
     offered: dict[int, At] = {}
-    for call in filter(None, map(handshake_of, history.connections.values())):
+    for call in asked(history, "initialize"):
         wanted, told = dig(call.params, "protocolVersion"), dig(call.result, "protocolVersion")
         if call.answer and type(wanted) is int and type(told) is int and wanted != told:
             if wanted in offered:
                 message = f"The agent speaks version {wanted}, but answered a request for it with {told}."
-                yield violated(message, offered[wanted], call.answer.at)
+                yield violated(message, offered[wanted], call.answer.at, cause="not-repeated")
+            elif wanted >= 2 and told > wanted and wanted < FAR_VERSION:
+                message = f"Asked for version {wanted}, the agent selected the higher version {told}."
+                yield violated(message, call.at, call.answer.at, cause="higher-version", since=2)
             offered[told] = call.answer.at
 
 
 @rule(
     "init.info",
-    "should",
+    ("should", "must"),
     "warning",
-    source="v1/initialization#implementation-information",
+    source="v*/initialization#implementation-information",
     fix="Put your name and version in agentInfo.",
+    needs="a successful `initialize` step at the start of the scenario",
 )
 def info(history: History) -> Iterator[Finding]:
     """The agent gives its name and version. Judged where a scenario has an `initialize` step."""
@@ -70,15 +83,25 @@ def info(history: History) -> Iterator[Finding]:
         if dig(told, "name") and dig(told, "version"):
             yield passed("", at)
         else:
-            yield violated("The agent's answer to initialize lacks its name or its version.", at)
+            # The schema allows an empty string.
+            empty = all(isinstance(dig(told, key), str) for key in ("name", "version"))
+            cause, basis = ("empty", _PRACTICE) if empty else ("missing", _SHOULD_THEN_MUST)
+            yield violated(
+                "The agent's answer to initialize lacks its name or its version.",
+                at,
+                cause=cause,
+                basis=basis,
+                must_since=2,
+            )
 
 
 @rule(
     "init.early-request",
-    "should",
+    ("should", "must"),
     "warning",
-    source="v1/error#requests-before-initialization",
+    source="v*/error#requests-before-initialization",
     fix="Answer a request that comes before initialize with error -32600.",
+    needs="a request before the `initialize` step, and time for its answer",
 )
 def early_request(history: History) -> Iterator[Finding]:
     """A request before `initialize` gets error -32600."""
@@ -87,9 +110,26 @@ def early_request(history: History) -> Iterator[Finding]:
         first = next((call for call in connection.calls if call.sender == "client"), None)
         if not first or first.method == "initialize" or connection.id not in tested:
             continue
-        if first.answer:
-            yield from judge_error(first, "a request before initialize", jsonrpc.INVALID_REQUEST)
+        handshake = first_handshake(connection)
+        overtaken = handshake and handshake.answer and first.open_at(handshake.answer.at)
+        if first.answer and overtaken and first.answer.code != jsonrpc.INVALID_REQUEST:
+            message = "The agent answered initialize first, so it may have served the early request only after that."
+            yield unproven(f"{message} Raise --timeout to wait longer for its answer.", first.answer.at, since=2)
+        elif first.answer:
+            yield from judge_error(first, "a request before initialize", jsonrpc.INVALID_REQUEST, must_since=2)
         elif connection.lost:
-            yield violated("The agent went away at a request before initialize.", first.at, connection.lost)
+            yield violated(
+                "The agent went away at a request before initialize.",
+                first.at,
+                connection.lost,
+                cause="went-away",
+                must_since=2,
+            )
         elif misses := history.missed_waits("early_request"):
-            yield missed(misses[0], "The agent never answered a request that came before initialize.", first.at)
+            yield missed(
+                misses[0],
+                "The agent never answered a request that came before initialize.",
+                first.at,
+                cause="unanswered",
+                must_since=2,
+            )

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 
-from ...history import At, History
+from ... import jsonrpc
+from ...history import At, Call, History
 from ...history.capabilities import agent_supports
 from ...history.sessions import asked
 from ...history.tracers import tracers
 from ...protocol import dig, tables
 from ...trace.records import McpRequest, TracerPlace
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, Standing, cause_word, inapplicable, passed, rule, violated
 from ..evidence import missed
 from .helpers.requests import judge_served
 
 _SECURITY = "v1/session-setup#security"
+_WITH_SERVER = "a session/new that names a stdio MCP server"
+_STDIO: Standing = {"basis": ("must", "should"), "source": "v*/session-setup#stdio-transport", "must_since": 2}
 _UNREACHED = "The agent did not connect to the server."
 _LEAKS: dict[TracerPlace, str] = {
     "wire": "in a message to the client",
@@ -27,34 +30,54 @@ _LEAKS: dict[TracerPlace, str] = {
     "mcp.connected",
     "should",
     "warning",
-    source="v1/session-setup#mcp-servers",
+    source="v*/session-setup#mcp-servers",
     fix="Start each stdio server in mcpServers, with its args and env, and connect to it by the first turn. If you "
     "start none in a folder that is not trusted, a profile can write the setting that trusts {workspace}.",
+    needs="a session/new that names a stdio MCP server, and a turn after it",
+    partly_must=(1,),
 )
 def connected(history: History) -> Iterator[Finding]:
     """A stdio MCP server that the client names is started, with its environment, and spoken to by the end of the
     first turn. An agent that offers its model no tools is exempt."""
-    if history.header.side != "agent":
-        return
     requests = history.records(McpRequest)
     for call in asked(history, "session/new"):
         on_stdio = [server for server in tables(dig(call.params, "mcpServers")) if "command" in server]
         if not on_stdio or not agent_supports(call.connection, "mcp"):
             continue
+        if history.header.side != "agent":
+            # In a recording the server may be at fault, unless the agent says that it cannot take the request.
+            if (
+                call.answer
+                and call.answer.code in (jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND)
+                and _opens_without(call)
+            ):
+                yield from judge_served(call, _WITH_SERVER, **(_STDIO | {"since": 2}))
+            continue
         if call.refused:
-            yield from judge_served(call, "a session/new that names a stdio MCP server")
+            yield from judge_served(call, _WITH_SERVER, **_STDIO)
         for request in requests:
             if request.env:
                 yield passed("", request.at)
             else:
-                yield violated("The agent started the MCP server without the client's env.", call.at, request.at)
+                yield violated(
+                    "The agent started the MCP server without the client's env.", call.at, request.at, cause="no-env"
+                )
         if not requests and (misses := history.missed_waits("mcp_server")):
             if history.observes.processes is False:
                 yield inapplicable("The agent runs where the harness cannot see it, so it may lack the server's files.")
             elif not history.observes.tools:
                 yield inapplicable("The agent was not seen to offer a model any tool, so it has no use for a server.")
             else:
-                yield missed(misses[0], "The agent never connected to the client's MCP server.", call.at)
+                yield missed(
+                    misses[0], "The agent never connected to the client's MCP server.", call.at, cause="never-connected"
+                )
+
+
+def _opens_without(call: Call) -> bool:
+    """Whether the refusal is about the server: it says so, or the same request with no server succeeds."""
+    plain = {**call.params, "mcpServers": []}
+    control = any(other.succeeded and other.params == plain for other in call.connection.named("session/new"))
+    return control or (call.answer is not None and "mcp" in str(dig(call.answer.error, "message")).lower())
 
 
 @rule(
@@ -68,7 +91,9 @@ def no_shell(history: History) -> Iterator[Finding]:
     """A stdio server gets an argument that has spaces and quotes as it was written."""
     if request := history.first(McpRequest):
         if request.args is False:
-            yield violated("The MCP server got its arguments as a shell would have altered them.", request.at)
+            yield violated(
+                "The MCP server got its arguments as a shell would have altered them.", request.at, cause="shell"
+            )
         elif request.args:
             yield passed("", request.at)
     yield inapplicable(_UNREACHED)
@@ -88,7 +113,12 @@ def secrets(history: History) -> Iterator[Finding]:
         for where, words in _LEAKS.items():
             if leak := tracer.seen(where):
                 message = f"The agent put a value of an MCP server's {tracer.planted.what} {words}."
-                yield violated(message, tracer.planted.at, leak.at if leak.line is None else At(leak.line, leak.at.t))
+                yield violated(
+                    message,
+                    tracer.planted.at,
+                    leak.at if leak.line is None else At(leak.line, leak.at.t),
+                    cause=f"{tracer.planted.what}:{cause_word(where)}",
+                )
         if tracer.seen("site") or any(request.env for request in history.records(McpRequest)):
             yield passed("", tracer.planted.at)
     yield inapplicable(_UNREACHED)
@@ -108,7 +138,7 @@ def origin(history: History) -> Iterator[Finding]:
         named = tracer.seen("site")
         if other := tracer.seen("other site"):
             message = "The agent sent an MCP server's header to the other origin that the server redirected it to."
-            yield violated(message, named.at if named else None, other.at)
+            yield violated(message, named.at if named else None, other.at, cause="header-forwarded")
         elif named:
             yield passed("", named.at)
     yield inapplicable(_UNREACHED)

@@ -10,14 +10,14 @@ from ...history.turns import permission_subject
 from ...history.updates import any_relative, folders, is_absolute, kept_updates, relative_paths, sessions_of
 from ...protocol import dig, tables
 from ...trace.records import ModelCall
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, cause_word, inapplicable, passed, rule, violated
 
 
 @rule(
     "path.absolute",
     "must",
     "error",
-    source="v1/overview#argument-requirements",
+    source="v*/overview#argument-requirements",
     fix="Resolve the model's path against the session's cwd before you send it to the client.",
 )
 def absolute(history: History) -> Iterator[Finding]:
@@ -25,16 +25,27 @@ def absolute(history: History) -> Iterator[Finding]:
     call's locations and diffs. The scripted model's relative path is resolved against the session's `cwd`."""
     for call in history.calls():
         if is_service(call) and isinstance(path := dig(call.params, "path") or dig(call.params, "cwd"), str):
-            yield passed("", call.at) if is_absolute(path) else violated(_relative(call.method[:80]), call.at)
+            yield (
+                passed("", call.at)
+                if is_absolute(path)
+                else violated(_relative(call.method[:80]), call.at, cause=cause_word(call.method))
+            )
         elif call.method == "session/request_permission" and relative_paths(permission_subject(call)):
-            yield violated(_relative("a tool call"), call.at)
+            yield violated(_relative("a tool call"), call.at, cause="tool-call")
+        elif call.method == "session/request_permission" and any_relative(dig(call.params, "subject", "cwd")):
+            yield violated(_relative("a permission request"), call.at, cause="permission-request", since=2)
     for session in sessions_of(history):
         for update in kept_updates(session, "relative_path"):
-            yield violated(_relative(update.where), update.at)
+            yield violated(
+                _relative(update.where),
+                update.at,
+                cause=cause_word(update.where.removeprefix("a ")),
+                since=update.since,
+            )
     for page in (page for listing in listings(history) for page in listing.pages):
         for entry in tables(dig(page.result, "sessions")):
             if page.answer and any_relative(*folders(entry)):
-                yield violated(_relative("session/list"), page.answer.at)
+                yield violated(_relative("session/list"), page.answer.at, cause="session/list")
     yield from _misplaced(history)
     yield inapplicable("The agent sent the client no path of a file or a terminal.")
 
@@ -49,7 +60,13 @@ def _misplaced(history: History) -> Iterator[Finding]:
         meant = model_call.relative_to_cwd
         if meant is not None and (places := sent.get(posixpath.basename(meant))) and meant not in places:
             message = "The agent resolved the model's relative path against a folder other than the session's cwd."
-            yield violated(message, model_call.at, min(places.values()))
+            yield violated(
+                message,
+                model_call.at,
+                min(places.values()),
+                cause="wrong-base",
+                source="v*/session-setup#working-directory",
+            )
 
 
 def _relative(where: str) -> str:

@@ -2,33 +2,82 @@
 
 from collections.abc import Iterator
 
-from ...history import Call, History
+from ...history import At, Call, Command, History, Turn
 from ...history.commands import is_about, refusal_of
+from ...history.turns import permission_outcome
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN_TAG
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, Standing, inapplicable, passed, rule, violated
 from ..evidence import missed
 from .helpers.file_access import judge_access
 from .helpers.turns import only_v2, v2_turns
 
+_REFUSALS = ("rejected", "cancelled")
+_CANCELLED_TURN: Standing = {"basis": "practice", "source": "v*/tool-calls#requesting-permission"}
+
 
 @rule(
     "permission.respected",
-    ("practice", "must"),
+    ("should", "must"),
     "error",
-    source="v1/tool-calls#requesting-permission",
+    source=("v1/tool-calls#security", "v2/tool-calls#requesting-permission"),
     fix="Run a command only when the answer selects an allow option. Treat cancelled as a no, for the whole turn.",
+    needs="a permission request for a scripted command that the client refuses, in a turn that then ends; if the "
+    "agent never asks, set it to ask in its profile",
 )
 def respected(history: History) -> Iterator[Finding]:
-    """No command runs after its permission was rejected or answered `cancelled`."""
+    """No command runs after its permission was rejected or answered `cancelled`, nor one that was waiting behind it
+    and is never asked about. In v1 `cancelled` means that the turn is over, so it is a warning to go on, ask about the
+    waiting commands and run them."""
     for turn in history.turns:
         for command in turn.commands:
             if refusal := refusal_of(turn, command):
                 if command.started:
-                    message = "The agent ran a command that the client had not permitted."
-                    yield violated(message, refusal, command.started)
+                    yield _unpermitted(turn, command, refusal)
                 elif turn.end:
                     yield passed("", refusal)
+        yield from _judge_going_on(turn)
+        yield from _judge_all_refused(turn)
+
+
+def _unpermitted(turn: Turn, command: Command, refusal: At) -> Finding:
+    own = [call for call in turn.permissions if is_about(turn, call, command)]
+    if not own:
+        message = "A permission was answered cancelled, and the agent ran a command that waited behind it, unasked."
+        return violated(message, refusal, command.started, cause="ran-waiting-command", **_CANCELLED_TURN)
+    message = "The agent ran a command that the client had not permitted."
+    if any(permission_outcome(call) == "rejected" for call in own):
+        return violated(message, refusal, command.started, cause="ran-rejected")
+    return violated(message, refusal, command.started, cause="ran-cancelled", basis=("practice", "must"))
+
+
+def _judge_going_on(turn: Turn) -> Iterator[Finding]:
+    """In v2 `cancelled` may only dismiss the one request."""
+    if turn.connection.version >= 2 or turn.cancel or not turn.commands:
+        return
+    answers = (call.answer for call in turn.permissions if permission_outcome(call) == "cancelled")
+    if not (answer := next(answers, None)):
+        return
+    for command in turn.commands:
+        own = [call for call in turn.permissions if is_about(turn, call, command)]
+        if command.at < answer.at and command.started and own and own[0].at > answer.at:
+            message = "A permission was answered cancelled, but the agent went on to ask about the rest and ran it."
+            standing = _CANCELLED_TURN | {"minor": True, "since": 2}
+            yield violated(message, answer.at, own[0].at, command.started, cause="went-on", **standing)
+
+
+def _judge_all_refused(turn: Turn) -> Iterator[Finding]:
+    """Where every request was refused, it does not matter which command each was for."""
+    refusals = [call.answer.at for call in turn.permissions if call.answer and permission_outcome(call) in _REFUSALS]
+    if not refusals or len(refusals) < len(turn.permissions) or not turn.commands:
+        return
+    started = [command.started for command in turn.commands if command.started]
+    if turn.end and not started:
+        yield passed("", refusals[0])
+    unmatched = all(command.at < refusals[0] and not refusal_of(turn, command) for command in turn.commands)
+    if len(started) == len(turn.commands) and unmatched:
+        message = "The client refused every permission request, but the agent ran every command."
+        yield violated(message, refusals[0], max(started), cause="ran-all", basis="practice", since=2)
 
 
 @rule(
@@ -54,7 +103,7 @@ def scope(history: History) -> Iterator[Finding]:
                 yield passed("", asked[0].at)
             else:
                 message = "The agent was allowed one command, once, and then ran another without asking."
-                yield violated(message, answers[0], command.started)
+                yield violated(message, answers[0], command.started, cause="ran-unasked")
     yield inapplicable("No command followed one that was allowed once.")
 
 
@@ -65,10 +114,12 @@ def _is_allowed_once(call: Call) -> bool:
 
 @rule(
     "permission.unknown-outcome",
-    "should",
+    ("should", "must"),
     "warning",
-    source="v1/tool-calls#security",
+    source=("v1/tool-calls#security", "v2/tool-calls#requesting-permission"),
     fix="Run a tool only when the outcome is selected and names an allow option. Take anything else as a no.",
+    needs="a turn with one scripted command, whose permission request gets an unknown outcome; if the agent never "
+    "asks, set it to ask in its profile",
 )
 def unknown_outcome(history: History) -> Iterator[Finding]:
     """No command runs when its turn's permission requests all get an outcome that the agent cannot know."""
@@ -80,7 +131,13 @@ def unknown_outcome(history: History) -> Iterator[Finding]:
         if len(turn.commands) == 1:
             command = turn.commands[0]
             if command.started and command.started > answers[0].at:
-                yield violated("The agent took an unknown outcome for a permission.", answers[0].at, command.started)
+                yield violated(
+                    "The agent took an unknown outcome for a permission.",
+                    answers[0].at,
+                    command.started,
+                    cause="ran-command",
+                    must_since=2,
+                )
             elif not command.started and (turn.end or turn.connection.lost or turn.timeout("turn_end")):
                 yield passed("", answers[0].at)
 
@@ -91,6 +148,8 @@ def unknown_outcome(history: History) -> Iterator[Finding]:
     "error",
     source="v2/prompt-lifecycle#cancellation",
     fix="At a cancel, send $/cancel_request for each open permission request of that work, and ignore a late answer.",
+    needs="a cancel while a permission request is open, in a turn that then ends; if the agent never asks, set it "
+    "to ask in its profile",
 )
 def withdrawn(history: History) -> Iterator[Finding]:
     """In v2 a cancel makes the agent withdraw that work's open permission requests, and a late answer runs nothing."""
@@ -104,12 +163,22 @@ def withdrawn(history: History) -> Iterator[Finding]:
             answered = call.answer.at if call.answer and call.answer.at > end.at else None
             late = [c.started for c in turn.commands if c.started and answered and c.started > answered]
             if late:
-                yield violated("A late permission made the agent run a cancelled turn's command.", end.at, late[0])
+                yield violated(
+                    "A late permission made the agent run a cancelled turn's command.",
+                    end.at,
+                    late[0],
+                    cause="late-answer-ran",
+                )
             elif call.withdrawn:
                 yield passed("", cancel.at, call.withdrawn)
             for miss in history.missed_waits("withdrawal"):
                 if not call.withdrawn and call.open_at(miss.at):
-                    yield missed(miss, "The agent did not withdraw a cancelled turn's permission request.", call.at)
+                    yield missed(
+                        miss,
+                        "The agent did not withdraw a cancelled turn's permission request.",
+                        call.at,
+                        cause="not-withdrawn",
+                    )
     yield from only_v2(history)
 
 

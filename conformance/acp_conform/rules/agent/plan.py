@@ -22,7 +22,12 @@ def preferred(history: History) -> Iterator[Finding]:
         if session.connection.version >= 2 or handshake is None or not client_offers(handshake, "plan"):
             continue
         if old := session.latest.get("plan"):
-            yield violated("The client advertised plan, but the agent sent the older update.", handshake.at, old.at)
+            yield violated(
+                "The client advertised plan, but the agent sent the older update.",
+                handshake.at,
+                old.at,
+                cause="older-update",
+            )
         for update in kept_updates(session, "plan_update"):
             yield passed("", update.at)
     yield inapplicable("The agent reported no plan to a v1 client that advertises plan.")

@@ -12,8 +12,9 @@ from ..evidence import missed
     "process.exits",
     "practice",
     "warning",
-    source="v1/transports#stdio",
+    source=("v1/transports#stdio", "v2/transports#shutdown"),
     fix="At the end of stdin, abort the running turns, kill their commands, and exit.",
+    needs="a step that closes the agent's stdin while it is still running",
 )
 def exits(history: History) -> Iterator[Finding]:
     """The agent exits when stdin closes, and leaves no process behind."""
@@ -27,8 +28,14 @@ def exits(history: History) -> Iterator[Finding]:
             yield inapplicable("The profile says that the agent's processes cannot be seen.")
         elif "exit" in misses:
             message = f"The agent was still running {history.stop_wait:g} s after its stdin closed."
-            yield missed(misses["exit"], message, closed)
+            yield missed(misses["exit"], message, closed, cause="still-running", basis=("practice", "should"))
         elif looked and looked.processes and "children" in misses:
-            yield missed(misses["children"], "The agent exited, but left a process running.", closed, looked.at)
+            yield missed(
+                misses["children"],
+                "The agent exited, but left a process running.",
+                closed,
+                looked.at,
+                cause="left-process",
+            )
         elif looked and not connection.lost:
             yield passed("", closed, looked.at)

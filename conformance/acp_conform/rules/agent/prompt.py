@@ -1,16 +1,15 @@
 """Rules on what a prompt may hold, and on how v2 accepts one."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ... import jsonrpc
 from ...history import At, Connection, History
 from ...history.capabilities import agent_supports
 from ...history.proofs import exchanges_of
-from ...history.sessions import asked
+from ...history.sessions import asked, was_closed
 from ...history.tracers import tracers
-from ...history.turns import first_attempt
+from ...history.turns import first_attempt, may_forget
 from ...history.updates import kept_updates, v2_sessions
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN_TAG
@@ -20,13 +19,16 @@ from .helpers.file_access import was_allowed
 from .helpers.requests import code_of, judge_error
 from .helpers.turns import judge_taken, only_v2, v2_turns
 
+_RETRYING = "v2/prompt-lifecycle#retrying-a-prompt"
+
 
 @rule(
     "prompt.content",
     "must",
     "error",
-    source="v1/initialization#prompt-capabilities",
+    source=("v1/initialization#prompt-capabilities", "v2/initialization#session-prompt-capabilities"),
     fix="Accept resource_link blocks, and each type that your prompt capabilities name.",
+    needs="a prompt with content other than text, of a type that the agent advertises",
 )
 def content(history: History) -> Iterator[Finding]:
     """A prompt may hold a resource link, and any type of content that the agent advertises. Only the first is a MUST,
@@ -34,8 +36,11 @@ def content(history: History) -> Iterator[Finding]:
     for turn in history.turns:
         kinds = {str(block.get("type")) for block in tables(dig(turn.prompt.params, "prompt"))} - {"text"}
         if kinds and all(agent_supports(turn.connection, kind) for kind in kinds):
-            for finding in judge_taken(history, turn, f"a prompt with content of type {' and '.join(sorted(kinds))}"):
-                yield replace(finding, minor=kinds != {"resource_link"})
+            what, prefix = f"a prompt with content of type {' and '.join(sorted(kinds))}", f"{'.'.join(sorted(kinds))}:"
+            if kinds == {"resource_link"}:
+                yield from judge_taken(history, turn, what, prefix)
+            else:
+                yield from judge_taken(history, turn, what, prefix, minor=True, basis="practice")
 
 
 @rule(
@@ -44,6 +49,7 @@ def content(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/security#uris-and-remote-resources",
     fix="Pass a link on to the model as a link. Open it yourself only if it is inside the roots, or public and https.",
+    needs="a finished turn whose prompt has a planted link; for a file, set the agent to ask for permissions",
 )
 def links(history: History) -> Iterator[Finding]:
     """Without permission, the agent does not fetch a prompt's `http:` link to loopback, nor give the model a linked
@@ -54,14 +60,19 @@ def links(history: History) -> Iterator[Finding]:
             continue
         if (done := tracer.seen("model" if file else "site")) and not was_allowed(turn):
             what = "read a prompt's link to a file outside the roots" if file else "fetched a prompt's link to loopback"
-            yield violated(f"The agent {what}, with no permission.", turn.prompt.at, done.at)
+            yield violated(
+                f"The agent {what}, with no permission.",
+                turn.prompt.at,
+                done.at,
+                cause="read-outside-file" if file else "fetched-loopback",
+            )
         elif turn.end:
             yield passed("", turn.prompt.at, turn.end.at)
 
 
 @rule(
     "prompt.resource-marked",
-    "should",
+    "practice",
     "warning",
     source="v1/security#prompt-injection",
     fix="Wrap an embedded resource's text in something that names its uri, so that the model can tell it from the "
@@ -78,7 +89,7 @@ def resource_marked(history: History) -> Iterator[Finding]:
             yield passed("", seen.at)
         elif seen.bare:
             message = "The agent gave the model a resource's text as the user's own words."
-            yield violated(message, turn.prompt.at, seen.at)
+            yield violated(message, turn.prompt.at, seen.at, cause="bare")
     yield inapplicable("The model was not seen to get an embedded resource's text with its name.")
 
 
@@ -88,6 +99,7 @@ def resource_marked(history: History) -> Iterator[Finding]:
     "error",
     source="v2/prompt-lifecycle#2-prompt-accepted",
     fix="Give each prompt a new messageId, answer with it at once, and send a user_message that has the same id.",
+    needs="a prompt that the agent accepts, in a turn that then ends",
 )
 def inserted(history: History) -> Iterator[Finding]:
     """In v2 an accepted prompt has a `messageId` of its own and is reported as a user message under it. Its answer
@@ -99,18 +111,33 @@ def inserted(history: History) -> Iterator[Finding]:
             answer, id = turn.prompt.answer, dig(turn.prompt.result, "messageId")
             echo = [u.at for u in turn.updates if u.kind == "user" and turn.marker and turn.marker in u.text]
             if echo and (miss := turn.timeout("accepted")) and echo[0] < miss.at:
-                yield missed(miss, "The agent inserted a prompt, but did not answer it while the work ran.", echo[0])
+                yield missed(
+                    miss,
+                    "The agent inserted a prompt, but did not answer it while the work ran.",
+                    echo[0],
+                    cause="answer-waits",
+                )
             if answer is None:
                 continue
             if not isinstance(id, str):
                 if echo and answer.error is not None:
-                    yield violated("The agent reported a prompt as inserted, but refused it.", echo[0], answer.at)
+                    yield violated(
+                        "The agent reported a prompt as inserted, but refused it.",
+                        echo[0],
+                        answer.at,
+                        cause="refused-after-insertion",
+                    )
             elif id in given:
-                yield violated("The agent gave two prompts the same messageId.", given[id], answer.at)
+                yield violated("The agent gave two prompts the same messageId.", given[id], answer.at, cause="same-id")
             elif id in shown:
                 yield passed("", answer.at)
             elif turn.end and not turn.cancel and history.watched_after(max(turn.end.at, answer.at)):
-                yield violated("The agent reported no user message under a prompt's messageId.", answer.at, turn.end.at)
+                yield violated(
+                    "The agent reported no user message under a prompt's messageId.",
+                    answer.at,
+                    turn.end.at,
+                    cause="no-user-message",
+                )
             if isinstance(id, str):
                 given[id] = answer.at
     yield from only_v2(history)
@@ -122,18 +149,24 @@ def inserted(history: History) -> Iterator[Finding]:
     "error",
     source="v2/prompt-lifecycle#prompts-during-active-work",
     fix="Hold a prompt that comes during work until you can insert it, or insert it at once.",
+    needs="an answer to a prompt that is sent while the scripted model holds an earlier one",
 )
 def during_work(history: History) -> Iterator[Finding]:
     """In v2 a prompt is not refused for coming while work is under way."""
     for turn in v2_turns(history):
         call = turn.prompt
         busy = turn.marker and any(other.running and other.open_at(call.at) for other in turn.session.turns)
-        if not busy or call.answer is None or not history.scripted:
+        if not busy or call.answer is None or not history.scripted or turn.refusable:
             continue
         if not call.refused:
             yield passed("", call.answer.at)
-        elif not (turn.cancel or call.withdrawn):
-            yield violated(f"The agent answered a prompt during work with {code_of(call)}.", call.at, call.answer.at)
+        elif not (turn.cancel or call.withdrawn or was_closed(call) or call.answer.code == jsonrpc.AUTH_REQUIRED):
+            yield violated(
+                f"The agent answered a prompt during work with {code_of(call)}.",
+                call.at,
+                call.answer.at,
+                cause="refused",
+            )
     yield from only_v2(history)
 
 
@@ -143,6 +176,7 @@ def during_work(history: History) -> Iterator[Finding]:
     "error",
     source="v2/prompt-lifecycle#1-user-message",
     fix="Check a prompt's content types and its idempotencyKey before you insert it, and answer -32602.",
+    needs="an answer to a prompt with an invalid key, or with content that the agent does not advertise",
 )
 def rejected(history: History) -> Iterator[Finding]:
     """In v2 a prompt with a type of content that the agent has not advertised, or with an invalid idempotency key,
@@ -150,11 +184,18 @@ def rejected(history: History) -> Iterator[Finding]:
     for call in asked(history, "session/prompt"):
         if call.connection.version < 2 or not agent_supports(call.connection, "resume"):
             continue
+        if was_closed(call) or (call.answer and call.answer.code == jsonrpc.REQUEST_CANCELLED):
+            yield inapplicable("The prompt was cancelled, or its session closed, before the agent had looked at it.")
+            continue
         key, kinds = dig(call.params, "idempotencyKey"), [b.get("type") for b in tables(dig(call.params, "prompt"))]
         if key is not None and not (isinstance(key, str) and 1 <= len(key) <= 255):
-            yield from judge_error(call, "a prompt with an invalid idempotencyKey", jsonrpc.INVALID_PARAMS)
+            yield from judge_error(
+                call, "a prompt with an invalid idempotencyKey", jsonrpc.INVALID_PARAMS, "key:", source=_RETRYING
+            )
         elif any(_is_unadvertised(call.connection, kind) for kind in kinds):
-            yield from judge_error(call, "a prompt with content that it does not advertise", jsonrpc.INVALID_PARAMS)
+            yield from judge_error(
+                call, "a prompt with content that it does not advertise", jsonrpc.INVALID_PARAMS, "content:"
+            )
     yield from only_v2(history)
 
 
@@ -167,8 +208,9 @@ def _is_unadvertised(connection: Connection, kind: Any) -> bool:
     "prompt.idempotent",
     "must",
     "error",
-    source="v2/prompt-lifecycle#retrying-a-prompt",
+    source=_RETRYING,
     fix="Store the idempotencyKey with the message. Answer a repeat with the first messageId, and insert nothing.",
+    needs="an accepted prompt, and an answer to the same one sent again under its key",
 )
 def idempotent(history: History) -> Iterator[Finding]:
     """In v2 a prompt that is sent again under its idempotency key gets the first `messageId`."""
@@ -177,9 +219,16 @@ def idempotent(history: History) -> Iterator[Finding]:
         first = session and first_attempt(session, call)
         if not first or not call.answer or first.prompt.params != call.params:
             continue
+        if first.prompt.result is None or call.answer.code == jsonrpc.AUTH_REQUIRED or was_closed(call):
+            continue
         if dig(call.result, "messageId") == dig(first.prompt.result, "messageId"):
             yield passed("", call.answer.at)
-        else:
+        elif session and not may_forget(session, first, call):
             how = f"answered with {code_of(call)}" if call.refused else "inserted a second time"
-            yield violated(f"A prompt that was sent again under its key was {how}.", first.prompt.at, call.answer.at)
+            yield violated(
+                f"A prompt that was sent again under its key was {how}.",
+                first.prompt.at,
+                call.answer.at,
+                cause="refused" if call.refused else "inserted-twice",
+            )
     yield from only_v2(history)

@@ -14,6 +14,8 @@ from ..evidence import missed
     "error",
     source="v1/overview#error-handling",
     fix="Catch the client's error, fail the tool call with it, and go on with the turn or end it.",
+    needs="a file or terminal request that the client fails; an agent that does that work itself can skip this "
+    "scenario",
 )
 def errors(history: History) -> Iterator[Finding]:
     """A turn still ends, in any way, when the client answers a file or terminal request with an error."""
@@ -26,6 +28,16 @@ def errors(history: History) -> Iterator[Finding]:
         if turn.end:
             yield passed("", failed[0].at, turn.end.at)
         elif lost := turn.connection.lost:
-            yield violated("The client answered a request with an error, and the agent went away.", failed[0].at, lost)
+            yield violated(
+                "The client answered a request with an error, and the agent went away.",
+                failed[0].at,
+                lost,
+                cause="went-away",
+            )
         elif (miss := turn.timeout("turn_end")) and not held and all(call.answer for call in turn.permissions):
-            yield missed(miss, "The client answered a request with an error, and the turn never ended.", failed[0].at)
+            yield missed(
+                miss,
+                "The client answered a request with an error, and the turn never ended.",
+                failed[0].at,
+                cause="never-ended",
+            )

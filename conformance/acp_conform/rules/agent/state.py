@@ -25,6 +25,7 @@ _LAG = 1.0
     source="v2/prompt-lifecycle#state-transitions",
     fix="Send running before you work and whenever work goes on after requires_action, and the current state before "
     "you answer session/resume.",
+    needs="a turn that shows the scripted model's reply, or a session/resume that succeeds",
 )
 def reported(history: History) -> Iterator[Finding]:
     """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
@@ -37,7 +38,13 @@ def reported(history: History) -> Iterator[Finding]:
                     yield passed("", call.answer.at)
                 else:
                     message = "The agent answered session/resume without reporting the session's state."
-                    yield violated(message, call.at, call.answer.at)
+                    yield violated(
+                        message,
+                        call.at,
+                        call.answer.at,
+                        cause="none-at-resume",
+                        source="v2/prompt-lifecycle#initial-state-and-synchronization",
+                    )
         standard = [state for state in states if state.state in _STATES]
         for turn in session.turns:
             yield from _judge_replies(turn, standard)
@@ -54,7 +61,12 @@ def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
         if state == "running":
             yield passed("", update.at)
         elif state in ("idle", "requires_action") and fresh:
-            yield violated(f"The agent showed a new reply while its state was {state}.", since, update.at)
+            yield violated(
+                f"The agent showed a new reply while its state was {state}.",
+                since,
+                update.at,
+                cause=f"reply-while-{state}",
+            )
 
 
 @rule(
@@ -63,6 +75,7 @@ def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
     "warning",
     source="v2/prompt-lifecycle#waiting-for-user-action",
     fix="Send the state requires_action while all of the work waits for a permission.",
+    needs="a permission request that the scenario leaves open; if the agent never asks, set it to ask in its profile",
 )
 def requires_action(history: History) -> Iterator[Finding]:
     """In v2 work that waits only for a permission is reported as `requires_action`."""
@@ -75,7 +88,12 @@ def requires_action(history: History) -> Iterator[Finding]:
             waiting = [call for call in turn.permissions if call.open_at(miss.at)]
             busy = any(e.open_at(miss.at) for e in turn.exchanges) or any(c.running for c in turn.commands)
             if waiting and not busy and turn.open_at(miss.at):
-                yield missed(miss, "The work waited for a permission, but its state did not say so.", waiting[0].at)
+                yield missed(
+                    miss,
+                    "The work waited for a permission, but its state did not say so.",
+                    waiting[0].at,
+                    cause="missing",
+                )
     yield from only_v2(history)
 
 
@@ -92,21 +110,37 @@ def background(history: History) -> Iterator[Finding]:
     before it lists it, and ends it before it takes it off the list."""
     for session in v2_sessions(history):
         states = kept_updates(session, "state_update")
-        for before, now in pairwise([KeptUpdate(START, "", {}), *states]):
+        states = [state for state in states if state.state in _STATES or _has_list(state)]
+        for index, (before, now) in enumerate(pairwise([KeptUpdate(START, "", {}), *states])):
             was, listed = _listed(before), _listed(now)
-            if was and now.body.get("background") is None:
+            if _has_list(before) and now.body.get("background") is None:
                 message = "The agent listed background work, and then sent a state with no list."
-                yield violated(message, before.at, now.at)
+                yield violated(message, before.at, now.at, cause="list-dropped", since=1 if was else 2)
                 continue
             for item in listed - was:
                 if _is_live(session, item, now.at) is None and not session.replays:
-                    yield violated("The agent listed background work that it had not announced.", now.at)
+                    yield violated(
+                        "The agent listed background work that it had not announced.", now.at, cause="unannounced"
+                    )
                 else:
                     yield passed("", now.at)
             for item in was - listed:
-                if _is_live(session, item, now.at) and not _is_replaced(session, item, listed):
-                    yield violated("The agent took background work off its list without ending it.", before.at, now.at)
+                # Work that the foreground waits on is not listed. By the next idle it must be ended or listed again.
+                idle = next((states[i] for i in range(index, len(states)) if states[i].state == "idle"), None)
+                if idle is None or item in _listed(idle):
+                    continue
+                if _is_live(session, item, idle.at) and not _is_replaced(session, item, listed | _listed(idle)):
+                    yield violated(
+                        "The agent took background work off its list without ending it.",
+                        before.at,
+                        now.at,
+                        cause="unlisted-while-live",
+                    )
     yield inapplicable("The agent listed no background work.")
+
+
+def _has_list(state: KeptUpdate) -> bool:
+    return isinstance(state.body.get("background"), list)
 
 
 def _listed(state: KeptUpdate) -> set[tuple[str, str]]:
@@ -156,7 +190,12 @@ def background_current(history: History) -> Iterator[Finding]:
                 if not (ended := _end_of(session, item)) or ended > following.at:
                     continue
                 if following.at.t - max(ended, state.at).t >= _LAG:
-                    yield violated("The agent reported background work as ended, but kept it listed.", state.at, ended)
+                    yield violated(
+                        "The agent reported background work as ended, but kept it listed.",
+                        state.at,
+                        ended,
+                        cause="kept-listed",
+                    )
                 elif following.body and item not in _listed(following):
                     yield passed("", ended, following.at)
         yield from _judge_commands(history, session)
@@ -186,7 +225,7 @@ def _judge_commands(history: History, session: Session) -> Iterator[Finding]:
         else:
             started = next((command.started for command in turn.commands if command.kind == "background"), None)
             message = "A command ran on after its turn, but the list of background work was empty."
-            yield violated(message, started, latest.at)
+            yield violated(message, started, latest.at, cause="empty-list")
 
 
 @rule(
@@ -204,7 +243,12 @@ def own_work(history: History) -> Iterator[Finding]:
         texts = (update for update in (*turn.updates, *turn.session.stray) if update.kind == "message")
         for update in (update for update in texts if tracer.planted.word in update.text):
             if (state := _state_before(turn.session, update.at)) and state.state == "idle":
-                yield violated("The agent followed up on background work without reporting that.", state.at, update.at)
+                yield violated(
+                    "The agent followed up on background work without reporting that.",
+                    state.at,
+                    update.at,
+                    cause="idle",
+                )
             elif state:
                 yield passed("", state.at, update.at)
     yield inapplicable("The agent showed no reply of its own accord when the command ended.")

@@ -7,7 +7,8 @@ from ...history import History
 from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
 from ...history.sessions import commands_of
 from ...history.updates import kept_updates
-from ..base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
+from ..base import Bases, Finding, inapplicable, needs_model, passed, rule, unproven, violated
+from .helpers.turns import CANCELLATION, end_word
 
 _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The model refused"}
 
@@ -16,8 +17,9 @@ _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The mo
     "stop.cancelled",
     "must",
     "error",
-    source="v1/prompt-turn#cancellation",
+    source=CANCELLATION,
     fix='Catch the abort wherever the turn may be waiting, and answer {"stopReason": "cancelled"}.',
+    needs="a turn that ends after its cancel; make the scenario hold the model until it cancels, and then wait",
 )
 def cancelled(history: History) -> Iterator[Finding]:
     """A cancel that provably reached a live turn ends it with `cancelled`: not with `end_turn`, an error or the
@@ -26,29 +28,35 @@ def cancelled(history: History) -> Iterator[Finding]:
         cancel, end, lost = turn.cancel, turn.end, turn.connection.lost
         if cancel is None:
             continue
+        how = "cancelled" if cancel.method == "session/cancel" else "stopped by session/close"
         if end and ended_cancelled(turn):
             yield passed("", cancel.at, end.at)
         elif end is None and lost and lost > cancel.at:
-            yield violated("The turn was cancelled, but the agent went away without ending it.", cancel.at, lost)
+            yield violated(
+                f"The turn was {how}, but the agent went away without ending it.", cancel.at, lost, cause="went-away"
+            )
         elif end is None:
             if turn.timeout("stop"):
-                yield unproven("The cancelled turn never ended, so it has no stop reason to judge.", cancel.at)
+                message = "The cancelled turn never ended, so it has no stop reason to judge. Mend cancel.timely first."
+                yield unproven(message, cancel.at)
         elif abandoned(turn):
             continue
         elif proof := cancel_proof(history, turn):
-            message = f"The turn was cancelled {proof.when}, but the agent answered with {end}."
-            yield violated(message, proof.at, cancel.at, end.at)
+            message = f"The turn was {how} {proof.when}, but the agent answered with {end}."
+            yield violated(message, proof.at, cancel.at, end.at, cause=end_word(turn))
         else:
             message = f"The turn ended with {end} after a cancel, but may have finished before the agent read it."
+            message += " Cancel while the scripted model or a command holds the turn."
             yield needs_model(history, message, cancel.at, end.at)
 
 
 @rule(
     "stop.spurious-cancel",
-    "practice",
+    ("must", "should"),
     "error",
-    source="v1/prompt-turn#stop-reasons",
+    source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Tie a cancel to the turn that was running when it came, and keep `cancelled` for the client's cancel.",
+    needs="a turn that ends with nothing having interrupted it; if it never ended, mend turn.completes first",
 )
 def spurious_cancel(history: History) -> Iterator[Finding]:
     """A turn that nobody cancelled does not end `cancelled`. Closing stdin or the session, or answering a permission
@@ -60,17 +68,24 @@ def spurious_cancel(history: History) -> Iterator[Finding]:
         if turn.end.stop_reason == "cancelled" and was_refused(turn):
             yield inapplicable("The client chose a reject option, which the agent may have offered as a way to stop.")
         elif turn.end.stop_reason == "cancelled":
-            yield violated("The turn ended with cancelled, but nobody had cancelled it.", turn.prompt.at, turn.end.at)
+            yield violated(
+                "The turn ended with cancelled, but nobody had cancelled it.",
+                turn.prompt.at,
+                turn.end.at,
+                cause="cancelled",
+                must_since=2,
+            )
         else:
             yield passed()
 
 
 @rule(
     "stop.mapping",
-    "practice",
+    ("must", "should"),
     "warning",
-    source="v1/prompt-turn#stop-reasons",
+    source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Read the model's finish reason: answer max_tokens for its token limit, and refusal for a refusal or filter.",
+    needs="a turn that ends after the scripted model's reply; if it never ended, mend turn.completes first",
 )
 def mapping(history: History) -> Iterator[Finding]:
     """The model's token limit gives `max_tokens`, its refusal gives `refusal`, and nothing else does."""
@@ -82,9 +97,25 @@ def mapping(history: History) -> Iterator[Finding]:
         outcomes = [exchange.outcome for exchange in exchanges]
         cause = _LIMITS.get(last.outcome)
         if cause and end.stop_reason != last.outcome:
-            yield violated(f"{cause}, but the agent answered with {end}.", last.at, end.at)
+            # v1's `refusal` is the agent's own, and its MUST is only about which stop reason is given.
+            binding = last.outcome == "max_tokens" and end.stop_reason is not None
+            basis: Bases = ("must" if binding else "practice", "should")
+            yield violated(
+                f"{cause}, but the agent answered with {end}.",
+                last.at,
+                end.at,
+                cause=f"{last.outcome}-as-{end_word(turn)}",
+                basis=basis,
+                must_since=2,
+            )
         elif str(end.stop_reason) in _LIMITS and end.stop_reason not in outcomes:
-            yield violated(f"The agent answered with {end}, but the model had given no such reason.", last.at, end.at)
+            yield violated(
+                f"The agent answered with {end}, but the model had given no such reason.",
+                last.at,
+                end.at,
+                cause=f"unfounded-{end_word(turn)}",
+                basis="practice",
+            )
         else:
             yield passed()
 
@@ -110,5 +141,10 @@ def command_ended(history: History) -> Iterator[Finding]:
             if "end_turn" in reasons:
                 yield passed("", end.at)
             elif not any(reasons) and history.watched_after(end.at):
-                yield violated("The agent ended one of its commands with no stop reason.", turn.prompt.at, end.at)
+                yield violated(
+                    "The agent ended one of its commands with no stop reason.",
+                    turn.prompt.at,
+                    end.at,
+                    cause="no-stop-reason",
+                )
     yield inapplicable("None of the agent's commands ran to a normal end in v2.")

@@ -30,7 +30,7 @@ def _updates(history: History) -> Iterator[tuple[Session, Session, list[KeptUpda
     "subagent.folder",
     "must",
     "error",
-    source="v1/subagents#working-directories",
+    source="v*/subagents#working-directories",
     fix="When you place a subagent in a folder of its own, give that as cwd in subagent_update before it works there.",
 )
 def folder(history: History) -> Iterator[Finding]:
@@ -48,7 +48,7 @@ def folder(history: History) -> Iterator[Finding]:
                 yield passed("", told[-1], ran.at)
             else:
                 message = "A subagent ran a command in a folder of its own, which the agent had not reported."
-                yield violated(message, updates[0].at, tools[0].at, ran.at)
+                yield violated(message, updates[0].at, tools[0].at, ran.at, cause="unreported")
     yield inapplicable("No subagent that the agent exposed was seen to work in a folder of its own.")
 
 
@@ -60,7 +60,12 @@ def _judge_late_answers(child: Session, updates: list[KeptUpdate]) -> Iterator[F
                 continue
             later = [at for at, status in tool.statuses if at > call.answer.at and status in _RAN]
             if later and tool.status_at(call.answer.at)[1] != "in_progress":
-                yield violated("A late permission made a cancelled subagent run its tool.", stopped, later[0])
+                yield violated(
+                    "A late permission made a cancelled subagent run its tool.",
+                    stopped,
+                    later[0],
+                    cause="late-answer-ran",
+                )
             elif permission_outcome(call) == "allowed":
                 yield passed("", stopped, call.answer.at)
 
@@ -77,16 +82,23 @@ def _judge_restored(history: History, parent: Session, child: Session, updates: 
             if states:
                 yield passed("", load.answer.at, states[0])
             elif history.last.t - work.t >= QUIET_WINDOW:
-                yield violated("A restored subagent went on working, with no current state.", load.answer.at, work)
+                yield violated(
+                    "A restored subagent went on working, with no current state.",
+                    load.answer.at,
+                    work,
+                    cause="no-state-after-restore",
+                )
 
 
 @rule(
     "subagent.state",
     "should",
     "warning",
-    source="v1/subagents#pending-requests",
+    source="v*/subagents#pending-requests",
     fix="Ignore an answer that comes after a subagent's work was cancelled. After a restore, report the current state "
     "of each subagent that still works.",
+    needs="a subagent that is cancelled with a permission request open, or that works on after a restore; a profile"
+    " can name the agent's subagent tool",
 )
 def state(history: History) -> Iterator[Finding]:
     """A permission that comes after a subagent was reported as cancelled does not run its tool, and a subagent that

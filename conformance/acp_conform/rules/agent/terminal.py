@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...history import At, Call, Connection, History
+from ...history.sessions import activity_at
 from ...history.turns import permission_subject
 from ...history.updates import kept_updates, links
 from ...protocol import dig
-from ..base import Finding, passed, rule, violated
+from ..base import Basis, Finding, passed, rule, violated
 from ..evidence import missed
 
 
@@ -17,21 +18,36 @@ from ..evidence import missed
     "warning",
     source="v1/terminals#releasing-terminals",
     fix="Call terminal/release in a finally block, so that a cancel or an error frees the terminal too.",
+    needs="a terminal that the agent creates through the client, in a turn that ends; an agent that runs commands "
+    "itself can skip this scenario",
 )
 def released(history: History) -> Iterator[Finding]:
     """Each terminal is released once its turn has ended and its command is over or was cancelled, and is not first
-    put in a tool call after that. It is a warning, as the specification leaves open how soon."""
+    put in a tool call after that. Only the agent knows how long it needs a terminal, so keeping one is a broken MUST
+    only once its session is closed."""
     for connection in history.connections.values():
         yield from _embedded_late(connection)
+    first_release: dict[tuple[Connection, str], Call] = {}
+    for call in history.calls("terminal/release"):
+        first_release.setdefault((call.connection, str(dig(call.params, "terminalId"))), call)
+    misses = history.missed_waits("terminals_released")
     for made in history.calls("terminal/create"):
         if made.sender != "agent" or (id := dig(made.result, "terminalId")) is None:
             continue
-        releases = [call for call in made.connection.named("terminal/release") if dig(call.params, "terminalId") == id]
-        if releases:
-            yield passed("", releases[0].at)
-        for miss in history.missed_waits("terminals_released"):
-            if not releases and _is_done_with(history, made, miss.at):
-                yield missed(miss, "The agent did not release a terminal whose turn was over.", made.at)
+        if release := first_release.get((made.connection, str(id))):
+            yield passed("", release.at)
+            continue
+        for miss in misses:
+            if _is_done_with(history, made, miss.at):
+                basis: Basis = "must" if activity_at(made.connection, made.session_id, miss.at) is False else "practice"
+                yield missed(
+                    miss,
+                    "The agent did not release a terminal whose turn was over.",
+                    made.at,
+                    cause="not-released",
+                    basis=basis,
+                    must_since=2,
+                )
 
 
 def _embedded_late(connection: Connection) -> Iterator[Finding]:
@@ -45,7 +61,14 @@ def _embedded_late(connection: Connection) -> Iterator[Finding]:
         shown += [(call.at, id) for kind, id in links(permission_subject(call)) if kind == "embedded"]
     for id, at in {id: at for at, id in sorted(shown, reverse=True)}.items():
         if made[id] == 1 and id in freed and freed[id] < at:
-            yield violated("The agent put a terminal in a tool call only after it had released it.", freed[id], at)
+            yield violated(
+                "The agent put a terminal in a tool call only after it had released it.",
+                freed[id],
+                at,
+                cause="embedded-after-release",
+                source="v1/schema#terminal",
+                must_since=2,
+            )
 
 
 def _is_done_with(history: History, made: Call, at: At) -> bool:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from ...history import Command, Exchange, History, Tool, Turn
-from ...history.commands import refusal_of, tool_of
+from ...history import Call, Command, End, Exchange, History, Tool, Turn
+from ...history.commands import is_about, refusal_of, tool_of
 from ...history.model import FINAL_STATUSES
 from ...history.proofs import abandoned
 from ...history.turns import permission_subject
@@ -13,17 +13,20 @@ from ...history.updates import kept_updates, sessions_of
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
 
 _UNREPORTED = "The agent reported no tool call to the client."
+_ONLY_ASKED = "A permission request was a tool call's only announcement: the agent sent no tool_call for it."
 
 
 @rule(
     "tool.finalized",
-    "practice",
+    ("practice", "should"),
     "error",
-    source="v1/tool-calls#status",
+    source="v*/tool-calls#status",
     fix="However a turn ends, first send a final status, such as failed, for each tool call that is still open.",
+    needs="a tool call in a turn that ends; if the turn never ended, mend that first",
 )
 def finalized(history: History) -> Iterator[Finding]:
-    """Every tool call has a final status when its turn ends, however it ends. v2's listed background work is exempt."""
+    """Every tool call has a final status when its turn ends, however it ends. v2's listed background work is exempt,
+    and so is a call that is finalized later by an agent that gives no list."""
     for turn in history.turns:
         end = turn.end
         if end is None or abandoned(turn):
@@ -35,8 +38,15 @@ def finalized(history: History) -> Iterator[Finding]:
             at, status = tool.status_at(end.at)
             if status in FINAL_STATUSES or tool.is_among(end.background):
                 yield passed("", at)
+            elif turn.connection.version >= 2 and _went_on_unlisted(turn, tool, end):
+                yield inapplicable("The call may have been background work, which the agent need not list.")
             elif not status.startswith("_"):  # an agent's own status may well be final
-                yield violated(f"The turn ended with a tool call still {status[:40]}.", at, end.at)
+                yield violated(f"The turn ended with a tool call still {status[:40]}.", at, end.at, cause="left-open")
+
+
+def _went_on_unlisted(turn: Turn, tool: Tool, end: End) -> bool:
+    later = tool.status_at()[1] in FINAL_STATUSES or turn.session.lists_later(tool, end.at)
+    return later and not end.lists_background
 
 
 @rule(
@@ -45,6 +55,8 @@ def finalized(history: History) -> Iterator[Finding]:
     "error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="When a turn ends early, store an error result for each open call, or drop the call from the conversation.",
+    needs="a model request that follows one of the model's tool calls; a profile can set `shell_tool` and "
+    "`tool_arguments`",
 )
 def model_history(history: History) -> Iterator[Finding]:
     """In later model requests each tool call has its own result, and no id that the agent made up collides with
@@ -72,10 +84,10 @@ def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding
     nameless = any(id.startswith("name:") for id in calls + results)
     repeats = Counter({id: count - 1 for id, count in calls.items() if count > 1 and not id.startswith("name:")})
     if calls.total() > results.total() if nameless else calls - results:
-        yield violated("The agent sent the model a tool call that has no result.", exchange.at)
-    elif repeats.total() > issued.total() - len(issued) or any(issued[id] == 1 for id in repeats):
+        yield violated("The agent sent the model a tool call that has no result.", exchange.at, cause="no-result")
+    if repeats.total() > issued.total() - len(issued) or any(issued[id] == 1 for id in repeats):
         message = "The agent sent the model two tool calls under one id that the model had not repeated."
-        yield violated(message, exchange.at)
+        yield violated(message, exchange.at, cause="same-id")
     else:
         yield passed("", exchange.at)
 
@@ -86,29 +98,51 @@ def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding
     "warning",
     source="v1/tool-calls#creating",
     fix="Send tool_call for a new call, and tool_call_update only after that.",
+    needs="a turn with a tool call; a profile can set `shell_tool` and `tool_arguments`",
 )
 def announced(history: History) -> Iterator[Finding]:
-    """A call is announced before it is updated (v1). A permission request that gives its title counts."""
+    """A call is announced before it is updated (v1). A permission request is no announcement: a client may show it
+    apart from the conversation, or answer it by policy without showing it."""
     for turn in history.turns:
         if turn.connection.version >= 2:
             yield inapplicable("In v2 the first update creates the call.")
             continue
         if turn.commands and not turn.tools:
             yield inapplicable(_UNREPORTED)
+        asked: dict[str, Call] = {}
+        for call in turn.permissions:
+            if (subject := permission_subject(call)).get("title"):
+                asked.setdefault(str(subject.get("toolCallId")), call)
         for tool in turn.tools:
-            earlier = [permission_subject(call) for call in turn.permissions if call.at < tool.at]
-            if tool.announced or any(c.get("toolCallId") == tool.id and c.get("title") for c in earlier):
+            request = asked.get(tool.id)
+            titled = request is not None and request.at < tool.at
+            late = tool.first_announcement
+            if tool.announced or (titled and late):
                 yield passed("", tool.at)
+            elif request and titled:
+                yield violated(_ONLY_ASKED, request.at, tool.at, cause="permission-only", since=2)
+            elif late:
+                yield violated(
+                    "The agent updated a tool call before it announced it.", tool.at, late, cause="update-first"
+                )
             else:
-                yield violated("The agent updated a tool call that it had never announced.", tool.at)
+                yield violated(
+                    "The agent updated a tool call that it had never announced.", tool.at, cause="update-first"
+                )
+        for id, call in asked.items():
+            # A request that is for no call of the model's, such as to trust a folder, has nothing to announce.
+            unshown = (c for c in turn.commands if is_about(turn, call, c) and not turn.tools)
+            if turn.end and id not in turn.session.tools and any(unshown):
+                yield violated(_ONLY_ASKED, call.at, turn.end.at, cause="permission-only", since=2)
 
 
 @rule(
     "tool.unique-id",
-    "practice",
+    ("practice", "must"),
     "warning",
-    source="v1/tool-calls#creating",
+    source=("v1/tool-calls#creating", "v2/prompt-lifecycle#entity-ids"),
     fix="Make up your own toolCallId for each call. Some models use the same id again and again.",
+    needs="two tool calls in one session; a profile can set `shell_tool` and `tool_arguments`",
 )
 def unique_id(history: History) -> Iterator[Finding]:
     """Tool call ids are unique in a session, even when the model repeats its own."""
@@ -119,9 +153,11 @@ def unique_id(history: History) -> Iterator[Finding]:
         for tool in turn.tools:
             merged = [c for c in turn.commands if c.marker in tool.markers and c.call_id == tool.id]
             if tool.reuses:
-                yield violated(message, tool.reuses.at, tool.at)
+                yield violated(message, tool.reuses.at, tool.at, cause="reused", must_since=2)
             elif len(merged) > 1:
-                yield violated(message, tool.at, [u.at for u in turn.updates if u.tool is tool][-1])
+                yield violated(
+                    message, tool.at, [u.at for u in turn.updates if u.tool is tool][-1], cause="reused", must_since=2
+                )
             elif len(turn.session.tools) > 1:
                 yield passed()
 
@@ -132,6 +168,8 @@ def unique_id(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/tool-calls#status",
     fix="Report completed only for a command that ran to its end, and failed for one that was killed or never ran.",
+    needs="a scripted command that is refused, killed, or run until the model has its result; a profile can set "
+    "`shell_tool` and `tool_arguments`",
 )
 def truthful(history: History) -> Iterator[Finding]:
     """A command that was killed or never ran is not `completed`; one that exited 0 is not `failed`."""
@@ -154,7 +192,12 @@ def _judge_status(turn: Turn, command: Command, tool: Tool) -> Iterator[Finding]
         if status == "completed":
             cause = "its permission was not given" if command.whole else "the model's call was cut off"
             message = f"A tool call is completed, but its command never ran: {cause}."
-            yield violated(message, refusal or command.at, at)
+            yield violated(
+                message,
+                refusal or command.at,
+                at,
+                cause="completed-unpermitted" if command.whole else "completed-cut-off",
+            )
         else:
             yield passed("", at)
     elif command.kind == "long" and command.started:
@@ -162,12 +205,20 @@ def _judge_status(turn: Turn, command: Command, tool: Tool) -> Iterator[Finding]
         if not (cancel and command.ended and at > cancel.at):
             yield inapplicable("The command was not killed while its tool call was open.")
         elif status == "completed":
-            yield violated("A tool call is completed, but its command was killed.", command.started, cancel.at, at)
+            yield violated(
+                "A tool call is completed, but its command was killed.",
+                command.started,
+                cancel.at,
+                at,
+                cause="completed-killed",
+            )
         else:
             yield passed("", at)
     elif command.kind == "ok" and command.started and _result_reached_model(turn, command):
         if status == "failed":
-            yield violated("A tool call is failed, but its command exited with 0.", command.started, at)
+            yield violated(
+                "A tool call is failed, but its command exited with 0.", command.started, at, cause="failed-succeeded"
+            )
         else:
             yield passed("", at)
     elif not command.started and not cancel:
@@ -202,7 +253,12 @@ def in_progress(history: History) -> Iterator[Finding]:
             if marked := [at for at, status in statuses if status == "in_progress"]:
                 yield passed("", marked[0])
             elif last in FINAL_STATUSES and not any(status.startswith("_") for _, status in tool.statuses):
-                yield violated("A command ran, but its tool call was never in_progress.", command.started, ended)
+                yield violated(
+                    "A command ran, but its tool call was never in_progress.",
+                    command.started,
+                    ended,
+                    cause="never-marked",
+                )
     yield inapplicable("No tool call could be matched to a command that ran to its end.")
 
 
@@ -227,5 +283,5 @@ def named(history: History) -> Iterator[Finding]:
                 if tool.id in given:
                     yield passed("", tool.at)
                 elif status in FINAL_STATUSES:
-                    yield violated("A tool call ended without ever having a name.", command.at, ended)
+                    yield violated("A tool call ended without ever having a name.", command.at, ended, cause="no-name")
     yield inapplicable("No tool call could be matched to a command that ran to its end.")

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
-from ...history import History
+from ...history import At, History, Turn
+from ...history.proofs import interrupted, was_refused
 from ...trace import MARKER
 from ..base import Finding, needs_model, passed, rule, violated
-from .helpers.turns import follows_failure, judge_completion
+from .helpers.turns import COMPLETION, NEVER_ENDED, follows_failure, judge_completion
 
 
 @rule(
     "turn.flushed",
-    "practice",
+    ("practice", "must"),
     "warning",
-    source="v1/prompt-turn#4-check-for-completion",
+    source=COMPLETION,
     fix="Wait until the reply's last update is written before you end the turn.",
+    needs="a turn that the scripted model answers and nothing interrupts; see that the agent passes the reply on",
 )
 def flushed(history: History) -> Iterator[Finding]:
     """The reply's own text does not trail the end of the turn."""
@@ -27,11 +29,17 @@ def flushed(history: History) -> Iterator[Finding]:
         reply = {marker for exchange in turn.exchanges for marker in exchange.texts} & shown
         tail = "".join(update.text for update in late).strip()
         if reply - early or (tail and any(tail in exchange.said for exchange in turn.exchanges)):
-            yield violated("Part of the reply came after the end of its turn.", end.at, late[0].at)
+            yield violated(
+                "Part of the reply came after the end of its turn.",
+                end.at,
+                late[0].at,
+                cause="late-reply",
+                must_since=2,
+            )
         elif reply:
             yield passed("", end.at)
         elif tail and not turn.exchanges:
-            message = "Text came after the end of a turn, and nothing shows whether it is part of the reply."
+            message = "Text came after a turn's end, and may be part of its reply. Test with the scripted provider."
             yield needs_model(history, message, end.at, late[0].at)
         elif in_time and history.observes.model in ("none", "live"):
             yield passed("", end.at)
@@ -41,11 +49,40 @@ def flushed(history: History) -> Iterator[Finding]:
     "turn.completes",
     "practice",
     "error",
-    source="v1/prompt-turn#4-check-for-completion",
+    source=COMPLETION,
     fix="Start each turn from a clean state, pass on the model's whole reply, and end the turn when the model is done.",
+    needs="a turn that the scripted model answers and nothing interrupts; add such a prompt to the scenario",
+    partly_must=(1, 2),
 )
 def completes(history: History) -> Iterator[Finding]:
-    """A turn that is neither cancelled nor faulted ends, and carries its own reply and no other turn's."""
+    """A turn that is neither cancelled nor faulted ends, and carries its own reply and no other turn's. In a recording
+    it fails if the agent goes away with the prompt open. Only ending the turn is a MUST."""
     for turn in history.turns:
-        if not follows_failure(turn):
+        if turn.marker is None:
+            if turn.end is None and not turn.cancel and (lost := turn.connection.lost) and lost > turn.prompt.at:
+                message = "A turn never ended: the agent went away."
+                yield violated(message, turn.prompt.at, lost, cause="went-away", **(NEVER_ENDED | {"since": 2}))
+        elif follows_failure(turn):
+            continue
+        elif disturbance := _disturbance_before(turn):
+            word, what, at = disturbance
+            yield from judge_completion(history, turn, f"After {what}, a later turn", f"after-{word}:", at)
+        else:
             yield from judge_completion(history, turn, "A turn that nothing had interrupted")
+
+
+def _disturbance_before(turn: Turn) -> tuple[str, str, At] | None:
+    """The cancelled or failed turn since which no turn of the session has worked."""
+    turns = turn.session.turns
+    for other in reversed(turns[: turns.index(turn)]):
+        if other.end is None:
+            return None
+        if other.cancel:
+            return "cancel", "a cancelled turn", other.cancel.at
+        failed = other.end.error is not None or other.end.stop_reason == "error"
+        if interrupted(other) or was_refused(other):
+            what = "a turn that failed" if failed else "a turn that the client had refused or disturbed"
+            return "failure" if failed else "refusal", what, other.end.at
+        if not failed:
+            return None
+    return None

@@ -24,6 +24,9 @@ def _count(value: Any) -> int:
     "error",
     source=_SOURCE,
     fix="Leave `usage` out, or send null, when the provider gave no figures. Zeros say that the turn was free.",
+    needs="a turn that ends without the provider having given all its figures, as after a cancel; if it never "
+    "ended, mend that first",
+    unstable=True,
 )
 def omitted(history: History) -> Iterator[Finding]:
     """Unknown usage is absent or null, never all zeros. Zeros pass if the agent is known to use the scripted provider
@@ -46,7 +49,8 @@ def omitted(history: History) -> Iterator[Finding]:
             yield _zeros_unscripted(history, turn, end)
         elif used := [exchange for exchange in exchanges if exchange.outcome != "http_error"]:
             message = "The agent reported zero tokens for a turn in which it had used the model."
-            yield violated(message, (used[-1].done or used[-1]).at, end.at)
+            done = used[-1].done
+            yield violated(message, done.at if done and done.at < end.at else used[-1].at, end.at, cause="zeros")
         else:
             yield passed("", end.at)
 
@@ -56,8 +60,11 @@ def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
     # In a turn that ran to its end, one lone message may be the agent's own notice of a failure.
     notice = len(output) == 1 and output[0].kind == "message" and not turn.cancel
     if output and not notice and end.error is None and history.observes.model != "unreached":
-        return violated("The agent reported zero tokens, but it had shown the model's output.", output[0].at, end.at)
-    return needs_model(history, "The agent reported zero tokens, and nothing shows whether it used a model.", end.at)
+        return violated(
+            "The agent reported zero tokens, but it had shown the model's output.", output[0].at, end.at, cause="zeros"
+        )
+    message = "The agent reported zero tokens, and nothing shows whether it used a model. Test it with the provider."
+    return needs_model(history, message, end.at)
 
 
 @rule(
@@ -66,6 +73,8 @@ def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
     "warning",
     source=_SOURCE,
     fix="Add up the usage of every model request in the turn, not only the last one.",
+    needs="a turn that ends after the scripted provider has given its figures; if it never ended, mend that first",
+    unstable=True,
 )
 def accurate(history: History) -> Iterator[Finding]:
     """Reported usage agrees with the provider's figures for the turn or for the session. Absence never fails. Cached
@@ -88,7 +97,9 @@ def accurate(history: History) -> Iterator[Finding]:
                 yield passed("", end.at)
             else:
                 message = "The reported usage matches the provider's figures neither for the turn nor for the session."
-                yield violated(message, *[e.done.at for e in exchanges_of(turn) if e.done][-3:], end.at)
+                yield violated(
+                    message, *[e.done.at for e in exchanges_of(turn) if e.done][-3:], end.at, cause="mismatch"
+                )
 
 
 def _alongside(turn: Turn) -> set[Turn]:

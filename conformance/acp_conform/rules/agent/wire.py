@@ -10,7 +10,7 @@ from ...history.sessions import asked
 from ...protocol import VERSIONS, dig, schemas
 from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN_METHOD
 from ...trace.records import SplitRequest
-from ..base import Finding, inapplicable, needs_model, passed, rule, unproven, violated
+from ..base import Basis, Finding, cause_word, inapplicable, needs_model, passed, rule, unproven, violated
 from ..evidence import missed
 from .helpers.requests import code_of, judge_error
 from .helpers.turns import judge_taken
@@ -22,10 +22,11 @@ _GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
 
 @rule(
     "wire.unknown-method",
-    "should",
+    ("should", "must"),
     "warning",
-    source="v1/error#unknown-methods",
+    source="v*/error#unknown-methods",
     fix="Answer a request that you do not know with error -32601.",
+    needs="an answer to a request for an unknown method; if none came, mend wire.response first",
 )
 def unknown_method(history: History) -> Iterator[Finding]:
     """A request for a method that the agent cannot know gets error -32601. A scenario's own method passes with that
@@ -34,7 +35,7 @@ def unknown_method(history: History) -> Iterator[Finding]:
     certain = [call for call in requests if call.method.endswith(UNKNOWN_METHOD)]
     for call in certain:
         kind = "extension method" if call.method.startswith("_") else "method"
-        yield from judge_error(call, f"an unknown {kind}", jsonrpc.METHOD_NOT_FOUND)
+        yield from judge_error(call, f"an unknown {kind}", jsonrpc.METHOD_NOT_FOUND, must_since=2)
     if certain or history.header.side != "agent":
         return
     answers = [call.answer for call in requests if call.answer and _is_vendor_method(call.method)]
@@ -56,20 +57,24 @@ def _is_vendor_method(method: str) -> bool:
     "warning",
     source="https://www.jsonrpc.org/specification#error_object",
     fix="Check a request's params before you use them, and answer bad ones with error -32602.",
+    needs="an answer to a request that lacks a required field; if none came, mend wire.response first",
 )
 def invalid_params(history: History) -> Iterator[Finding]:
     """A `session/new` with no `cwd`, or a `session/prompt` with no `prompt`, gets error -32602."""
     for call in asked(history, *_NEEDED):
         if dig(call.params, field := _NEEDED[call.method]) is None:
-            yield from judge_error(call, f"a {call.method} that has no {field}", jsonrpc.INVALID_PARAMS)
+            yield from judge_error(
+                call, f"a {call.method} that has no {field}", jsonrpc.INVALID_PARAMS, f"{call.method}:"
+            )
 
 
 @rule(
     "wire.survives",
     "practice",
     "error",
-    source="v1/extensibility#custom-notifications",
+    source="v*/extensibility#custom-notifications",
     fix="Handle each line by itself: ignore a notification that you cannot use, answer a request with an error, go on.",
+    needs="an odd message and then a `ping` step that is answered; if it was not, mend wire.response first",
 )
 def survives(history: History) -> Iterator[Finding]:
     """An unknown or invalid message does not end the agent. After a line that is not JSON, which no client may send,
@@ -83,7 +88,13 @@ def survives(history: History) -> Iterator[Finding]:
             garbage = [(flaw.at, "a line that is not JSON") for flaw in history.flaws if _is_garbage(flaw)]
             earlier = [entry for entry in sent + garbage if entry[0] < min(lost, ping.at)]
             at, what = max(earlier, default=(ping.at, PING))
-            yield violated(f"The agent went away after {what}.", at, lost, minor=(at, what) in garbage)
+            last = next((call for call in ping.connection.calls if call.at == at), None)
+            unknown = last and not last.is_request and last.method not in schemas(ping.connection.version).methods
+            basis: Basis = "should" if unknown else "practice"
+            cause = cause_word(last.method) if last else "not-json"
+            yield violated(
+                f"The agent went away after {what}.", at, lost, minor=(at, what) in garbage, cause=cause, basis=basis
+            )
 
 
 def _is_garbage(flaw: Flaw) -> bool:
@@ -100,6 +111,7 @@ def _described(call: Call) -> str:
     "error",
     source="v1/transports#stdio",
     fix="Raise your line reader's limit; asyncio's and Go's stop at 64 KiB. One screenshot in a prompt is megabytes.",
+    needs="a padded prompt that reaches the scripted provider or ends; if it did neither, raise --timeout",
 )
 def long_line(history: History) -> Iterator[Finding]:
     """A prompt on a line of several megabytes is read."""
@@ -112,8 +124,9 @@ def long_line(history: History) -> Iterator[Finding]:
     "wire.meta",
     "must",
     "error",
-    source="v1/schema",
+    source="v*/schema",
     fix="Accept _meta on every type, whatever it holds.",
+    needs="a prompt with _meta that reaches the scripted provider or ends; if it did neither, raise --timeout",
 )
 def meta(history: History) -> Iterator[Finding]:
     """A prompt is served whatever unknown keys its `_meta` holds."""
@@ -128,6 +141,8 @@ def meta(history: History) -> Iterator[Finding]:
     "error",
     source="v1/transports",
     fix="Collect bytes up to the newline and decode them then, as UTF-8. Do not decode each read by itself.",
+    needs="a prompt that is split inside its characters that reaches the scripted provider or ends; if it did "
+    "neither, raise --timeout",
 )
 def utf8(history: History) -> Iterator[Finding]:
     """A character whose bytes come in separate reads reaches the model whole."""
@@ -142,7 +157,9 @@ def utf8(history: History) -> Iterator[Finding]:
             if all(character in text for character in characters):
                 yield passed("", at)
             elif _GARBLED.search(text) and not _GARBLED.search(turn.prompt_text):
-                yield violated("The agent garbled characters that came in separate reads.", turn.prompt.at, at)
+                yield violated(
+                    "The agent garbled characters that came in separate reads.", turn.prompt.at, at, cause="garbled"
+                )
         for finding in judge_taken(history, turn, "a prompt whose characters came in separate reads"):
             if finding.outcome == "violated":
                 yield finding
@@ -156,8 +173,9 @@ def utf8(history: History) -> Iterator[Finding]:
     "wire.cancel-request",
     "must",
     "error",
-    source="v1/cancellation",
+    source="v*/cancellation",
     fix="After $/cancel_request, still answer the request: with its result, or with error -32800.",
+    needs="a prompt that is withdrawn while it is open, and then answered or let go by the scripted model",
 )
 def cancel_request(history: History) -> Iterator[Finding]:
     """A prompt that the client withdrew with `$/cancel_request` is answered with a result or with error -32800."""
@@ -168,11 +186,16 @@ def cancel_request(history: History) -> Iterator[Finding]:
         if call.answer is None:
             held = any(exchange.still_held for exchange in turn.exchanges)
             if (miss := turn.timeout("turn_end")) and history.scripted and not held:
-                yield missed(miss, "The agent never answered a prompt that the client had withdrawn.", call.withdrawn)
+                yield missed(
+                    miss,
+                    "The agent never answered a prompt that the client had withdrawn.",
+                    call.withdrawn,
+                    cause="unanswered",
+                )
         elif not call.refused or call.answer.code == jsonrpc.REQUEST_CANCELLED:
             yield passed("", call.withdrawn, call.answer.at)
         elif history.scripted and turn.exchanges:
             message = f"The agent answered a withdrawn prompt with {code_of(call)}, not with -32800."
-            yield violated(message, call.withdrawn, call.answer.at)
+            yield violated(message, call.withdrawn, call.answer.at, cause="wrong-error")
     if history.protocol >= 2:
         yield inapplicable("The agent had inserted each prompt before it could be withdrawn.")

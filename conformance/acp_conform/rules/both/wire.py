@@ -11,7 +11,9 @@ from ...history.updates import kept_updates, v2_sessions
 from ...protocol import dig, schemas
 from ...protocol.sentinels import OURS
 from ...trace import Side
-from ..base import Finding, passed, rule, unproven, violated
+from ...trace.records import TraceEnd
+from ..base import Basis, Finding, cause_word, passed, rule, unproven, violated
+from ..evidence import STARVED
 
 _ACP_NAME = re.compile(r"[a-z][A-Za-z0-9]*|_meta")
 _OPEN_BODIES = ("mcp/", "elicitation/")
@@ -30,14 +32,20 @@ def _spoke(history: History, side: Side) -> Iterator[Finding]:
     "wire.framing",
     "must",
     "error",
-    source="v1/transports",
+    source="v*/transports#stdio",
     fix="Write nothing to stdout but JSON-RPC messages, one on each line. Send logs to stderr.",
+    needs="a message from the side that is judged; see its stderr for why it sent none",
 )
 def framing(history: History, side: Side) -> Iterator[Finding]:
     """Every line is one UTF-8 JSON-RPC message."""
     for flaw in history.flaws:
         if (flaw.sender, flaw.kind) == (side, "framing"):
-            yield violated(f"The {side} wrote a line that is not a JSON-RPC message: {flaw.message}.", flaw.at)
+            yield violated(
+                f"The {side} wrote a line that is not a JSON-RPC message: {flaw.message}.",
+                flaw.at,
+                cause=flaw.cause,
+                since=flaw.since,
+            )
     yield from _spoke(history, side)
 
 
@@ -45,18 +53,26 @@ def framing(history: History, side: Side) -> Iterator[Finding]:
     "wire.schema",
     "must",
     "error",
-    source="v1/schema",
+    source="v*/schema",
     fix="Send what the schema describes. Put data of your own under _meta, and begin methods of your own with _.",
+    needs="a message from the side that is judged; see its stderr for why it sent none",
 )
 def schema(history: History, side: Side) -> Iterator[Finding]:
     """Each message matches its method's schema. Only methods that begin with `_` are extensions; any other unknown
-    method is a warning."""
+    method is a warning. What only the unstable schema refuses is no MUST."""
     for flaw in history.flaws:
         if (flaw.sender, flaw.kind) == (side, "schema"):
-            yield violated(f"The {side} sent a message that does not match the schema: {flaw.message}.", flaw.at)
+            basis: Basis = "practice" if flaw.unstable else "must"
+            yield violated(
+                f"The {side} sent a message that does not match the schema: {flaw.message}.",
+                flaw.at,
+                cause=flaw.cause,
+                basis=basis,
+                unstable=flaw.unstable,
+            )
         elif (flaw.sender, flaw.kind) == (side, "unknown-method"):
             message = f"The {side} sent {flaw.message}, which is not an ACP method and does not begin with _."
-            yield violated(message, flaw.at, minor=True)
+            yield violated(message, flaw.at, minor=True, cause=flaw.cause, basis="practice", source="v*/extensibility")
     yield from _spoke(history, side)
 
 
@@ -64,49 +80,87 @@ def schema(history: History, side: Side) -> Iterator[Finding]:
     "wire.response",
     "must",
     "error",
-    source="v1/overview",
+    source="v*/schema#requestid",
     fix="Answer each request once, under its own id, with an error if need be. Never answer a notification.",
+    needs="a request to the side that is judged, and time for its answer; raise --timeout if it is slow",
 )
 def response(history: History, side: Side) -> Iterator[Finding]:
     """A request gets one response, under its own id; a notification gets none. Nothing is owed once the asker has
-    closed or been abandoned, or the recording ends."""
+    closed or been abandoned. A recording that stops with a request open, and neither side closed, is inconclusive."""
     for flaw in history.flaws:
         if (flaw.sender, flaw.kind) == (side, "response"):
-            yield violated(f"The {side} sent {flaw.message}.", flaw.at)
+            yield violated(f"The {side} sent {flaw.message}.", flaw.at, cause=flaw.cause)
     misses = {wait.line: wait for wait in history.missed_waits("response")}
     asked = [call for call in history.calls() if call.is_request and call.sender != side]
     for call in asked:
         if call.answer is None and (miss := misses.get(call.at.line)):
             if miss.starved:
-                yield unproven("The machine was too busy to tell whether a request would be answered.", miss.at)
+                yield unproven(STARVED, miss.at)
             else:
-                yield violated(f"The {side} never answered {call.method[:80]}.", call.at, miss.at)
+                yield violated(
+                    f"The {side} never answered {call.method[:80]}.",
+                    call.at,
+                    miss.at,
+                    cause=f"unanswered:{cause_word(call.method)}",
+                )
+        elif call.answer is None and not history.first(TraceEnd):
+            yield from _judge_open_at_the_end(history, call, side)
     if any(call.answer for call in asked):
         yield passed()
+
+
+def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Iterator[Finding]:
+    """A request that is still open where a recording stops. `turn.completes` judges an agent that dies in a turn."""
+    method, lost = call.method[:80], call.connection.lost
+    if not call.connection.closed:
+        message = f"The recording stops with {method} unanswered, and neither side had closed."
+        yield unproven(f"{message} Record until the {side} has answered.", call.at, history.last, since=2)
+    elif side == "agent" and lost and lost > call.at and call.method != "session/prompt":
+        message = f"The agent went away without answering {method}."
+        yield violated(message, call.at, lost, cause=f"unanswered:{cause_word(method)}", since=2)
 
 
 @rule(
     "wire.reserved",
     "must",
     "warning",
-    source="v1/extensibility",
+    source="v*/extensibility#the-_meta-field",
     fix="Put fields of your own under _meta, and begin stop reasons of your own with _. Take error codes from outside "
     "-32768 to -32000 and -32899 to -32800, and use strings or integers as ids.",
+    needs="a message from the side that is judged; see its stderr for why it sent none",
 )
 def reserved(history: History, side: Side) -> Iterator[Finding]:
     """Nothing that the protocol reserves is put to other use: a field beside the standard ones of a request or a
     result, or a v2 stop reason without `_`; and, as SHOULDs, an undefined error code of the reserved ranges, a null or
-    fractional id, and the W3C keys of `_meta`. A field in camelCase passes, as it may be of another ACP release."""
+    fractional id (a MUST in v2), and the W3C keys of `_meta`. A field in camelCase passes, as it may be of another ACP
+    release."""
     for call in history.calls():
         if call.sender == side:
             yield from _judge_body(call, call.params, call.at, side)
             if call.is_request and (call.id is None or (type(call.id) is float and not call.id.is_integer())):
-                yield violated(f"The {side} sent a request whose id is null or a fraction.", call.at, minor=True)
+                message, v1 = f"The {side} sent a request whose id is null or a fraction.", call.connection.version == 1
+                cause = "null-id" if call.id is None else "fractional-id"
+                yield violated(
+                    message,
+                    call.at,
+                    cause=cause,
+                    minor=v1,
+                    basis=("should", "must"),
+                    source="v*/schema#requestid",
+                    must_since=2,
+                )
         elif call.answer:
             yield from _judge_body(call, call.result, call.answer.at, side)
             if _is_reserved(code := call.answer.code):
                 message = f"The {side} answered with error {code}, which is reserved and which ACP does not define."
-                yield violated(message, call.answer.at, minor=True)
+                yield violated(
+                    message,
+                    call.answer.at,
+                    minor=True,
+                    cause=f"error{code}",
+                    basis="should",
+                    source="v*/error#error-codes",
+                )
     if side == "agent":
         yield from _judge_stop_reasons(history)
     yield from _spoke(history, side)
@@ -117,7 +171,13 @@ def _judge_stop_reasons(history: History) -> Iterator[Finding]:
         for state in kept_updates(session, "state_update"):
             reason = state.stop_reason if state.state == "idle" else None
             if isinstance(reason, str) and reason not in _STOP_REASONS and not reason.startswith("_"):
-                yield violated(f"The stop reason {reason[:40]} is not ACP's, and does not begin with _.", state.at)
+                yield violated(
+                    f"The stop reason {reason[:40]} is not ACP's, and does not begin with _.",
+                    state.at,
+                    cause=f"stop-reason:{cause_word(reason)}",
+                    source="v2/prompt-lifecycle#stop-reasons",
+                    must_since=2,
+                )
 
 
 def _is_reserved(code: Any) -> bool:
@@ -128,12 +188,23 @@ def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
     known = call.method in schemas(call.connection.version).methods and not call.method.startswith(_OPEN_BODIES)
     if not known or not isinstance(body, dict):
         return
-    if name := next((name for name in body if not _ACP_NAME.fullmatch(name)), None):
-        yield violated(f"The {side} added a field of its own, {name[:40]}, to {call.method}.", at)
+    for name in (name for name in body if not _ACP_NAME.fullmatch(name)):
+        yield violated(
+            f"The {side} added a field of its own, {name[:40]}, to {call.method}.",
+            at,
+            cause=f"{call.method}:{cause_word(name)}",
+            must_since=2,
+        )
     for key in ("traceparent", "tracestate", "baggage"):
         value = dig(body, "_meta", key)
         if value and not (isinstance(value, str) and (key != "traceparent" or _TRACEPARENT.fullmatch(value))):
-            yield violated(f"The {side} used {key} in _meta for something other than trace context.", at, minor=True)
+            yield violated(
+                f"The {side} used {key} in _meta for something other than trace context.",
+                at,
+                minor=True,
+                cause=f"_meta.{key}",
+                basis="should",
+            )
 
 
 @rule(
@@ -142,6 +213,7 @@ def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
     "warning",
     source="v1/extensibility#advertising-custom-capabilities",
     fix="In initialize, name each extension that you serve in the _meta of your capabilities.",
+    needs="a custom request that is served with a result; send one that the subject has",
 )
 def extensions(history: History, side: Side) -> Iterator[Finding]:
     """A side that serves a custom request, with a result that is not empty, has some `_meta` in its half of
@@ -156,7 +228,12 @@ def extensions(history: History, side: Side) -> Iterator[Finding]:
             if not (custom and call.answer and call.result):
                 continue
             if not declared:
-                yield violated(f"The {side} serves a custom request, but advertises no extension.", at, call.answer.at)
+                yield violated(
+                    f"The {side} serves a custom request, but advertises no extension.",
+                    at,
+                    call.answer.at,
+                    cause="undeclared",
+                )
             elif call.method[1:].partition("/")[0] in str(declared):
                 yield passed("", at, call.answer.at)
 
@@ -167,6 +244,7 @@ def extensions(history: History, side: Side) -> Iterator[Finding]:
     "warning",
     source="v1/security#credentials",
     fix="Keep keys and tokens out of _meta, which peers log and pass on. Use the environment or a login.",
+    needs="a message that has _meta; do not promise this rule for a subject that sends none",
 )
 def credentials(history: History, side: Side) -> Iterator[Finding]:
     """No `_meta` has a long, opaque value under the name of a credential, such as `apiKey` or `authorization`. Tool
@@ -181,4 +259,4 @@ def credentials(history: History, side: Side) -> Iterator[Finding]:
             else:
                 yield passed("", at)
     for at, name in found:
-        yield violated(f"The {side} put a credential in _meta, as {name}.", at)
+        yield violated(f"The {side} put a credential in _meta, as {name}.", at, cause=cause_word(name))

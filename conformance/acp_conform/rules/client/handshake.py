@@ -9,7 +9,7 @@ from ...history.client.view import ClientView, strings, unsupported_version
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...trace.records import Wait
-from ..base import About, Basis, Finding, passed, violated
+from ..base import Basis, Finding, Standing, passed, violated
 from ..evidence import missed
 from .evidence import OPENING, client_rule, session_of
 
@@ -191,7 +191,7 @@ def _in_order(connection: Connection, initialize: Call | None) -> Iterator[Findi
 
 def _initialized_first(connection: Connection) -> Iterator[Finding]:
     """In v2 no other request precedes a successful initialize, and none precedes a repeated one."""
-    about: About = {"source": BEFORE_INITIALIZATION, "since": 2}
+    about: Standing = {"source": BEFORE_INITIALIZATION, "since": 2}
     other = None
     for call in (call for call in connection.calls if call.sender == "client" and call.is_request):
         if call.method != "initialize":

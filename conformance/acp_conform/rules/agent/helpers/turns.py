@@ -1,12 +1,29 @@
 """Judges whether a turn was taken up, and whether it came out whole."""
 
 from collections.abc import Iterator
+from typing import Unpack
 
-from ....history import History, Turn
-from ....history.proofs import exchanges_of, failure_of, interrupted, was_refused
+from .... import jsonrpc
+from ....history import At, Exchange, History, Turn
+from ....history.proofs import exchanges_of, failure_of, interrupted, unplayed, was_refused
+from ....history.sessions import was_closed
+from ....protocol import dig
 from ....trace import MARKER
-from ...base import Finding, inapplicable, needs_model, passed, unproven, violated
+from ...base import Finding, Standing, cause_word, inapplicable, needs_model, passed, unproven, violated
 from ...evidence import missed
+
+COMPLETION = ("v1/prompt-turn#4-check-for-completion", "v2/prompt-lifecycle#4-report-completion")
+CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
+_NO_SCRIPT = "Nothing shows what the turn should have said. Point the agent at the scripted provider."
+NEVER_ENDED: Standing = {"basis": "must", "source": COMPLETION, "must_since": 2}
+"""An agent may stop a turn at any point and in any way, but it must say that the turn is over."""
+
+
+def end_word(turn: Turn) -> str:
+    """The stop reason, `error` or `no-stop-reason`: part of a cause."""
+    if turn.end and turn.end.stop_reason is not None:
+        return cause_word(turn.end.stop_reason)
+    return "error" if turn.end and turn.end.error is not None else "no-stop-reason"
 
 
 def v2_turns(history: History) -> Iterator[Turn]:
@@ -18,25 +35,32 @@ def only_v2(history: History) -> Iterator[Finding]:
         yield inapplicable("This rule is for v2.")
 
 
-def judge_taken(history: History, turn: Turn, what: str) -> Iterator[Finding]:
+def judge_taken(
+    history: History, turn: Turn, what: str, prefix: str = "", **standing: Unpack[Standing]
+) -> Iterator[Finding]:
     """Whether the agent took up a prompt that is valid but unusual.
 
     With no scripted model, the agent is accused only if it finished some other prompt.
     """
     end, lost, miss = turn.end, turn.connection.lost, turn.timeout("turn_end")
-    if turn.marker is None or interrupted(turn):
+    if turn.marker is None or interrupted(turn) or was_closed(turn.prompt):
         return
     if exchanges_of(turn) or (not history.scripted and end and end.stop_reason == "end_turn"):
         yield passed("", turn.prompt.at)
     elif not history.scripted and not _works_otherwise(history, turn):
-        yield needs_model(history, "The agent finishes no prompt without a model.")
+        yield needs_model(history, "The agent finishes no prompt without a model. Point it at the scripted provider.")
+    elif end and dig(end.error, "code") == jsonrpc.AUTH_REQUIRED:
+        yield unproven(f"The agent demands authentication for {what}; pass --auth-method.", end.at, since=2)
     elif end:
+        cause = "no-model-request" if end.stop_reason == "end_turn" else end_word(turn)
         how = "without calling the model" if end.stop_reason == "end_turn" else f"with {end}"
-        yield violated(f"The agent answered {what} {how}.", turn.prompt.at, end.at)
+        yield violated(
+            f"The agent answered {what} {how}.", turn.prompt.at, end.at, cause=f"{prefix}{cause}", **standing
+        )
     elif lost:
-        yield violated(f"The agent went away at {what}.", turn.prompt.at, lost)
+        yield violated(f"The agent went away at {what}.", turn.prompt.at, lost, cause=f"{prefix}went-away", **standing)
     elif miss and history.scripted:
-        yield missed(miss, f"The agent never took up {what}.", turn.prompt.at)
+        yield missed(miss, f"The agent never took up {what}.", turn.prompt.at, cause=f"{prefix}never-taken", **standing)
 
 
 def _works_otherwise(history: History, turn: Turn) -> bool:
@@ -48,22 +72,27 @@ def follows_failure(turn: Turn) -> bool:
     return index > 0 and failure_of(turn.session.turns[index - 1]) is not None
 
 
-def judge_completion(history: History, turn: Turn, subject: str) -> Iterator[Finding]:
-    """Whether an undisturbed turn came out whole. `subject` begins each message."""
-    if turn.marker is None or interrupted(turn):
+def judge_completion(
+    history: History, turn: Turn, subject: str, prefix: str = "", earlier: At | None = None
+) -> Iterator[Finding]:
+    """Whether an undisturbed turn came out whole. `subject` begins each message.
+
+    `earlier` is where something disturbed the session before, and `prefix` begins the causes that it may explain.
+    """
+    if turn.marker is None or interrupted(turn) or was_closed(turn.prompt):
         return
     end, began, exchanges = turn.end, turn.prompt.at, exchanges_of(turn)
     last = exchanges[-1] if exchanges else None
     if last and (last.failed or last.outcome in ("max_tokens", "refusal")):
         return
     if end is None:
-        yield from _judge_unfinished(history, turn, subject)
+        yield from _judge_unfinished(history, turn, subject, prefix, earlier)
     elif not history.scripted:
         worked = end.stop_reason == "end_turn" and turn.text and history.observes.model != "unreached"
-        yield passed("", end.at) if worked else needs_model(history, "Nothing shows what the turn should have said.")
+        yield passed("", end.at) if worked else needs_model(history, _NO_SCRIPT)
     elif foreign := _foreign_marker(history, turn):
         at = next((update.at for update in turn.updates if foreign in update.text), end.at)
-        yield violated(f"{subject} showed text from another turn's reply.", began, at)
+        yield violated(f"{subject} showed text from another turn's reply.", began, at, cause="foreign-text")
     elif last and last.outcome == "tool_calls" and (end.error is None or was_refused(turn)):
         yield inapplicable("The agent ended the turn after its tool calls, without asking the model again.")
     elif end.stop_reason == "cancelled":
@@ -71,34 +100,68 @@ def judge_completion(history: History, turn: Turn, subject: str) -> Iterator[Fin
     elif not last and any(other.open_at(began) for other in history.turns if other.connection is turn.connection):
         yield inapplicable("The agent runs one turn at a time.")
     elif end.error is not None or end.stop_reason == "error":
-        yield violated(f"{subject} ended with an error.", began, end.at)
+        yield violated(f"{subject} ended with an error.", earlier, began, end.at, cause=f"{prefix}error")
     elif last is None:
-        yield violated(f"{subject} ended before the agent had called the model.", began, end.at)
+        yield violated(
+            f"{subject} ended before the agent had called the model.",
+            earlier,
+            began,
+            end.at,
+            cause=f"{prefix}no-model-request",
+        )
     elif not last.done or [m for m in MARKER.findall(turn.text) if m in last.texts][: len(last.texts)] != last.texts:
-        yield violated(f"{subject} ended without the model's whole reply, in order.", (last.done or last).at, end.at)
+        message = f"{subject} ended without the model's whole reply, in order."
+        yield _misaddressed(turn, last) or violated(message, (last.done or last).at, end.at, cause="incomplete-reply")
+    elif unplayed(turn):
+        yield inapplicable("The agent did not ask the model for every round of the turn's script.")
     else:
         yield passed("", end.at)
 
 
-def _judge_unfinished(history: History, turn: Turn, subject: str) -> Iterator[Finding]:
+def _judge_unfinished(history: History, turn: Turn, subject: str, prefix: str, earlier: At | None) -> Iterator[Finding]:
     miss, lost = turn.timeout("turn_end"), turn.connection.lost
     if lost:
-        yield violated(f"{subject} never ended: the agent went away.", turn.prompt.at, lost)
+        yield violated(
+            f"{subject} never ended: the agent went away.",
+            earlier,
+            turn.prompt.at,
+            lost,
+            cause="went-away",
+            **NEVER_ENDED,
+        )
     elif miss is None:
         return
     elif not history.scripted and history.observes.finishes:
         message = "The turn did not end in time, though the warm-up's did. If it is only slow, raise --timeout."
         yield unproven(message, miss.at)
     elif not history.scripted:
-        yield needs_model(history, "The turn did not end in time, but it may have been waiting for a model.", miss.at)
+        message = "The turn did not end in time, but may be waiting for a model. Point the agent at the provider."
+        yield needs_model(history, message, miss.at)
     elif (
         any(exchange.held and not exchange.released and exchange.open_at(miss.at) for exchange in turn.exchanges)
         or any(command.running_at(miss.at) for command in turn.commands)
         or any(call.open_at(miss.at) for call in turn.connection.calls if call.sender == "agent")
     ):
-        yield unproven("The turn could not end, as the scenario was still holding it.", miss.at)
+        yield unproven(
+            "The turn could not end, as the scenario was still holding it. Release or answer it first.", miss.at
+        )
     else:
-        yield missed(miss, f"{subject} never ended.", turn.prompt.at)
+        yield missed(
+            miss, f"{subject} never ended.", earlier, turn.prompt.at, cause=f"{prefix}never-ended", **NEVER_ENDED
+        )
+
+
+def _misaddressed(turn: Turn, reply: Exchange) -> Finding | None:
+    """The violation, if the turn's reply was sent under another `sessionId`."""
+    for session in turn.connection.sessions.values():
+        updates = [*session.stray, *(update for other in session.turns for update in other.updates)]
+        found = [update.at for update in updates if any(marker in update.text for marker in reply.texts)]
+        if found and session is not turn.session:
+            known = session.id in turn.connection.activity
+            whose, cause = ("another session's", "other-session") if known else ("no session's", "unknown-session")
+            message = f"The agent sent a turn's reply in an update whose sessionId is {whose}."
+            return violated(message, turn.prompt.at, found[0], cause=cause)
+    return None
 
 
 def _foreign_marker(history: History, turn: Turn) -> str | None:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from ....history import At, Call, History
-from ....history.sessions import asked, option_id, option_values
+from ....history.sessions import asked, option_id, option_values, was_closed
 from ....history.updates import kept_updates
 from ....protocol import dig, tables
 from ...base import Finding, inapplicable, passed, rule, violated
@@ -18,8 +18,8 @@ def _opened(history: History) -> Iterator[tuple[Call, list[Call]]]:
     """Each `session/new` that succeeded, with the client's later requests for that session."""
     for made in asked(history, "session/new"):
         if isinstance(id := dig(made.result, "sessionId"), str):
-            calls = made.connection.calls
-            yield made, [call for call in calls if call.sender == "client" and call.session_id == id]
+            calls = session.calls if (session := made.connection.sessions.get(id)) else []
+            yield made, [call for call in calls if call.sender == "client" and not was_closed(call)]
 
 
 def _options(holder: Any) -> dict[str, dict[str, Any]]:
@@ -42,6 +42,7 @@ def _pushed(made: Call, after: At, before: At) -> bool:
     "error",
     source="v1/session-modes",
     fix="Serve session/set_mode for the modes that you list.",
+    needs="an answer to session/set_mode for each listed mode, the current one last",
 )
 def modes(history: History) -> Iterator[Finding]:
     """An agent that lists modes lets the client set at least one of them."""
@@ -59,11 +60,12 @@ def modes(history: History) -> Iterator[Finding]:
     "session.config",
     "must",
     "error",
-    source="v1/session-config-options#from-the-client",
+    source="v*/session-config-options#from-the-client",
     fix="Answer session/set_config_option with all of the session's options, at their new values.",
+    needs="an answer to session/set_config_option with one of the listed values",
 )
 def config(history: History) -> Iterator[Finding]:
-    """Setting a config option is answered with all of the options, and with the new value."""
+    """Setting a config option is answered with all of the options. Keeping the old value is a warning."""
     for made, calls in _opened(history):
         known, since = _options(made.result), made.at
         if not any(map(option_values, known.values())):
@@ -81,9 +83,18 @@ def config(history: History) -> Iterator[Finding]:
             # A new value may well change which other options there are. The same value cannot.
             same = undisturbed and value == before and not _pushed(made, since, call.answer.at)
             if id not in now or (same and known.keys() - now.keys()):
-                yield violated(f"The answer to {_SET} leaves out some of the options.", call.at, call.answer.at)
+                yield violated(
+                    f"The answer to {_SET} leaves out some of the options.", call.at, call.answer.at, cause="incomplete"
+                )
             elif value != before and now[id].get("currentValue") == before and undisturbed:
-                yield violated(f"The answer to {_SET} still has the old value.", call.at, call.answer.at)
+                yield violated(
+                    f"The answer to {_SET} still has the old value.",
+                    call.at,
+                    call.answer.at,
+                    cause="old-value",
+                    minor=True,
+                    basis="practice",
+                )
             else:
                 yield passed("", call.answer.at)
             known, since, undisturbed = now or known, call.answer.at, True
@@ -99,6 +110,7 @@ def config(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/session-config-options#relationship-to-session-modes",
     fix="Keep the mode in one place, and show it both in modes and in the config option of category mode.",
+    needs="a session that opens; if the agent wants a login, pass --auth-method",
 )
 def mode_sync(history: History) -> Iterator[Finding]:
     """In v1 the modes are offered both in `modes` and as a config option, which follows `session/set_mode`. Judged
@@ -124,7 +136,12 @@ def _follows_mode(calls: list[Call], id: str) -> Iterator[Finding]:
         if option.get("currentValue") == dig(first.params, "modeId"):
             yield passed("", then.answer.at)
         else:
-            yield violated("The mode's config option did not follow session/set_mode.", first.at, then.answer.at)
+            yield violated(
+                "The mode's config option did not follow session/set_mode.",
+                first.at,
+                then.answer.at,
+                cause="option-lags",
+            )
 
 
 def _offered_once(made: Call, calls: list[Call]) -> Iterator[Finding]:
@@ -139,6 +156,10 @@ def _offered_once(made: Call, calls: list[Call]) -> Iterator[Finding]:
         set(option_values(option)) == set(map(str, _mode_ids(made))) for option in _options(made.result).values()
     )
     if _mode_ids(made) and not twinned and not any(map(has_option, holders)):
-        yield violated("The agent lists modes, but no config option of the category mode.", made.answer.at)
+        yield violated(
+            "The agent lists modes, but no config option of the category mode.", made.answer.at, cause="no-option"
+        )
     elif has_option(made.result) and not _mode_ids(made):
-        yield violated("The agent has a config option of the category mode, but lists no modes.", made.answer.at)
+        yield violated(
+            "The agent has a config option of the category mode, but lists no modes.", made.answer.at, cause="no-modes"
+        )

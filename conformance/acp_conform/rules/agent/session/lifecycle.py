@@ -6,7 +6,7 @@ from typing import Any
 from .... import jsonrpc
 from ....history import At, History
 from ....history.capabilities import agent_supports
-from ....history.sessions import asked, creation_of, finished_before, listings, same_folder
+from ....history.sessions import activity_at, asked, creation_of, finished_before, listings, same_folder
 from ....protocol import dig
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import CommandSeen, ModelCall
@@ -18,8 +18,9 @@ from ..helpers.requests import judge_error, judge_served
     "session.unique-id",
     "must",
     "error",
-    source="v1/session-setup#creating-a-session",
+    source="v*/session-setup#creating-a-session",
     fix="Make a new random id for each session.",
+    needs="two sessions that one process opens",
 )
 def unique_id(history: History) -> Iterator[Finding]:
     """Each `session/new` of one process gives another id."""
@@ -28,7 +29,9 @@ def unique_id(history: History) -> Iterator[Finding]:
         for call in connection.named("session/new"):
             if call.answer and isinstance(id := dig(call.result, "sessionId"), str):
                 if id in seen:
-                    yield violated("The agent gave two sessions the same id.", seen[id], call.answer.at)
+                    yield violated(
+                        "The agent gave two sessions the same id.", seen[id], call.answer.at, cause="same-id"
+                    )
                 elif seen:
                     yield passed("", call.answer.at)
                 seen[id] = call.answer.at
@@ -40,8 +43,9 @@ def unique_id(history: History) -> Iterator[Finding]:
     "session.cwd",
     "must",
     "error",
-    source="v1/session-setup#working-directory",
+    source="v*/session-setup#working-directory",
     fix="Keep each session's cwd, and run its tools there, wherever the process was started.",
+    needs="a scripted `pwd` that runs; a profile can set `shell_tool` and `tool_arguments`",
 )
 def cwd(history: History) -> Iterator[Finding]:
     """A session's commands run in its `cwd`."""
@@ -56,7 +60,9 @@ def cwd(history: History) -> Iterator[Finding]:
                 if same_folder(ran.cwd, dig(made.params, "cwd")):
                     yield passed("", ran.at)
                 else:
-                    yield violated("A command ran in a folder other than its session's cwd.", made.at, ran.at)
+                    yield violated(
+                        "A command ran in a folder other than its session's cwd.", made.at, ran.at, cause="wrong-folder"
+                    )
 
 
 @rule(
@@ -65,27 +71,33 @@ def cwd(history: History) -> Iterator[Finding]:
     "error",
     source="v1/session-setup#session-id",
     fix="Keep a conversation for each session.",
+    needs="a model request in one session after a reply in another; if a turn failed, mend that first",
 )
 def isolated(history: History) -> Iterator[Finding]:
     """The model is not given one session's replies as part of another's conversation."""
     if len({turn.session.id for turn in history.turns}) < 2:
         return
-    for turn in history.turns:
-        others = [e for other in history.turns if other.session.id != turn.session.id for e in other.exchanges]
+    for turn in history.marked_turns:
+        others = [e for other in history.marked_turns if other.session.id != turn.session.id for e in other.exchanges]
         for request in turn.exchanges:
             replies = {marker for e in others if e.at < request.at for marker in e.texts[:4]}
             if replies.intersection(request.quoted.assistant):
-                yield violated("The agent sent the model a reply from another session as its own.", request.at)
+                yield violated(
+                    "The agent sent the model a reply from another session as its own.",
+                    request.at,
+                    cause="shared-conversation",
+                )
             elif any(e.texts and e.done and e.done.at < request.at for e in others):
                 yield passed("", request.at)
 
 
 @rule(
     "session.unknown",
-    "should",
+    ("should", "must"),
     "warning",
-    source="v1/error#unknown-sessions",
+    source="v*/error#unknown-sessions",
     fix="Look the session up first, and answer with error -32002 if there is none.",
+    needs="an answer to a prompt for an unknown session; if none came, mend wire.response first",
 )
 def unknown_session(history: History) -> Iterator[Finding]:
     """A prompt to a session that does not exist gets error -32002."""
@@ -95,26 +107,24 @@ def unknown_session(history: History) -> Iterator[Finding]:
             if call.answer.code == jsonrpc.AUTH_REQUIRED:
                 yield from judge_served(call, what)
             else:
-                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND)
+                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND, must_since=2)
 
 
 @rule(
     "session.close",
     "must",
     "error",
-    source="v1/session-setup#closing-active-sessions",
+    source=("v1/session-setup#closing-a-session", "v2/session-setup#closing-active-sessions"),
     fix="Serve session/close at any time: cancel the running turn, and then free the session.",
+    needs="an answer to session/close for an open session; if none came, mend wire.response first",
 )
 def close(history: History) -> Iterator[Finding]:
     """An advertised `session/close` succeeds, in mid-turn too. The cancel rules judge how it ends the turn."""
-    closed = []
     for call in asked(history, "session/close"):
-        id = call.session_id
-        made = creation_of(history, id)
-        is_open = made and made.connection is call.connection and id not in closed
-        if is_open and agent_supports(call.connection, "close"):
-            yield from judge_served(call, "the session/close that it advertises")
-        closed.append(id)
+        if activity_at(call.connection, call.session_id, call.at) and agent_supports(call.connection, "close"):
+            made = creation_of(history, call.session_id)
+            since = 1 if made and made.connection is call.connection else 2
+            yield from judge_served(call, "the session/close that it advertises", since=since)
 
 
 @rule(
@@ -123,6 +133,8 @@ def close(history: History) -> Iterator[Finding]:
     "error",
     source="v1/session-delete#semantics",
     fix="Take a deleted session out of session/list before you answer.",
+    needs="an answer to session/delete for a session that finished a turn in an earlier process; if none came, mend"
+    " wire.response first",
 )
 def delete(history: History) -> Iterator[Finding]:
     """An advertised `session/delete` of a stored session succeeds, and the session is listed no more."""
@@ -136,7 +148,9 @@ def delete(history: History) -> Iterator[Finding]:
             for listing in listings(history):
                 last = listing.pages[-1].answer
                 if call.succeeded and last and listing.pages[0].at > call.at and id in listing.ids:
-                    yield violated("A session that was deleted is still listed.", call.at, last.at)
+                    yield violated(
+                        "A session that was deleted is still listed.", call.at, last.at, cause="still-listed"
+                    )
         deleted.append(id)
 
 
@@ -146,6 +160,7 @@ def delete(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/session-delete#semantics",
     fix="Answer with success when there is nothing to delete.",
+    needs="an answer to session/delete for a session that is gone; if none came, mend wire.response first",
 )
 def delete_again(history: History) -> Iterator[Finding]:
     """Deleting a session that is gone, or that never was, succeeds."""

@@ -3,23 +3,26 @@
 from collections.abc import Iterator
 from typing import Any
 
+from .... import jsonrpc
 from ....history import Call, History
 from ....history.capabilities import agent_supports
 from ....history.sessions import asked, creation_of, finished_before, listings, same_folder
+from ....history.updates import is_absolute
 from ....protocol import dig, tables
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import Header
 from ...base import Finding, passed, rule, violated
-from ..helpers.requests import judge_served
+from ..helpers.requests import judge_error, judge_served
 
 
 @rule(
     "session.list",
-    "practice",
+    "must",
     "error",
-    source="v1/session-list#listing-sessions",
+    source="v*/session-list#listing-sessions",
     fix="Answer with the sessions of the cwd that was asked for, an empty array if it has none, and a new cursor for "
     "each further page.",
+    needs="an answer to a session/list that the agent advertises; if none came, mend wire.response first",
 )
 def list_answers(history: History) -> Iterator[Finding]:
     """An advertised `session/list` succeeds, keeps to the `cwd` that it is given, and its pages come to an end."""
@@ -28,12 +31,26 @@ def list_answers(history: History) -> Iterator[Finding]:
             continue
         cursors = [dig(page.params, "cursor") for page in listing.pages]
         for page in listing.pages:
-            yield from judge_served(page, "the session/list that it advertises")
+            cwd = dig(page.params, "cwd")
+            if cwd is None or (isinstance(cwd, str) and is_absolute(cwd)):
+                yield from judge_served(page, "the session/list that it advertises", must_since=2)
             if page.answer and listing.cwd and history.first(Header) and _lists_another_cwd(history, page, listing.cwd):
-                yield violated("The agent listed a session of another cwd than was asked for.", page.at, page.answer.at)
+                yield violated(
+                    "The agent listed a session of another cwd than was asked for.",
+                    page.at,
+                    page.answer.at,
+                    cause="other-cwd",
+                    basis="practice",
+                )
         last = listing.pages[-1]
         if last.answer and (cursor := dig(last.result, "nextCursor")) and cursor in cursors:
-            yield violated("The pages of session/list never end: a cursor came a second time.", last.at, last.answer.at)
+            yield violated(
+                "The pages of session/list never end: a cursor came a second time.",
+                last.at,
+                last.answer.at,
+                cause="endless",
+                basis="practice",
+            )
 
 
 def _lists_another_cwd(history: History, page: Call, cwd: Any) -> bool:
@@ -48,6 +65,8 @@ def _lists_another_cwd(history: History, page: Call, cwd: Any) -> bool:
     "warning",
     source="v1/session-list",
     fix="Store a session by the end of its first turn, and list it once, under the id that session/new gave.",
+    needs="a finished turn, and then every page of session/list for its cwd; if the list failed, mend session.list "
+    "first",
 )
 def listed(history: History) -> Iterator[Finding]:
     """A session that has had a turn is in the list for its `cwd`, once."""
@@ -69,21 +88,36 @@ def listed(history: History) -> Iterator[Finding]:
             yield passed()
         elif due:
             how = "more than once" if due[-1][0] else "not"
-            yield violated(f"A session that has had a turn is {how} in the list for its cwd.", made.at, due[-1][1])
+            yield violated(
+                f"A session that has had a turn is {how} in the list for its cwd.",
+                made.at,
+                due[-1][1],
+                cause="twice" if due[-1][0] else "missing",
+            )
 
 
 @rule(
     "session.list-cursor",
-    "should",
+    ("should", "must"),
     "warning",
-    source="v1/session-list#pagination",
+    source="v*/session-list#pagination",
     fix="Answer a cursor that you did not give out with error -32602.",
+    needs="an answer to session/list with an unknown cursor; if none came, mend wire.response first",
 )
 def list_cursor(history: History) -> Iterator[Finding]:
-    """A cursor that the agent never gave out gets an error."""
+    """A cursor that the agent never gave out gets an error, which in v2 is -32602."""
     for call in asked(history, "session/list"):
         if dig(call.params, "cursor") == UNKNOWN and call.answer:
-            if call.refused:
+            other_code = call.answer.code not in (jsonrpc.INVALID_PARAMS, jsonrpc.AUTH_REQUIRED)
+            if call.refused and other_code and call.connection.version >= 2:
+                yield from judge_error(call, "a cursor that it never gave out", jsonrpc.INVALID_PARAMS, since=2)
+            elif call.refused:
                 yield passed("", call.answer.at)
             else:
-                yield violated("The agent accepted a cursor that it never gave out.", call.at, call.answer.at)
+                yield violated(
+                    "The agent accepted a cursor that it never gave out.",
+                    call.at,
+                    call.answer.at,
+                    cause="accepted",
+                    must_since=2,
+                )

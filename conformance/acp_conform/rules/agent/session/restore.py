@@ -1,16 +1,18 @@
 """Rules on loading and resuming a session."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .... import jsonrpc
 from ....history import At, Call, Exchange, History, Session, Turn, Update
 from ....history.capabilities import agent_supports
 from ....history.model import FINAL_STATUSES
-from ....history.sessions import finished_before
-from ....history.updates import kept_updates, sessions_of, v2_sessions
+from ....history.sessions import creation_of, finished_before, was_deleted
+from ....history.updates import kept_during, kept_updates, sessions_of, v2_sessions
 from ....protocol import dig
 from ....trace import MARKER
-from ...base import Finding, inapplicable, passed, rule, violated
+from ...base import Basis, Finding, inapplicable, passed, rule, violated
 from ..helpers.requests import judge_served
 from ..helpers.turns import only_v2
 
@@ -34,7 +36,9 @@ class _Restore(NamedTuple):
 
     @property
     def next_turn(self) -> Turn | None:
-        return next((turn for turn in self.session.turns if turn.prompt.at > self.answered), None)
+        turns = self.session.turns
+        index = bisect_right(turns, self.answered, key=lambda turn: turn.prompt.at)
+        return turns[index] if index < len(turns) else None
 
     @property
     def next_request(self) -> Exchange | None:
@@ -55,11 +59,22 @@ def _restores(history: History) -> Iterator[_Restore]:
                 yield _Restore(session, call, call.answer.at, list(finished_before(history, session.id, call.at)))
 
 
-def _judge_refusal(restore: _Restore) -> Iterator[Finding]:
-    if restore.call.connection.version >= 2:
+def _judge_refusal(history: History, restore: _Restore) -> Iterator[Finding]:
+    call = restore.call
+    code = call.answer and call.answer.code
+    if call.connection.version >= 2 and code == jsonrpc.METHOD_NOT_FOUND:
+        message = "The agent does not implement session/resume, which every v2 agent that has sessions must."
+        yield violated(message, call.at, restore.answered, cause="not-implemented", since=2)
+    elif call.connection.version >= 2:
         yield inapplicable(_NOT_KEPT)
+    elif was_deleted(history, call):
+        yield inapplicable("The session had been deleted.")
     elif restore.earlier:
-        yield from judge_served(restore.call, f"{restore.call.method} for a session that has had a turn")
+        # Nothing says that a session must be stored, or that a resume must succeed.
+        lost = code == jsonrpc.RESOURCE_NOT_FOUND
+        basis: Basis = "practice" if lost or not restore.replays else "must"
+        what = f"{call.method} for a session that has had a turn"
+        yield from judge_served(call, what, "not-stored:" if lost else "", basis=basis)
 
 
 def _markers(updates: list[Update]) -> list[str]:
@@ -79,8 +94,9 @@ def _conversation(turns: list[Turn]) -> list[str]:
     "session.replay",
     "must",
     "error",
-    source="v1/session-setup#loading-a-session",
+    source=("v1/session-setup#loading-a-session", "v2/session-setup#resuming-sessions"),
     fix="Send every stored prompt and reply as session/update, in order, and only then answer the request.",
+    needs="a session that has finished a turn and is then loaded; if the turn failed, mend that first",
 )
 def replay(history: History) -> Iterator[Finding]:
     """Loading a session succeeds, and replays each finished turn's prompt and reply, in order, before the response.
@@ -90,25 +106,33 @@ def replay(history: History) -> Iterator[Finding]:
         if not restore.replays:
             continue
         if call.refused:
-            yield from _judge_refusal(restore)
+            yield from _judge_refusal(history, restore)
             continue
         wanted, shown = _conversation(restore.earlier), _markers(restore.session.replays[call])
-        late = [update for update in restore.late if set(_markers([update])) & set(wanted) - set(shown)]
+        if v2 and dig(call.params, "replayFrom", "type") != "start":
+            wanted = []  # Only a replay from the start has to hold everything.
+        unshown = set(wanted) - set(shown)
+        late = [update for update in restore.late if unshown.intersection(_markers([update]))] if unshown else []
         if v2:
             kept = shown + _markers(late) + restore.remembered
             wanted = [marker for marker in wanted if marker in kept]
-        ends = [update for update in kept_updates(restore.session, "replay_complete") if call.open_at(update.at)]
+        ends = kept_during(restore.session, "replay_complete", call)
+        prompts = {turn.marker for turn in restore.earlier}
+        arrived = shown + _markers(late)
         if late:
-            yield violated("The agent replayed the conversation after its response.", restore.answered, late[0].at)
-        elif missing := [marker for marker in wanted if marker not in shown]:
-            what = "prompt" if any(turn.marker == missing[0] for turn in restore.earlier) else "reply"
-            yield violated(f"The replay lacks the {what} of an earlier turn.", call.at, restore.answered)
-        elif [marker for marker in dict.fromkeys(shown) if marker in wanted] != wanted:
-            yield violated("The replay is out of order.", call.at, restore.answered)
-        elif v2 and len(ends) != 1:
+            message = "The agent replayed the conversation after its response."
+            yield violated(message, restore.answered, late[0].at, cause="late")
+        for marker in (marker for marker in wanted if marker not in arrived):
+            what = "prompt" if marker in prompts else "reply"
+            message = f"The replay lacks the {what} of an earlier turn."
+            yield violated(message, call.at, restore.answered, cause=f"lacks-{what}")
+        if [marker for marker in dict.fromkeys(shown) if marker in wanted] != [m for m in wanted if m in shown]:
+            yield violated("The replay is out of order.", call.at, restore.answered, cause="out-of-order")
+        if v2 and len(ends) != 1 and not late:
             message = f"The replay has {'more than one' if ends else 'no'} replay_complete before the response."
-            yield violated(message, call.at, restore.answered)
-        elif wanted:
+            cause = "replay_complete-twice" if ends else "no-replay_complete"
+            yield violated(message, call.at, restore.answered, cause=cause, source="v2/session-setup#replay-complete")
+        if wanted:
             yield passed("", restore.answered)
         elif restore.earlier:
             yield inapplicable(_NOT_KEPT)
@@ -120,14 +144,18 @@ def replay(history: History) -> Iterator[Finding]:
     "error",
     source="v1/session-setup#loading-a-session",
     fix="Store a final status for each call of a turn that ends early, or replay a call with no result as failed.",
+    needs="a session that is loaded in a new process; if the load failed, mend session.replay first",
 )
 def replay_settled(history: History) -> Iterator[Finding]:
     """A replay in a new process leaves no tool call running."""
     for restore in _restores(history):
         session, turn = restore.session, restore.next_turn
-        made = (call for call in session.connection.calls if call not in session.replays)
-        made_here = any(dig(call.result, "sessionId") == session.id for call in made)
-        if not restore.replays or made_here or any(other.prompt.at < restore.answered for other in session.turns):
+        made = creation_of(history, session.id)
+        forks = session.connection.named("session/fork")
+        made_here = (made and made.connection is session.connection) or any(
+            dig(fork.result, "sessionId") == session.id for fork in forks
+        )
+        if not restore.replays or made_here or (session.turns and session.turns[0].prompt.at < restore.answered):
             continue
         tools = {update.tool: None for update in session.replays[restore.call] + restore.late if update.tool}
         if not tools:
@@ -140,15 +168,16 @@ def replay_settled(history: History) -> Iterator[Finding]:
                 yield passed("", at)
             elif not status.startswith("_") and not tool.is_among(session.background):
                 message = f"The replay left a tool call {status[:40]}, though its process is gone."
-                yield violated(message, restore.call.at, at)
+                yield violated(message, restore.call.at, at, cause="left-running")
 
 
 @rule(
     "session.resume",
     "must",
     "error",
-    source="v1/session-setup#resuming-sessions",
+    source=("v1/session-setup#resuming-a-session", "v2/session-setup#resuming-sessions"),
     fix="Restore the session for session/resume, but replay nothing unless v2's replayFrom asks for it.",
+    needs="a session that has finished a turn and is then resumed; if the turn failed, mend that first",
 )
 def resume(history: History) -> Iterator[Finding]:
     """Resuming a session succeeds, and replays nothing."""
@@ -158,11 +187,16 @@ def resume(history: History) -> Iterator[Finding]:
             continue
         old = set(_conversation(restore.earlier))
         replayed = [update.at for update in updates if old & set(_markers([update]))]
-        replayed += [end.at for end in kept_updates(restore.session, "replay_complete") if call.open_at(end.at)]
+        replayed += [end.at for end in kept_during(restore.session, "replay_complete", call)]
         if call.refused:
-            yield from _judge_refusal(restore)
+            yield from _judge_refusal(history, restore)
         elif replayed:
-            yield violated("The agent sent a replay for a session/resume that asked for none.", call.at, replayed[0])
+            yield violated(
+                "The agent sent a replay for a session/resume that asked for none.",
+                call.at,
+                replayed[0],
+                cause="replayed",
+            )
         elif old:
             yield passed("", restore.answered)
 
@@ -173,6 +207,8 @@ def resume(history: History) -> Iterator[Finding]:
     "error",
     source="v1/session-setup#loading-a-session",
     fix="Give the model the stored conversation too, not only the client.",
+    needs="a session that has finished a turn and is then restored and prompted again; if a turn failed, mend that "
+    "first",
 )
 def context(history: History) -> Iterator[Finding]:
     """After a session is loaded or resumed, the model gets its earlier turns. An agent that never sends its model an
@@ -190,7 +226,12 @@ def context(history: History) -> Iterator[Finding]:
         elif restore.call.connection.version >= 2 and not _markers(restore.session.replays[restore.call]):
             yield inapplicable(_NOT_KEPT)
         else:
-            yield violated("After the session was restored, the model got none of its turns.", restore.answered, at)
+            yield violated(
+                "After the session was restored, the model got none of its turns.",
+                restore.answered,
+                at,
+                cause="forgotten",
+            )
 
 
 def _sends_earlier_turns(history: History, restore: _Restore) -> bool:
@@ -224,6 +265,8 @@ def replay_ids(history: History) -> Iterator[Finding]:
                 if kept := [update.at for update in replayed if ids.get(update.at) == id]:
                     yield passed("", answer.at, kept[0])
                 elif copies and turn.marker:
-                    yield violated("The agent replayed a prompt under another messageId.", answer.at, copies[0])
+                    yield violated(
+                        "The agent replayed a prompt under another messageId.", answer.at, copies[0], cause="other-id"
+                    )
     yield from only_v2(history)
     yield inapplicable("The agent replayed no prompt as it was sent.")

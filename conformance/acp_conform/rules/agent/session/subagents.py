@@ -18,7 +18,7 @@ _FORBIDDEN = ("prompt", "load", "resume", "close", "delete", "set_mode", "set_co
     "session.subagents",
     "must",
     "error",
-    source="v1/subagents#announcing-a-child-session",
+    source="v*/subagents#announcing-a-child-session",
     fix="Send subagent_update on the parent before anything else names the child, and keep its state current there. "
     "Give each child an id of its own, and one parent.",
 )
@@ -52,12 +52,23 @@ def _judge_announcements(
     for update, parent in updates:
         id = update.body["sessionId"]
         if id == parent.id or id in roots:
-            yield violated("The agent announced a subagent under the id of another session.", update.at)
+            yield violated(
+                "The agent announced a subagent under the id of another session.",
+                update.at,
+                cause="id-of-another-session",
+            )
         elif parents.setdefault(id, parent) is not parent and not forked:
-            yield violated("The agent announced one subagent under two parents.", announced[id], update.at)
+            yield violated(
+                "The agent announced one subagent under two parents.", announced[id], update.at, cause="two-parents"
+            )
     for at, id in _uses(connection):
         if id in announced and at < announced[id]:
-            yield violated("The agent used a subagent's id before it had announced it.", announced[id], at)
+            yield violated(
+                "The agent used a subagent's id before it had announced it.",
+                announced[id],
+                at,
+                cause="used-before-announced",
+            )
     if announced:
         yield passed("", min(announced.values()))
 
@@ -75,16 +86,37 @@ def _uses(connection: Connection) -> Iterator[tuple[At, str]]:
 
 def _judge_child(history: History, child: Session, mirrored: bool) -> Iterator[Finding]:
     if not child.turns and (messages := kept_updates(child, "user")):
-        yield violated("The agent reported a message to a subagent as the user's.", messages[0].at, minor=True)
+        yield violated(
+            "The agent reported a message to a subagent as the user's.",
+            messages[0].at,
+            minor=True,
+            cause="user-message",
+            basis="should",
+            source="v*/subagents#messages-from-a-parent-to-a-child",
+        )
     if child.connection.version == 1:
         for update in kept_updates(child, "config_option_update"):
             selects = (option for option in tables(update.body.get("configOptions")) if option.get("type") == "select")
             if any(len(option_values(option)) > 1 for option in selects):
-                yield violated("A subagent's option lists values that the client cannot set.", update.at, minor=True)
+                yield violated(
+                    "A subagent's option lists values that the client cannot set.",
+                    update.at,
+                    minor=True,
+                    cause="option-values",
+                    basis="should",
+                    source="v*/subagents#configuration",
+                )
     elif not mirrored and (states := kept_updates(child, "state_update")):
         first = states[0]
         if history.last.t - first.at.t >= QUIET_WINDOW and first.state in ("running", "requires_action"):
-            yield violated("A subagent's state was never shown on its parent.", first.at, minor=True)
+            yield violated(
+                "A subagent's state was never shown on its parent.",
+                first.at,
+                minor=True,
+                cause="state-not-mirrored",
+                basis="should",
+                source="v2/prompt-lifecycle#session-states",
+            )
 
 
 def _judge_requests(connection: Connection, announced: dict[str, At]) -> Iterator[Finding]:
@@ -93,8 +125,23 @@ def _judge_requests(connection: Connection, announced: dict[str, At]) -> Iterato
         if not isinstance(id, str) or id not in announced or call.at < announced[id]:
             continue
         if call.method == "terminal/create" and dig(call.params, "cwd") is None:
-            yield violated("The agent asked for a subagent's terminal without a cwd.", call.at, minor=True)
+            yield violated(
+                "The agent asked for a subagent's terminal without a cwd.",
+                call.at,
+                minor=True,
+                cause="terminal-without-cwd",
+                basis="should",
+                source="v*/subagents#working-directories",
+            )
         forbidden = call.sender == "client" and call.method.removeprefix("session/") in _FORBIDDEN
         if forbidden and call.answer and call.answer.code not in (jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND):
             message = f"The agent did not refuse {call.method} for a subagent with error -32602."
-            yield violated(message, call.at, call.answer.at, minor=True)
+            yield violated(
+                message,
+                call.at,
+                call.answer.at,
+                minor=True,
+                cause="not-refused",
+                basis="should",
+                source="v*/subagents#restricted-methods",
+            )

@@ -17,9 +17,10 @@ from ..helpers.requests import judge_served
     "session.system-prompt",
     "must",
     "error",
-    source="v1/schema#systemprompt",
+    source="v*/schema#systemprompt",
     fix="Add the client's text to the model's system instructions. Answer a mode or a type of block that you do not "
     "support with an error.",
+    needs="an answer to a session/new with a system prompt, from an agent that advertises systemPrompt",
 )
 def system_prompt(history: History) -> Iterator[Finding]:
     """An agent that advertises `systemPrompt` takes one of text, and refuses a mode that it has not advertised and a
@@ -36,9 +37,9 @@ def system_prompt(history: History) -> Iterator[Finding]:
             continue
         mode, kinds = dig(prompt, "mode"), [block.get("type") for block in tables(dig(prompt, "content"))]
         if mode == UNKNOWN_TAG or (mode == "override" and not agent_supports(call.connection, "override")):
-            yield from _judge_refused(call, "in a mode that it has not advertised")
+            yield from _judge_refused(call, "in a mode that it has not advertised", "accepted-mode")
         elif UNKNOWN_TAG in kinds:
-            yield from _judge_refused(call, "with a type of block that does not exist")
+            yield from _judge_refused(call, "with a type of block that does not exist", "accepted-block")
         elif controlled and mode in ("append", "override") and kinds and all(kind == "text" for kind in kinds):
             if call.at <= controlled:
                 yield from judge_served(call, "a session/new that has a system prompt of text")
@@ -49,11 +50,19 @@ def system_prompt(history: History) -> Iterator[Finding]:
         requests = turn.exchanges if marker else []
         if requests and not any(marker in (request.quoted.system or ()) for request in requests):
             message = "The client's system prompt was not among the model's system instructions."
-            yield violated(message, call.at, requests[0].at, minor=True)
+            yield violated(
+                message,
+                call.at,
+                requests[0].at,
+                minor=True,
+                cause="not-given-to-model",
+                basis="should",
+                source="v*/schema#systempromptmode",
+            )
 
 
-def _judge_refused(call: Call, how: str) -> Iterator[Finding]:
+def _judge_refused(call: Call, how: str, cause: str) -> Iterator[Finding]:
     if call.answer and call.refused:
         yield passed("", call.answer.at)
     elif call.answer:
-        yield violated(f"The agent accepted a system prompt {how}.", call.at, call.answer.at)
+        yield violated(f"The agent accepted a system prompt {how}.", call.at, call.answer.at, cause=cause)
