@@ -82,27 +82,33 @@ def why_refused(process: AgentProcess, call: Call) -> str:
     assert call.answer
     said = f"{call.method} with error {call.answer.code!r:.20}: {dig(call.answer.error, 'message')!s:.300}"
     if call.answer.code != jsonrpc.AUTH_REQUIRED and call.method not in ("authenticate", "auth/login"):
-        return f"the agent answered {said}{_last_words(process)}"
+        return f"the agent answered {said}{last_words(process)}"
     listed = tables(dig(process.initialize_result, "authMethods"))
     methods = [str(entry.get("id") or entry.get("methodId")) for entry in listed]
     choice = f"pass --auth-method with one of: {', '.join(methods)[:300]}; or " if methods else ""
     advice = f"{choice}give it a dummy key with --env NAME=VALUE or a profile"
-    return f"the agent demands authentication: it answered {said}\nTo go on, {advice}."
+    return f"the agent demands authentication: it answered {said}{last_words(process)}\nTo go on, {advice}."
 
 
 async def _why_silent(process: AgentProcess, method: str, seconds: float) -> str:
     if process.gone:
-        await process.recorder.until(process.tree.exited.is_set, 1)
-        code = process.tree.returncode
-        what = "closed its stdout" if code is None else f"exited with code {code}"
-        problem = f"the agent {what} before it answered {method}"
+        problem = f"the agent {await how_gone(process)} before it answered {method}"
     else:
         problem = f"the agent did not answer {method} within {seconds:g} s (--startup-timeout)"
     if any(flaw.kind == "framing" for flaw in process.recorder.history.flaws):
         problem += "; what it wrote to stdout is not JSON-RPC, so it may need an option to speak ACP"
-    return problem + _last_words(process)
+    return problem + last_words(process)
 
 
-def _last_words(process: AgentProcess) -> str:
+async def how_gone(process: AgentProcess) -> str:
+    await process.recorder.until(process.tree.exited.is_set, 1)
+    code = process.tree.returncode
+    if code is None:
+        return "closed its stdout"
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+
+
+def last_words(process: AgentProcess) -> str:
+    """The end of the agent's stderr, to append to a message. Empty if it wrote nothing there."""
     lines = process.stderr.decode(errors="replace").strip().splitlines()[-15:]
     return "\nIts stderr ends with:\n" + "\n".join(f"  {line}" for line in lines) if lines else ""

@@ -91,6 +91,12 @@ class Agent:
             self.process = None
 
     @property
+    def profile_sets_provider(self) -> bool:
+        """Whether the profile says where the provider is, and so takes the place of `PROVIDER_ENV`."""
+        profile = self.target.profile
+        return any("{provider_url}" in text for text in (*profile.env.values(), *profile.files.values()))
+
+    @property
     def _configured(self) -> bool:
         """Whether the user has said how the agent gets its model."""
         profile, settings = self.target.profile, self.target.settings
@@ -103,12 +109,11 @@ class Agent:
         """A task of its own holds the process, so that a case can end one and start another."""
         assert self.recorder
         profile = self.target.profile
-        sets_provider = any("{provider_url}" in text for text in (*profile.env.values(), *profile.files.values()))
         async with contextlib.AsyncExitStack() as stack:
             stack.callback(stopped.set)
             try:
                 argv = [self.place.expand(word) for word in profile.command]
-                env = self.place.environment(None if sets_provider else PROVIDER_ENV)
+                env = self.place.environment(None if self.profile_sets_provider else PROVIDER_ENV)
                 process = connect(argv, env, self.target.cwd, next(self._numbers), self.recorder)
                 task_status.started(await stack.enter_async_context(process))
             except Exception as error:

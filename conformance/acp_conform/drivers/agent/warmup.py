@@ -1,7 +1,8 @@
 """Starts the agent once, to refuse one that cannot be tested and to learn how it talks to its model."""
 
 import contextlib
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import psutil
@@ -20,7 +21,7 @@ from ...scenario.model_items import Run
 from ...trace import new_marker
 from ...trace.facts import Observed, RunSettings
 from ...trace.records import InvalidRequest, Limit
-from ..facts import AgentFacts
+from ..facts import AgentFacts, Stall
 from ..recorder import CaseStopped, Recorder
 from ..target import Target, WarmUp
 from . import handshake
@@ -31,10 +32,15 @@ from .subject import prepare
 from .tool_calls.shell import Shell, find_tool
 
 UNREACHED = (
-    "The agent never called the scripted provider{seen}, so most scenarios are inconclusive. Either point it there: it "
-    "was given OPENAI_BASE_URL, ANTHROPIC_BASE_URL and GOOGLE_GEMINI_BASE_URL, and `--env NAME={{provider_url}}/v1` "
-    "or a profile sets anything else. Or pass --no-model, which makes those scenarios not applicable."
+    "The agent never called the scripted provider{seen}: it {trouble}. So most scenarios are inconclusive. Either "
+    "point it there: it was given {given}, and `--env NAME={{provider_url}}/v1` or a profile sets anything else. Or "
+    "pass --no-model, which makes those scenarios not applicable."
 )
+CRASHED = (
+    "The agent {trouble} during its first turn, before any model request, so most scenarios are inconclusive. "
+    "`acp-conform init` shows its stderr."
+)
+BROKEN_TURN = "In the warm-up's plain turn the agent {trouble}."
 LIVE = "--live: the agent uses its real model and your own environment. This costs tokens."
 NOT_RUN = (
     "The agent did not run a command that the model asked for with its tool {name!r}, so the checks on commands will "
@@ -44,44 +50,107 @@ BUSY_WAIT = 10.0
 """How long an agent that is already writing output may take to call the provider."""
 
 
+@dataclass(frozen=True)
+class AgentWarmUp(WarmUp[AgentFacts]):
+    """With what `init` shows and saves when something went wrong. Neither is masked yet."""
+
+    trace: tuple[str, ...] = ()
+    last_words: str = ""
+
+
+class NotTestable(ConformError):
+    """The agent started, but did not get as far as a turn. `trace` is not masked yet."""
+
+    def __init__(self, message: str, trace: Sequence[str]) -> None:
+        super().__init__(message)
+        self.trace = trace
+
+
 class _Asked(NamedTuple):
     dialect: Dialect
     request: ModelRequest
     answer: str
 
 
-async def warm_up(target: Target[AgentProfile, object]) -> WarmUp[AgentFacts]:
+async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
     recorder = Recorder(Scenario("warm-up", "agent"), target.settings.protocol, RunSettings(), Observed())
     async with prepare(target.knowing(AgentFacts())) as agent:
         case = Case(agent, recorder)
         try:
             await case.start()
             await case.session()
-            facts, notices = await _learn(case)
+            asked, turn = ([], None) if case.settings.live else await _probe(case)
+            trouble, stall = await _diagnose(case, turn, asked) if turn else (None, None)
+            facts, notices = await _learn(case, turn, asked, trouble) if turn else (AgentFacts("live"), [LIVE])
         except handshake.NotReady as problem:
-            raise ConformError(str(problem)) from None
+            raise NotTestable(str(problem), _trace(recorder)) from None
         except CaseStopped:
             reason = limit.reason if (limit := recorder.history.first(Limit)) else "it stopped"
-            raise ConformError(f"the agent cannot be tested: {reason}") from None
+            raise NotTestable(f"the agent cannot be tested: {reason}", _trace(recorder)) from None
         result = case.process.initialize_result
         info = dig(result, "agentInfo") or dig(result, "info")
         name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
-        facts = replace(facts, initialize_result=result, processes=target.profile.processes)
-        return WarmUp(facts, name, version, tuple(notices), _cpu_seconds(case))
+        return AgentWarmUp(
+            replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble, stall=stall),
+            name,
+            version,
+            tuple(notices),
+            _cpu_seconds(case),
+            turn_worked=turn is not None and trouble is None,
+            trace=_trace(recorder),
+            last_words=handshake.last_words(case.process),
+        )
 
 
-async def _learn(case: Case) -> tuple[AgentFacts, list[str]]:
-    if case.settings.live:
-        return AgentFacts("live"), [LIVE]
-    asked, turn = await _probe(case)
+def _trace(recorder: Recorder) -> tuple[str, ...]:
+    recorder.close()
+    return tuple(recorder.lines)
+
+
+async def _diagnose(case: Case, turn: Turn, asked: list[_Asked]) -> tuple[str | None, Stall | None]:
+    """`AgentFacts.trouble` and `stall`. Both are None if the turn worked."""
+    if turn.end is None:
+        if case.process.gone:
+            return await handshake.how_gone(case.process), None
+        if case.recorder.starved:
+            return "had not ended the turn when the wait ran out, on a machine that was too busy", None
+        if asked:
+            return "never ended the turn, though the model had answered", "hangs-after-reply"
+        # With no scripted model, or while output still comes, a turn may just be long.
+        return "left the prompt unanswered", None if case.settings.no_model or turn.updates else "hangs-before-model"
+    if turn.end.error is not None:
+        return f"answered the prompt with error {dig(turn.end.error, 'code')!r:.20}", None
+    if turn.end.stop_reason != "end_turn":
+        return f"ended the turn with {turn.end}", None
+    if not asked and not case.settings.no_model:
+        return "ended the turn without a model", None
+    if any(entry.answer in turn.text for entry in asked) or (case.settings.no_model and turn.text.strip()):
+        return None, None
+    return ("showed text, but not the model's reply", None) if turn.text.strip() else ("showed no reply", "mute")
+
+
+def _why_unreached(case: Case, turn: Turn, trouble: str | None) -> str:
+    if turn.end is None and case.process.gone:
+        return CRASHED.format(trouble=trouble)
+    refused = case.history.records(InvalidRequest)
+    if refused:
+        last = refused[-1]
+        seen = f" with a request that it serves (it sent {last.method} {last.path}: {last.why})"
+    else:
+        seen = ""
+    usual = "OPENAI_BASE_URL, ANTHROPIC_BASE_URL and GOOGLE_GEMINI_BASE_URL"
+    given = "only what its profile sets" if case.agent.profile_sets_provider else usual
+    return UNREACHED.format(seen=seen, trouble=trouble, given=given)
+
+
+async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | None) -> tuple[AgentFacts, list[str]]:
+    notices = [BROKEN_TURN.format(trouble=trouble)] if trouble else []
     if case.settings.no_model:
-        return AgentFacts("none", finishes=turn.end is not None), []
+        return AgentFacts("none", finishes=turn.end is not None), notices
     if not asked:
         if turn.prompt.answer and turn.prompt.answer.code == jsonrpc.AUTH_REQUIRED:
             raise handshake.NotReady(handshake.why_refused(case.process, turn.prompt))
-        sent = [f"{request.method} {request.path}" for request in case.history.records(InvalidRequest)]
-        seen = f" with a request that it serves (it sent {sent[-1]})" if sent else ""
-        return AgentFacts("unreached", finishes=turn.end is not None), [UNREACHED.format(seen=seen)]
+        return AgentFacts("unreached", finishes=turn.end is not None), [_why_unreached(case, turn, trouble)]
     # The turn's own request is the one whose answer the client was shown.
     main = max(asked, key=lambda entry: (entry.answer in turn.text, len(entry.request.tools)))
     sides = {signature(entry.request) for entry in asked if entry.answer not in turn.text} - {signature(main.request)}
@@ -90,14 +159,19 @@ async def _learn(case: Case) -> tuple[AgentFacts, list[str]]:
         streams=main.request.stream,
         usage_optional=main.dialect.USAGE_OPTIONAL,
         tools=bool(main.request.tools),
+        tool_names=tuple(tool.name for tool in main.request.tools),
         side_requests=tuple(sorted(sides)),
         shell=find_tool(main.request.tools, case.profile.shell_tool),
     )
     if not facts.shell or not turn.end or case.process.gone:
-        return facts, []
+        return facts, notices
     case.agent.router.turns_have_tools, case.agent.router.side_signatures = True, sides
     tried = await _try_command(case, facts)
-    return tried, [NOT_RUN.format(name=facts.shell.name)] if tried.tool_latency is None else []
+    if tried.tool_latency is None and case.process.gone:
+        notices.append(f"The agent {await handshake.how_gone(case.process)} when the model called {facts.shell.name!r}.")
+    elif tried.tool_latency is None:
+        notices.append(NOT_RUN.format(name=facts.shell.name))
+    return tried, notices
 
 
 async def _probe(case: Case) -> tuple[list[_Asked], Turn]:
