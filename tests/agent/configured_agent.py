@@ -7,10 +7,19 @@ import urllib.request
 from pathlib import Path
 
 how = sys.argv[1]
-url = os.environ.get("MY_MODEL_URL") if how in ("variable", "auth") else None
+url = os.environ.get("MY_MODEL_URL") if how in ("variable", "auth", "tools", "cache") else None
 if how == "file":
     url = Path(os.environ["XDG_CONFIG_HOME"], "configured", "url").read_text().strip()
 authenticated = how != "auth"
+print(f"Starting with the key {os.environ.get('MY_KEY')}", file=sys.stderr, flush=True)
+cache = Path(os.environ["XDG_CACHE_HOME"])
+if how == "cache":
+    with open(sys.argv[2], "a") as log:
+        print(sorted(str(file.relative_to(cache)) for file in cache.glob("*/*")), file=log)
+    for name in ("unpacked", "mixed"):
+        if not (cache / name).exists():
+            (cache / name).mkdir()
+            (cache / name / "program").write_text("unpacked once")
 
 
 def send(**message):
@@ -18,7 +27,13 @@ def send(**message):
 
 
 def reply_to(prompt):
-    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": prompt[0]["text"]}]}).encode()
+    if how == "cache":
+        (cache / "mixed" / "session").write_text("state")
+        if len(Path(sys.argv[2]).read_text().splitlines()) > 1:
+            (cache / "unpacked" / "later").write_text("state")
+    tools = [{"type": "function", "function": {"name": name}} for name in ("fetch", "do_it") if how == "tools"]
+    messages = [{"role": "user", "content": prompt[0]["text"]}]
+    body = json.dumps({"model": "m", "messages": messages, "tools": tools}).encode()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(f"{url}/chat/completions", body) as response:
         return json.load(response)["choices"][0]["message"]["content"]
@@ -46,6 +61,8 @@ for line in sys.stdin:
         continue
     elif method == "session/new":
         result = {"sessionId": "only"}
+    elif how == "crash":
+        sys.exit("KeyError: 'model'")
     elif method == "session/prompt":
         content = {"type": "text", "text": reply_to(params["prompt"]) if url else "No model is configured."}
         update = {"sessionUpdate": "agent_message_chunk", "content": content}

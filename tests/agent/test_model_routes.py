@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import re
 import sys
 import threading
 import tomllib
@@ -9,6 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from acp_conform import profiles
+from acp_conform.config import Settings
+from acp_conform.drivers.agent import warmup
+from acp_conform.drivers.target import Target
 from support import REFERENCE
 
 PLAIN = ["--scenario", "agent/turn/plain"]
@@ -99,7 +104,56 @@ def test_init_writes_a_file_that_then_works_and_holds_no_key(conform, tmp_path):
     assert (again.code, (tmp_path / "acp-conform.toml").read_text()) == (2, text)
 
 
-def test_init_says_when_the_provider_was_not_reached(conform):
+def test_init_leads_from_an_unreached_provider_to_a_run(conform, tmp_path):
     outcome = conform("init", *agent("variable"))
     assert outcome.code == 3
-    assert "not reached" in outcome.stdout
+    for words in ("not reached", "No model is configured.", "Starting with the key", "init --force --profile"):
+        assert words in outcome.stdout
+    profile = tmp_path / "agent-profile.toml"
+    profile.write_text(profile.read_text().replace("# MY_AGENT_BASE_URL", "MY_MODEL_URL"))
+    assert conform("run", *PLAIN).code == 0
+
+
+def test_init_leaves_evidence_and_a_profile_after_a_login_error(conform, tmp_path):
+    key = "sk-" + "b2" * 20
+    outcome = conform("init", "--env", "MY_KEY", *agent("auth"), env={"MY_KEY": key})
+    trace = (tmp_path / "acp-conform-traces" / "warm-up.jsonl").read_text()
+    assert (outcome.code, (tmp_path / "acp-conform.toml").exists()) == (2, False)
+    for text in (outcome.stderr, trace):
+        assert "Starting with the key" in text
+        assert "Authentication required" in text
+        assert key not in text
+    assert tomllib.loads((tmp_path / "agent-profile.toml").read_text())["command"][-1] == "auth"
+
+
+def test_init_names_a_crash_and_keeps_the_users_profile(conform, tmp_path):
+    (tmp_path / "agent-profile.toml").write_text("# mine")
+    outcome = conform("init", *agent("crash"))
+    assert (outcome.code, (tmp_path / "agent-profile.toml").read_text()) == (3, "# mine")
+    assert "exited with code 1" in outcome.stderr
+    assert "never called" not in outcome.stderr
+    assert "KeyError: 'model'" in outcome.stdout
+
+
+def test_init_lists_the_tools_when_none_is_a_shell(conform):
+    outcome = conform("init", *POINTED, *agent("tools"))
+    assert outcome.code == 0, outcome
+    assert "fetch, do_it" in outcome.stdout
+    assert re.search(r"none found, so [1-9]\d* of \d+ scenarios", outcome.stdout)
+
+
+def test_later_starts_get_the_cache_that_was_filled_before_any_session(conform, tmp_path):
+    log = tmp_path / "seen"
+    outcome = conform("run", *PLAIN, "--repeat", "2", "-n", "1", *POINTED, *agent("cache"), log)
+    assert log.read_text().splitlines() == ["[]", "['unpacked/program']", "['unpacked/program']"], outcome
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("faults", "worked", "finishes", "speaks"), [("", True, True, True), ("never-end", False, False, None)]
+)
+async def test_the_warm_up_says_how_its_turn_went(monkeypatch, faults, worked, finishes, speaks):
+    monkeypatch.setattr(warmup, "BUSY_WAIT", 10 if worked else 0.5)
+    settings = Settings(profile="reference", env={"REFERENCE_FAULTS": faults})
+    found = await warmup.warm_up(Target(profiles.for_run(settings), settings, None))
+    assert (found.turn_worked, found.facts.finishes, found.facts.speaks) == (worked, finishes, speaks)

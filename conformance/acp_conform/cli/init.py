@@ -2,21 +2,23 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
-from .. import config, files, profiles
+from .. import config, files, profiles, scenario
 from ..config import Settings
-from ..drivers.facts import AgentFacts
-from ..drivers.target import WarmUp
+from ..drivers.agent.warmup import AgentWarmUp, NotTestable
 from ..errors import ConformError
+from ..profiles import Profile
 from ..report import console
-from ..report.text import one_line
+from ..report.text import count, one_line
 from ..results.masking import Masker
-from . import options, outputs
+from . import options, outputs, skeleton
 from .startup import open_session
 
 _DIALECTS: dict[str | None, str] = {
@@ -53,6 +55,7 @@ def init(force: bool, **_: object) -> int:
       acp-conform init -- node dist/index.js --acp
 
     Exits 0 if `acp-conform run` will now work, and 3 if the agent never called the scripted provider.
+    If something goes wrong it shows the agent's stderr, saves the trace, and writes a profile to fill in.
     """
     path = options.given().get("config") or config.CONFIG_FILE
     if path.exists() and not force:
@@ -63,30 +66,74 @@ def init(force: bool, **_: object) -> int:
     profile = profiles.for_run(settings)
     if profile.side != "agent" or settings.live:
         raise ConformError("init sets up an agent on the scripted model; for a client or --live, use `run`")
-    with open_session(settings, profile) as session:
-        found = session.warm_up
+    mask = Masker.of(settings.env, os.environ, profile.command)
+    try:
+        with open_session(settings, profile) as session:
+            found = session.warm_up
+    except NotTestable as problem:
+        saved = _save_trace(problem.trace, settings, mask)
+        raise ConformError(f"{problem}\n{saved}\n{_offer_profile(settings, profile, path)[1]}") from None
+    assert isinstance(found, AgentWarmUp)
     for label, text in _findings(found, settings):
-        console.say(one_line(text), f"{label + ':':<12}", "bold")
-    files.write_atomic(path, "\n".join(_lines(settings)))
+        console.say(one_line(mask.text(text)), f"{label + ':':<12}", "bold")
+    if not found.turn_worked or (found.facts.shell and found.facts.tool_latency is None):
+        console.say(mask.text(found.last_words) or "\nIt said nothing, in its reply or on stderr.")
+        console.say(_save_trace(found.trace, settings, mask))
     unreached = found.facts.model == "unreached"
-    advice = "Set the variable or the profile that the note above asks for, then" if unreached else "Next,"
-    console.say(f"\nWrote {path}. {advice} run `acp-conform run`.")
+    advice = "Next, run `acp-conform run`."
+    if unreached:
+        editable, advice = _offer_profile(settings, profile, path, force=True)
+        settings = replace(settings, profile=editable)
+    files.write_atomic(path, "\n".join(_lines(settings)))
+    console.say(mask.text(f"\nWrote {path}. {advice}"))
     return 3 if unreached else 0
 
 
-def _findings(found: WarmUp[AgentFacts], settings: Settings) -> Iterator[tuple[str, str]]:
+def _save_trace(lines: Sequence[str], settings: Settings, mask: Masker) -> str:
+    path = settings.traces / "warm-up.jsonl"
+    files.write_atomic(path, map(mask.line, lines))
+    return f"Its trace is in {path}."
+
+
+def _offer_profile(settings: Settings, profile: Profile, config_file: Path, force: bool = False) -> tuple[str, str]:
+    """A profile file for the user to edit, and the words that say so. A file that exists is never replaced."""
+    built_in = profiles.built_in().get(settings.profile or "")
+    file = Path(settings.profile) if settings.profile and not built_in else skeleton.FILE
+    advice = f"Edit {file}"
+    if not file.exists():
+        files.write_atomic(file, built_in.read_text(encoding="utf-8") if built_in else skeleton.text(profile.command))
+        advice = (
+            f"Fill in {file}, a new {f'copy of the profile {profile.name}' if built_in else 'profile with comments'}"
+        )
+    again = ["acp-conform", "init", *(["--force"] if force or config_file.exists() else [])]
+    again += ["--config", str(config_file)] if config_file != config.CONFIG_FILE else []
+    again += options.repeat_arguments({**options.given(), "config": None, "profile": str(file)})
+    return str(file), f"{advice}, so that the agent uses the scripted provider. Then run:\n  {shlex.join(again)}"
+
+
+def _needing_shell(protocol: int) -> str:
+    scenarios = scenario.select((), "agent", protocol)
+    needing = sum(any("shell" in step.needs for step in each.steps) for each in scenarios)
+    return f"{needing} of {count(len(scenarios), 'scenario')}"
+
+
+def _findings(found: AgentWarmUp, settings: Settings) -> Iterator[tuple[str, str]]:
     facts = found.facts
     who = " ".join(filter(None, (found.name, found.version))) or "an agent that gives no name"
     yield "Handshake", f"{who}, ACP version {settings.protocol}"
     if settings.profile:
         yield "Profile", settings.profile
+    yield "Turn", f"the agent {facts.trouble}" if facts.trouble else "worked"
     if facts.model != "scripted":
         yield "Provider", "not used (--no-model)" if settings.no_model else "not reached"
         return
     yield "Provider", "reached"
     yield "Dialect", f"{_DIALECTS.get(facts.dialect, facts.dialect)}, {'' if facts.streams else 'not '}streamed"
     if not facts.shell:
-        yield "Shell tool", "none found, so the scenarios with commands are not applicable"
+        yield "Shell tool", f"none found, so {_needing_shell(settings.protocol)} are not applicable"
+        yield "Tools", ", ".join(facts.tool_names) or "it offers the model none"
+        if facts.tool_names:
+            yield "Hint", "if one of them runs commands, name it as `shell_tool` in a profile"
         return
     ran = "ran a command" if facts.tool_latency is not None else "did not run a command"
     yield "Shell tool", f"{facts.shell.name} ({facts.shell.command_field}); it {ran}"

@@ -2,14 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ..provider.routing import Signature
 from ..trace.facts import ModelRoute, Observed
-
-Stall = Literal["hangs-before-model", "hangs-after-reply", "mute"]
-"""How a turn went wrong with no error. It stayed open without a model request; it stayed open though the model had
-answered; or it ended normally and showed none of the reply."""
 
 
 class ShellTool(NamedTuple):
@@ -27,10 +23,10 @@ class AgentFacts:
     initialize_result: Any = None
     processes: bool | None = None
     finishes: bool | None = None
-    stall: Stall | None = None
-    """Set if the warm-up's plain turn hung or stayed mute, and the agent lived on."""
+    speaks: bool | None = None
+    """Whether the client was shown the model's reply, in a plain turn that ended normally."""
     trouble: str | None = None
-    """What went wrong in that turn, as a clause that follows "the agent", such as "exited with code 1"."""
+    """What went wrong in the warm-up's plain turn, as words that follow "the agent": "exited with code 1"."""
     dialect: str | None = None
     streams: bool | None = None
     tools: bool | None = None

@@ -52,6 +52,8 @@ class WarmUp(Generic[F]):
     """What the user should hear once, before the results."""
     cpu_seconds: float = 0.0
     """What one start costs. It decides how many workers a machine can feed."""
+    turn_worked: bool = False
+    """Whether one of its turns was seen to work. A run in which none was cannot exit 0."""
 
 
 class Subject(Protocol):

@@ -17,6 +17,7 @@ from ..environment import Surroundings, surround
 from ..process import background
 from ..recorder import Recorder
 from ..target import AgentTarget
+from . import caches
 from .handshake import initialize
 from .process import AgentProcess, connect
 
@@ -113,7 +114,10 @@ class Agent:
             stack.callback(stopped.set)
             try:
                 argv = [self.place.expand(word) for word in profile.command]
-                env = self.place.environment(None if self.profile_sets_provider else PROVIDER_ENV)
+                defaults = {} if self.profile_sets_provider else dict(PROVIDER_ENV)
+                if node_cache := caches.node_cache(self.place):
+                    defaults["NODE_COMPILE_CACHE"] = str(node_cache)
+                env = self.place.environment(defaults)
                 process = connect(argv, env, self.target.cwd, next(self._numbers), self.recorder)
                 task_status.started(await stack.enter_async_context(process))
             except Exception as error:
@@ -134,4 +138,5 @@ async def prepare(target: AgentTarget) -> AsyncIterator[Agent]:
             agent = Agent(target, tasks)
             async with http.listen(agent.router.handle, tasks) as url:
                 agent.place = folders.enter_context(surround(target, provider_url=url))
+                caches.restore(agent.place)
                 yield agent

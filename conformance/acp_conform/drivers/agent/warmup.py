@@ -1,16 +1,17 @@
 """Starts the agent once, to refuse one that cannot be tested and to learn how it talks to its model."""
 
 import contextlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import anyio
 import psutil
 
 from ... import jsonrpc
 from ...errors import ConformError
 from ...history import Turn
-from ...history.model import QUIET_WINDOW
 from ...profiles import AgentProfile
 from ...protocol import dig
 from ...provider.api import Dialect, ModelRequest
@@ -21,10 +22,10 @@ from ...scenario.model_items import Run
 from ...trace import new_marker
 from ...trace.facts import Observed, RunSettings
 from ...trace.records import InvalidRequest, Limit
-from ..facts import AgentFacts, Stall
+from ..facts import AgentFacts
 from ..recorder import CaseStopped, Recorder
 from ..target import Target, WarmUp
-from . import handshake
+from . import caches, handshake
 from .case import Case
 from .steps.prompt import prompt
 from .steps.turn_end import ENDLESS_WAIT
@@ -47,7 +48,10 @@ NOT_RUN = (
     "be inconclusive. A profile can set `shell_tool` and `tool_arguments`."
 )
 BUSY_WAIT = 10.0
-"""How long an agent that is already writing output may take to call the provider."""
+"""How long an agent that is already writing output may take to call the provider, and how long one that has its
+model's reply may be silent before it counts as hung."""
+LATE_TEXT_WAIT = 2.0
+EXIT_WAIT = 2.0
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,15 @@ class _Asked(NamedTuple):
 
 async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
     recorder = Recorder(Scenario("warm-up", "agent"), target.settings.protocol, RunSettings(), Observed())
-    async with prepare(target.knowing(AgentFacts())) as agent:
+    async with prepare(target.knowing(AgentFacts("live" if target.settings.live else "scripted"))) as agent:
         case = Case(agent, recorder)
         try:
             await case.start()
+            before_session = caches.list_entries(agent.place)
             await case.session()
-            asked, turn = ([], None) if case.settings.live else await _probe(case)
-            trouble, stall = await _diagnose(case, turn, asked) if turn else (None, None)
-            facts, notices = await _learn(case, turn, asked, trouble) if turn else (AgentFacts("live"), [LIVE])
+            asked, turn = await _probe(case)
+            trouble = await _diagnose(case, turn, asked)
+            facts, notices = await _learn(case, turn, asked, trouble)
         except handshake.NotReady as problem:
             raise NotTestable(str(problem), _trace(recorder)) from None
         except CaseStopped:
@@ -90,16 +95,34 @@ async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
         result = case.process.initialize_result
         info = dig(result, "agentInfo") or dig(result, "info")
         name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
-        return AgentWarmUp(
-            replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble, stall=stall),
+        found = AgentWarmUp(
+            replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble),
             name,
             version,
             tuple(notices),
             _cpu_seconds(case),
-            turn_worked=turn is not None and trouble is None,
+            turn_worked=trouble is None,
             trace=_trace(recorder),
-            last_words=handshake.last_words(case.process),
+            last_words=_said(turn) + handshake.last_words(case.process),
         )
+        await _keep_caches(case, before_session)
+        return found
+
+
+async def _keep_caches(case: Case, before_session: caches.Listing) -> None:
+    """Node writes its compile cache only at a normal exit, so an agent that has opened one is let exit."""
+    if (node_cache := caches.node_cache(case.agent.place)) and node_cache.exists():
+        case.process.close_stdin()
+        await case.recorder.until(case.process.tree.exited.is_set, EXIT_WAIT)
+    await case.agent.kill()
+    caches.keep(case.agent.place, before_session)
+
+
+def _said(turn: Turn) -> str:
+    """An agent often explains its failure in the prompt's error, or as its reply."""
+    error = turn.end and turn.end.error
+    words = json.dumps(error, ensure_ascii=False) if error else turn.text.strip()
+    return f"\nIt said: {words[:1000]}" if words else ""
 
 
 def _trace(recorder: Recorder) -> tuple[str, ...]:
@@ -107,26 +130,27 @@ def _trace(recorder: Recorder) -> tuple[str, ...]:
     return tuple(recorder.lines)
 
 
-async def _diagnose(case: Case, turn: Turn, asked: list[_Asked]) -> tuple[str | None, Stall | None]:
-    """`AgentFacts.trouble` and `stall`. Both are None if the turn worked."""
+async def _diagnose(case: Case, turn: Turn, asked: list[_Asked]) -> str | None:
+    """`AgentFacts.trouble`: None if the turn worked."""
     if turn.end is None:
         if case.process.gone:
-            return await handshake.how_gone(case.process), None
+            return await handshake.how_gone(case.process)
         if case.recorder.starved:
-            return "had not ended the turn when the wait ran out, on a machine that was too busy", None
-        if asked:
-            return "never ended the turn, though the model had answered", "hangs-after-reply"
-        # With no scripted model, or while output still comes, a turn may just be long.
-        return "left the prompt unanswered", None if case.settings.no_model or turn.updates else "hangs-before-model"
+            return "had not answered the prompt when the wait ran out, on a machine that was too busy"
+        return "never ended the turn, though the model had answered" if asked else "left the prompt unanswered"
     if turn.end.error is not None:
-        return f"answered the prompt with error {dig(turn.end.error, 'code')!r:.20}", None
+        return f"answered the prompt with error {dig(turn.end.error, 'code')!r:.20}"
     if turn.end.stop_reason != "end_turn":
-        return f"ended the turn with {turn.end}", None
-    if not asked and not case.settings.no_model:
-        return "ended the turn without a model", None
-    if any(entry.answer in turn.text for entry in asked) or (case.settings.no_model and turn.text.strip()):
-        return None, None
-    return ("showed text, but not the model's reply", None) if turn.text.strip() else ("showed no reply", "mute")
+        return f"ended the turn with {turn.end}"
+    if case.settings.live or case.settings.no_model:
+        return None if turn.text.strip() else "ended the turn with no text"
+    if not asked:
+        return "ended the turn without a model request"
+    return None if _shows_reply(turn, asked) else "ended the turn without showing the model's reply"
+
+
+def _shows_reply(turn: Turn, asked: list[_Asked]) -> bool:
+    return any(entry.answer in turn.text for entry in asked)
 
 
 def _why_unreached(case: Case, turn: Turn, trouble: str | None) -> str:
@@ -145,6 +169,8 @@ def _why_unreached(case: Case, turn: Turn, trouble: str | None) -> str:
 
 async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | None) -> tuple[AgentFacts, list[str]]:
     notices = [BROKEN_TURN.format(trouble=trouble)] if trouble else []
+    if case.settings.live:
+        return AgentFacts("live"), [LIVE, *notices]
     if case.settings.no_model:
         return AgentFacts("none", finishes=turn.end is not None), notices
     if not asked:
@@ -154,7 +180,10 @@ async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | Non
     # The turn's own request is the one whose answer the client was shown.
     main = max(asked, key=lambda entry: (entry.answer in turn.text, len(entry.request.tools)))
     sides = {signature(entry.request) for entry in asked if entry.answer not in turn.text} - {signature(main.request)}
+    cut_short = turn.end is None and (case.process.gone or case.recorder.starved)
     facts = AgentFacts(
+        finishes=None if cut_short else turn.end is not None,
+        speaks=_shows_reply(turn, asked) if turn.end and turn.end.stop_reason == "end_turn" else None,
         dialect=main.dialect.NAME,
         streams=main.request.stream,
         usage_optional=main.dialect.USAGE_OPTIONAL,
@@ -168,7 +197,9 @@ async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | Non
     case.agent.router.turns_have_tools, case.agent.router.side_signatures = True, sides
     tried = await _try_command(case, facts)
     if tried.tool_latency is None and case.process.gone:
-        notices.append(f"The agent {await handshake.how_gone(case.process)} when the model called {facts.shell.name!r}.")
+        notices.append(
+            f"The agent {await handshake.how_gone(case.process)} when the model called {facts.shell.name!r}."
+        )
     elif tried.tool_latency is None:
         notices.append(NOT_RUN.format(name=facts.shell.name))
     return tried, notices
@@ -187,12 +218,31 @@ async def _probe(case: Case) -> tuple[list[_Asked], Turn]:
     with case.agent.router.answering(probe):
         await prompt(case, Prompt(permission="reject"))
         turn = case.prompted().turn
-        if await case.until(lambda: turn.end or asked or turn.updates, timeout):
+        if case.settings.live:
+            await case.until(lambda: turn.end, timeout)
+        elif await case.until(lambda: turn.end or asked or turn.updates, timeout):
             await case.until(lambda: turn.end or asked, min(timeout, BUSY_WAIT))
         if asked:
-            await case.until(lambda: turn.end, timeout)
-            await case.recorder.until(lambda: any(entry.answer in turn.text for entry in asked), QUIET_WINDOW)
+            await _await_end(case, turn, asked, timeout)
+        if turn.end and turn.end.error is None and (asked or not case.scripted or case.settings.no_model):
+            late = min(case.settings.stop_wait, LATE_TEXT_WAIT)
+            await case.until(lambda: _shows_reply(turn, asked) if asked else turn.text, late)
     return asked, turn
+
+
+async def _await_end(case: Case, turn: Turn, asked: list[_Asked], timeout: float) -> None:
+    """Wait for the turn's end. An agent that has had its reply, and then does nothing at all, gets only `BUSY_WAIT`."""
+    deadline = anyio.current_time() + timeout
+
+    def activity() -> int:
+        return len(asked) + len(turn.updates)
+
+    while not (turn.end or case.process.gone) and anyio.current_time() < deadline:
+        # So far there may have been only side requests, which seldom offer tools.
+        answered = _shows_reply(turn, asked) or any(entry.request.tools for entry in asked)
+        seconds, before = min(timeout, BUSY_WAIT) if answered else timeout, activity()
+        if not await case.until(lambda: turn.end or activity() > before, seconds):  # noqa: B023
+            return
 
 
 async def _try_command(case: Case, facts: AgentFacts) -> AgentFacts:
