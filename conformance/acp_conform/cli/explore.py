@@ -16,9 +16,10 @@ from .. import profiles
 from ..errors import describe
 from ..report import console
 from ..results import baseline
+from ..runner import catalogue
 from ..results.model import Run
 from . import options, outputs
-from .startup import ReadySubject, open_session, require_posix, subject_info
+from .startup import note_what_worked, ReadySubject, open_session, require_posix, subject_info
 
 BUDGET = 120.0
 OUT = Path("acp-conform-found")
@@ -95,7 +96,7 @@ def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, seconds:
     from ..runner.worker import event_loop
 
     path = session.target.settings.baseline
-    listed = baseline.load(path).entries if path and os.path.exists(path) else {}
+    listed = baseline.by_scenario(baseline.load(path), catalogue.names) if path and os.path.exists(path) else {}
     explorer: Explorer | None = None
     try:
         with _progress(seconds) as (tell, show), event_loop() as loop:
@@ -109,6 +110,7 @@ def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, seconds:
     finally:
         if explorer:
             outcome.results = findings.results(explorer, out)
+            note_what_worked(outcome, session)
             for text in findings.account(explorer):
                 outcome.notices.append(text)
                 console.notice(text)

@@ -15,6 +15,7 @@ from ..results import baseline
 from ..results import file as results_file
 from ..results.masking import Masker
 from ..results.model import Run
+from ..runner import catalogue
 
 
 def _reports(settings: Settings) -> dict[str, Path]:
@@ -146,15 +147,37 @@ def _note(run: Run, text: str) -> None:
 def use_baseline(run: Run, path: Path, updating: bool) -> None:
     """Mark the run's checks by the baseline, which is first brought up to date if that is asked."""
     known = _load_baseline(path, updating)
-    if updating and run.whole:
-        before = dict(known.entries)
-        baseline.update(known, run)
-        files.write_atomic(path, baseline.dumps(known))
-        added, removed = len(known.entries.items() - before.items()), len(before.items() - known.entries.items())
-        entries = count(len(known.entries), "entry", "entries")
-        console.notice(f"Wrote {path}: {entries}, {added} added, {removed} removed.")
+    if updating and (reason := _why_not_update(run)):
+        if run.whole:
+            run.error = f"{path} was not updated, because {reason}"
+        else:
+            _note(run, f"{path} was not updated, because {reason}.")
     elif updating:
-        _note(run, f"{path} was not updated, because the run did not finish.")
-    baseline.apply(known, run)
-    if unseen := [f"{key.rule} in {key.scenario}" for key in baseline.unseen(known, run)]:
-        _note(run, f"{path} lists {some(unseen, 3)}, which did not arise this time. Delete an entry that is fixed.")
+        _update_baseline(known, run, path)
+    for entry, gone, unjudged in baseline.apply(known, run, catalogue.names):
+        if gone:
+            _note(run, f"{entry.label} no longer shows in {some(gone, 3)}. --update-baseline takes that out of {path}.")
+        if unjudged:
+            lists = f"{path} lists {entry.label} in {some(unjudged, 3)}"
+            _note(run, f"{lists}, where the rule was not judged this time. Delete an entry that is fixed.")
+    if unknown := baseline.unknown(known, run, catalogue.names):
+        _note(run, f"{path} lists what does not exist: {some(unknown, 20)}. --update-baseline removes it.")
+
+
+def _why_not_update(run: Run) -> str | None:
+    """A baseline of a run that tested nothing would keep the build green whatever the subject did."""
+    if not run.whole:
+        return "the run did not finish"
+    if run.provider_unreached:
+        return "the agent never called the scripted provider; point it there, or pass --no-model"
+    return "no turn was seen to work" if run.no_working_turn else None
+
+
+def _update_baseline(known: baseline.Baseline, run: Run, path: Path) -> None:
+    before = set(known.entries)
+    if unknown := baseline.unknown(known, run, catalogue.names):
+        console.notice(f"Removing what does not exist from {path}: {some(unknown, 20)}.")
+    baseline.update(known, run, catalogue.names)
+    files.write_atomic(path, baseline.dumps(known))
+    added, removed = len(known.entries.keys() - before), len(before - known.entries.keys())
+    console.notice(f"Wrote {path}: {count(len(known.entries), 'entry', 'entries')}, {added} added, {removed} removed.")

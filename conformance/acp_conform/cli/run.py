@@ -13,7 +13,7 @@ from ..report.text import some
 from ..results.model import Run, ScenarioResult, merge_repeats
 from ..runner.plan import Job, make_plan, shard_of
 from . import options, outputs
-from .startup import ReadySubject, open_session, require_posix, subject_info
+from .startup import ReadySubject, note_what_worked, open_session, require_posix, subject_info
 
 
 @click.command(cls=options.SubjectCommand)
@@ -29,7 +29,8 @@ def run(**_: object) -> int:
       acp-conform run --scenario 'agent/cancel/*' -- node dist/index.js --acp
       acp-conform run --client -- my-client --agent {agent} {prompt}
 
-    Exits 0 if all is well, 1 on a failure, 2 if it could not run, and 3 if something is inconclusive.
+    Exits 0 if all is well, 1 on a failure, 2 if it could not run, and 3 if something is inconclusive or
+    no turn was seen to work.
     """
     began = time.monotonic()
     require_posix()
@@ -44,6 +45,7 @@ def run(**_: object) -> int:
             outcome.subject.name, outcome.subject.version = ready.warm_up.name, ready.warm_up.version
             outcome.notices += ready.notices
             _play(ready, shard_of(scenarios, shard), outcome)
+            note_what_worked(outcome, ready)
     except KeyboardInterrupt:
         outcome.complete = False
     except Exception as error:

@@ -11,12 +11,14 @@ from typing import Any
 
 from .. import profiles
 from ..config import Settings
+from ..drivers.facts import AgentFacts
 from ..drivers.target import AnyTarget, Driver, Target, WarmUp
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
+from ..results import working_turn
 from ..results.masking import Masker
-from ..results.model import SubjectInfo
+from ..results.model import Run, SubjectInfo
 from . import options
 
 SLOW_START = 15.0
@@ -45,6 +47,14 @@ def subject_info(profile: Profile) -> SubjectInfo:
     programs = [word for word in words if word.rstrip("0123456789.") not in _LAUNCHERS and "=" not in word]
     label = profile.name or next(iter(programs + words), profile.side)
     return SubjectInfo(profile.side, label, arguments=options.repeat_arguments(options.given()))
+
+
+def note_what_worked(run: Run, ready: ReadySubject) -> None:
+    """Once the run has its results, say whether they can support exit 0 and a baseline."""
+    facts = ready.warm_up.facts
+    run.provider_unreached = isinstance(facts, AgentFacts) and facts.model == "unreached"
+    if not ready.warm_up.turn_worked and not any(result.turn_worked for result in run.results):
+        run.no_working_turn = working_turn.OF_A_RUN[ready.target.profile.side]
 
 
 @contextlib.contextmanager

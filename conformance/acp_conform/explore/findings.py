@@ -21,7 +21,7 @@ def results(explorer: Explorer, out: Path) -> list[ScenarioResult]:
     found = [_of_fault(explorer, fault, out) for fault in fault_log.faults]
     listed: dict[str, ScenarioResult] = {}
     for play, symptom, _ in fault_log.known.met:
-        result = _concluded(explorer, play, play.scenario.id, out, symptom.rule)
+        result = _concluded(explorer, play, play.scenario.id, out, symptom)
         if listed.setdefault(result.name, result) is not result:
             first = listed[result.name]
             first.checks += [replace(check, run=len(first.runs)) for check in result.checks]
@@ -36,18 +36,23 @@ def results(explorer: Explorer, out: Path) -> list[ScenarioResult]:
     ]
 
 
-def _concluded(explorer: Explorer, play: Play, id: str, out: Path, rule: str | None = None) -> ScenarioResult:
+def _concluded(explorer: Explorer, play: Play, id: str, out: Path, symptom: Symptom | None = None) -> ScenarioResult:
     """The id names the trace's file."""
     target = replace(explorer.target, settings=replace(explorer.target.settings, traces=out))
     result = conclude(play.recorder, replace(play.scenario, id=id), target)
-    result.checks = [check for check in result.checks if rule in (None, check.rule)]
+    if symptom:  # the result's messages are masked, so its checks are told by their place among the play's
+        result.checks = [
+            check
+            for check, unmasked in zip(result.checks, play.checks, strict=True)
+            if (unmasked.rule, unmasked.message) == symptom
+        ][:1]
     return result
 
 
 def _of_fault(explorer: Explorer, fault: Fault, out: Path) -> ScenarioResult:
     side, protocol = explorer.target.profile.side, explorer.target.settings.protocol
     stem = saving.stem(fault.symptom, fault.case)
-    result = _concluded(explorer, next(iter(fault.failures), fault.sighting), f"{side}/{stem}", out, fault.symptom.rule)
+    result = _concluded(explorer, next(iter(fault.failures), fault.sighting), f"{side}/{stem}", out, fault.symptom)
     path = out / f"{side}-{stem}{f'.v{protocol}' if protocol > 1 else ''}.yaml"
     result.scenario = path.as_posix()
     [check] = result.checks

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .. import scenario as scenarios
 from ..drivers.target import AnyTarget
 from ..errors import ConformError
+from ..results.baseline import ANY_CAUSE
 from ..results.model import Key
 from ..scenario import Scenario
 from .cases import Case, contains
@@ -50,13 +51,13 @@ class Known:
             except ConformError as error:
                 self.unplayable[key.scenario] = str(error)
                 continue
-            await self._learn(found[0], key.rule, plays)
+            await self._learn(found[0], key, plays)
 
-    async def _learn(self, scenario: Scenario, rule: str, plays: int) -> None:
+    async def _learn(self, scenario: Scenario, key: Key, plays: int) -> None:
         case = (scenario.path and case_in(scenario.path, self._space)) or ()
         for _ in range(plays):
             play = await self._pool.replay(scenario)
-            for symptom in play.symptoms:
-                if symptom.rule == rule:
-                    self.met.append(Listed(play, symptom, case))
+            for check in play.checks:
+                if (check.rule, check.outcome) == (key.rule, "violated") and key.cause in (ANY_CAUSE, check.cause):
+                    self.met.append(Listed(play, Symptom(check.rule, check.message), case))
                     return

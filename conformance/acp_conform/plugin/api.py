@@ -16,7 +16,8 @@ from ..drivers.target import AgentTarget, AnyTarget
 from ..errors import ConformError
 from ..report import console
 from ..results import baseline
-from ..results.model import Run, ScenarioResult, SubjectInfo
+from ..results.model import Run, ScenarioResult, SubjectInfo, worst
+from ..runner import catalogue
 from ..runner.outcome import conclude
 from ..runner.worker import event_loop, worker
 from ..scenario import Scenario
@@ -48,7 +49,7 @@ class Subject:
         self._target = target
 
     def run(self, chosen: Scenario) -> Mapping[str, str]:
-        """Play a scenario, and return each rule's verdict. What would make `run` exit 1 or 3 fails the test."""
+        """Play a scenario, and return each rule's worst verdict. What would make `run` exit 1 or 3 fails the test."""
         with failing_plainly(), worker(self._target) as current:
             result = current.play(chosen).result
         return _enforce(result, self._target)
@@ -139,7 +140,7 @@ def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[s
     run = Run(SubjectInfo(target.profile.side, target.profile.name or target.profile.side), [result])
     if target.settings.baseline:
         with failing_plainly():
-            baseline.apply(baseline.load(target.settings.baseline), run)
+            baseline.apply(baseline.load(target.settings.baseline), run, catalogue.names)
     page = io.TextIOWrapper(io.BytesIO(), "utf-8")
     console.show(run, page)
     page.seek(0)
@@ -149,4 +150,4 @@ def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[s
         pytest.skip(next(iter([*reasons, *(check.message for check in result.checks if check.message)]), ""))
     if result.verdict != "pass":
         print(page.read())
-    return {check.rule: check.verdict for check in result.checks}
+    return {rule: worst([check.verdict for check in checks]) for (_, rule), checks in result.by_rule().items()}

@@ -1,28 +1,32 @@
-"""What changed between two runs. One rule's change in many scenarios is one change."""
+"""What changed between two runs. One cause's change in many scenarios is one change."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..results.model import Check, Key, Run
+from ..results.model import Check, Key, Run, ScenarioResult, as_to_cause
 from .summary import VERDICTS, Case, Cause
 from .text import count
 
-Kind = Literal["regressed", "newly failing", "fixed", "no longer exercised", "newly exercised", "flaky"]
+Kind = Literal["regressed", "newly failing", "fixed", "no longer exercised", "newly exercised", "newly checked", "flaky"]
 NOUNS: dict[Kind, tuple[str, str]] = {
     "regressed": ("regression", "regressions"),
     "newly failing": ("newly failing rule", "newly failing rules"),
     "fixed": ("fix", "fixes"),
     "no longer exercised": ("rule no longer exercised", "rules no longer exercised"),
     "newly exercised": ("rule newly exercised", "rules newly exercised"),
+    "newly checked": ("finding of a newer check", "findings of newer checks"),
     "flaky": ("flaky rule", "flaky rules"),
 }
-"""`newly failing` is a violation where the earlier run had no verdict, so nothing shows that it ever worked."""
+"""`newly failing` is a violation where the earlier run had no verdict, so nothing shows that it ever worked.
+`newly checked` is one that the earlier run's catalogue did not look for."""
 TONES: dict[Kind, str] = {
     "regressed": "fail",
     "newly failing": "fail",
     "fixed": "pass",
     "no longer exercised": "inconclusive",
     "newly exercised": "pass",
+    "newly checked": "warn",
     "flaky": "warn",
 }
 
@@ -54,37 +58,62 @@ class Comparison:
         worse = [case.check for change in self.changes if TONES[change.kind] == "fail" for case in change.cases]
         if any(check.verdict == "fail" and not check.excused for check in worse):
             return 1
-        return 3 if self.after.unmet or any(change.kind == "no longer exercised" for change in self.changes) else 0
+        lost = any(change.kind == "no longer exercised" for change in self.changes)
+        return 3 if lost or self.after.unmet or self.after.no_working_turn else 0
 
 
 def compare(before: Run, after: Run) -> Comparison:
-    old, new = _by_key(before), _by_key(after)
-    groups: dict[tuple[Kind, str, str], Change] = {}
+    old, new = _by_rule(before), _by_rule(after)
+    groups: dict[tuple[Kind, str, str, str | None], Change] = {}
     unchanged = 0
     for key in sorted(old.keys() | new.keys()):
-        was, now = (cases[key].check if key in cases else None for cases in (old, new))
-        if kind := _kind(was, now):
-            change = groups.setdefault((kind, key.rule, key.side), Change([], kind, _note(kind, was, now)))
-            change.cases.append(new.get(key) or old[key])
-        else:
-            unchanged += 1
-    for (kind, rule, side), change in list(groups.items()):
-        if kind == "newly failing" and (regression := groups.get(("regressed", rule, side))):
+        result = (new.get(key) or old[key])[0]
+        for was, now in _pairs(old[key][1] if key in old else [], new[key][1] if key in new else []):
+            kind, shown = _kind(was, now, before.catalogue == after.catalogue), now or was
+            assert shown
+            if now and max(now.since, result.since) > before.catalogue:
+                if kind == "newly exercised":
+                    continue
+                kind = "newly checked" if kind and now.is_finding else kind
+            if kind is None:
+                unchanged += 1
+                continue
+            if kind == "fixed" and was:
+                shown = replace(shown, cause=was.cause)
+            change = groups.setdefault((kind, key.rule, key.side, shown.cause), Change([], kind, _note(kind, was, now)))
+            change.cases.append(Case(result, shown))
+    for (kind, rule, side, cause), change in list(groups.items()):
+        if kind == "newly failing" and (regression := groups.get(("regressed", rule, side, cause))):
             regression.cases += change.cases
-            del groups[kind, rule, side]
+            del groups[kind, rule, side, cause]
     order = list(NOUNS)
     changes = sorted(groups.values(), key=lambda change: (order.index(change.kind), change.check.rule))
     return Comparison(before, after, changes, unchanged)
 
 
-def _by_key(run: Run) -> dict[Key, Case]:
-    return {result.key(check): Case(result, check) for result, check in run.checks()}
+def _by_rule(run: Run) -> dict[Key, tuple[ScenarioResult, list[Check]]]:
+    return {
+        Key(result.name, result.protocol, side, rule): (result, checks)
+        for result in run.results
+        for (side, rule), checks in result.by_rule().items()
+    }
 
 
-def _kind(was: Check | None, now: Check | None) -> Kind | None:
+def _pairs(old: list[Check], new: list[Check]) -> Iterator[tuple[Check | None, Check | None]]:
+    """One rule's checks in one scenario, cause by cause. Results of 0.1.0 name none, so there only the worst counts."""
+    causes = dict.fromkeys(check.cause for check in (*old, *new) if check.outcome == "violated")
+    if causes and None not in causes:
+        yield from ((as_to_cause(old, cause), as_to_cause(new, cause)) for cause in causes)
+    else:
+        was, now = (min(each, key=lambda check: (check.since, check.severity), default=None) for each in (old, new))
+        yield was, now
+
+
+def _kind(was: Check | None, now: Check | None, same_wording: bool) -> Kind | None:
     """Outcomes are compared, not verdicts: `--strict` on one of the runs changes nothing about the subject."""
     old, new = (check.outcome if check and check.exercised else None for check in (was, now))
-    if was and now and old == new == "violated" and was.severity != now.severity and was.message != now.message:
+    unnamed = was and now and old == new == "violated" and same_wording and not was.cause
+    if unnamed and was and now and was.severity != now.severity and was.message != now.message:
         old, new = ("passed", "violated") if now.severity == "error" else ("violated", "passed")
     if old == new:
         return None

@@ -161,15 +161,16 @@ class _Page:
             self.line(f"{cause.check.rule} in {cause.where}: {cause.check.message}", "SEEN", "pass")
         for cause in skipped:
             self.line(f"{some(cause.rules, 2)} in {cause.where}: {cause.check.message}", "N/A", "not_applicable")
-        for case in stale:
-            now = summary.VERDICTS[case.check.verdict]
-            self.line(f"{case.check.rule} in {case.result.name} is in the baseline, but {now}", "STALE", "fail")
+        for entry in stale:
+            self.line(f"{entry} is in the baseline, but is no longer found", "STALE", "fail")
         if stale:
             self.paragraph(f"Remove {count(len(stale), 'stale entry', 'stale entries')} with --update-baseline.")
 
     def coverage(self) -> None:
         for rule in self.run.unmet:
             self.line(f"{rule} was required, but nothing exercised it.", "UNMET", "inconclusive")
+        if self.run.no_working_turn:
+            self.line(self.run.no_working_turn, "UNPROVEN", "inconclusive")
         self.line(summary.coverage(self.run))
 
     def summary(self) -> None:

@@ -63,7 +63,7 @@ def _breaches(result: ScenarioResult, repeat: int) -> dict[int, str]:
     rules: dict[int, list[str]] = {}
     for check in result.checks:
         if check.run == repeat and (line := summary.Case(result, check).offending):
-            rules.setdefault(line, []).append(check.rule)
+            rules.setdefault(line, []).append(check.label)
     return {line: f"Breaks {', '.join(broken)}" for line, broken in rules.items()}
 
 

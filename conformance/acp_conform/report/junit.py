@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from ..results.model import Run
 from . import summary
-from .text import for_log, one_line
+from .text import for_log, one_line, some
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -16,10 +16,12 @@ def render(run: Run) -> str:
         seconds = sum(case.seconds for case in result.runs)
         suite = _add(root, "testsuite", name=name, time=f"{seconds:.3f}")
         for check in result.checks:
-            title = check.rule if run.subject.side else f"{check.rule} ({check.side})"
+            title = check.label if run.subject.side else f"{check.label} ({check.side})"
             case = _add(suite, "testcase", classname=name, name=title, time=f"{seconds / len(result.checks):.3f}")
             _describe(case, run, summary.Case(result, check))
     problems = {f"--require {rule}": f"{rule} was required, but nothing exercised it." for rule in run.unmet}
+    if run.no_working_turn:
+        problems["a working turn"] = run.no_working_turn
     if not run.whole:
         problems["run"] = summary.breakage(run)
     if problems:
@@ -37,8 +39,8 @@ def render(run: Run) -> str:
 
 def _describe(element: ElementTree.Element, run: Run, case: summary.Case) -> None:
     check = case.check
-    if check.baseline == "stale":
-        message = f"It is in the baseline, but {summary.VERDICTS[check.verdict]}. Run with --update-baseline."
+    if check.stale and (check.excused or check.verdict != "fail"):
+        message = f"The baseline lists {some(summary.stale_entries(check), 3)}, which is gone. Use --update-baseline."
         _add(element, "failure", message, message=message, type="stale")
     elif check.excused and check.baseline:
         about = f"{summary.VERDICTS[check.verdict]}, {summary.STANDINGS[check.baseline]}"
@@ -53,7 +55,7 @@ def _describe(element: ElementTree.Element, run: Run, case: summary.Case) -> Non
 
 
 def _details(run: Run, case: summary.Case) -> str:
-    heading = f"{one_line(case.check.message)} ({summary.BASES[case.check.basis]})"
+    heading = f"{one_line(case.check.message)} ({summary.grounds(case.check)})"
     advice = [f"{label}: {one_line(text)}" for label, text in summary.advice(run, case).items()]
     return "\n\n".join(filter(None, (heading, "\n".join(summary.evidence_lines(case)), "\n".join(advice))))
 

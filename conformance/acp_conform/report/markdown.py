@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import quote
 
 from ..results.model import Run, Verdict
 from . import summary
@@ -43,6 +44,7 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
     if not run.whole:
         yield _block(summary.breakage(run).split("\n")[:MAX_ITEMS])
     yield f"{summary.tally(run)}. {summary.coverage(run)}"
+    yield escape(run.no_working_turn or "")
     if comparison:
         yield f"### Since {escape(summary.subject(comparison.before))}, {escape(summary.day(comparison.before))}"
         yield changes(comparison)
@@ -54,9 +56,7 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
         yield f"And {len(news) - MAX_ITEMS} more findings, which the other reports show."
     lists = {
         "Required, but not exercised": [escape(rule) for rule in run.unmet],
-        "Stale in the baseline: remove with `--update-baseline`": [
-            escape(f"{case.check.rule} in {case.result.name}") for case in summary.stale(run)
-        ],
+        "Stale in the baseline: remove with `--update-baseline`": [escape(entry) for entry in summary.stale(run)],
         "Excused by the baseline": [
             f"{MARKS[cause.check.verdict]} {_line(run, cause)}" for cause in findings if cause.check.excused
         ],
@@ -81,7 +81,7 @@ def _finding(run: Run, cause: summary.Cause) -> Iterator[str]:
         yield _block(lines)
     advice = summary.advice(run, case)
     if "Fix" in advice and cause.rule:
-        yield f"**Fix:** {escape(advice['Fix'])} ([Source]({cause.rule.grounds(1).url}))"
+        yield f"**Fix:** {escape(advice['Fix'])} ([Source]({quote(cause.source, ':/#')}))"
     if others := [other.place for other in cause.scenarios[1:]]:
         yield f"**Also in:** {escape(some(others, 12))}"
     if "Repeat" in advice:

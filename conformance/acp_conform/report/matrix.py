@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from .. import files
-from ..results.model import Run, Verdict
+from ..results.model import Key, Run, Verdict
 from ..rules import RULES
 from . import html, markdown, summary
 from .compare import Comparison, compare
@@ -36,7 +36,7 @@ class Night:
     """With the last whole run before it, if it is whole itself."""
 
     @cached_property
-    def links(self) -> dict[tuple[str, int, str, str], str]:
+    def links(self) -> dict[Key, str]:
         return {key: f"{self.page}#{anchor}" for key, anchor in html.anchors(self.run).items()}
 
     @cached_property
@@ -44,8 +44,8 @@ class Night:
         cells = {}
         for rule, cases in summary.by_rule(self.run).items():
             result, check = cases[0]
-            number = sum(case.check.verdict == check.verdict for case in cases)
-            judged = sum(case.check.verdict != "not_applicable" for case in cases) or number
+            number = len({case.result.name for case in cases if case.check.verdict == check.verdict})
+            judged = len({case.result.name for case in cases if case.check.verdict != "not_applicable"}) or number
             about = f"{summary.VERDICTS[check.verdict]} in {number} of {judged}. {check.message}".strip()
             share = f"{number}/{judged}" if check.is_finding else ""
             cells[rule] = Cell(check.verdict, share, about, self.links[result.key(check)])
@@ -55,7 +55,7 @@ class Night:
     def scenarios(self) -> dict[str, Cell]:
         cells, places = {}, html.scenario_anchors(self.run)
         for result in self.run.results:
-            rules = [check.rule for check in result.checks if check.is_finding]
+            rules = [check.label for check in result.checks if check.is_finding]
             about = ": ".join(filter(None, (summary.VERDICTS[result.verdict], ", ".join(rules))))
             cells[result.name] = Cell(result.verdict, "", about, f"{self.page}#{places[result.name, result.protocol]}")
         return cells

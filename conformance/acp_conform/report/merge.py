@@ -49,6 +49,8 @@ def merge(parts: Mapping[Path, Run]) -> Run:
         seconds=sum(run.seconds for run in runs),
         finished=max(run.finished for run in runs),
         selection=sorted({one for run in runs for one in run.selection}) if all(r.selection for r in runs) else [],
+        no_working_turn=runs[0].no_working_turn if all(run.no_working_turn for run in runs) else None,
+        provider_unreached=any(run.provider_unreached for run in runs),
         required=sorted({rule for run in runs for rule in run.required}),
     )
 

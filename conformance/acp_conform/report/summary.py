@@ -89,7 +89,20 @@ class Cause:
         if len(self.rules) > 1:
             return some(self.rules, 2)
         both_sides = run.subject.side is None and (self.rule is None or len(self.rule.sides) > 1)
-        return f"{self.check.rule} ({BASES[self.check.basis]}){f' by the {self.check.side}' if both_sides else ''}"
+        check = self.check
+        cause = f" [{check.cause}]" if check.cause else ""
+        return f"{check.rule} ({grounds(check)}){cause}{f' by the {check.side}' if both_sides else ''}"
+
+    @property
+    def source(self) -> str:
+        """An address that is safe to link to. Results of 0.1.0 hold none, so there it is the rule's."""
+        if self.check.source.startswith("https://"):
+            return self.check.source
+        return self.rule.grounds(self.cases[0].result.protocol).url if self.rule else ""
+
+
+def grounds(check: Check) -> str:
+    return BASES[check.basis] + (", unstable" if check.unstable else "")
 
 
 def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
@@ -97,11 +110,10 @@ def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
     groups: dict[object, Cause] = {}
     for result, check in run.checks():
         if check.verdict in verdicts:
-            rule = (check.rule, check.side, check.basis) if check.exercised else None
+            rule = (check.rule, check.side, grounds(check)) if check.exercised else None
             standing = check.baseline if check.excused else None
-            groups.setdefault((check.verdict, standing, rule, check.message), Cause([])).cases.append(
-                Case(result, check)
-            )
+            key = (check.verdict, standing, rule, check.cause or check.message)
+            groups.setdefault(key, Cause([])).cases.append(Case(result, check))
     order = list(VERDICTS)
     return sorted(
         groups.values(),
@@ -133,8 +145,18 @@ def by_rule(run: Run) -> dict[str, list[Case]]:
     return rules
 
 
-def stale(run: Run) -> list[Case]:
-    return [Case(result, check) for result, check in run.checks() if check.baseline == "stale"]
+def stale(run: Run) -> list[str]:
+    """Each stale entry of the baseline, and where it was listed."""
+    places: dict[str, list[str]] = {}
+    for result, check in run.checks():
+        for entry in stale_entries(check):
+            places.setdefault(entry, []).append(result.name)
+    return [f"{entry} in {some(names)}" for entry, names in places.items()]
+
+
+def stale_entries(check: Check) -> list[str]:
+    named = [f"{check.rule} [{cause}]" if cause else check.rule for cause in check.fixed_causes]
+    return named or ([check.rule] if check.stale else [])
 
 
 def counts(run: Run) -> dict[Verdict, int]:
@@ -155,7 +177,7 @@ def tally(run: Run) -> str:
 
 def exercised(run: Run) -> dict[str, int]:
     """In how many scenarios each pillar was decided."""
-    decided = Counter(check.rule for _, check in run.checks() if check.exercised)
+    decided = Counter(rule for result in run.results for rule in {c.rule for c in result.checks if c.exercised})
     return {name: decided[rule] for name, rule in PILLARS.items()}
 
 
@@ -180,6 +202,8 @@ def conclusion(run: Run) -> str:
         return "Failed" if failed else "The baseline is stale"
     if run.exit_code == 3:
         return "Inconclusive"
+    if run.results and all(result.verdict == "not_applicable" for result in run.results):
+        return "Not applicable"
     return "Nothing new" if any(check.excused for _, check in run.checks()) else "Passed"
 
 
@@ -231,6 +255,7 @@ def advice(run: Run, case: Case) -> dict[str, str]:
     check, rule = case.check, RULES.get(case.check.rule)
     entries = {
         "Fix": rule.fix if rule and check.outcome == "violated" else None,
+        "Source": check.source if check.outcome == "violated" and check.basis != "practice" else None,
         "Trace": case.run.trace and f"{case.run.trace}{f':{check.evidence[-1]}' if check.evidence else ''}",
         "Repeat": _repeat_command(run, case),
     }

@@ -1,165 +1,208 @@
-"""A baseline lists the findings that are already known, so that a build hears only about change. See docs/ci.md."""
+"""A baseline lists the causes that are already known, so that a build hears only about change. See docs/ci.md.
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+An entry excuses one cause in the scenarios that it names, and in those that are races by design. It is stale once a
+run has played all of its scenarios, none showed the cause, and one that is no race proved it gone. An entry that came
+from format 1 names no cause: it excuses any, and goes stale scenario by scenario.
+"""
 
-from .. import files
-from ..errors import ConformError
+import os
+from collections.abc import Callable, Iterator, Set
+from typing import Literal, NamedTuple
+
 from ..rules import RULES
+from .baseline_file import ANY_CAUSE, FORMAT, Baseline, Comments, Entry, dumps, load, new
 from .model import CATALOGUE, Check, Key, Run, ScenarioResult, Standing
+from .scenario_patterns import BUILT_IN, shortest
 
-FORMAT = 1
-SECTIONS = ("fail", "inconclusive", "flaky")
+__all__ = ["ANY_CAUSE", "Baseline", "Catalogue", "Entry", "apply", "by_scenario", "dumps", "load", "new", "unknown", "update"]
 
-_INTRODUCTION = [
-    "# Known findings of acp-conform: scenario, protocol version, judged side, rule.",
-    "# --update-baseline rewrites the entries and keeps comments. A [flaky] entry may have any verdict.",
-]
-_SETTING = re.compile(r"(format|catalogue) *= *([0-9]{1,6})")
-_ENTRY = re.compile(r"(\S.*?)\s+v([0-9]{1,3})\s+(agent|client)\s+(\S+)")
-_ESCAPED = re.compile(r"[#%\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]|^\s|\s$")
+Catalogue = Callable[[str, int], Set[str]]
+"""Gives the names of the built-in scenarios of a side and a protocol version."""
 
 
-@dataclass
-class Comments:
-    above: list[str] = field(default_factory=list)
-    beside: str = ""
+class Sighting(NamedTuple):
+    """What one scenario of a run says of an entry. `unjudged` proves no fix, as when its rule did not arise."""
 
-    def around(self, line: str) -> list[str]:
-        return [*self.above, f"{line}  {self.beside}".rstrip()]
-
-
-@dataclass
-class Baseline:
-    catalogue: int
-    entries: dict[Key, str] = field(default_factory=dict)
-    """Each listed check's section."""
-    comments: dict[Key | str, Comments] = field(default_factory=dict)
-    """By entry, section or setting."""
-    closing: list[str] = field(default_factory=list)
+    result: ScenarioResult
+    state: Literal["shown", "gone", "unjudged"]
+    checks: list[Check]
 
 
-def new() -> Baseline:
-    return Baseline(CATALOGUE, comments={"format": Comments(list(_INTRODUCTION))})
+class Leftover(NamedTuple):
+    """Scenarios of an entry that did not show it, though the entry is not stale."""
+
+    entry: Entry
+    gone: list[str]
+    unjudged: list[str]
 
 
-def load(path: Path) -> Baseline:
-    baseline, settings, section = Baseline(0), dict[str, int](), None
-    for number, text in enumerate(files.read_text(path).split("\n"), 1):
-        line, hash, comment = text.strip().partition("#")
-        if not (line := line.strip()):
-            baseline.closing += [hash + comment] if hash else []
+def _is_about(entry: Entry, check: Check) -> bool:
+    """Whether a check of the entry's rule is the finding that it lists."""
+    if check.outcome == "inconclusive":
+        return entry.section != "fail"
+    same_cause = entry.cause in (ANY_CAUSE, check.cause) or check.cause is None
+    return check.outcome == "violated" and entry.section != "inconclusive" and same_cause
+
+
+def _sightings(baseline: Baseline, entry: Entry, run: Run) -> Iterator[Sighting]:
+    for result in run.results:
+        listed = result.name in baseline.entries[entry]
+        if result.protocol != entry.protocol or not (listed or (result.racy and entry.cause != ANY_CAUSE)):
             continue
-        place, name = f"{path}:{number}", line.strip("[]")
-        owner: Key | str = name
-        if setting := _SETTING.fullmatch(line):
-            owner, settings[setting[1]] = setting[1], int(setting[2])
-            files.check_format(path, settings, FORMAT)
-        elif len(settings) < 2:
-            missing = "catalogue" if "format" in settings else "format"
-            raise ConformError(f"{place}: expected `{missing} = NUMBER`, with which a baseline begins")
-        elif line == f"[{name}]":
-            if name not in SECTIONS:
-                raise ConformError(f"{place}: there is no section {line}{files.suggestion(name, SECTIONS)}")
-            section = name
-        elif section is None:
-            raise ConformError(f"{place}: expected a section: [fail], [inconclusive] or [flaky]")
-        else:
-            owner = _entry(place, line, settings["catalogue"])
-            if owner in baseline.entries:
-                raise ConformError(f"{place}: this check is already listed, under [{baseline.entries[owner]}]")
-            baseline.entries[owner] = section
-        comments = baseline.comments.setdefault(owner, Comments())
-        comments.above += baseline.closing
-        comments.beside, baseline.closing = f"{comments.beside} {hash}{comment}".strip(), []
-    if len(settings) < 2:
-        raise ConformError(
-            f"{path}:1: expected `format = {FORMAT}` and `catalogue = NUMBER`; to start again, delete it"
-        )
-    baseline.catalogue = settings["catalogue"]
-    return baseline
+        checks = [check for check in result.checks if (check.side, check.rule) == (entry.side, entry.rule)]
+        in_a_repeat = entry.section == "inconclusive" and any("inconclusive" in check.repeats for check in checks)
+        if in_a_repeat or any(_is_about(entry, check) for check in checks):
+            yield Sighting(result, "shown", checks)
+        elif listed:
+            gone = not result.racy and any(check.exercised for check in checks)
+            yield Sighting(result, "gone" if gone else "unjudged", checks)
 
 
-def _entry(place: str, line: str, catalogue: int) -> Key:
-    if not (entry := _ENTRY.fullmatch(line)):
-        raise ConformError(f"{place}: expected an entry such as `agent/cancel/mid-stream  v1  agent  stop.cancelled`")
-    if entry[4] not in RULES and catalogue <= CATALOGUE:
-        raise ConformError(f"{place}: there is no rule {entry[4]!r}{files.suggestion(entry[4], RULES)}")
-    scenario = re.sub(r"%([0-9A-F]{4})", lambda match: chr(int(match[1], 16)), entry[1])
-    return Key(scenario, int(entry[2]), entry[3], entry[4])
-
-
-def _line(key: Key) -> str:
-    scenario = _ESCAPED.sub(lambda match: f"%{ord(match[0]):04X}", key.scenario)
-    return f"{scenario:<44}  v{key.protocol}  {key.side}  {key.rule}"
-
-
-def dumps(baseline: Baseline) -> str:
-    def commented(owner: Key | str, line: str) -> list[str]:
-        return baseline.comments.get(owner, Comments()).around(line)
-
-    lines = [*commented("format", f"format = {FORMAT}"), *commented("catalogue", f"catalogue = {baseline.catalogue}")]
-    for section in SECTIONS:
-        lines += ["", *commented(section, f"[{section}]")]
-        for key in sorted(key for key, listed in baseline.entries.items() if listed == section):
-            lines += commented(key, _line(key))
-    return "\n".join([*lines, *([""] if baseline.closing else []), *baseline.closing, ""])
-
-
-def apply(baseline: Baseline, run: Run) -> None:
+def apply(baseline: Baseline, run: Run, catalogue: Catalogue) -> list[Leftover]:
     """Mark each check with what the baseline says of it."""
     for result, check in run.checks():
-        check.baseline = _standing(baseline, result, check)
-
-
-def _standing(baseline: Baseline, result: ScenarioResult, check: Check) -> Standing | None:
-    section = baseline.entries.get(result.key(check))
-    if section == "flaky":
-        return "flaky"
-    if section is None:
-        since = max(result.since, RULES[check.rule].since if check.rule in RULES else 1)
-        return "later" if check.is_finding and since > baseline.catalogue else None
-    if check.outcome == ("violated" if section == "fail" else "inconclusive"):
-        return "known"
-    if section == "inconclusive" and "inconclusive" in check.repeats:
-        return None
-    return "stale" if check.outcome == "passed" or (check.outcome, check.severity) == ("violated", "warning") else None
-
-
-def unseen(baseline: Baseline, run: Run) -> Iterator[Key]:
-    """The entries whose scenario ran without their rule arising. That proves no fix, so they are not stale."""
-    ran = {(result.name, result.protocol) for result in run.results}
-    judged = {result.key(check) for result, check in run.checks() if check.outcome != "not_applicable"}
-    return (
-        key for key, section in baseline.entries.items() if key[:2] in ran and key not in judged and section != "flaky"
-    )
-
-
-def update(baseline: Baseline, run: Run) -> None:
-    """List what this run found. What it did not judge, and what is listed as flaky, stays as it is."""
-    for result, check in run.checks():
-        key = result.key(check)
-        listed = baseline.entries.get(key)
-        if listed == "flaky":
+        check.baseline, check.fixed_causes = _unlisted_standing(baseline, result, check), []
+    leftovers = []
+    for entry in baseline.entries:
+        sightings = list(_sightings(baseline, entry, run))
+        for check in (check for sighting in sightings for check in sighting.checks):
+            if entry.section == "flaky" and (_is_about(entry, check) or not check.is_finding):
+                check.baseline = "flaky"
+            elif _is_about(entry, check):
+                check.baseline = "known"
+        if entry.section == "flaky":
             continue
-        if section := _section(check, listed):
-            baseline.entries[key] = section
-        elif listed:
-            del baseline.entries[key]
-            comments = baseline.comments.pop(key, Comments())
-            if comments != Comments():
-                baseline.closing += comments.around(f"# no longer listed: {' '.join(_line(key).split())}")
+        gone = [sighting for sighting in sightings if sighting.state == "gone"]
+        if gone and _is_stale(baseline, entry, sightings, catalogue):
+            for sighting in gone:
+                _mark_stale(entry, sighting.checks[0])
+            continue
+        unjudged = [each.result.name for each in sightings if each.state == "unjudged" and not each.result.racy]
+        if gone or unjudged:
+            leftovers.append(Leftover(entry, [each.result.name for each in gone], unjudged))
+    return leftovers
+
+
+def _unlisted_standing(baseline: Baseline, result: ScenarioResult, check: Check) -> Standing | None:
+    since = max(result.since, check.since, RULES[check.rule].since if check.rule in RULES else 1)
+    if check.is_finding and since > baseline.catalogue:
+        return "later"
+    return "flaky" if result.racy and check.outcome == "inconclusive" and baseline.format > 1 else None
+
+
+def _is_stale(baseline: Baseline, entry: Entry, sightings: list[Sighting], catalogue: Catalogue) -> bool:
+    if entry.cause == ANY_CAUSE:  # under an older catalogue it may be our rule that was mended, and not the subject
+        return baseline.catalogue >= CATALOGUE
+    if any(sighting.state == "shown" for sighting in sightings):
+        return False
+    members = _members(baseline, entry, catalogue)
+    return members <= {sighting.result.name for sighting in sightings}
+
+
+def _mark_stale(entry: Entry, check: Check) -> None:
+    if entry.section == "fail":
+        check.fixed_causes.append("" if entry.cause == ANY_CAUSE else entry.cause)
+    if check.outcome == "passed" or (entry.section == "inconclusive" and check.severity == "warning"):
+        check.baseline = check.baseline if check.excused else "stale"
+
+
+def _members(baseline: Baseline, entry: Entry, catalogue: Catalogue) -> set[str]:
+    """The entry's scenarios that exist."""
+    built_in = catalogue(entry.side, entry.protocol)
+    return {name for name in baseline.entries[entry].members(built_in) if _exists(baseline, name, built_in)}
+
+
+def _exists(baseline: Baseline, name: str, built_in: Set[str]) -> bool:
+    """A later release may know a built-in name, and a recording or a test's own case is listed nowhere."""
+    if BUILT_IN.fullmatch(name):
+        return name in built_in or baseline.catalogue > CATALOGUE
+    file = name.rpartition("[")[0] if name.endswith("]") else name
+    return not file.endswith((".yaml", ".yml")) or os.path.exists(file)
+
+
+def _is_unknown_rule(baseline: Baseline, entry: Entry) -> bool:
+    return entry.rule not in RULES and baseline.catalogue <= CATALOGUE
+
+
+def unknown(baseline: Baseline, run: Run, catalogue: Catalogue) -> list[str]:
+    """The rules and scenarios that the baseline lists, and that do not exist."""
+    played = {result.name for result in run.results}
+    found = {f"the rule {entry.rule}" for entry in baseline.entries if _is_unknown_rule(baseline, entry)}
+    for entry, listed in baseline.entries.items():
+        for name in listed.names - played:
+            if not _exists(baseline, name, catalogue(entry.side, entry.protocol)):
+                found.add(f"the scenario {name}")
+    return sorted(found)
+
+
+def by_scenario(baseline: Baseline, catalogue: Catalogue) -> dict[Key, str]:
+    """The section of each listed cause, in each of its scenarios."""
+    return {
+        Key(name, entry.protocol, entry.side, entry.rule, entry.cause): entry.section
+        for entry, listed in baseline.entries.items()
+        for name in sorted(listed.members(catalogue(entry.side, entry.protocol)))
+    }
+
+
+def update(baseline: Baseline, run: Run, catalogue: Catalogue) -> None:
+    """List what this run found. What it did not judge, and what is listed as flaky, stays as it is."""
+    played = {result.name for result in run.results}
+    racy = {result.name for result in run.results if result.racy}
+    members: dict[Entry, set[str]] = {}
+    for entry, listed in baseline.entries.items():
+        kept = _members(baseline, entry, catalogue) | (listed.names & played)
+        if entry.section != "flaky":
+            sightings = list(_sightings(baseline, entry, run))
+            kept -= {each.result.name for each in sightings if _is_replaced(entry, each)}
+            if kept <= racy and any(each.state == "gone" for each in sightings):
+                kept = set()
+        members[entry] = set() if _is_unknown_rule(baseline, entry) else kept
+    for result, check in run.checks():
+        if found := _entry_for(baseline, result, check):
+            members.setdefault(found, set()).add(result.name)
+    baseline.entries = {}
+    for entry, names in members.items():
+        if names:
+            # A race is excused without being named, so its outcome need not change the file.
+            ignored = racy if entry.cause != ANY_CAUSE and names - racy else set()
+            baseline.entries[entry] = shortest(names - ignored, catalogue(entry.side, entry.protocol) - ignored)
+    for entry in sorted(members.keys() - baseline.entries.keys()):
+        _keep_comments(baseline, entry)
+    baseline.format = FORMAT
     if not run.selection and (run.shard is None or run.shard[1] == 1):
         # After part of the catalogue, newer checks in the rest of it must go on being only warnings.
         baseline.catalogue = max(baseline.catalogue, run.catalogue)
 
 
-def _section(check: Check, listed: str | None) -> str | None:
-    violated = check.outcome == "violated" and (check.severity == "error" or listed == "fail")
-    if not violated and "inconclusive" not in (check.outcome, *check.repeats):
+def _is_replaced(entry: Entry, sighting: Sighting) -> bool:
+    """Whether what the run says of this scenario takes the place of what the entry said."""
+    if sighting.result.racy and entry.cause != ANY_CAUSE:
+        return False
+    return any(check.outcome != "not_applicable" for check in sighting.checks)
+
+
+def _entry_for(baseline: Baseline, result: ScenarioResult, check: Check) -> Entry | None:
+    cause = ANY_CAUSE if check.cause is None else check.cause
+
+    def entry(section: str, cause: str) -> Entry:
+        return Entry(section, result.protocol, check.side, check.rule, cause)
+
+    def is_listed(section: str) -> bool:
+        return any(result.name in baseline.entries.get(entry(section, each), ()) for each in (cause, ANY_CAUSE))
+
+    violated = check.outcome == "violated" and (check.severity == "error" or is_listed("fail"))
+    if is_listed("flaky") or not (violated or "inconclusive" in (check.outcome, *check.repeats)):
         return None
-    if check.times < len(check.repeats):
-        return "flaky"
-    return "fail" if violated else "inconclusive"
+    if check.times < len(check.repeats) and not result.racy:
+        return entry("flaky", cause)
+    return entry("fail", cause) if violated else entry("inconclusive", "")
+
+
+def _keep_comments(baseline: Baseline, removed: Entry) -> None:
+    """Those of an entry that named no cause go to the first that does. Others go to the end of the file."""
+    comments = baseline.comments.pop(removed, Comments())
+    heirs = [entry for entry in baseline.entries if entry._replace(cause=ANY_CAUSE) == removed]
+    if heirs:
+        baseline.comments.setdefault(min(heirs), Comments()).add(comments)
+    elif comments != Comments():
+        baseline.closing += comments.around(f"# no longer listed: {' '.join(removed.line.split())}")

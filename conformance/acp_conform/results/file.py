@@ -32,7 +32,7 @@ def load(path: Path) -> Run:
     results = []
     for index, saved in enumerate(data["results"]):
         runs = [_make(CaseRun, run, timeline=[_make(Event, e) for e in run["timeline"]]) for run in saved["runs"]]
-        checks = [_make(Check, check) for check in saved["checks"]]
+        checks = [_make(Check, {"cause": None} | check) for check in saved["checks"]]
         for number, (check, saved_check) in enumerate(zip(checks, saved["checks"], strict=True)):
             if check.run >= len(runs) or check.verdict != saved_check["verdict"]:
                 raise _damaged(path, ["results", index, "checks", number], "its fields contradict each other")
@@ -46,7 +46,8 @@ def load(path: Path) -> Run:
 def _make(kind: type[_T], data: dict[str, Any], **built: Any) -> _T:
     """Keys that a later release added within this format are ignored."""
     known: dict[str, Any] = {field.name: data[field.name] for field in fields(kind) if field.name in data}
-    known |= {key: int(known[key]) for key in ("run", "line", "protocol", "catalogue") if key in known}  # 1.0 is valid
+    # To JSON Schema, 1.0 is an integer.
+    known |= {key: int(known[key]) for key in ("run", "line", "protocol", "catalogue", "since") if key in known}
     return kind(**known | built)
 
 

@@ -1,14 +1,15 @@
 """The one result model that every report is made from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from .. import __version__
 from ..history import History
-from ..rules import Basis, Outcome, Severity, judge
+from ..rules import Basis, Judgement, Outcome, Severity, judge
 from ..trace import Side
 from ..trace.records import Lane, Skip
+from .working_turn import turn_worked
 
 CATALOGUE = 2
 """The version of the catalogue. It is never less than the `since` of a rule or a built-in scenario."""
@@ -17,6 +18,13 @@ Standing = Literal["known", "flaky", "stale", "later"]
 """What a baseline says of a check. `later` is one that the catalogue gained after the baseline was written."""
 Verdict = Literal["pass", "fail", "warn", "inconclusive", "not_applicable"]
 _WORST_FIRST: tuple[Outcome, ...] = ("violated", "passed", "inconclusive", "not_applicable")
+_SPEC_ONLY_RAISES_SINCE = 2
+"""The catalogue from which `--spec-only` fails a broken MUST that would otherwise only warn."""
+
+
+def worst(verdicts: Collection[Verdict]) -> Verdict:
+    order: tuple[Verdict, ...] = ("fail", "warn", "inconclusive", "pass")
+    return next((verdict for verdict in order if verdict in verdicts), "not_applicable")
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,7 @@ class Key(NamedTuple):
     protocol: int
     side: str
     rule: str
+    cause: str = ""
 
 
 @dataclass
@@ -53,6 +62,26 @@ class Check:
     run: int = 0
     """The index in `ScenarioResult.runs` of the run that the message and evidence come from."""
     baseline: Standing | None = None
+    cause: str | None = ""
+    """Which of the rule's violations this is. None in results of 0.1.0, where one check stood for them all."""
+    source: str = ""
+    """The address of what it rests on."""
+    unstable: bool = False
+    """Whether that is only the unstable schema or a draft."""
+    since: int = 1
+    """The catalogue from which it is found, and is as severe as it is."""
+    promised: bool = False
+    """Whether its scenario exists to exercise this rule."""
+    fixed_causes: list[str] = field(default_factory=list)
+    """The causes that the baseline lists for this rule and scenario, and that are gone."""
+
+    @property
+    def stale(self) -> bool:
+        return self.baseline == "stale" or bool(self.fixed_causes)
+
+    @property
+    def label(self) -> str:
+        return f"{self.rule} [{self.cause}]" if self.cause else self.rule
 
     @property
     def verdict(self) -> Verdict:
@@ -109,20 +138,30 @@ class ScenarioResult:
     runs: list[CaseRun]
     since: int = 1
     skipped: bool = False
-    """Whether the scenario as a whole was not applicable. Rules that arose on its way are still judged."""
+    """Whether nothing that the scenario exists for was applicable. Rules that arose on its way are still judged."""
+    racy: bool = False
+    """Whether its outcome depends on a race by design."""
+    turn_worked: bool = False
+    """Whether one of its turns was seen to work."""
 
     @property
     def verdict(self) -> Verdict:
         found = {check.verdict for check in self.checks} - ({"pass"} if self.skipped else set())
-        order: tuple[Verdict, ...] = ("fail", "warn", "inconclusive", "pass")
-        return next((verdict for verdict in order if verdict in found), "not_applicable")
+        return worst(found)
 
     @property
     def name(self) -> str:
         return f"{self.scenario}[{self.variant}]" if self.variant else self.scenario
 
     def key(self, check: Check) -> Key:
-        return Key(self.name, self.protocol, check.side, check.rule)
+        return Key(self.name, self.protocol, check.side, check.rule, check.cause or "")
+
+    def by_rule(self) -> dict[tuple[Side, str], list[Check]]:
+        """By side and rule: one check for each cause that was found, or else a single check."""
+        groups: dict[tuple[Side, str], list[Check]] = {}
+        for check in self.checks:
+            groups.setdefault((check.side, check.rule), []).append(check)
+        return groups
 
 
 @dataclass
@@ -155,6 +194,10 @@ class Run:
     selection: list[str] = field(default_factory=list)
     """The `--scenario` patterns; empty for the whole catalogue."""
     required: list[str] = field(default_factory=list)
+    no_working_turn: str | None = None
+    """Set, in words for the user, if no turn was seen to work. No baseline lets such a run exit 0."""
+    provider_unreached: bool = False
+    """Whether an agent that was expected to call the scripted provider never did."""
 
     def checks(self) -> Iterator[tuple[ScenarioResult, Check]]:
         return ((result, check) for result in self.results for check in result.checks)
@@ -176,28 +219,39 @@ class Run:
         if not self.whole:
             return 2
         counted = [check for _, check in self.checks() if not check.excused]
-        if any(check.verdict == "fail" or check.baseline == "stale" for check in counted):
+        if any(check.verdict == "fail" for check in counted) or any(check.stale for _, check in self.checks()):
             return 1
-        return 3 if self.unmet or any(check.verdict == "inconclusive" for check in counted) else 0
+        undecided = any(check.verdict == "inconclusive" for check in counted)
+        return 3 if undecided or self.unmet or self.no_working_turn else 0
 
 
-def result_of(history: History, policy: Policy, name: str = "") -> ScenarioResult:
-    """Judge one trace. `name` is for a bare recording."""
-    checks = []
-    for rule, side, finding in judge(history):
-        basis = rule.grounds(history.protocol, finding).basis
-        severity = policy.severities.get(rule.id, rule.severity)
-        if severity == "off":
-            continue
-        if finding.minor:
-            severity = "warning"
-        if policy.strict:
-            severity = "error"
-        if policy.spec_only and basis != "must":
-            severity = "warning"
-        check = Check(rule.id, side, basis, severity, finding.outcome, finding.message, list(finding.evidence))
-        check.repeats = [check.verdict]
-        checks.append(check)
+def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check | None:
+    """None if the rule is switched off."""
+    rule, finding = judgement.rule, judgement.finding
+    basis, source, unstable = rule.grounds(history.protocol, finding)
+    severity, since = policy.severities.get(rule.id, rule.severity), max(rule.since, finding.since)
+    if severity != "off" and (policy.strict or finding.minor):
+        severity = "error" if policy.strict else "warning"
+    if policy.spec_only and basis == "must":
+        if severity != "error" and rule.id not in policy.severities and finding.outcome == "violated":
+            severity, since = "error", max(since, _SPEC_ONLY_RAISES_SINCE)
+        since = max(since, finding.must_since)
+    elif policy.spec_only and severity != "off":
+        severity = "warning"
+    if severity == "off":
+        return None
+    check = Check(rule.id, judgement.side, basis, severity, finding.outcome, finding.message, list(finding.evidence))
+    check.cause, check.source, check.unstable, check.since = finding.cause, source, unstable, since
+    check.promised = rule.id in (history.header.exercises or ())
+    check.repeats = [check.verdict]
+    return check
+
+
+def result_of(history: History, policy: Policy, name: str = "", side: Side | None = None) -> ScenarioResult:
+    """Judge one trace. `name` is for a bare recording, and `side` chooses one of the two that it holds."""
+    judged = (each for each in judge(history) if side in (None, each.side))
+    checks = [check for each in judged if (check := _check_of(each, history, policy))]
+    nothing_applied = all(check.outcome == "not_applicable" for check in checks if check.promised)
     header = history.header
     run = CaseRun(seconds=history.last.t)
     return ScenarioResult(
@@ -207,21 +261,41 @@ def result_of(history: History, policy: Policy, name: str = "") -> ScenarioResul
         header.title or "",
         checks,
         [run],
-        skipped=any(skip.verdict == "not_applicable" for skip in history.records(Skip)),
+        skipped=any(skip.verdict == "not_applicable" for skip in history.records(Skip))
+        or (bool(header.exercises) and nothing_applied),
+        racy=bool(header.racy),
+        turn_worked=turn_worked(history, side or header.side),
     )
+
+
+def _merged(repeats: Sequence[list[Check]]) -> Iterator[Check]:
+    """From one rule's checks in each repeat: a check for each cause, or else a single one."""
+    found = [(index, check) for index, checks in enumerate(repeats) for check in checks]
+    found.sort(key=lambda entry: (_WORST_FIRST.index(entry[1].outcome), entry[1].severity, entry[1].since))
+    causes: dict[str | None, tuple[int, Check]] = {}
+    for index, check in found:
+        if check.outcome == "violated" or not causes:
+            causes.setdefault(check.cause, (index, check))
+    for cause, (index, check) in causes.items():
+        verdicts = [mine.verdict if (mine := as_to_cause(checks, cause)) else None for checks in repeats]
+        yield replace(check, repeats=verdicts, run=index)
+
+
+def as_to_cause(checks: Sequence[Check], cause: str | None) -> Check | None:
+    """What one rule's checks in one scenario say of a cause. If they found only others, this one passed."""
+    for check in checks:
+        if check.outcome != "violated" or check.cause == cause:
+            return check
+    return replace(checks[0], outcome="passed", message="", cause=cause, baseline=None) if checks else None
 
 
 def merge_repeats(repeats: Sequence[ScenarioResult]) -> ScenarioResult:
     """One result for several runs of a scenario. Any failure fails."""
-    first = repeats[0]
-    by_run = [{(check.side, check.rule): check for check in result.checks} for result in repeats]
-    checks = []
-    for key in sorted({key for run in by_run for key in run}):
-        found = [(index, run[key]) for index, run in enumerate(by_run) if key in run]
-        index, worst = min(found, key=lambda entry: (_WORST_FIRST.index(entry[1].outcome), entry[1].severity))
-        verdicts = [run[key].verdict if key in run else None for run in by_run]
-        checks.append(replace(worst, repeats=verdicts, run=index))
+    by_run = [result.by_rule() for result in repeats]
+    keys = sorted({key for run in by_run for key in run})
+    checks = [check for key in keys for check in _merged([run.get(key, []) for run in by_run])]
     shown = {0} | {check.run for check in checks}
     runs = [run for result in repeats for run in result.runs]
     runs = [run if index in shown else replace(run, timeline=[]) for index, run in enumerate(runs)]
-    return replace(first, checks=checks, runs=runs, skipped=all(result.skipped for result in repeats))
+    skipped, worked = all(each.skipped for each in repeats), any(each.turn_worked for each in repeats)
+    return replace(repeats[0], checks=checks, runs=runs, skipped=skipped, turn_worked=worked)

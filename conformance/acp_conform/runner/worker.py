@@ -44,11 +44,11 @@ class Worker:
         doubted: set[str] = set()
         if self._kept and self._kept.serves(scenario):
             recorder = self._portal.call(self._kept.play, scenario)
-            doubted = {c.rule for c in self._findings(recorder) if (c.rule, c.message) not in self._confirmed}
+            doubted = {c.label for c in self._findings(recorder) if (c.label, c.message) not in self._confirmed}
             if not doubted or not recorder.history.connections:  # with no connection, the process had no part in it
                 return JobResult(conclude(recorder, scenario, self._target, repeat))
         result = conclude(self._play_fresh(scenario), scenario, self._target, repeat)
-        return JobResult(result, tuple(sorted(doubted - {check.rule for check in result.checks if check.is_finding})))
+        return JobResult(result, tuple(sorted(doubted - {c.label for c in result.checks if c.is_finding})))
 
     def retire(self) -> None:
         """End the subject that was kept for the next scenario, if there is one."""
@@ -65,7 +65,7 @@ class Worker:
         started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
         self._kept = self._lifetime.enter_context(started)
         recorder = self._portal.call(self._kept.play, scenario)
-        self._confirmed |= {(c.rule, c.message) for c in self._findings(recorder) if c.verdict == "warn"}
+        self._confirmed |= {(c.label, c.message) for c in self._findings(recorder) if c.verdict == "warn"}
         return recorder
 
     def _findings(self, recorder: Recorder) -> list[Check]:
