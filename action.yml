@@ -68,6 +68,10 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # In a container job the tool cache is mounted elsewhere, and this Python finds libpython only if told where.
+        if ! "$PYTHON" -I -c '' 2>/dev/null; then
+          export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib"
+        fi
         "$PYTHON" -I -m venv "$RUNNER_TEMP/acp-conform"
         "$RUNNER_TEMP/acp-conform/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
     - id: run
@@ -75,5 +79,9 @@ runs:
       shell: bash
       env:
         ACP_CONFORM_INPUTS: ${{ toJSON(inputs) }}
+        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        if ! "$PYTHON" -I -c '' 2>/dev/null; then
+          export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib"
+        fi
         "$RUNNER_TEMP/acp-conform/bin/python" -I "$GITHUB_ACTION_PATH/tools/action.py"

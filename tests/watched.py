@@ -64,11 +64,11 @@ class Watched:
         return support.Outcome(self.process.returncode, self.said("stdout"), self.said(), data)
 
     def processes(self) -> list[psutil.Process]:
-        """Every process of the run. Each has a TMPDIR that is the run's own, or lies inside it."""
+        """Every process of the run. Each has the run's own TMPDIR, or a HOME inside it."""
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                if Path(process.environ().get("TMPDIR", "/")).is_relative_to(self.tmp):
+                if any(Path(process.environ().get(name, "/")).is_relative_to(self.tmp) for name in ("TMPDIR", "HOME")):
                     found.append(process)
         return found
 

@@ -6,30 +6,42 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from ..config import Settings
 from ..errors import ConformError
 from ..history import History, fold
+from ..history.client.view import judged_side
 from ..report import console
+from ..report.text import some
 from ..results import timeline
 from ..results.masking import Masker
 from ..results.model import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
+from ..results.working_turn import why_none_worked
+from ..runner import traces
+from ..trace import Side
 from ..trace import io as trace_io
-from ..trace.records import Header
+from ..trace.records import Header, TraceEnd
 from . import options, outputs
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="TRACE...", type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--side",
+    type=click.Choice(["agent", "client"]),
+    help="Whom to judge in a recording.  [default: the client of a mock, or else both]",
+)
 @options.verdict_options
 @options.output_options
 @options.config_option
-def check(paths: tuple[Path, ...], **_: object) -> int:
+def check(paths: tuple[Path, ...], side: Side | None, **_: object) -> int:
     """Judge saved traces, or folders of them.
 
-    A trace that `run` saved gives that run's verdicts. Of a recording, both sides are judged.
+    A trace that `run` saved gives that run's verdicts. Of a recording, both sides are judged, and it
+    cannot exit 0 unless it holds a turn that worked.
     """
     began = time.monotonic()
     settings = options.load_settings()
@@ -42,11 +54,19 @@ def check(paths: tuple[Path, ...], **_: object) -> int:
         console.notice(text)
 
     repeats: dict[object, list[ScenarioResult]] = {}
+    unproven = []
     for path in paths:
         with _no_collection():
-            result = judge_file(path, settings, notice)
+            result, proof = _judge(path, settings, notice, side)
         repeats.setdefault((result.name, result.protocol), []).append(result)
+        run.provider_unreached |= proof.provider_unreached
+        if proof.lack:
+            unproven.append(proof)
     run.results = [merge_repeats(results) for results in repeats.values()]
+    if any(result.turn_worked for result in run.results):  # as in `run`, one scenario's turn serves the others
+        unproven = [proof for proof in unproven if not proof.of_a_run]
+    if unproven:
+        run.no_working_turn = f"No turn was seen to work: {some([str(proof.lack) for proof in unproven], 3)}."
     run.seconds = round(time.monotonic() - began, 2)
     return outputs.finish(run, settings)
 
@@ -69,15 +89,41 @@ def _traces_at(path: Path) -> list[Path]:
     raise ConformError(f"{path}: this folder holds no .jsonl trace")
 
 
+class _Proof(NamedTuple):
+    """What a trace shows beside its verdicts."""
+
+    lack: str | None
+    """Why it cannot support exit 0."""
+    of_a_run: bool
+    provider_unreached: bool
+
+
 def judge_file(path: Path, settings: Settings, notice: Callable[[str], None]) -> ScenarioResult:
+    return _judge(path, settings, notice, None)[0]
+
+
+def _judge(
+    path: Path, settings: Settings, notice: Callable[[str], None], side: Side | None
+) -> tuple[ScenarioResult, _Proof]:
     with trace_io.rereadable(path) as source:
         history = fold(trace_io.read(source, notice, path))
         _require_content(path, history)
+        header = history.header
+        if header.scenario and side and header.side not in (None, side):
+            raise ConformError(f"{path}: a scenario's trace judges its {header.side}, so --side {side} cannot apply")
+        header.side = side or judged_side(history)
         result = result_of(history, settings.policy, path.as_posix())
         mask = Masker.of(settings.env, os.environ)
         timeline.illustrate(result, history, lambda wanted: trace_io.pick(source, wanted), mask)
-    result.runs[0].trace = str(path)
-    return result
+        stamp = traces.stamp_of(source)
+    result.runs[0].trace, result.since = str(path), stamp.since if stamp else 1
+    of_a_run = bool(header.scenario and history.first(TraceEnd))
+    if of_a_run:
+        proven = result.turn_worked or stamp is None or stamp.warm_up_worked
+    else:  # the specification lets any turn end in an error
+        proven = result.turn_worked or (settings.spec_only and any(turn.end for turn in history.turns))
+    lack = None if proven else f"{path} {why_none_worked(history)}"
+    return result, _Proof(lack, of_a_run, history.observes.model == "unreached")
 
 
 def _require_content(path: Path, history: History) -> None:

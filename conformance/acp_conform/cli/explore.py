@@ -16,10 +16,10 @@ from .. import profiles
 from ..errors import describe
 from ..report import console
 from ..results import baseline
-from ..runner import catalogue
 from ..results.model import Run
+from ..runner import catalogue
 from . import options, outputs
-from .startup import note_what_worked, ReadySubject, open_session, require_posix, subject_info
+from .startup import ReadySubject, note_what_worked, open_session, require_posix, subject_info
 
 BUDGET = 120.0
 OUT = Path("acp-conform-found")
@@ -84,7 +84,7 @@ def explore(seed: int | None, budget: float, cases: int | None, out: Path, **_: 
     except Exception as error:
         outcome.error = describe(error)
     outcome.seconds = round(time.monotonic() - began, 2)
-    return outputs.finish(outcome, settings)
+    return outputs.finish(outcome, settings, profile)
 
 
 def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, seconds: float, cases: int | None) -> None:

@@ -46,16 +46,17 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         """A command returns its exit code. Whatever stops one exits 2, never 1, which would blame the subject."""
+        from ..report import console
+
+        console.output_lost = False
         try:
             code = super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except (Exception, KeyboardInterrupt) as error:
-            from ..report import console
-
             console.error("interrupted" if isinstance(error, KeyboardInterrupt | click.Abort) else describe(error))
             code = 2
-        ctx.exit(code or 0)
+        ctx.exit(2 if console.output_lost else code or 0)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})

@@ -8,14 +8,15 @@ from pathlib import Path
 from .. import files, protocol, rules
 from ..config import Settings
 from ..errors import ConformError
+from ..profiles import Profile
 from ..report import console, html, junit, markdown, summary
 from ..report.compare import Comparison, compare
 from ..report.text import count, some
 from ..results import baseline
 from ..results import file as results_file
-from ..results.masking import Masker
 from ..results.model import Run
 from ..runner import catalogue
+from ..runner.secrets import masker_for
 
 
 def _reports(settings: Settings) -> dict[str, Path]:
@@ -25,7 +26,7 @@ def _reports(settings: Settings) -> dict[str, Path]:
 
 def check_outputs(settings: Settings, inputs: tuple[Path, ...] = (), saves_traces: bool = True) -> None:
     """Refuse, before any time is spent, what would spoil the run at its end."""
-    console.keep_secret(_masker(settings))
+    console.keep_secret(masker_for(settings, os.environ))
     for id in settings.require:
         rule = rules.find(id)
         if settings.rules.get(id, rule.severity) == "off":
@@ -74,13 +75,9 @@ def _load_baseline(path: Path, updating: bool) -> baseline.Baseline:
     return baseline.new()
 
 
-def _masker(settings: Settings) -> Masker:
-    return Masker.of(settings.env, os.environ, settings.command)
-
-
-def finish(run: Run, settings: Settings) -> int:
+def finish(run: Run, settings: Settings, profile: Profile | None = None) -> int:
     """Stamp and mask a run that has just ended, then publish it."""
-    mask, subject = _masker(settings), run.subject
+    mask, subject = masker_for(settings, os.environ, profile), run.subject
     console.keep_secret(mask)
     run.error = run.error and mask.message(run.error)
     run.notices = [mask.text(text) for text in run.notices]

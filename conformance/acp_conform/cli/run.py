@@ -51,7 +51,7 @@ def run(**_: object) -> int:
     except Exception as error:
         outcome.error = describe(error)
     outcome.seconds = round(time.monotonic() - began, 2)
-    return outputs.finish(outcome, settings)
+    return outputs.finish(outcome, settings, profile)
 
 
 def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: Run) -> None:

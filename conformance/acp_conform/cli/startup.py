@@ -17,8 +17,8 @@ from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
 from ..results import working_turn
-from ..results.masking import Masker
 from ..results.model import Run, SubjectInfo
+from ..runner.secrets import masker_for
 from . import options
 
 SLOW_START = 15.0
@@ -69,7 +69,7 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
     from ..runner.worker import driver_for, event_loop
 
     profile = profile or profiles.for_run(settings)
-    console.keep_secret(Masker.of(settings.env, os.environ, profile.command))
+    console.keep_secret(masker_for(settings, os.environ, profile))
     notices = []
     if profile.name is None and (known := profiles.recognize(profile.command)):
         notices.append(f"This looks like {known}, which needs its built-in profile: add --profile {known}")
@@ -86,4 +86,4 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
             warm_up = starting.result()
         for text in warm_up.notices:
             console.notice(text)
-        yield ReadySubject(target.knowing(warm_up.facts), driver, warm_up, (*notices, *warm_up.notices))
+        yield ReadySubject(target.after(warm_up), driver, warm_up, (*notices, *warm_up.notices))

@@ -1,6 +1,7 @@
 """What a subject sees: a scratch HOME and workspace, and an environment made from an allow-list."""
 
 import contextlib
+import os
 import re
 import shutil
 import sys
@@ -49,6 +50,9 @@ HOME_FOLDERS = {
     "XDG_DATA_HOME": ".local/share",
     "XDG_STATE_HOME": ".local/state",
 }
+SHORT_FOLDER = Path("/tmp")
+MAX_SCRATCH_PATH = 32
+"""A Unix socket's path has at most 103 bytes on macOS, and programs such as tsx make theirs in TMPDIR."""
 MIN_FREE = 1024 * 1024
 """With fewer free bytes than this, a subject's trouble may be the disk's."""
 
@@ -60,6 +64,8 @@ class Surroundings:
     target: AnyTarget
     values: dict[str, str] = field(default_factory=dict)
     """What each `{name}` stands for. Other braces are left alone, so JSON needs no escapes."""
+    alias: Path | None = None
+    """A shorter way to `root`, if that is too long to hold a Unix socket."""
 
     @property
     def home(self) -> Path:
@@ -82,13 +88,13 @@ class Surroundings:
             env = {key: value for key, value in caller.items() if settings.inherit_env or ALLOWED.fullmatch(key)}
             env |= _toolchains(caller)
             env |= {key: str(self.home / folder) for key, folder in HOME_FOLDERS.items()}
-            env["TMPDIR"] = str(self.root / "tmp")
+            env["TMPDIR"] = str((self.alias or self.root) / "tmp")
             env |= {key: self.expand(value) for key, value in {**(defaults or {}), **self.target.profile.env}.items()}
         for key, value in settings.env.items():
             if value is None and key not in caller:
                 raise ConformError(f"--env {key} passes on your own {key}, but that is not set")
             env[key] = caller[key] if value is None else self.expand(value)
-        return env
+        return env | _loopback_bypass(env)
 
     def write_files(self) -> None:
         for name, text in self.target.profile.files.items():
@@ -97,6 +103,34 @@ class Surroundings:
                 raise ConformError(f"the profile's file {name} is outside the scratch HOME and workspace")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(self.expand(text), encoding="utf-8")
+
+
+def _loopback_bypass(env: Mapping[str, str]) -> dict[str, str]:
+    """The scripted provider is on loopback, where a proxy would not find it. Programs read either spelling."""
+    if not any(value and name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name, value in env.items()):
+        return {}
+    hosts = [host.strip() for name in ("no_proxy", "NO_PROXY") for host in env.get(name, "").split(",")]
+    listed = "*" if "*" in hosts else ",".join(dict.fromkeys(filter(None, [*hosts, "127.0.0.1", "localhost", "::1"])))
+    return {"no_proxy": listed, "NO_PROXY": listed}
+
+
+@contextlib.contextmanager
+def short_link(folder: Path) -> Iterator[None]:
+    """Link to a scratch folder from /tmp, if its own path is long. Its files stay where the user's TMPDIR says."""
+    link = SHORT_FOLDER / folder.name
+    if len(os.fsencode(folder)) > MAX_SCRATCH_PATH:
+        with contextlib.suppress(OSError):  # with no /tmp to write in, the long path has to do
+            link.symlink_to(folder)
+    try:
+        yield
+    finally:
+        if _link_to(folder):
+            link.unlink(missing_ok=True)
+
+
+def _link_to(folder: Path) -> Path | None:
+    link = SHORT_FOLDER / folder.name
+    return link if link.is_symlink() and link.readlink() == folder else None
 
 
 def _toolchains(caller: Mapping[str, str]) -> dict[str, str]:
@@ -112,8 +146,14 @@ def _toolchains(caller: Mapping[str, str]) -> dict[str, str]:
 @contextlib.contextmanager
 def surround(target: AnyTarget, **values: str) -> Iterator[Surroundings]:
     """Make the scratch folders and write the profile's files. `values` are further `{names}` to expand."""
-    with tempfile.TemporaryDirectory(prefix="acp-", dir=target.scratch, ignore_cleanup_errors=True) as folder:
-        place = Surroundings(Path(folder).resolve(), target)
+    with contextlib.ExitStack() as lifetime:
+        folder = tempfile.TemporaryDirectory(prefix="acp-", dir=target.scratch, ignore_cleanup_errors=True)
+        place = Surroundings(Path(lifetime.enter_context(folder)).resolve(), target)
+        if target.scratch is None:
+            lifetime.enter_context(short_link(place.root))
+            place.alias = _link_to(place.root)
+        elif link := _link_to(target.scratch):
+            place.alias = link / place.root.name
         for path in (place.workspace, place.root / "tmp", *(place.home / name for name in HOME_FOLDERS.values())):
             path.mkdir(parents=True, exist_ok=True)
         place.values = {"home": str(place.home), "workspace": str(place.workspace), "python": sys.executable, **values}

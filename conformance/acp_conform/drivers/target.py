@@ -1,11 +1,12 @@
 """What the runner hands a driver, and what it expects of one."""
 
 import os
+import time
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 from ..config import Settings
 from ..profiles import AgentProfile, ClientProfile, Profile
@@ -31,9 +32,16 @@ class Target(Generic[P, F]):
     cwd: Path = field(default_factory=Path.cwd)
     scratch: Path | None = None
     """The run's scratch folder, which the runner removes even if a worker dies."""
+    warm_up_worked: bool = False
+    began: float = field(default_factory=time.time)
+    pid: int = field(default_factory=os.getpid)
+    """With `began`, it tells this run's saved traces from another's."""
 
     def knowing(self, facts: _Learned) -> "Target[P, _Learned]":
-        return Target(self.profile, self.settings, facts, self.environ, self.cwd, self.scratch)
+        return cast("Target[P, _Learned]", replace(cast(Any, self), facts=facts))
+
+    def after(self, warm_up: "WarmUp[_Learned]") -> "Target[P, _Learned]":
+        return replace(self.knowing(warm_up.facts), warm_up_worked=warm_up.turn_worked)
 
 
 AnyTarget = Target[Profile, object]

@@ -61,7 +61,7 @@ def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> AnyTa
             settings = _settings(options, pytest_config.rootpath)
             target = Target(profiles.for_run(settings), settings, None, cwd=pytest_config.rootpath)
             with event_loop() as loop:
-                known[key] = target.knowing(loop.call(driver_for(target.profile.side).warm_up, target).facts)
+                known[key] = target.after(loop.call(driver_for(target.profile.side).warm_up, target))
         except ConformError as error:
             known[key] = error
     with failing_plainly():

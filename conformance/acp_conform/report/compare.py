@@ -8,7 +8,9 @@ from ..results.model import Check, Key, Run, ScenarioResult, as_to_cause
 from .summary import VERDICTS, Case, Cause
 from .text import count
 
-Kind = Literal["regressed", "newly failing", "fixed", "no longer exercised", "newly exercised", "newly checked", "flaky"]
+Kind = Literal[
+    "regressed", "newly failing", "fixed", "no longer exercised", "newly exercised", "newly checked", "flaky"
+]
 NOUNS: dict[Kind, tuple[str, str]] = {
     "regressed": ("regression", "regressions"),
     "newly failing": ("newly failing rule", "newly failing rules"),

@@ -17,6 +17,8 @@ from .text import count, for_log, one_line, some
 
 _STYLES = {"fail": "1;31", "warn": "1;33", "inconclusive": "1;35", "pass": "32", "not_applicable": "2", "bold": "1"}
 _mask = Masker()
+output_lost = False
+"""Whether a write failed for any reason but a reader that had seen enough. The command then exits 2."""
 
 
 def keep_secret(mask: Masker) -> None:
@@ -27,6 +29,7 @@ def keep_secret(mask: Masker) -> None:
 
 def say(text: str = "", label: str = "", style: str = "", stream: TextIO | None = None) -> None:
     """Write a line, safely whatever the text. Only the label, which is the tool's own word, is coloured."""
+    global output_lost
     stream = stream or sys.stdout
     if label and style and _live(stream) and not os.environ.get("NO_COLOR"):
         label = f"\x1b[{_STYLES[style]}m{label}\x1b[0m"
@@ -36,7 +39,8 @@ def say(text: str = "", label: str = "", style: str = "", stream: TextIO | None 
         print(line, file=stream, flush=True)
     except OSError as problem:  # as with `| head` or a closed terminal: the reports and the exit code are still owed
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(problem, BrokenPipeError):
+        if not isinstance(problem, BrokenPipeError) and stream is not sys.stderr:
+            output_lost = True
             error(f"the standard output cannot be written: {problem.strerror}")
 
 

@@ -14,7 +14,19 @@ from .baseline_file import ANY_CAUSE, FORMAT, Baseline, Comments, Entry, dumps, 
 from .model import CATALOGUE, Check, Key, Run, ScenarioResult, Standing
 from .scenario_patterns import BUILT_IN, shortest
 
-__all__ = ["ANY_CAUSE", "Baseline", "Catalogue", "Entry", "apply", "by_scenario", "dumps", "load", "new", "unknown", "update"]
+__all__ = [
+    "ANY_CAUSE",
+    "Baseline",
+    "Catalogue",
+    "Entry",
+    "apply",
+    "by_scenario",
+    "dumps",
+    "load",
+    "new",
+    "unknown",
+    "update",
+]
 
 Catalogue = Callable[[str, int], Set[str]]
 """Gives the names of the built-in scenarios of a side and a protocol version."""

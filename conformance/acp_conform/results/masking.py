@@ -1,9 +1,12 @@
-"""Keeps secrets out of all that is saved or shown: values passed with `--env`, and things shaped like keys."""
+"""Keeps secrets out of all that is saved or shown: the values that it is given, and things shaped like keys."""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+from ..history import History
+from ..protocol import dig, tables
 
 SHORTEST = 4
 """A shorter value, such as the 1 of `DEBUG=1`, is too common to be told from other text."""
@@ -12,6 +15,7 @@ WHOLE_WORD = 8
 FRAGMENT = 8
 """Long text is cut before it gets here, perhaps inside a secret. This much of one is still masked."""
 LONG = 200
+MAX_MCP_VALUES = 500
 
 _KEY_SHAPES = "|".join(
     (
@@ -28,6 +32,7 @@ _KEY_SHAPES = "|".join(
 )
 _SWITCHES = {"true", "false", "none", "null"}
 _SECRET_OPTION = re.compile(r"--?[\w-]*(key|token|secret|password)", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"key|token|secret|passw|credential|auth|cookie|(\b|_)(pat|dsn)\b", re.IGNORECASE)
 _WORD = re.compile(r"[a-z_/$.-]{1,40}|2\.0")
 _VOCABULARY = {
     *("event", "exercises", "for", "from", "jsonrpc", "kind", "method", "model", "outcome", "role", "run", "scenario"),
@@ -40,11 +45,12 @@ class Masker:
     """Different secrets get different masks, so ids that were distinct stay distinct."""
 
     def __init__(self, values: Mapping[str, str] | None = None) -> None:
+        self.values = dict(values or {})
         self._masks: dict[str, str] = {}
-        for name, value in (values or {}).items():
+        for name, value in self.values.items():
             if len(value) >= SHORTEST and value.lower() not in _SWITCHES:
                 for form in (value, _escaped(value), json.dumps(value, ensure_ascii=False)[1:-1]):
-                    self._masks[form] = f"[masked:{name}]"
+                    self._masks[form] = f"{'/' * value.startswith('/')}[masked:{name}]"  # a path stays absolute
         self._given = dict(self._masks)
         forms = sorted(self._masks, key=len, reverse=True)
         exact = [re.escape(form) if len(form) >= WHOLE_WORD else rf"(?<!\w){re.escape(form)}(?!\w)" for form in forms]
@@ -62,6 +68,13 @@ class Masker:
             if _SECRET_OPTION.fullmatch(option) and not (secret := value if equals else following).startswith("-"):
                 values[option.lstrip("-")] = secret
         return cls(values)
+
+    def with_values(self, values: Mapping[str, str]) -> "Masker":
+        return Masker({**values, **self.values}) if values else self
+
+    def secrets_only(self) -> "Masker":
+        """Without the values that are masked only to be safe, such as that of `--env MODE=plan`."""
+        return Masker({name: value for name, value in self.values.items() if is_secret_name(name)})
 
     def text(self, text: str) -> str:
         masked = self._pattern.sub(lambda match: self._masks.setdefault(match[0], f"[masked:{len(self._masks)}]"), text)
@@ -108,6 +121,48 @@ class Masker:
             else:
                 masked.append(self.text(word))
         return masked
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def settings_in(table: Any) -> Iterator[tuple[str, str]]:
+    """The names and values in an `env` or `headers`: ACP's list of pairs, or a plain table."""
+    pairs = [(dig(each, "name"), dig(each, "value")) for each in tables(table)]
+    for name, value in table.items() if isinstance(table, dict) else pairs:
+        if isinstance(name, str) and isinstance(value, str):
+            yield name, value
+
+
+def mcp_values(history: History) -> dict[str, str]:
+    """The `env` and `headers` of every MCP server that the client named, by a name for each one's mask."""
+    values: dict[str, str] = {}
+    for call in history.calls():
+        for server in tables(dig(call.params, "mcpServers")):
+            for name, value in (*settings_in(server.get("env")), *settings_in(server.get("headers"))):
+                name = re.sub(r"[^\w-]", "", name, flags=re.ASCII)[:40]
+                if len(values) < MAX_MCP_VALUES and value not in values.values():
+                    values[f"{name}-{len(values)}" if name in values else name] = value
+    return values
+
+
+def without_settings(value: Any) -> Any:
+    """A copy of some JSON in which no value of an `env` or `headers` shows, however short."""
+    if isinstance(value, list):
+        return [without_settings(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {key: _hidden(item) if key in ("env", "headers") else without_settings(item) for key, item in value.items()}
+
+
+def _hidden(table: Any) -> Any:
+    """Its shape stays, since that may be what a finding is about."""
+    if isinstance(table, list):
+        return [_hidden(item) for item in table]
+    if isinstance(table, dict):
+        return {key: item if key == "name" else _hidden(item) for key, item in table.items()}
+    return "[masked]" if isinstance(table, str) else table
 
 
 def _escaped(text: str) -> str:

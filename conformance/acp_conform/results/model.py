@@ -247,10 +247,9 @@ def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check |
     return check
 
 
-def result_of(history: History, policy: Policy, name: str = "", side: Side | None = None) -> ScenarioResult:
-    """Judge one trace. `name` is for a bare recording, and `side` chooses one of the two that it holds."""
-    judged = (each for each in judge(history) if side in (None, each.side))
-    checks = [check for each in judged if (check := _check_of(each, history, policy))]
+def result_of(history: History, policy: Policy, name: str = "") -> ScenarioResult:
+    """Judge one trace. `name` is for a bare recording."""
+    checks = [check for each in judge(history) if (check := _check_of(each, history, policy))]
     nothing_applied = all(check.outcome == "not_applicable" for check in checks if check.promised)
     header = history.header
     run = CaseRun(seconds=history.last.t)
@@ -264,7 +263,7 @@ def result_of(history: History, policy: Policy, name: str = "", side: Side | Non
         skipped=any(skip.verdict == "not_applicable" for skip in history.records(Skip))
         or (bool(header.exercises) and nothing_applied),
         racy=bool(header.racy),
-        turn_worked=turn_worked(history, side or header.side),
+        turn_worked=turn_worked(history, header.side),
     )
 
 

@@ -10,7 +10,7 @@ from ..protocol import dig, tables
 from ..trace import Line
 from ..trace.records import Lane, Screen, parse
 from ..trace.records.base import as_json, cut, quote
-from .masking import Masker
+from .masking import Masker, mcp_values, without_settings
 from .model import Event, ScenarioResult
 
 WHOLE = 150
@@ -29,8 +29,11 @@ _DECORATION = re.compile(r"[\s\u2500-\u259f]+")
 
 def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Masker) -> None:
     """Give a freshly judged result its timeline, and mask its messages."""
+    mask = mask.with_values(mcp_values(history))
+    secrets = mask.secrets_only()  # a baseline lists the cause, so an ordinary value must not change it
     for check in result.checks:
         check.message = mask.message(check.message)
+        check.cause = check.cause and secrets.message(check.cause)
         if len(check.evidence) > MAX_EVIDENCE:
             check.evidence = check.evidence[: MAX_EVIDENCE // 2] + check.evidence[-MAX_EVIDENCE // 2 :]
     cited = {line for check in result.checks if check.is_finding for line in check.evidence}
@@ -41,7 +44,8 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     answered = {call.answer.at.line: call.method for call in history.calls() if call.answer}
     events, t, screen = [], 0.0, ""
     for line, raw in read({line for line in wanted if 1 <= line <= last}):
-        record: Line = {"kind": "a line nested too deeply to show"} if too_deep(raw, 200) else mask.value(raw)
+        deep = too_deep(raw, 200)
+        record: Line = {"kind": "a line nested too deeply to show"} if deep else without_settings(mask.value(raw))
         if type(record.get("t")) in (int, float) and abs(record["t"]) < 2**53:
             t = float(record["t"])
         lane, text = describe(record, mask.text(answered.get(line, "")), screen)

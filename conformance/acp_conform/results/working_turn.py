@@ -1,5 +1,7 @@
 """Whether a trace shows a turn that worked. Most rules hold of a subject that does nothing, so exit 0 needs one."""
 
+from itertools import takewhile
+
 from ..history import History, Turn
 from ..trace import Side
 
@@ -18,11 +20,13 @@ def turn_worked(history: History, judged: Side | None) -> bool:
 
 
 def _worked(turn: Turn) -> bool:
-    """It ended with a stop reason, after some output."""
+    """It ended with a stop reason, after some output or a request to the client."""
     if not turn.end or turn.end.error is not None or turn.end.stop_reason is None:
         return False
-    output = any(update.kind == "tool" or (update.kind != "user" and update.text.strip()) for update in turn.updates)
-    return output or bool(turn.permissions)
+    if any(update.kind == "tool" or (update.kind != "user" and update.text.strip()) for update in turn.updates):
+        return True
+    during = takewhile(lambda call: turn.open_at(call.at), turn.connection.calls_after(turn.prompt.at))
+    return any(call.sender == "agent" and call.is_request for call in during)
 
 
 def why_none_worked(history: History) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 import psutil
 
+from ..drivers.environment import short_link
 from ..drivers.process import is_alive
 from ..drivers.process.supervisor import PR_SET_CHILD_SUBREAPER
 
@@ -47,7 +48,10 @@ def cleaning_up() -> Iterator[Path]:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     interrupts = _Interrupts()
     try:
-        with tempfile.TemporaryDirectory(prefix="acp-conform-", ignore_cleanup_errors=True) as folder:
+        with (
+            tempfile.TemporaryDirectory(prefix="acp-conform-", ignore_cleanup_errors=True) as folder,
+            short_link(Path(folder).resolve()),
+        ):
             try:
                 yield Path(folder).resolve()
             finally:

@@ -1,21 +1,20 @@
 """Turns a finished case into its result, and saves its trace if someone will want to read it."""
 
 import json
-import re
 import zlib
 
-from .. import files
 from ..drivers.recorder import Recorder
 from ..drivers.target import AnyTarget
 from ..results import timeline
-from ..results.masking import Masker
 from ..results.model import ScenarioResult, result_of
 from ..scenario import Scenario
+from . import traces
+from .secrets import masked_trace, masker_for
 
 
 def conclude(recorder: Recorder, scenario: Scenario, target: AnyTarget, repeat: int = 0) -> ScenarioResult:
     settings = target.settings
-    mask = Masker.of(settings.env, target.environ, target.profile.command)
+    mask = masker_for(settings, target.environ, target.profile)
     result = result_of(recorder.history, settings.policy)
     result.since = scenario.since
     timeline.illustrate(
@@ -24,15 +23,16 @@ def conclude(recorder: Recorder, scenario: Scenario, target: AnyTarget, repeat: 
         lambda wanted: ((line, json.loads(recorder.lines[line - 1])) for line in sorted(wanted)),
         mask,
     )
-    if settings.all_traces or any(check.is_finding for check in result.checks):
-        path = settings.traces / _file_name(scenario, settings.protocol, repeat)
-        files.write_atomic(target.cwd / path, map(mask.line, recorder.lines))
-        result.runs[0].trace = str(path)
+    stem = traces.stem(scenario.name, settings.protocol)
+    stamp = traces.Stamp(_subject(target), target.pid, target.began, scenario.since, target.warm_up_worked)
+    folder = target.cwd / settings.traces
+    traces.remove_outdated(folder, stem, stamp)
+    wanted = settings.all_traces or any(check.is_finding for check in result.checks)
+    if wanted and (lines := masked_trace(recorder.lines, recorder.history, mask)):
+        result.runs[0].trace = str(settings.traces / traces.save(folder, stem, repeat, stamp, lines))
     return result
 
 
-def _file_name(scenario: Scenario, protocol: int, repeat: int) -> str:
-    stem = re.sub(r"[^\w.-]+", "-", scenario.name).strip("-.")[-120:]
-    if not re.fullmatch(r"(agent|client)(/[a-z0-9-]+)+(\[[a-z0-9-]+\])?", scenario.name):
-        stem += f"-{zlib.crc32(ascii(scenario.name).encode()):08x}"  # two of a user's paths may flatten to one name
-    return f"{stem}{f'.v{protocol}' if protocol > 1 else ''}{f'.{repeat + 1}' if repeat else ''}.jsonl"
+def _subject(target: AnyTarget) -> str:
+    """The same while a subject is being mended. It is a digest, because a command may hold a secret."""
+    return f"{zlib.crc32(ascii((target.profile.name, list(target.profile.command))).encode()):08x}"

@@ -1,0 +1,102 @@
+"""The folder of saved traces. Each trace's header is stamped with the run that saved it.
+
+A run removes a scenario's trace only if an earlier run of the same subject, which is over, saved it. It never writes
+over a file: if the usual name is taken, it adds a number.
+"""
+
+import contextlib
+import glob
+import itertools
+import json
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from .. import files
+from ..errors import ConformError
+from ..protocol import dig
+from ..results.scenario_patterns import BUILT_IN
+
+MAX_HEADER = 1024 * 1024
+
+
+class Stamp(NamedTuple):
+    subject: str
+    pid: int
+    began: float
+    """A Unix time."""
+    since: int
+    """The scenario's."""
+    warm_up_worked: bool
+
+
+def stem(scenario: str, protocol: int) -> str:
+    name = re.sub(r"[^\w.-]+", "-", scenario).strip("-.")[-120:]
+    if not BUILT_IN.fullmatch(scenario):
+        name += f"-{zlib.crc32(ascii(scenario).encode()):08x}"  # two of a user's paths may flatten to one name
+    return f"{name}.v{protocol}" if protocol > 1 else name
+
+
+def save(folder: Path, stem: str, repeat: int, stamp: Stamp, lines: Sequence[str]) -> str:
+    """Returns the file's name."""
+    base = f"{stem}.{repeat + 1}" if repeat else stem
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            path = folder / (f"{base}+{number}.jsonl" if number > 1 else f"{base}.jsonl")
+            with contextlib.suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                break
+    except OSError as error:
+        raise ConformError(f"{folder}: cannot be written: {error.strerror}") from None
+    header = json.dumps(json.loads(lines[0]) | {"saved_by": stamp._asdict()})
+    try:
+        files.write_atomic(path, [f"{header}\n", *lines[1:]])
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path.name
+
+
+def remove_outdated(folder: Path, name: str, ours: Stamp) -> None:
+    """Remove what earlier runs saved under this stem, in any repeat."""
+    for path in folder.glob(f"{glob.escape(name)}*.jsonl"):
+        if re.fullmatch(r"(\.[0-9]+)?(\+[0-9]+)?\.jsonl", path.name.removeprefix(name)):
+            with contextlib.suppress(OSError):  # another worker may have been first
+                if _is_outdated(path, ours):
+                    path.unlink()
+
+
+def _is_outdated(path: Path, ours: Stamp) -> bool:
+    header, stamp = _header(path), stamp_of(path)
+    if path.is_symlink() or path.stat().st_mtime >= ours.began:
+        return False
+    if stamp is None:  # 0.1.0 stamped none
+        return dig(header, "tool") == "0.1.0" and dig(header, "scenario") is not None
+    return stamp.subject == ours.subject and stamp != ours and not _is_running(stamp)
+
+
+def _is_running(stamp: Stamp) -> bool:
+    try:
+        return psutil.Process(stamp.pid).create_time() <= stamp.began  # a younger process has only reused the id
+    except (psutil.Error, ValueError, OverflowError):
+        return False
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    header = _header(path)
+    saved = [dig(header, "saved_by", name) for name in Stamp._fields]
+    is_whole = [type(value) for value in saved] == list(Stamp.__annotations__.values())
+    return Stamp(*saved) if is_whole and 0 < saved[Stamp._fields.index("since")] < 2**31 else None
+
+
+def _header(path: Path) -> Any:
+    if not path.is_file():
+        return None
+    with open(path, "rb") as file, contextlib.suppress(ValueError, RecursionError):
+        return json.loads(file.readline(MAX_HEADER))
+    return None
