@@ -53,7 +53,7 @@ def note_what_worked(run: Run, ready: ReadySubject) -> None:
     """Once the run has its results, say whether they can support exit 0 and a baseline."""
     facts = ready.warm_up.facts
     run.provider_unreached = isinstance(facts, AgentFacts) and facts.model == "unreached"
-    if not ready.warm_up.turn_worked and not any(result.turn_worked for result in run.results):
+    if not ready.target.warm_up_worked and not any(result.turn_worked for result in run.results):
         run.no_working_turn = working_turn.OF_A_RUN[ready.target.profile.side]
 
 
