@@ -1,6 +1,7 @@
 """The gate as a build meets it: the real command on the reference agent."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import jsonschema
@@ -19,7 +20,7 @@ def test_a_baseline_makes_the_build_green_until_something_changes(tmp_path):
 
     assert run("--update-baseline", *faults("end-turn-on-cancel")).code == 0
     written = (tmp_path / "known.txt").read_text()
-    assert "[fail] agent/cancel/mid-stream v1 agent stop.cancelled [inconclusive]" in " ".join(written.split())
+    assert re.search(r"\[fail\]\nv1  agent  stop.cancelled.*\n    in agent/cancel/mid-stream\n\n", written)
 
     worse = run(*faults("end-turn-on-cancel", "zero-usage"))
     assert worse.code == 1
@@ -28,7 +29,7 @@ def test_a_baseline_makes_the_build_green_until_something_changes(tmp_path):
 
     fixed = run(*REFERENCE)
     assert fixed.code == 1
-    assert "STALE stop.cancelled in agent/cancel/mid-stream" in fixed.stdout
+    assert re.search("STALE stop.cancelled.* in agent/cancel/mid-stream", fixed.stdout)
 
     assert run("--update-baseline", "--", "./no-such-agent").code == 2
     assert (tmp_path / "known.txt").read_text() == written

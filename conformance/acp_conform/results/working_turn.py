@@ -25,6 +25,8 @@ def _worked(turn: Turn) -> bool:
         return False
     if any(update.kind == "tool" or (update.kind != "user" and update.text.strip()) for update in turn.updates):
         return True
+    if any(update.kind == "terminal_update" and turn.open_at(update.at) for update in turn.session.kept):
+        return True
     during = takewhile(lambda call: turn.open_at(call.at), turn.connection.calls_after(turn.prompt.at))
     return any(call.sender == "agent" and call.is_request for call in during)
 
