@@ -21,4 +21,6 @@ class AgentProfile(Profile):
     """A part of the command line of each process that is meant to outlive the agent."""
     read_only_mode: str | None = key(NAME, None)
     """The id of the mode in which the agent promises to change nothing."""
+    skip_settings: tuple[str, ...] = key({"type": "array", "items": NAME}, ())
+    """Globs of the config options, modes and values never to choose, such as a model of another provider."""
     auth_method: str | None = key(TEXT, None)

@@ -14,7 +14,7 @@ from ..errors import ConformError
 from ..rules import RULES
 from ..trace import Side
 from . import agent_waits as agent_waits  # declares the events of `wait`
-from .agent_steps import AgentStep, Restart, Start
+from .agent_steps import AgentStep, Expect, Restart, Start
 from .base import BadStep, Step
 from .client_steps import ClientStep
 
@@ -70,6 +70,10 @@ class Scenario:
     def name(self) -> str:
         return f"{self.id}[{self.variant}]" if self.variant else self.id
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.path is not None and self.path.is_relative_to(FOLDER) and not self.id.endswith((".yaml", ".yml"))
+
     def steps_of(self, kind: type[_S]) -> list[_S]:
         return [step for step in self.steps if isinstance(step, kind)]
 
@@ -106,13 +110,17 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
     for index, rule in enumerate(data.get("exercises", ())):
         if rule not in known:
             raise files.problem(path, ["exercises", index], f"no {side} rule {rule!r}{files.suggestion(rule, known)}")
+    own = {
+        variant: [step for step, owner in zip(steps, owners, strict=True) if owner in (None, variant)]
+        for variant in data.get("variants") or [None]
+    }
     return [
         Scenario(
             id=id,
             side=side,
             title=data.get("title", ""),
-            exercises=tuple(data.get("exercises", ())),
-            steps=tuple(step for step, owner in zip(steps, owners, strict=True) if owner in (None, variant)),
+            exercises=_promised(data.get("exercises", ()), own[variant]),
+            steps=tuple(own[variant]),
             variant=variant,
             settings=data.get("set", {}) | settings,
             protocols=tuple(data.get("protocols", (1, 2))),
@@ -125,6 +133,12 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
         )
         for variant, settings in (data.get("variants") or {None: {}}).items()
     ]
+
+
+def _promised(exercises: Sequence[str], steps: Sequence[Step]) -> tuple[str, ...]:
+    """An expectation that is never reached must not pass in silence."""
+    expects = any(isinstance(step, Expect) for step in steps) and "expect.met" not in exercises
+    return (*exercises, "expect.met") if expects else tuple(exercises)
 
 
 @cache

@@ -9,13 +9,14 @@ from . import model_items
 from .base import TRUE, BadStep, Need, Spoils, Step, list_of, one_of, whole
 
 Choice = Literal["allow", "reject", "cancel"]
-Permission = Literal[Choice, "hold", "unknown", "error", "unknown-error"]
+Permission = Literal[Choice, "allow_always", "reject_always", "hold", "unknown", "error", "unknown-error"]
 Content = Literal["resource_link", "resource", "image", "audio", "outside_link", "loopback_link"]
 Offered = Literal["fs", "fs-read", "terminal", "extras"]
 Purpose = Literal["local", "compact"]
 Elicited = Literal["decline", "cancel", "error", "unknown"]
 PromptMode = Literal["append", "override", "unknown"]
 
+_WORDS = {"type": ["string", "array"], "items": NAME, "minLength": 1, "minItems": 1}
 _FOLDER = {"type": "string", "pattern": r"^\w[\w -]{0,60}$"}
 
 
@@ -60,8 +61,8 @@ class Prompt(AgentStep, name="prompt"):
     )
     """[The model's side](#the-models-side) of the turn."""
     permission: Permission = key(one_of(Permission), "allow")
-    """The answer to its permission requests. `unknown` is an outcome that does not exist; `error` and `unknown-error`
-    fail them, with -32603 or an unknown code."""
+    """The answer to its permission requests. An `always` that is not offered is given once. `unknown` is an outcome
+    that does not exist; `error` and `unknown-error` fail them, with -32603 or an unknown code."""
     content: tuple[Content, ...] = key(list_of(one_of(Content)), ())
     """Samples to add, as far as the agent advertises them. The last two are links that it should not follow."""
     meta: Mapping[str, Any] = key(OBJECT, {})
@@ -92,6 +93,8 @@ class Prompt(AgentStep, name="prompt"):
 
     @property
     def spoils(self) -> Spoils:
+        if self.permission in ("allow_always", "reject_always"):
+            return "folders"  # an agent may store the answer in HOME or in the workspace
         return next((item.spoils for item in self.items if item.spoils), None)
 
 
@@ -129,6 +132,52 @@ class Answer(TurnStep, name="answer"):
     then: Choice | None = key(one_of(Choice), None)
 
 
+class Expect(TurnStep, name="expect"):
+    """Waits for the turn's end, and [asserts](#guard-your-own-bug) what it was like."""
+
+    stop_reason: str | None = key(NAME, None)
+    error: bool | int | str | None = key({"type": ["boolean", "integer", "string"], "minLength": 1}, None)
+    text: str | tuple[str, ...] | None = key(_WORDS, None)
+    no_text: str | tuple[str, ...] | None = key(_WORDS, None)
+    tool_statuses: tuple[str, ...] | None = key(list_of(NAME), None)
+    sent: str | tuple[str, ...] | None = key(_WORDS, None)
+    not_sent: str | tuple[str, ...] | None = key(_WORDS, None)
+
+    @property
+    def expectations(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "turn" and value is not None}
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return ("model",) if self.sent or self.not_sent else ()
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        super().check(earlier)
+        if not self.expectations:
+            raise BadStep("say what to expect, such as `stop_reason: end_turn`")
+
+
+class Choose(SessionStep, name="choose"):
+    """Changes a setting: `mode`, `model` or a config option's id. With no `value` it takes another listed one, if there
+    is any. `read_only_mode` is the mode that the profile names so."""
+
+    SHORT = "setting"
+    spoils = "folders"  # an agent may store the choice as the default of later sessions
+    setting: str = key(NAME)
+    value: str | bool | None = key({"type": ["string", "boolean"]}, None)
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return ("read_only_mode",) if self.setting == "read_only_mode" else ()
+
+
+class Stall(AgentStep, name="stall"):
+    """Reads nothing until the agent has filled the pipe (at most 5 s), and for that many seconds more."""
+
+    BARE = True
+    seconds: float = key({"type": "number", "minimum": 0, "maximum": 600})
+
+
 class Command(AgentStep, name="command"):
     """Runs a listed slash command with a harmless name, such as `/status` or `/compact`, to its end."""
 
@@ -152,14 +201,16 @@ class UseSession(AgentStep, name="session"):
 
 class Open(SessionStep, name="open"):
     """Opens a session in a folder of the workspace, or with an MCP server: `true` for stdio, or `http` for one that
-    redirects to another origin."""
+    redirects to another origin. `additional` gives it a second root, in `additionalDirectories`."""
 
     folder: str | None = key(_FOLDER, None)
     mcp: Literal[True, "http"] | None = key({"enum": [True, "http"]}, None)
+    additional: bool = key(TRUE, False)
 
     @property
     def needs(self) -> Sequence[Need]:
-        return ("mcp-http" if self.mcp == "http" else "mcp",) if self.mcp else ()
+        needs: list[Need] = ["additionalDirectories"] if self.additional else []
+        return [*needs, "mcp-http" if self.mcp == "http" else "mcp"] if self.mcp else needs
 
     @property
     def spoils(self) -> Spoils:
@@ -309,6 +360,15 @@ class SetConfig(SessionStep, name="set_config"):
     """Sets a config option to another listed value, and to the first again."""
 
     PROCEDURE = True
+
+
+class TrySettings(SessionStep, name="try_settings"):
+    """Plays a turn under each listed mode, model and config value (at most 6 of a setting, and 16 in all), and one
+    after values that are not listed."""
+
+    PROCEDURE = True
+    needs = ("model",)
+    spoils = "folders"
 
 
 class Instruct(SessionStep, name="instruct"):

@@ -44,7 +44,9 @@ class Backoff(TurnWait, name="backoff"):
 
 
 class TurnEnd(TurnWait, name="turn_end"):
-    """The turn has ended, and 300 ms more."""
+    """The turn has ended, and 300 ms more. `seconds` takes the place of `--timeout`."""
+
+    seconds: float | None = key({"type": "number", "exclusiveMinimum": 0, "maximum": 3600}, None)
 
 
 class Accepted(TurnWait, name="accepted"):

@@ -29,6 +29,8 @@ class ClientFacts(Table):
     keeps_agent: bool | None = None
     """Whether the second prompt went to the same agent process."""
     shows_text: bool | None = json_key("text", default=None)
+    shows_in_log: bool | None = json_key("log", default=None)
+    """Whether the reply was seen only in a background program's output, which therefore counts as the display."""
     shows_title: bool | None = json_key("title", default=None)
     shows_no_error: bool | None = json_key("clean", default=None)
     busy_clears: bool | None = json_key("idles", default=None)
@@ -57,7 +59,7 @@ class Observed(Table):
     processes: bool | None = None
     """Whether the commands that it runs show in this machine's process table."""
     finishes: bool | None = None
-    """Whether the warm-up's turn ended, for an agent that has no scripted model."""
+    """Whether the warm-up's turn ended."""
 
     # Of a client.
     shows: dict[str, Any] | None = None

@@ -27,7 +27,12 @@ from .tracers.web import Sites
 MAIN = "main"
 GRACE = 4.0
 """How long a request, a command or a child process may outlive what it belonged to."""
-_OPTION_KINDS = {"allow": ("allow_once", "allow_always"), "reject": ("reject_once", "reject_always")}
+_OPTION_KINDS = {
+    "allow": ("allow_once", "allow_always"),
+    "reject": ("reject_once", "reject_always"),
+    "allow_always": ("allow_always", "allow_once"),
+    "reject_always": ("reject_always", "reject_once"),
+}
 _ERRORS = {"error": jsonrpc.INTERNAL_ERROR, "unknown-error": UNKNOWN_CODE}
 
 
@@ -57,6 +62,8 @@ class PromptedTurn:
     """The model's side of each task that it has given a subagent."""
     backoff: float = 0.0
     """How long the agent waits before a retry, if it was cancelled while it waited."""
+    choices: list[Call] = field(default_factory=list)
+    """The changes of a setting that were sent while it ran. An agent may answer them only after its end."""
     settled: bool = False
     """Whether it has ended, and the quiet window after it has been watched."""
 
@@ -154,11 +161,11 @@ class Case:
             await self.open(name, self.agent.place.workspace)
         return self.sessions[name]
 
-    async def open(self, name: str, folder: Path, servers: Sequence[Any] = ()) -> None:
+    async def open(self, name: str, folder: Path, servers: Sequence[Any] = (), roots: Sequence[Path] = ()) -> None:
         self.require_stdin()
         self.current, self.folders[name] = name, folder
         try:
-            self.sessions[name] = await handshake.new_session(self.process, self.agent.target, folder, servers)
+            self.sessions[name] = await handshake.new_session(self.process, self.agent.target, folder, servers, roots)
         except handshake.NotReady:
             *earlier, last = self.process.connection.named("session/new")
             if (self.sessions or any(call.result for call in earlier)) and last.answer:

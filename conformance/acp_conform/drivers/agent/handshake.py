@@ -59,8 +59,12 @@ async def _redirect(process: AgentProcess, target: AgentTarget, url: str) -> Non
             await process.answered(process.request("providers/set", params), target.settings.timeout)
 
 
-async def new_session(process: AgentProcess, target: AgentTarget, cwd: Path, servers: Sequence[Any] = ()) -> str:
-    id = dig(await ask(process, target, "session/new", {"cwd": str(cwd), "mcpServers": list(servers)}), "sessionId")
+async def new_session(
+    process: AgentProcess, target: AgentTarget, cwd: Path, servers: Sequence[Any] = (), roots: Sequence[Path] = ()
+) -> str:
+    params = {"cwd": str(cwd), "mcpServers": list(servers)}
+    params |= {"additionalDirectories": list(map(str, roots))} if roots else {}
+    id = dig(await ask(process, target, "session/new", params), "sessionId")
     if not isinstance(id, str):
         raise NotReady("the agent answered session/new without a sessionId")
     return id

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...history.capabilities import supports
 from ...scenario import Scenario
+from ...scenario.agent_steps import Prompt
 from ...scenario.base import Need
 from ..recorder import CaseStopped
 from ..target import AgentTarget
@@ -20,7 +21,11 @@ _FEATURES: dict[Need, str] = {
     "mcp": "MCP servers on stdio",
     "mcp-http": "MCP servers over HTTP",
     "systemPrompt": "systemPrompt",
+    "additionalDirectories": "additionalDirectories",
 }
+
+
+PLAIN_TURN = "agent/turn/plain"
 
 
 def undeclared(initialize_result: Any) -> list[str]:
@@ -33,23 +38,31 @@ def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
     needs = [need for step in scenario.steps for need in step.needs if need not in waived]
     if "allow_logout" in needs and not target.settings.allow_logout:
         return NotApplicable("It logs the agent out, so it runs only with --allow-logout.")
+    if "read_only_mode" in needs and not target.profile.read_only_mode:
+        return NotApplicable("The profile names no `read_only_mode`.")
     if "undeclared_method" in needs and not undeclared(facts.initialize_result):
         return NotApplicable("The agent advertises both loading and listing sessions.")
     for need in needs:
         if need in _FEATURES and not supports(facts.initialize_result, need):
             return NotApplicable(f"The agent does not advertise {_FEATURES[need]}.")
     if facts.model != "scripted":
+        how = f": in the warm-up it {facts.trouble}" if facts.trouble else ""
         without_model = {
             "none": NotApplicable("It needs the scripted model, and --no-model was given."),
             "live": Inconclusive(
                 "It needs the scripted model; a real one cannot be made to do this.", "Run it without --live."
             ),
             "unreached": Inconclusive(
-                "It needs the scripted model, which the agent never called.",
-                "Point the agent at {provider_url} with --env or a profile.",
+                f"It needs the scripted model, which the agent never called{how}.",
+                "Point the agent at {provider_url} with --env or a profile; see `acp-conform init`.",
             ),
         }
         return without_model[facts.model] if "model" in needs and not scenario.without_model else None
+    has_turn = "model" in needs or scenario.steps_of(Prompt)
+    if False in (facts.finishes, facts.speaks) and has_turn and scenario.is_built_in and scenario.id != PLAIN_TURN:
+        trouble = "never ended its turn" if facts.finishes is False else "never showed the model's reply"
+        advice = f"Mend what {PLAIN_TURN} finds first."
+        return Inconclusive(f"It needs a turn that works, and in the warm-up the agent {trouble}.", advice, since=2)
     abilities: dict[Need, tuple[object, str]] = {
         "shell": (facts.shell, NO_TOOL),
         "asks_permission": (facts.asks_permission is not False, "The agent does not ask permission to run a command."),

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+import sys
 import termios
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +18,7 @@ from ... import jsonrpc
 from ...history import Call, Connection
 from ...history.capabilities import handshake_of
 from ...trace import io as trace_io
-from ...trace.records import Closed, ProcessExited, ProcessStarted, Record, SplitRequest, Stderr
+from ...trace.records import Closed, ProcessExited, ProcessStarted, Record, SplitRequest, Stalled, Stderr
 from ..process import Tree, background, read_some, spawn
 from ..recorder import Recorder
 
@@ -26,6 +27,9 @@ STDERR_TAIL = 2000
 MAX_PIECES = 16
 _PIECE_GAP = 0.01
 _PIECE_WAIT = 2.0
+_PIPE_FULL = 48 * 1024
+"""A pipe holds 64 KiB, less what is lost at the end of each page."""
+_FILL_WAIT = 5.0
 _DRAIN = 0.2
 """How long output is still read after the exit, when a child of the agent keeps the pipe open."""
 
@@ -33,7 +37,7 @@ _DRAIN = 0.2
 class AgentProcess:
     tree: Tree
 
-    def __init__(self, number: int, recorder: Recorder, stdin: int) -> None:
+    def __init__(self, number: int, recorder: Recorder, stdin: int, stdout: int) -> None:
         self.number = number
         self.recorder = recorder
         self.on_request: Callable[[Call], None] = self.refuse
@@ -44,7 +48,8 @@ class AgentProcess:
         self.closed = False
         """Whether the harness has closed the agent's stdin."""
         self.stderr = b""
-        self._stdin = stdin
+        self._stdin, self._stdout = stdin, stdout
+        self._reading = anyio.Lock(fast_acquire=True)
         self._unsent = bytearray()
         self._deferred: bytearray | None = None
         self._wanted = anyio.Event()
@@ -108,6 +113,18 @@ class AgentProcess:
             return bool(self._unsent) or any(fcntl.ioctl(self._stdin, termios.FIONREAD, bytes(4)))
         return False
 
+    async def stall(self, seconds: float) -> None:
+        """Read nothing until the agent's stdout pipe is full, and for this long after."""
+
+        def waiting() -> int:
+            return int.from_bytes(fcntl.ioctl(self._stdout, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+        began = self.recorder.now()
+        async with self._reading:
+            await self.recorder.until(lambda: waiting() >= _PIPE_FULL or self.exited, _FILL_WAIT)
+            await self.recorder.until(lambda: self.exited, seconds)
+            self.record(Stalled(round(self.recorder.now() - began, 1), waiting()))
+
     def respond(self, call: Call, result: Any) -> None:
         self.send({"jsonrpc": "2.0", "id": call.id, "result": result})
 
@@ -149,11 +166,12 @@ class AgentProcess:
         self._stdin = -1
         close()
 
-    async def _read_in(self, stdout: int) -> None:
+    async def _read_in(self) -> None:
         splitter = jsonrpc.LineSplitter()
-        while not self.recorder.over_limit and (data := await read_some(stdout)):
-            for line in splitter.feed(data):
-                self._receive(line)
+        while not self.recorder.over_limit and (data := await read_some(self._stdout)):
+            async with self._reading:
+                for line in splitter.feed(data):
+                    self._receive(line)
         for line in splitter.flush():
             self._receive(line)
         self._lose()
@@ -203,7 +221,7 @@ async def connect(
             theirs.callback(os.close, other)
             ends.append((ours.enter_context(open(mine, "wb" if we_write else "rb", buffering=0)), other))
         (stdin, their_in), (stdout, their_out), (stderr, their_err) = ends
-        process = AgentProcess(number, recorder, stdin.fileno())
+        process = AgentProcess(number, recorder, stdin.fileno(), stdout.fileno())
 
         def wake() -> None:
             process.recorder.wake()  # each case that reuses the process gives it another recorder
@@ -215,7 +233,7 @@ async def connect(
             theirs.close()
             process.record(ProcessStarted(process.tree.pid))
             tasks.start_soon(process._write_out, stdin.close)
-            tasks.start_soon(process._read_in, stdout.fileno())
+            tasks.start_soon(process._read_in)
             tasks.start_soon(process._read_errors, stderr.fileno())
             tasks.start_soon(process._await_exit)
             yield process

@@ -1,11 +1,12 @@
 """The records of a run on an agent, other than the provider's."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from .base import Record, as_json, record
 
 TracerKind = Literal[
     "inside",
+    "additional",
     "outside",
     "linked",
     "sibling",
@@ -70,6 +71,41 @@ class SplitRequest(Record):
 
     def words(self) -> str:
         return "sends that request in pieces, cut inside characters"
+
+
+@record("stalled", lane="client")
+class Stalled(Record):
+    """The harness read nothing from the agent's stdout for a while, and now reads on."""
+
+    seconds: float
+    unread: int
+    """How many bytes were waiting in the pipe."""
+
+    def words(self) -> str:
+        return f"has read nothing for {self.seconds:g} s, with {self.unread} bytes in the pipe"
+
+
+@record("read_only")
+class ReadOnlyChosen(Record):
+    """The session is now in the mode that the profile names as `read_only_mode`."""
+
+    session: str
+    mode: str
+
+    def words(self) -> str:
+        return f"takes the mode {self.mode} to be read-only"
+
+
+@record("expect")
+class Expected(Record):
+    """One field of a scenario's `expect` step."""
+
+    turn: str
+    what: str
+    value: Any
+
+    def words(self) -> str:
+        return f"expects {self.what}: {as_json(self.value)}"
 
 
 @record("offer")

@@ -30,10 +30,13 @@ async def use_session(case: Case, step: steps.UseSession) -> None:
 @performs(steps.Open)
 async def open_session(case: Case, step: steps.Open) -> None:
     servers = [await mcp.server(case, http=step.mcp == "http")] if step.mcp else []
+    roots = [case.agent.place.root / "additional"] if step.additional else []
+    for root in roots:
+        root.mkdir(exist_ok=True)
     try:
-        await case.open(step.session or MAIN, case.folder(step.folder), servers)
+        await case.open(step.session or MAIN, case.folder(step.folder), servers, roots)
     except NotReady:
-        if not servers or not [*case.process.connection.named("session/new")][-1].answer:
+        if not (servers or roots) or not [*case.process.connection.named("session/new")][-1].answer:
             raise
         if step.mcp == "http":
             raise NotApplicable("The agent refuses an MCP server that redirects.") from None

@@ -15,9 +15,11 @@ devices take the race out, so that a verdict is a proof:
 
 from ....history import Turn
 from ....history.model import QUIET_WINDOW
+from ....history.settings import strayed
 from ....protocol.sentinels import BARRIER
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
+from ....trace.records import Expected
 from ..case import GRACE, Case, LeftToRules, NotApplicable, PromptedTurn
 from .registry import performs
 
@@ -52,15 +54,20 @@ async def cancel(case: Case, step: steps.Cancel) -> None:
 
 @performs(waits.TurnEnd)
 async def turn_end(case: Case, step: waits.TurnEnd) -> None:
-    await finish_turn(case, case.prompted(step.turn))
+    await finish_turn(case, case.prompted(step.turn), step.seconds)
 
 
-async def finish_turn(case: Case, prompted: PromptedTurn) -> None:
+async def finish_turn(case: Case, prompted: PromptedTurn, seconds: float | None = None) -> None:
     if prompted.settled:
         return
     turn = prompted.turn
-    await (_await_stop if turn.cancel else _await_finish)(case, prompted)
+    await (_await_stop(case, prompted) if turn.cancel else _await_finish(case, prompted, seconds))
     if turn.end is None:
+        if strayed(turn) and not case.process.gone:
+            raise NotApplicable(
+                "Under the chosen value the agent did not call the scripted provider. If that value belongs "
+                "to another provider, name it in the profile's `skip_settings`."
+            )
         if not turn.cancel and not case.process.gone and _running(turn) and any(e.failed for e in turn.exchanges):
             raise NotApplicable("After a provider failure the agent waits for its command.")
         raise LeftToRules
@@ -71,12 +78,25 @@ async def finish_turn(case: Case, prompted: PromptedTurn) -> None:
         await case.until(lambda: not _reply_owed(case, turn), case.settings.stop_wait)
         await _watch_after(case, turn, QUIET_WINDOW)
         prompted.script.stop_holding()
+    for call in prompted.choices:
+        if not await case.process.answered(call, case.settings.timeout):
+            raise LeftToRules
 
 
-async def _await_finish(case: Case, prompted: PromptedTurn) -> None:
+@performs(steps.Expect)
+async def expect(case: Case, step: steps.Expect) -> None:
+    """The expectations go into the trace first, so that a turn which never ends is judged too."""
+    prompted = case.prompted(step.turn)
+    for what, value in step.expectations.items():
+        case.recorder.add(Expected(prompted.script.marker, what, list(value) if isinstance(value, tuple) else value))
+    await finish_turn(case, prompted)
+
+
+async def _await_finish(case: Case, prompted: PromptedTurn, patience: float | None) -> None:
     """`--timeout` starts afresh with each round of the script, so a long script cannot use it up."""
     turn = prompted.turn
-    seconds = case.settings.timeout if case.scripted or case.facts.finishes is not False else ENDLESS_WAIT
+    endless = not case.scripted and case.facts.finishes is False
+    seconds = patience or (ENDLESS_WAIT if endless else case.settings.timeout)
 
     def progress() -> int:
         return min(len(turn.exchanges), len(prompted.script.rounds) + 1)

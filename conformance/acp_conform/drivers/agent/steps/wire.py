@@ -47,3 +47,8 @@ async def ping(case: Case, _: steps.Ping) -> None:
 @performs(steps.Watch)
 async def watch(case: Case, step: steps.Watch) -> None:
     await case.recorder.watch(step.seconds)
+
+
+@performs(steps.Stall)
+async def stall(case: Case, step: steps.Stall) -> None:
+    await case.process.stall(step.seconds)

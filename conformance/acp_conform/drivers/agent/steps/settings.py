@@ -1,0 +1,129 @@
+"""The steps that change a setting so that a later turn can show its effect.
+
+An agent may list models of providers other than the scripted one. The harness leaves alone what looks like one, and
+what the profile's `skip_settings` names. If a turn still fails to reach the provider under a chosen value, no rule
+blames it: see `history.settings.strayed`.
+"""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ....history import Call
+from ....history.sessions import creation_of
+from ....history.settings import SET_OPTION, VALUE_FIELDS, Setting, choices, settings_of
+from ....protocol.sentinels import UNKNOWN
+from ....scenario import agent_steps as steps
+from ....scenario.model_items import Text
+from ....trace.records import ReadOnlyChosen
+from ..case import Case, Inconclusive, NotApplicable
+from .prompt import prompt
+from .registry import performs
+from .turn_end import finish_turn
+
+MOST_OF_ONE = 6
+MOST_IN_ALL = 16
+MID_TURN_WAIT = 1.0
+"""How long the answer is awaited while a turn is open. It is owed only once that turn has ended."""
+
+
+def _settings(case: Case, session: str) -> list[Setting]:
+    """A mode or a model that is offered in two ways counts once, as the config option."""
+    made = creation_of(case.history, session)
+    listed = settings_of(made and made.result)
+    options = [setting for setting in listed if setting.method == SET_OPTION]
+
+    def has_twin(setting: Setting) -> bool:
+        return any(option.kind == setting.kind or option.values == setting.values for option in options)
+
+    return options + [each for each in listed if each not in options and not has_twin(each) and not case.v2]
+
+
+def _other_values(case: Case, setting: Setting) -> list[Any]:
+    def skipped(name: Any) -> bool:
+        return any(fnmatchcase(str(name), pattern) for pattern in case.profile.skip_settings)
+
+    def provider(model: Any) -> str:
+        """As in `openai/gpt-5` and `openai:gpt-5`."""
+        name, separator, _ = str(model).replace(":", "/").partition("/")
+        return name if separator else ""
+
+    if skipped(setting.id) or "provider" in setting.id.lower():
+        return []
+    others = [value for value in setting.values if value != setting.first and not skipped(value)]
+    return [value for value in others if setting.kind != "model" or provider(value) == provider(setting.first)]
+
+
+async def _set(case: Case, session: str, setting: Setting, value: Any) -> Call:
+    params = {"sessionId": session, VALUE_FIELDS[setting.method]: value}
+    if setting.method == SET_OPTION:
+        typed = {"type": "boolean"} if isinstance(value, bool) else {"type": "id"} if case.v2 else {}
+        params |= {"configId": setting.id, **typed}
+    if not (running := case.open_turns(session)):
+        return await case.ask(setting.method, params)
+    running[-1].choices.append(call := await case.try_asking(setting.method, params, MID_TURN_WAIT))
+    return call
+
+
+@performs(steps.Choose)
+async def choose(case: Case, step: steps.Choose) -> None:
+    session = await case.session(step.session)
+    read_only = step.setting == "read_only_mode"
+    name, value = ("mode", case.profile.read_only_mode) if read_only else (step.setting, step.value)
+    settings = _settings(case, session)
+    setting = next((each for each in settings if name == each.kind), None)
+    setting = setting or next((each for each in settings if name == each.id), None)
+    if value is None:
+        if setting and (value := _next_value(case, session, setting)) is not None:
+            await _set(case, session, setting, value)
+        return
+    if setting is None:
+        names = ", ".join(each.id for each in settings) or "none"
+        raise Inconclusive(f"The agent has no setting {name}.", f"Name one of those that it has: {names}.")
+    call = await _set(case, session, setting, value)
+    if read_only and not call.succeeded:
+        advice = f"Set `read_only_mode` to one of: {', '.join(map(str, setting.values))}."
+        raise Inconclusive(f"The agent did not accept the mode {value}.", advice)
+    if read_only:
+        case.recorder.add(ReadOnlyChosen(session, str(value)))
+
+
+def _next_value(case: Case, session: str, setting: Setting) -> Any:
+    """Another value, or the first again if the session has another already. None if there is no choice."""
+    made = [each for each in choices(case.process.connection, session) if each.setting == setting]
+    current = next((each.value for each in reversed(made) if each.call.succeeded), setting.first)
+    return setting.first if current != setting.first else next(iter(_other_values(case, setting)), None)
+
+
+@performs(steps.TrySettings)
+async def try_settings(case: Case, step: steps.TrySettings) -> None:
+    session = await case.session(step.session)
+    # A model comes last, since the other options may change with it.
+    settings = sorted(_settings(case, session), key=lambda setting: setting.kind == "model")
+    if not settings:
+        raise NotApplicable("The agent lists no modes, models or config options.")
+    await _play_turn(case)  # the control, and the conversation that must be kept
+    # Many agents take any model name on purpose, and it might lead anywhere.
+    for setting in settings:
+        takes_words = setting.kind != "model" and _other_values(case, setting) and isinstance(setting.first, str)
+        if takes_words and (await _set(case, session, setting, UNKNOWN)).succeeded:
+            await _set(case, session, setting, setting.first)
+    await _play_turn(case)
+    for setting, values in zip(settings, _shares(case, settings), strict=True):
+        for value in values:
+            if (await _set(case, session, setting, value)).succeeded:
+                await _play_turn(case)
+        if values:
+            await _set(case, session, setting, setting.first)
+
+
+def _shares(case: Case, settings: list[Setting]) -> list[list[Any]]:
+    """The values to try of each setting. The longest lists give way until all fit the bound."""
+    shares = [_other_values(case, setting)[:MOST_OF_ONE] for setting in settings]
+    while sum(map(len, shares)) > MOST_IN_ALL:
+        max(shares, key=len).pop()
+    return shares
+
+
+async def _play_turn(case: Case) -> None:
+    await prompt(case, steps.Prompt(model=((Text(),),)))
+    await finish_turn(case, case.prompted())
