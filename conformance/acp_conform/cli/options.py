@@ -102,7 +102,7 @@ selection_options = _together(
 
 verdict_options = _together(
     _flag("--strict", "Warnings fail."),
-    _flag("--spec-only", "Only a MUST of the specification fails."),
+    _flag("--spec-only", "A broken MUST of the specification fails, and nothing else."),
     click.option("--require", multiple=True, metavar="RULE", help="Exit 3 unless this rule is exercised. Repeatable."),
     _path("--baseline", "The findings that are already known."),
     _flag("--update-baseline", "Rewrite the baseline from this run."),
