@@ -77,3 +77,10 @@ def nightly(session: nox.Session) -> None:
     """Run the pinned real agents and clients, and build the matrix. Options follow `--`."""
     session.install("-e", ".")
     session.run("python", "-m", "reports.nightly", *session.posargs)
+
+
+@nox.session(default=False)
+def regressions(session: nox.Session) -> None:
+    """Run pinned releases with and without a reported bug, and count those told apart. Options follow `--`."""
+    session.install("-e", ".")
+    session.run("python", "-m", "reports.regressions", *session.posargs)

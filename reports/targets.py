@@ -10,7 +10,7 @@ from acp_conform import files
 FORMAT = 1
 FILE = Path(__file__).with_name("targets.toml")
 
-_TEXT = {"type": "string", "minLength": 1}
+TEXT = {"type": "string", "minLength": 1}
 
 
 @dataclass(frozen=True)
@@ -42,37 +42,41 @@ class Targets:
     targets: Mapping[str, Target]
 
 
-def _list(pattern: str) -> dict[str, Any]:
+def texts(pattern: str) -> dict[str, Any]:
     return {"type": "array", "items": {"type": "string", "pattern": pattern}}
 
 
-def _named(entry: Mapping[str, Any]) -> dict[str, Any]:
+def named(entry: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": "object", "propertyNames": {"pattern": r"^\w[\w.-]*$"}, "additionalProperties": entry}
 
 
-_INSTALL = files.table(npm=_list(r"^[@\w]\S*@[0-9]\S*$"), pip=_list(r"^\w\S*==[0-9]\S*$"), python=_TEXT, bin=_TEXT)
-_TARGET = files.table(["profile"], profile=_TEXT, install=_TEXT, options=_list(""), latest={"type": "boolean"})
+INSTALL = files.table(npm=texts(r"^[@\w]\S*@[0-9]\S*$"), pip=texts(r"^\w\S*==[0-9]\S*$"), python=TEXT, bin=TEXT)
+_TARGET = files.table(["profile"], profile=TEXT, install=TEXT, options=texts(""), latest={"type": "boolean"})
 
 
 def load(path: Path = FILE) -> Targets:
     data = files.load_toml(path)
     files.check_format(path, data, FORMAT)
-    files.validate(path, data, files.table(format={}, install=_named(_INSTALL), target=_named(_TARGET)))
-    installs = {name: _install(path, name, entry) for name, entry in data.get("install", {}).items()}
+    files.validate(path, data, files.table(format={}, install=named(INSTALL), target=named(_TARGET)))
+    installs = {name: install_at(path, "install", name, entry) for name, entry in data.get("install", {}).items()}
     targets = {}
     for name, entry in data.get("target", {}).items():
         if (wanted := entry.get("install")) and wanted not in installs:
             raise files.problem(path, ["target", name, "install"], f"unknown{files.suggestion(wanted, installs)}")
         options = tuple(entry.get("options", ()))
-        profile = entry["profile"]
-        profile = str(path.absolute().parent / profile) if profile.endswith(".toml") else profile
+        profile = profile_at(path, entry["profile"])
         targets[name] = Target(name, profile, installs.get(wanted), options, entry.get("latest", True))
     return Targets(installs, targets)
 
 
-def _install(path: Path, name: str, entry: Mapping[str, Any]) -> Install:
+def profile_at(path: Path, profile: str) -> str:
+    """A profile file is relative to the list that names it."""
+    return str(path.absolute().parent / profile) if profile.endswith(".toml") else profile
+
+
+def install_at(path: Path, section: str, name: str, entry: Mapping[str, Any]) -> Install:
     if bool(entry.get("npm")) == bool(entry.get("pip")):
-        raise files.problem(path, ["install", name], "expected packages under either `npm` or `pip`")
+        raise files.problem(path, [section, name], "expected packages under either `npm` or `pip`")
     if entry.get("npm"):
         pins = dict(pin.rsplit("@", 1) for pin in entry["npm"])
         return Install(name, pins, None, entry.get("bin", "node_modules/.bin"))

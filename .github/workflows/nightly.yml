@@ -55,3 +55,31 @@ jobs:
           name: matrix-${{ matrix.releases }}
           path: reports/out/${{ matrix.releases }}
           retention-days: 30
+
+  regressions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14"
+      - name: Allow the namespace that --no-network needs
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: python -m pip install nox
+      - run: nox -s regressions
+      - name: Show the table
+        if: ${{ !cancelled() }}
+        run: cat reports/out/regressions/table.md >> "$GITHUB_STEP_SUMMARY"
+      - name: Publish the results and the traces
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: regressions
+          path: reports/out/regressions
+          retention-days: 30
