@@ -69,7 +69,7 @@ def _pair(path: Path, name: str, entry: Mapping[str, Any], releases: Mapping[str
             raise files.problem(path, ["pair", name, key], f"unknown{files.suggestion(wanted, releases)}")
         release = releases[wanted]
         install = targets.install_at(path, "release", wanted, release) if release.keys() - {"options"} else None
-        label = f"{wanted}.{Path(profile).stem}" if "profile" in entry else wanted
+        label = wanted if Path(profile).stem == entry["product"] else f"{wanted}.{Path(profile).stem}"
         return Target(label, profile, install, tuple(release.get("options", ())), latest=False)
 
     if "finding" in entry and not entry.get("scenarios"):
