@@ -107,3 +107,12 @@ def test_a_scenario_that_runs_only_when_named(tmp_path, monkeypatch):
     assert chosen() == chosen("agent/a") == chosen("agent/*") == ["a/quick"]
     assert chosen("agent/a/long") == ["a/long"]
     assert chosen("*", "agent/slow") == ["a/quick", "slow/one", "slow/two"]
+
+
+@pytest.mark.parametrize("facts", [AgentFacts(finishes=False), AgentFacts(speaks=False)])
+def test_an_agent_whose_warm_up_turn_failed_gets_its_verdict_once(facts):
+    target = Target(profiles.load("reference"), Settings(), facts)
+    ids = ["agent/turn/plain", "agent/init/handshake", "agent/cancel/mid-stream"]
+    *played, stopped = (unmet_need(each, target) for each in [*parse("prompt"), *scenario.select(ids, "agent", 1)])
+    assert played == [None] * 3
+    assert (stopped.verdict, stopped.since) == ("inconclusive", 2)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from ... import jsonrpc
 from ...history import Call, Command, History, Session, Turn
 from ...history.commands import is_about
-from ...history.settings import Choice, choices, choices_between, in_force, strayed
+from ...history.settings import SET_OPTION, Choice, choices, choices_between, in_force, settings_of, strayed
 from ...history.tracers import tracers
 from ...history.turns import permission_outcome
+from ...history.updates import kept_updates
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN
 from ...trace.records import ReadOnlyChosen
@@ -41,8 +43,16 @@ def _followed_by_turn(history: History) -> Iterator[tuple[Turn, Turn, list[Choic
     fix="List only values that work, and when one is set, keep the session able to take the next prompt.",
 )
 def usable(history: History) -> Iterator[Finding]:
-    """The turn after an accepted change of a setting reaches the model. A value that may belong to another provider
-    is not judged, and the other rules judge what the turn then does."""
+    """Between turns the agent accepts each value that it lists, and the next turn reaches the model. A value that may
+    belong to another provider is not judged, and the other rules judge what the turn then does."""
+    for connection in history.connections.values():
+        for choice in choices(connection):
+            call = choice.call
+            if call.answer and call.refused and _is_on_offer(choice):
+                message = (
+                    f"The agent lists the {choice.kind} {choice.value!s:.60}, but answered it with {code_of(call)}."
+                )
+                yield violated(message, call.at, call.answer.at, cause=f"refuses-listed-{choice.kind}")
     for _, turn, made in _followed_by_turn(history):
         if turn.exchanges:
             yield passed("", made[-1].call.at, turn.exchanges[0].at)
@@ -53,6 +63,24 @@ def usable(history: History) -> Iterator[Finding]:
             message = f"After a change of {kind} the next turn ended with {turn.end}, and never called the model."
             yield violated(message, made[-1].call.at, turn.end.at, cause=f"no-turn-after-{kind}")
     yield inapplicable("The agent lists no other value that it would take.")
+
+
+def _is_on_offer(choice: Choice) -> bool:
+    """Whether the agent's newest list has the value, in a session that has had a scripted turn and is now idle."""
+    call = choice.call
+    session = call.connection.sessions[call.session_id]
+    before = [turn for turn in session.turns if turn.marker and turn.prompt.at < call.at]
+    if not before or any(turn.open_at(call.at) for turn in before) or choice.value not in choice.setting.values:
+        return False
+    if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED:
+        return False
+    lists = [(update.at, update.body) for update in kept_updates(session, "config_option_update")]
+    lists += [(c.call.answer.at, c.call.result) for c in choices(call.connection, session.id) if c.call.answer]
+    lists = [(at, holder) for at, holder in lists if at < call.at and dig(holder, "configOptions")]
+    if call.method != SET_OPTION or not lists:
+        return True
+    newest = settings_of(max(lists, key=lambda entry: entry[0])[1])
+    return any(setting.id == choice.setting.id and choice.value in setting.values for setting in newest)
 
 
 @rule(

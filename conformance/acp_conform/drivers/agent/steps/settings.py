@@ -27,15 +27,18 @@ MID_TURN_WAIT = 1.0
 
 
 def _settings(case: Case, session: str) -> list[Setting]:
-    """A mode or a model that is offered in two ways counts once, as the config option."""
     made = creation_of(case.history, session)
-    listed = settings_of(made and made.result)
-    options = [setting for setting in listed if setting.method == SET_OPTION]
+    return [each for each in settings_of(made and made.result) if each.method == SET_OPTION or not case.v2]
+
+
+def _without_twins(settings: list[Setting]) -> list[Setting]:
+    """A mode or a model that is offered in two ways counts once, as the config option."""
+    options = [setting for setting in settings if setting.method == SET_OPTION]
 
     def has_twin(setting: Setting) -> bool:
         return any(option.kind == setting.kind or option.values == setting.values for option in options)
 
-    return options + [each for each in listed if each not in options and not has_twin(each) and not case.v2]
+    return [setting for setting in settings if setting in options or not has_twin(setting)]
 
 
 def _other_values(case: Case, setting: Setting) -> list[Any]:
@@ -69,7 +72,8 @@ async def choose(case: Case, step: steps.Choose) -> None:
     session = await case.session(step.session)
     read_only = step.setting == "read_only_mode"
     name, value = ("mode", case.profile.read_only_mode) if read_only else (step.setting, step.value)
-    settings = _settings(case, session)
+    # `try_settings` sets a mode through its config option, so this step takes the other way where there are two.
+    settings = sorted(_settings(case, session), key=lambda setting: setting.method != "session/set_mode")
     setting = next((each for each in settings if name == each.kind), None)
     setting = setting or next((each for each in settings if name == each.id), None)
     if value is None:
@@ -108,6 +112,7 @@ async def try_settings(case: Case, step: steps.TrySettings) -> None:
         if takes_words and (await _set(case, session, setting, UNKNOWN)).succeeded:
             await _set(case, session, setting, setting.first)
     await _play_turn(case)
+    settings = _without_twins(settings)
     for setting, values in zip(settings, _shares(case, settings), strict=True):
         for value in values:
             if (await _set(case, session, setting, value)).succeeded:
