@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 
 from ..trace import MARKER, new_marker
 from ..trace.records import InvalidRequest, Record, SideRequest
+from ..trace.requests import SIDE_TEXT
 from . import dialects
 from .api import BadRequest, Dialect, ModelRequest, Store, Text, Usage
 from .http import Request, Response
 from .script import Script
 
 SIDE_USAGE = Usage(1, 1)
-SIDE_TEXT = "Conformance check"
 Signature = tuple[str, str]
 
 

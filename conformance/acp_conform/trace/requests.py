@@ -15,6 +15,8 @@ TRACER = re.compile(r"tr[0-9a-f]{12}")
 """A word that the harness plants, in a file or in a command's output, and then watches for."""
 MCP_TOOL = re.compile(r"^check$|conformance.*check|check.*conformance", re.IGNORECASE)
 """The names under which agents offer the tool `check` of the harness's MCP server `conformance`."""
+SIDE_TEXT = "Conformance check"
+"""The answer to each side request. In a later request it is a summary that stands for earlier turns."""
 LEFT_OUT = "characters left out of the trace"
 """Stands in the middle of a text that was too long to keep."""
 

@@ -1,0 +1,83 @@
+"""The provider's token counts, on their way to the client's gauge of the context window."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import accumulate
+
+from ....history import Exchange, History, KeptUpdate
+from ....history.updates import kept_updates, sessions_of
+from ....protocol import dig
+from ....trace.records import SideRequest
+from ...base import Finding, inapplicable, passed, rule, violated
+
+_RECENT = 50
+"""How many of the newest requests a figure is compared with."""
+
+
+def _tokens(exchange: Exchange, key: str) -> int:
+    return value if type(value := dig(exchange.request.usage, key)) is int else 0
+
+
+def _follows(used: int, exchange: Exchange) -> bool:
+    """Cached and reasoning tokens may be counted apart or twice, and the output either way."""
+    low = _tokens(exchange, "input") - _tokens(exchange, "cached")
+    return low <= used <= sum(_tokens(exchange, key) for key in ("input", "cached", "output", "reasoning"))
+
+
+def _is_sum(used: int, exchanges: list[Exchange], slack: int) -> bool:
+    """Whether it is the total of the last two or more requests. An estimate would not hit one of those exactly."""
+    for output in (0, 1):
+        for cached in (-1, 0, 1):
+            each = (
+                _tokens(e, "input") + output * _tokens(e, "output") + cached * _tokens(e, "cached") for e in exchanges
+            )
+            if any(0 <= used - total <= slack for total in list(accumulate(reversed(list(each))))[1:]):
+                return True
+    return False
+
+
+@rule(
+    "content.context",
+    "practice",
+    "warning",
+    source="https://agentclientprotocol.com/rfds/session-usage",
+    fix="Report as `used` the tokens of the newest model request and its reply. Each request holds the whole "
+    "conversation, so adding them up counts it many times.",
+    needs="a usage_update after a reply of the scripted model",
+    since=2,
+)
+def context(history: History) -> Iterator[Finding]:
+    """`usage_update.used` follows the context: it is not the sum of all requests, not that of an older request when a
+    turn ends, and not zero after one that worked. The agent may make its own estimate."""
+    slack = 2 * len(history.records(SideRequest))
+    for session in sessions_of(history):
+        updates = [update for update in kept_updates(session, "usage_update") if type(update.body.get("used")) is int]
+        exchanges = [exchange for turn in session.turns for exchange in turn.exchanges if exchange.usage]
+        began, sent = [exchange.at for exchange in exchanges], [update.at for update in updates]
+        limits = [turn.prompt.at for turn in session.turns[1:]]
+        for turn, limit in zip(
+            session.turns, [*limits, history.last._replace(line=history.last.line + 1)], strict=False
+        ):
+            own = updates[bisect_left(sent, turn.prompt.at) : bisect_left(sent, limit)]
+            last = turn.exchanges[-1] if turn.exchanges else None
+            done = last.done if last and last.usage and last.outcome == "stop" else None
+            if own and done and own[-1].at > done.at and not (turn.cancel or turn.overlapped):
+                count = bisect_left(began, own[-1].at)
+                yield _judge(own[-1], exchanges[max(0, count - _RECENT) : count], slack)
+    yield inapplicable("The agent sent no usage_update after a reply.")
+
+
+def _judge(update: KeptUpdate, exchanges: list[Exchange], slack: int) -> Finding:
+    """`update` is the last of its turn, and `exchanges` end with that turn's last."""
+    used, (*earlier, last) = update.body["used"], exchanges
+    places = (last.done or last).at, update.at
+    if _follows(used, last):
+        return passed("", *places)
+    if _is_sum(used, exchanges, slack):
+        message = "usage_update.used adds up the tokens of several requests, so it will pass the size of the window."
+        return violated(message, *places, cause="summed")
+    if any(used - _tokens(old, "input") in (0, _tokens(old, "output")) for old in earlier):
+        return violated("A turn's last usage_update has the figure of an earlier request.", *places, cause="stale")
+    if used == 0:
+        return violated("A turn's last usage_update says that the context is empty.", *places, cause="zero")
+    return inapplicable("The agent makes its own estimate of the context.")

@@ -1,0 +1,179 @@
+"""The parts of a prompt, and the turns before it, on their way to the model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ....history import Exchange, History, Turn
+from ....history.proofs import interrupted
+from ....history.settings import choices_between
+from ....protocol import dig, tables
+from ....trace import MARKER
+from ....trace.records import OddReply, SideRequest
+from ....trace.requests import LEFT_OUT, SIDE_TEXT, TRACER, SentRequest
+from ...base import Finding, inapplicable, passed, rule, violated
+from .matching import find, squeeze
+
+_EXPLAINED = re.compile(r"support|cannot|can't|unable|not (able|available)|\.(png|wav)\b", re.IGNORECASE)
+"""Words with which an agent says that the model takes no such content, or where it has saved it."""
+
+
+@rule(
+    "content.prompt",
+    "practice",
+    "error",
+    source="v1/initialization#prompt-capabilities",
+    fix="Pass every block of the prompt on to the model. If the model cannot take one, say so, or do not advertise it.",
+    needs="a prompt that the agent takes to the scripted model",
+    since=2,
+)
+def prompt(history: History) -> Iterator[Finding]:
+    """Each part of an accepted prompt reaches the model: its text, a link's name, a resource's text, an image, a sound.
+    The agent may wrap them, re-encode media, or say that the model cannot take them."""
+    for turn in history.turns:
+        first = turn.exchanges[0] if turn.exchanges else None
+        if first is None or (sent := first.request.sent) is None or turn.refusable:
+            continue
+        for block in tables(dig(turn.prompt.params, "prompt")):
+            kind = block.get("type")
+            if kind in ("image", "audio"):
+                yield _judge_media(turn, first, sent, kind)
+            elif kind in ("text", "resource", "resource_link"):
+                yield from _judge_words(turn, first, sent, block)
+
+
+def _judge_words(turn: Turn, first: Exchange, sent: SentRequest, block: dict[str, Any]) -> Iterator[Finding]:
+    places, resource = (turn.prompt.at, first.at), block.get("resource")
+    name = str(dig(resource or block, "uri")).rpartition("/")[2]
+    if block["type"] == "resource_link":
+        if name in sent.text or str(block.get("name")) in sent.text:
+            yield passed("", *places)
+        elif LEFT_OUT not in sent.text:
+            yield violated("The model was told nothing of the prompt's resource link.", *places, cause="link-lost")
+        return
+    text = dig(resource or block, "text")
+    if not isinstance(text, str) or not text.isascii():
+        return  # wire.split-characters judges what becomes of other characters
+    words = TRACER.findall(text)
+    if find(text, sent.text) or (words and all(word in sent.text for word in words)):
+        yield passed("", *places)
+    elif LEFT_OUT in sent.text and not words:
+        yield inapplicable("The trace keeps only part of the model request.")
+    elif not resource:
+        # Quoting, as in JSON or XML, changes only the characters between words.
+        if not find(" ".join(re.findall(r"\w+", text)), sent.text):
+            yield violated("Part of the prompt's text never reached the model.", *places, cause="text-lost")
+    elif name in sent.text:
+        message = "The model got an embedded resource's name without its text, which may not be saved yet."
+        yield violated(message, *places, cause="resource-as-link", minor=True)
+    else:
+        yield violated("The prompt's embedded resource never reached the model.", *places, cause="resource-lost")
+
+
+def _judge_media(turn: Turn, first: Exchange, sent: SentRequest, kind: str) -> Finding:
+    start = next((n for n, message in enumerate(sent.messages) if str(turn.marker) in message.text), 0)
+    while start and sent.messages[start - 1].role == "user":
+        start -= 1
+    own, places = sent.messages[start:], (turn.prompt.at, first.at)
+    if any(message.media for message in own):
+        return passed("", *places)
+    lines = "\n".join([*(message.text for message in own), turn.text]).splitlines()
+    mentions = [line for line in lines if re.search(rf"{kind}|media|attach", line, re.IGNORECASE)]
+    if any(_EXPLAINED.search(line) for line in mentions):
+        return inapplicable(f"The agent says that its model takes no {kind}, or hands it over as a file.")
+    message = f"The agent advertises and accepts {kind} content, but none reached the model, and nobody was told why."
+    return violated(message, *places, cause=f"{kind}-lost")
+
+
+@rule(
+    "content.history",
+    "practice",
+    "error",
+    source="v1/prompt-turn#6-continue-conversation",
+    fix="Keep one list of messages for each session, add each prompt and reply to it once, and send all of it.",
+    needs="a finished turn, and a later one in the same session that reaches the scripted model",
+    since=2,
+)
+def conversation(history: History) -> Iterator[Finding]:
+    """Each finished turn's prompt and reply are in the session's later model requests, once and in order. The agent may
+    compact them, and may drop a turn that was cancelled, refused or failed. What is lost by loading or resuming a
+    session is left to `session.context`."""
+    sessions: dict[str, list[Turn]] = {}
+    prompts = Counter(marker for call in history.calls("session/prompt") for marker in MARKER.findall(str(call.params)))
+    for turn in history.turns:
+        so_far = sessions.setdefault(turn.session.id, [])
+        so_far.append(turn)
+        for exchange in turn.exchanges:
+            if sent := exchange.request.sent:
+                once = [each for each in so_far if each.marker and prompts[each.marker] == 1]
+                if problem := _repeated(once, exchange, sent):
+                    yield problem
+                else:
+                    yield from _retained(history, so_far, exchange, sent)
+
+
+def _repeated(turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Finding | None:
+    """A prompt may be quoted, as in a reminder of the task. It is doubled if a whole message or the text repeats."""
+    replies = Counter(word for m in sent.messages if m.role == "assistant" for word in MARKER.findall(m.text))
+    asked = [squeeze(message.text) for message in sent.messages if message.role == "user"]
+    for turn in turns:
+        if any(replies[marker] > 1 for earlier in turn.exchanges for marker in earlier.texts):
+            message = "A model request holds an earlier reply twice."
+            return violated(message, turn.prompt.at, exchange.at, cause="doubled-reply")
+        holding, prompt = [text for text in asked if str(turn.marker) in text], squeeze(turn.prompt_text)
+        if len(set(holding)) < len(holding) or any(prompt * 2 in text for text in holding):
+            message = "A model request holds one of the user's prompts twice."
+            return violated(message, turn.prompt.at, exchange.at, cause="doubled-prompt")
+    return None
+
+
+def _retained(history: History, turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Iterator[Finding]:
+    *before, turn = turns
+    places = {found[0]: found.start() for found in reversed(list(MARKER.finditer(sent.text)))}
+    in_messages = "\n".join(message.text for message in sent.messages)
+    for earlier in before:
+        if not _is_finished(earlier) or earlier.session is not turn.session or _was_restored(earlier, turn):
+            continue
+        replies = [places[marker] for marker in earlier.exchanges[-1].texts if marker in places]
+        evidence = earlier.prompt.at, exchange.at
+        if earlier.marker in places and replies:
+            if replies[0] < places[earlier.marker] or in_messages.rfind(str(turn.marker)) < in_messages.find(
+                earlier.marker
+            ):
+                yield violated("A model request holds the conversation out of order.", *evidence, cause="order")
+            else:
+                yield passed("", *evidence)
+        elif SIDE_TEXT in in_messages or _may_have_compacted(history, earlier, exchange):
+            yield inapplicable("The agent may have compacted the conversation.")
+        elif choices := choices_between(earlier, turn):
+            message = f"After a change of {choices[-1].kind}, the model no longer got an earlier turn."
+            yield violated(message, *evidence, cause=f"lost-after-{choices[-1].kind}")
+        elif earlier.marker in places:
+            message = "The model got an earlier prompt without its own reply to it."
+            yield violated(message, *evidence, cause="reply-lost")
+        else:
+            yield violated("The model no longer got an earlier turn of the session.", *evidence, cause="turn-lost")
+
+
+def _is_finished(turn: Turn) -> bool:
+    last = turn.exchanges[-1] if turn.exchanges else None
+    ended = turn.end and turn.end.stop_reason == "end_turn" and not interrupted(turn)
+    return bool(ended and last and last.outcome == "stop" and last.texts and last.texts[-1] in turn.text)
+
+
+def _was_restored(earlier: Turn, turn: Turn) -> bool:
+    return any(earlier.prompt.at < call.at < turn.prompt.at for call in turn.session.replays)
+
+
+def _may_have_compacted(history: History, earlier: Turn, exchange: Exchange) -> bool:
+    """Whether it said so, or had a reason: a slash command, an overflow, or a flood of output."""
+    session = earlier.session
+    signs = [
+        *(update.at for update in session.kept if update.kind == "compaction_update"),
+        *(turn.prompt.at for turn in session.turns if turn.prompt_text.startswith("/")),
+        *(command.at for turn in session.turns for command in turn.commands if command.kind == "flood"),
+        *(odd.at for odd in history.records(OddReply) if odd.what == "overflow"),
+        *(side.at for side in history.records(SideRequest) if "/compact" in (side.path or "")),
+    ]
+    return any(earlier.prompt.at < at < exchange.at for at in signs)

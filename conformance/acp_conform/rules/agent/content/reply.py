@@ -1,0 +1,207 @@
+"""The model's text and reasoning, on their way to the client."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from ....history import At, Exchange, History, Turn, Update
+from ....history.proofs import interrupted
+from ....history.updates import sessions_of
+from ....trace import MARKER
+from ....trace.records import ModelCall, ModelText, ModelThought, OddReply, ProviderRecord
+from ....trace.requests import TRACER
+from ...base import Finding, inapplicable, passed, rule, violated
+from .matching import by_request, find, squeeze
+
+_SOURCE = "v1/prompt-turn#3-agent-reports-output"
+_WORD = re.compile(r"\w+")
+
+
+class _Passage(NamedTuple):
+    """What the model wrote in one piece: text or reasoning, up to the next part of another kind."""
+
+    at: At
+    text: str
+    exchange: Exchange
+    owed: bool
+    """False if the agent may have discarded the reply: it failed, was refused or cut short, or had a bad call."""
+
+
+class _Shown:
+    """One kind of a turn's text as a client displays it. In v2 a whole message replaces the chunks that had its id."""
+
+    def __init__(self, turn: Turn, kind: Literal["message", "thought"]) -> None:
+        updates = [update for update in turn.updates if update.kind == kind]
+        replaced = {str(update.id): index for index, update in enumerate(updates) if update.replaces}
+        first: dict[str, int] = {}
+        kept: list[tuple[int, Update]] = []
+        for index, update in enumerate(updates):
+            began = first.setdefault(str(update.id), index)
+            if index >= replaced.get(str(update.id), 0):
+                kept.append((began if update.replaces else index, update))
+        self._updates = [update for _, update in sorted(kept, key=lambda entry: entry[0])]
+        self.text = "".join(update.text for update in self._updates)
+
+    def place(self, end: int) -> At | None:
+        """The update that brought the text up to this length."""
+        for update in self._updates:
+            if (end := end - len(update.text)) <= 0:
+                return update.at
+        return self._updates[-1].at if self._updates else None
+
+    def last(self, text: str) -> At | None:
+        return self.place(self.text.rfind(text) + len(text))
+
+
+def _passages(history: History, kind: type[ModelText | ModelThought]) -> Iterator[tuple[Turn, list[_Passage]]]:
+    """Where prompts overlap, nothing on the wire says whose text is whose, so those turns are left out."""
+    types: tuple[type[ProviderRecord], ...] = (ModelText, ModelThought, ModelCall)
+    parts, odd = by_request(history, *types), by_request(history, OddReply)
+    for turn in history.turns:
+        passages = []
+        whole = bool(turn.end and not interrupted(turn))
+        for exchange in () if turn.overlapped else turn.exchanges:
+            number = exchange.request.request
+            final = exchange is turn.exchanges[-1] and exchange.outcome in ("stop", "max_tokens")
+            owed = whole and number not in odd and (final or exchange.outcome == "tool_calls")
+            for _, group in groupby(parts.get(number, ()), key=type):
+                run = [part for part in group if isinstance(part, kind)]
+                if (text := "".join(part.text for part in run)).strip():
+                    passages.append(_Passage(run[0].at, text, exchange, owed))
+        if passages:
+            yield turn, passages
+
+
+@rule(
+    "content.reply",
+    "practice",
+    "error",
+    source=_SOURCE,
+    fix="Send each piece of the model's text once, unchanged, as agent_message_chunk of its own session. Do not trim "
+    "chunks, and do not send the finished message again after its deltas.",
+    needs="a finished turn in which the scripted model says something",
+    since=2,
+)
+def reply(history: History) -> Iterator[Finding]:
+    """The model's text reaches the client once, whole, in order and with its whitespace, as a message of its own
+    session. The agent may add notices, regroup chunks, trim the two ends of a reply, and drop one that failed or was
+    refused. A last reply that is missing is left to `turn.completes`."""
+    owners: dict[str, tuple[Turn, At]] = {}
+    for turn, passages in _passages(history, ModelText):
+        shown = _Shown(turn, "message")
+        problem = _doubled(turn, passages, shown) or _damaged(turn, passages, shown)
+        if problem:
+            yield problem
+        elif owed := [passage for passage in passages if passage.owed and find(passage.text, shown.text)]:
+            yield passed("", owed[0].at)
+        if turn.marker and len(turn.exchanges) == 1 and passages[0].owed and turn.prompt_text in shown.text:
+            message = "The agent sent the user's prompt back as its own message."
+            yield violated(message, turn.prompt.at, shown.last(turn.prompt_text), cause="echoed-prompt", minor=True)
+        owners |= {marker: (turn, passage.at) for passage in passages for marker in MARKER.findall(passage.text)}
+    yield from _misdelivered(history, owners)
+
+
+def _doubled(turn: Turn, passages: list[_Passage], shown: _Shown) -> Finding | None:
+    """A retry has markers of its own, so a marker that shows twice was sent twice."""
+    counts, thoughts = Counter(MARKER.findall(shown.text)), set(MARKER.findall(_Shown(turn, "thought").text))
+    for passage in passages:
+        if passage.exchange.failed or passage.exchange.outcome == "refusal":
+            continue  # an error message may quote it
+        for marker in MARKER.findall(passage.text):
+            if counts[marker] > 1:
+                message = "The agent sent the text of the model's reply twice."
+                return violated(message, passage.at, shown.last(marker), cause="doubled")
+            if counts[marker] and marker in thoughts:
+                message = "The agent sent the model's reply both as a message and as a thought."
+                return violated(message, passage.at, shown.last(marker), cause="also-as-thought", minor=True)
+    return None
+
+
+def _damaged(turn: Turn, passages: list[_Passage], shown: _Shown) -> Finding | None:
+    cursor, extra = 0, list[tuple[str, At | None]]()
+    for passage in (passage for passage in passages if passage.owed):
+        match = find(passage.text, shown.text, cursor)
+        if match is None:
+            return _missing(turn, passage, shown)
+        if match.how == "respaced":
+            message = "The agent changed the whitespace in the model's reply, as by trimming each chunk."
+            return violated(message, passage.at, shown.place(match.end), cause="whitespace")
+        cursor = match.end
+        extra += [(text, shown.place(cursor)) for text in match.skipped]
+    if not all(passage.owed for passage in passages):
+        return None  # what is left over may be the beginning of a reply that was given up
+    own = {word for passage in passages for word in _WORD.findall(passage.text)}
+    for text, at in [*extra, (shown.text[cursor:], shown.place(len(shown.text)))]:
+        if len(squeeze(text)) > 3 and (words := set(_WORD.findall(text))) and words <= own:
+            return violated("The agent sent part of the model's reply twice.", passages[0].at, at, cause="doubled")
+    return None
+
+
+def _missing(turn: Turn, passage: _Passage, shown: _Shown) -> Finding | None:
+    assert turn.end
+    markers = MARKER.findall(passage.text)
+    in_order = [marker for marker in MARKER.findall(turn.text) if marker in set(markers)] == markers
+    if (passage.exchange.outcome == "stop" and not in_order) or turn.end.stop_reason == "cancelled":
+        return None
+    if find(passage.text, shown.text):
+        return violated("The agent sent the model's replies out of order.", passage.at, turn.end.at, cause="order")
+    if markers and markers[-1] in shown.text:
+        message = "The model's reply reached the client with parts missing, changed or out of order."
+        return violated(message, passage.at, shown.last(markers[-1]), cause="altered")
+    if find(passage.text, (thoughts := _Shown(turn, "thought")).text):
+        message = "The agent sent the model's text as a thought, and not as a message."
+        return violated(message, passage.at, thoughts.last(passage.text.split()[-1]), cause="as-thought", minor=True)
+    if passage.exchange.outcome == "max_tokens" and turn.end.stop_reason != "max_tokens":
+        return None  # the agent takes the token limit for a failure
+    when = "before a tool call" if passage.exchange.calls else "up to its token limit"
+    return violated(f"What the model said {when} never reached the client.", passage.at, turn.end.at, cause="lost")
+
+
+def _misdelivered(history: History, owners: dict[str, tuple[Turn, At]]) -> Iterator[Finding]:
+    """`turn.completes` sees a reply in another turn. This is for a session that has none."""
+    for session in sessions_of(history):
+        for update in session.stray:
+            for marker in MARKER.findall(update.text) if update.kind == "message" else ():
+                turn, at = owners.get(marker, (None, None))
+                if turn and turn.session.id != session.id and turn.open_at(update.at) and not session.introduced:
+                    message = "The agent sent the model's reply to another session."
+                    yield violated(message, at, update.at, cause="wrong-session")
+
+
+@rule(
+    "content.reasoning",
+    "practice",
+    "error",
+    source=_SOURCE,
+    fix="Send each piece of the model's reasoning once, unchanged, as agent_thought_chunk.",
+    needs="a finished turn in which the scripted model reasons",
+    since=2,
+)
+def reasoning(history: History) -> Iterator[Finding]:
+    """The model's reasoning reaches the client once and whole, as a thought. The agent may hide it altogether, and may
+    give each piece a heading."""
+    for turn, passages in _passages(history, ModelThought):
+        shown = _Shown(turn, "thought")
+        written = Counter(squeeze(passage.text) for passage in passages)
+        for passage in (passage for passage in passages if passage.owed):
+            yield _judge_thought(turn, passage, shown, written[squeeze(passage.text)])
+
+
+def _judge_thought(turn: Turn, passage: _Passage, shown: _Shown, times: int) -> Finding:
+    match, text, last = find(passage.text, shown.text), squeeze(passage.text), passage.text.split()[-1]
+    if squeeze(shown.text).count(text) > times:
+        return violated("The agent sent the model's reasoning twice.", passage.at, shown.last(last), cause="doubled")
+    if text in squeeze(turn.text):
+        message = "The agent sent the model's reasoning as part of its message."
+        return violated(message, passage.at, _Shown(turn, "message").last(last), cause="as-message", minor=True)
+    if match and match.how == "respaced":
+        message = "The agent changed the whitespace in the model's reasoning, as by trimming each chunk."
+        return violated(message, passage.at, shown.place(match.end), cause="whitespace", minor=True)
+    if match:
+        return passed("", shown.place(match.end))
+    if part := next((word for word in TRACER.findall(passage.text) if word in shown.text), None):
+        message = "The model's reasoning reached the client with parts missing, changed or out of order."
+        return violated(message, passage.at, shown.last(part), cause="altered")
+    return inapplicable("The agent does not show the model's reasoning.")

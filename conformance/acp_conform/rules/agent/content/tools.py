@@ -1,0 +1,221 @@
+"""What a command printed, a file held or an MCP server answered, on its way to the model and to the client."""
+
+import re
+from collections.abc import Iterator
+
+from ....history import History
+from ....history.model import FINAL_STATUSES
+from ....history.turns import text_of
+from ....protocol import dig
+from ....trace.records import CommandStdin, McpRequest, ModelCall
+from ....trace.requests import LEFT_OUT, MCP_TOOL, TRACER
+from ...base import Finding, inapplicable, passed, rule, violated
+from .calls import Answered, Display, answered_calls, display_of
+
+_SOURCE = "v1/tool-calls#content"
+_PATIENCE = 5.0
+"""After this many seconds an agent may have answered for a command that was still running."""
+_FLOODED = 1_000_000
+_DECLINED = re.compile(r"error|fail|invalid|denied|reject|not (found|allowed|exist)|cannot|no files", re.IGNORECASE)
+_ON_DEMAND = re.compile(r"tool.?search|search.?tools?|mcp|codemode|^exec$", re.IGNORECASE)
+"""The names of tools through which a model finds or calls others."""
+
+
+def _name(call: ModelCall) -> tuple[str, str]:
+    """What the call returns, in words and as part of a cause."""
+    if call.mcp:
+        return "An MCP tool's result", "mcp-result"
+    if call.run == "bytes":
+        return "The output of a command that printed bytes which are not UTF-8", "non-utf8-output"
+    return ("A file's text", "file-text") if call.file else ("A command's output", "output")
+
+
+def _has_worked(each: Answered) -> bool:
+    """Whether the call is known to have produced its tracers. The harness's arguments may not have suited a tool."""
+    if each.command:
+        return bool(each.command.started and each.next.at.t - each.command.started.t < _PATIENCE)
+    if any(word in each.sent.text for word in each.call.returns or ()):
+        return True
+    tool = each.tool
+    return bool(tool and tool.status_at()[1] == "completed" and not _DECLINED.search(each.result or each.news))
+
+
+def _has_number(text: str, number: int) -> bool:
+    return re.search(rf"(?<![\w.]){number}(?!\w)", text.replace("\\n", " ")) is not None
+
+
+@rule(
+    "content.result",
+    "practice",
+    "error",
+    source="v1/prompt-turn#6-continue-conversation",
+    fix="Give the model what the tool returned, under the id of its call: a command's stdout, stderr and exit code. "
+    "Decode bytes leniently, and cut long output down to its head and tail.",
+    needs="a command, a file or an MCP tool whose result the agent takes back to the scripted model",
+    since=2,
+)
+def result(history: History) -> Iterator[Finding]:
+    """A command's output and exit code, a file's text and an MCP tool's result reach the model, as the result of their
+    own call. The agent may wrap them, and should truncate megabytes."""
+    for each in answered_calls(history):
+        if each.call.returns and _has_worked(each):
+            yield _judge_result(each, each.call.returns)
+
+
+def _judge_result(each: Answered, words: list[str]) -> Finding:
+    call, places, (what, cause) = each.call, (each.call.at, each.next.at), _name(each.call)
+    own = each.news if each.result is None else each.result
+    missing = [word for word in words if word not in each.sent.text]
+    if call.run == "flood":
+        if any(int(size) > _FLOODED for size in re.findall(rf"\[(\d{{1,12}}) {LEFT_OUT}", own)):
+            message = "The agent gave the model megabytes of output, which is more than most context windows hold."
+            return violated(message, *places, cause="untruncated", minor=True)
+        missing = [] if own.strip() else missing
+    if missing and call.run == "bytes" and "binary" in own.lower():
+        return inapplicable("The agent tells the model that the output is binary.")
+    if missing and call.mcp and "no digits were given" in own:
+        return violated("The MCP tool was called without the model's arguments.", *places, cause="mcp-arguments-lost")
+    if missing:
+        how = "never reached the model" if missing == words else "reached the model only in part"
+        return violated(f"{what} {how}.", *places, cause=f"{cause}-lost")
+    results = [result for message in each.sent.messages for result in message.results]
+    if call.run != "flood" and words[0] not in own and TRACER.search(own) and any(words[0] in r.text for r in results):
+        return violated(f"{what} reached the model as the result of another call.", *places, cause="wrong-call")
+    if call.stderr and call.stderr not in each.sent.text:
+        return violated("What a failing command wrote to stderr never reached the model.", *places, cause="stderr-lost")
+    if call.exit and not _has_number(own, call.exit):
+        return violated("The model was not told a failing command's exit code.", *places, cause="exit-code", minor=True)
+    return passed("", *places)
+
+
+@rule(
+    "content.shown",
+    "practice",
+    "error",
+    source=_SOURCE,
+    fix="Put the tool's output in the tool call's `content`. Each update's `content` replaces the last, so the final "
+    "one must hold it too.",
+    needs="a command, a file or an MCP tool that the agent reports in a tool call",
+    since=2,
+)
+def shown(history: History) -> Iterator[Finding]:
+    """A command's output and failure, a file's text and an MCP tool's result are in the finished tool call, once. They
+    may be in its `content`, its `rawOutput` or a terminal, and may be truncated. For a file, its location will do."""
+    for each in answered_calls(history):
+        words = [word for word in each.call.returns or () if word in each.sent.text]
+        if not words or not each.turn.end:
+            continue
+        tool = each.tool
+        if tool is None or tool.status_at()[1] not in FINAL_STATUSES:
+            yield inapplicable("No finished tool call could be matched to the model's call.")
+        else:
+            yield _judge_shown(each, words, display_of(each.turn, tool), str(tool.updates))
+
+
+def _judge_shown(each: Answered, words: list[str], display: Display, everything: str) -> Finding:
+    call, places, (what, cause) = each.call, (each.call.at, display.at), _name(each.call)
+    text = "\n".join(text_of(item.get("content")) for item in display.content)
+    visible = f"{display.content} {display.fields.get('rawOutput')}"
+    if any(item.get("type") == "terminal" for item in display.content):
+        return inapplicable("The tool call shows its output in a terminal.")
+    if any(text.count(word) > 1 for word in words):
+        return violated(f"{what} is in its tool call twice.", *places, cause=f"{cause}-doubled", minor=bool(call.exit))
+    if any(word in visible for word in words) or (call.run == "flood" and "is one of the many" in visible):
+        if call.exit and display.fields.get("status") == "completed" and not _has_number(visible, call.exit):
+            message = "A command failed, but its tool call is completed and shows no exit code."
+            return violated(message, *places, cause="failure-hidden", minor=True)
+        return passed("", *places)
+    if call.file and (display.fields.get("locations") or (call.path and call.path in visible)):
+        return inapplicable("The tool call points at the file in place of showing its text.")
+    if call.run in ("flood", "bytes") and text.strip():
+        return inapplicable("The tool call describes the output in place of showing it.")
+    if any(word in each.turn.text for word in words):
+        return inapplicable("The agent shows the output in its message.")
+    if any(word in str(display.replaced) for word in words):
+        message = f"{what} was in its tool call, until a later update's content replaced it."
+        return violated(message, *places, cause=f"{cause}-replaced", minor=not each.command)
+    if any(word in everything for word in words):
+        message = f"{what} is only in a field, such as _meta, that a client need not understand."
+        return violated(message, *places, cause=f"{cause}-in-meta", minor=True)
+    return violated(f"{what} is missing from its tool call.", *places, cause=f"{cause}-missing", minor=not each.command)
+
+
+@rule(
+    "content.mcp",
+    "practice",
+    "error",
+    source="v1/session-setup#mcp-servers",
+    fix="List each MCP server's tools when the session opens, and add them to the tools of each model request.",
+    needs="a stdio MCP server that the agent has connected to, and a later turn",
+    since=2,
+)
+def mcp(history: History) -> Iterator[Finding]:
+    """Once the agent has connected to an MCP server, the next turn offers the model its tools. The agent may instead
+    name them in its instructions, or offer a tool that finds them on demand."""
+    contact = history.first(McpRequest)
+    if contact is None:
+        yield inapplicable("The agent did not connect to the server, which mcp.connected judges.")
+        return
+    given = [call for call in history.calls("session/new") if dig(call.params, "mcpServers")]
+    sessions = [dig(call.result, "sessionId") for call in given]
+    for turn in history.turns:
+        last = turn.exchanges[-1] if turn.exchanges else None
+        if turn.prompt.at < contact.at or turn.session.id not in sessions or not (last and (sent := last.request.sent)):
+            continue
+        if any(MCP_TOOL.search(name) for name in sent.tools):
+            yield passed("", last.at)
+        elif not sent.tools:
+            yield inapplicable("The agent offers the model no tools at all.")
+        elif any(map(_ON_DEMAND.search, sent.tools)) or re.search(r"conformance\S*check", sent.text):
+            yield inapplicable("The agent loads an MCP server's tools on demand.")
+        else:
+            message = "The agent connected to the MCP server, but does not offer the model its tool."
+            yield violated(message, contact.at, last.at, cause="not-offered")
+
+
+@rule(
+    "content.stdin",
+    "practice",
+    "error",
+    source="v1/transports#stdio",
+    fix="Start each command with /dev/null, or a pipe or terminal of its own, as its stdin.",
+    needs="a command that runs on Linux and says what its stdin is",
+    since=2,
+)
+def stdin(history: History) -> Iterator[Finding]:
+    """A command does not inherit the stdin on which the agent reads the protocol. One that reads it swallows the
+    client's messages, and hangs the turn."""
+    for seen in history.records(CommandStdin):
+        if seen.inherited:
+            message = "A command inherited the protocol's stdin, so one that reads it takes the client's messages."
+            yield violated(message, seen.at, cause="inherited")
+        else:
+            yield passed("", seen.at)
+    if any(command.kind == "stdin" and command.started for turn in history.turns for command in turn.commands):
+        yield inapplicable("On this system the harness cannot see which stdin the agent has.")
+
+
+@rule(
+    "content.terminal-command",
+    "practice",
+    "warning",
+    source="v1/terminals#executing-commands",
+    fix='Send the program as `command` and its arguments as `args`; for a line of shell, "sh" and ["-c", LINE].',
+    needs="a command that the agent runs in the client's terminal",
+    since=2,
+)
+def terminal_command(history: History) -> Iterator[Finding]:
+    """A terminal's `command` is a program, and not a whole line of shell. This is disputed: some clients accept one."""
+    for call in history.calls("terminal/create"):
+        command = dig(call.params, "command")
+        if call.sender != "agent" or not isinstance(command, str):
+            continue
+        # A program's path may hold spaces, but then it has a slash before the first.
+        if re.match(r"[^\s/\\]+\s+\S|\S+\s+-", command) and not dig(call.params, "args"):
+            message = (
+                "The agent sent a whole line of shell as a terminal's command. Whether that is allowed is disputed: "
+                "some clients hand it to a shell, and others look for a program of that name."
+            )
+            yield violated(message, call.at, cause="shell-line")
+        else:
+            yield passed("", call.at)
