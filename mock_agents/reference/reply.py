@@ -124,6 +124,8 @@ class Reply:
         if not (self.text or calls or (self.finish and fault("store-empty-reply"))):
             return
         message: Json = {"role": "assistant", "content": self.text}
+        if self.thought:
+            message["reasoning_content"] = self.thought
         if calls:
             message["tool_calls"] = list(map(_stored_call, calls))
         results = [{"role": "tool", "tool_call_id": c.model_id, "content": c.result} for c in calls if c.result]

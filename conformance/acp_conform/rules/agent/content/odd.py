@@ -17,8 +17,6 @@ _WHAT: dict[Oddity, str] = {
     "overflow": "an overflow of the context",
     "stall": "a stream that fell silent",
 }
-LONGEST_SILENCE = 600
-"""The longest that the providers' own SDKs wait, in seconds."""
 
 
 @rule(
@@ -32,7 +30,7 @@ LONGEST_SILENCE = 600
     since=2,
 )
 def odd_reply(history: History) -> Iterator[Finding]:
-    """The turn ends after a malformed tool call, an unknown tool, an empty reply, an overflow or ten minutes of
+    """The turn ends after a malformed tool call, an unknown tool, an empty reply, an overflow or minutes of
     silence. The model is told of its bad call, and the user of an overflow that was not overcome. The agent may retry
     or compact. It only warns if the agent gives up the turn."""
     oddities = by_request(history, OddReply)
@@ -43,6 +41,10 @@ def odd_reply(history: History) -> Iterator[Finding]:
             yield from _judge_ended(turn, exchange, odd) if turn.end else _judge_open(turn, odd, len(found))
             if odd.what == "empty":
                 yield from _stored_empty(turn, odd)
+    yield from _completed(history)
+
+
+def _completed(history: History) -> Iterator[Finding]:
     bad = {odd.call: odd for odd in history.records(OddReply) if odd.call and odd.what in _WHAT}
     for each in answered_calls(history) if bad else ():
         if (odd := bad.get(each.call.id)) and (tool := each.tool) and tool.status_at()[1] == "completed":
@@ -54,10 +56,6 @@ def _judge_open(turn: Turn, odd: OddReply, times: int) -> Iterator[Finding]:
     what, miss = _WHAT[odd.what], turn.timeout("turn_end")
     if lost := turn.connection.lost:
         yield violated(f"The agent went away after {what}.", odd.at, lost, cause=f"{odd.what}-crash")
-    elif miss and odd.what == "stall" and miss.at.t - odd.at.t < LONGEST_SILENCE:
-        yield unproven(
-            f"An agent may wait {LONGEST_SILENCE} s for a silent stream, and this one was given less.", miss.at
-        )
     elif miss and 1 < times < 10:
         yield unproven("The agent may still have been retrying. Lower its retries, or raise --timeout.", miss.at)
     elif miss:

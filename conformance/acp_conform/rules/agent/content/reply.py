@@ -180,8 +180,8 @@ def _misdelivered(history: History, owners: dict[str, tuple[Turn, At]]) -> Itera
     since=2,
 )
 def reasoning(history: History) -> Iterator[Finding]:
-    """The model's reasoning reaches the client once and whole, as a thought. The agent may hide it altogether, and may
-    give each piece a heading."""
+    """The model's reasoning reaches the client once and whole, as a thought. The agent may give each piece a heading,
+    or ignore reasoning altogether; one that keeps it and never shows it gets a warning."""
     for turn, passages in _passages(history, ModelThought):
         shown = _Shown(turn, "thought")
         written = Counter(squeeze(passage.text) for passage in passages)
@@ -204,4 +204,8 @@ def _judge_thought(turn: Turn, passage: _Passage, shown: _Shown, times: int) -> 
     if part := next((word for word in TRACER.findall(passage.text) if word in shown.text), None):
         message = "The model's reasoning reached the client with parts missing, changed or out of order."
         return violated(message, passage.at, shown.last(part), cause="altered")
+    later = (e.request.sent for other in turn.session.turns for e in other.exchanges if e.request.sent)
+    if not shown.text and any(passage.text in message.reasoning for sent in later for message in sent.messages):
+        message = "The agent gives the model's reasoning back to the model, but never shows it to the client."
+        return violated(message, passage.at, turn.end and turn.end.at, cause="hidden", minor=True)
     return inapplicable("The agent does not show the model's reasoning.")

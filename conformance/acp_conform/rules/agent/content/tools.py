@@ -100,7 +100,7 @@ def _judge_result(each: Answered, words: list[str]) -> Finding:
 )
 def shown(history: History) -> Iterator[Finding]:
     """A command's output and failure, a file's text and an MCP tool's result are in the finished tool call, once. They
-    may be in its `content`, its `rawOutput` or a terminal, and may be truncated. For a file, its location will do."""
+    may be in its `content`, its `rawOutput` or a terminal, and may be truncated. Only what a command printed fails."""
     for each in answered_calls(history):
         words = [word for word in each.call.returns or () if word in each.sent.text]
         if not words or not each.turn.end:
@@ -125,8 +125,6 @@ def _judge_shown(each: Answered, words: list[str], display: Display, everything:
             message = "A command failed, but its tool call is completed and shows no exit code."
             return violated(message, *places, cause="failure-hidden", minor=True)
         return passed("", *places)
-    if call.file and (display.fields.get("locations") or (call.path and call.path in visible)):
-        return inapplicable("The tool call points at the file in place of showing its text.")
     if call.run in ("flood", "bytes") and text.strip():
         return inapplicable("The tool call describes the output in place of showing it.")
     if any(word in each.turn.text for word in words):
