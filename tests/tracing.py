@@ -70,3 +70,30 @@ def verdict(rule, records, side="agent", step=0.0):
     """The finding's outcome, or `minor` for a violation that only warns."""
     found = finding(rule, records, side, step)
     return found and ("minor" if found.minor else found.outcome)
+
+
+def causes(rule, records, side="agent"):
+    """Those of the rule's violations."""
+    found = (entry.finding for entry in judge(history_of(records)) if (entry.rule.id, entry.side) == (rule, side))
+    return [each.cause for each in found if each.outcome == "violated"]
+
+
+def opened(version=1, **greeting):
+    """The handshake, and the session `s`."""
+    handshake = ask("initialize", {"protocolVersion": version, **greeting}, protocolVersion=version)
+    return [*handshake, *ask("session/new", {"sessionId": "s"}, cwd="/work", mcpServers=[])]
+
+
+def provider(event, request=1, **fields):
+    return {"kind": "provider", "event": event, "turn": MARKER, "request": request, **fields}
+
+
+MARKER = "mk00000001"
+ASKED = provider("request", messages=[])
+END = {"kind": "end"}
+
+
+def scripted(*records, **header):
+    """A run on an agent, in which these records follow the prompt of a turn whose model is scripted."""
+    header = {"kind": "header", "side": "agent", "observes": {"model": "scripted"}, **header}
+    return [header, {"kind": "turn", "marker": MARKER}, prompt(MARKER), *records]

@@ -3,6 +3,7 @@
 import pytest
 
 from acp_conform.rules import RULES
+from acp_conform.rules.base import SPEC
 from support import ROOT
 from tools import coverage
 
@@ -39,16 +40,24 @@ def test_a_row_is_wholly_judged_only_if_each_bound_side_is():
             assert coverage.SIDES[row.who] <= {side for id in row.rules for side in RULES[id].sides}, (page.path, row)
 
 
-def test_no_rule_claims_the_specification_without_a_requirement():
-    claims = {id for id, rule in RULES.items() if {rule.grounds(1).basis, rule.grounds(2).basis} & {"must", "should"}}
-    unfounded = sorted(claims - {id for _, row in ROWS for id in row.rules})
-    assert not unfounded, "name each in tools/coverage/, or make its basis practice"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_rule_that_cites_a_counted_page_has_a_requirement_as_strong(version):
+    counted = {f"{SPEC}/{page.path}" for page in PAGES}
+    unfounded = []
+    for id, rule in RULES.items():
+        basis, url, _ = rule.grounds(version)
+        levels = [row.level for _, row in ROWS if id in row.rules]
+        if basis != "practice" and url.partition("#")[0] in counted:
+            founded = any("MUST" in level for level in levels) if basis == "must" else levels
+            unfounded += [] if founded else [id]
+    assert not unfounded, "name each in tools/coverage/, or lower its basis"
 
 
-def test_a_must_rule_has_a_must_requirement():
-    named = {id for _, row in ROWS for id in row.rules}
-    backed = {id for _, row in ROWS if "MUST" in row.level for id in row.rules}
-    assert not {id for id in named - backed if "must" in (RULES[id].grounds(1).basis, RULES[id].grounds(2).basis)}
+def test_a_must_row_needs_a_rule_that_can_fail_as_a_must_in_its_version():
+    row = coverage.Requirement("", "agent", "MUST", "Do it", rules=["turn.flushed"])
+    coverage.Page("v2/page", "Page", "today", 1, [row])
+    with pytest.raises(ValueError, match="'Do it' is a MUST"):
+        coverage.Page("v1/page", "Page", "today", 1, [row])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tracing import CANCEL, ends, prompt, says, update, verdict, wire
+from tracing import CANCEL, ends, prompt, provider, says, update, verdict, wire
 
 TURN = "mk00000001"
 ZEROS = {"totalTokens": 0, "inputTokens": 0, "outputTokens": 0}
@@ -10,10 +10,6 @@ ZEROS = {"totalTokens": 0, "inputTokens": 0, "outputTokens": 0}
 
 def tool(status, kind="tool_call_update", **fields):
     return update(kind, toolCallId="call_1", title="run", status=status, **fields)
-
-
-def provider(event, request=1, **fields):
-    return {"kind": "provider", "event": event, "turn": TURN, "request": request, **fields}
 
 
 def missed(awaited, starved=False):
