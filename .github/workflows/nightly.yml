@@ -28,7 +28,9 @@ jobs:
           node-version: 24
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.14"
+          python-version: |  # Hermes needs the first; the last is the default
+            3.11
+            3.14
       - name: Allow the namespace that --no-network needs
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Restore the earlier nights

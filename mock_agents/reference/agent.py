@@ -213,7 +213,7 @@ def _instructions(prompt: Json | None) -> str:
 def _directories(paths: list[str]) -> list[str]:
     if paths and fault("refuse-directories"):
         raise RpcError(-32602, "Unknown field additionalDirectories.")
-    if not all(map(os.path.isabs, paths)) and not fault("accept-relative-directories"):
+    if not all(map(os.path.isabs, paths)):
         raise RpcError(-32602, "Each of additionalDirectories must be an absolute path.")
     return paths
 

@@ -190,7 +190,6 @@ FAULTS = {
     "reject-always-allows": "remembers reject_always as a permission",
     "ignore-directories": "accepts additionalDirectories, but refuses the files in them",
     "refuse-directories": "advertises additionalDirectories, but refuses a session that has some",
-    "accept-relative-directories": "takes a relative path in additionalDirectories",
     # A rough peer.
     "inherit-stdin": "lets a command read the protocol's stdin",
     "wait-before-reading": "waits for a command's end before it reads its output, so a full pipe hangs it",
