@@ -12,12 +12,13 @@ import click
 
 from .. import config, files, profiles, scenario
 from ..config import Settings
-from ..drivers.agent.warmup import AgentWarmUp, NotTestable
+from ..drivers.warmup_report import AgentWarmUp, NotTestable
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
 from ..report.text import count, one_line
 from ..results.masking import Masker
+from ..runner.secrets import masker_for
 from . import options, outputs, skeleton
 from .startup import open_session
 
@@ -66,7 +67,7 @@ def init(force: bool, **_: object) -> int:
     profile = profiles.for_run(settings)
     if profile.side != "agent" or settings.live:
         raise ConformError("init sets up an agent on the scripted model; for a client or --live, use `run`")
-    mask = Masker.of(settings.env, os.environ, profile.command)
+    mask = masker_for(settings, os.environ, profile)
     try:
         with open_session(settings, profile) as session:
             found = session.warm_up

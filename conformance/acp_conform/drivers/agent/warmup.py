@@ -2,15 +2,13 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import anyio
 import psutil
 
 from ... import jsonrpc
-from ...errors import ConformError
 from ...history import Turn
 from ...profiles import AgentProfile
 from ...protocol import dig
@@ -24,7 +22,8 @@ from ...trace.facts import Observed, RunSettings
 from ...trace.records import InvalidRequest, Limit
 from ..facts import AgentFacts
 from ..recorder import CaseStopped, Recorder
-from ..target import Target, WarmUp
+from ..target import Target
+from ..warmup_report import AgentWarmUp, NotTestable
 from . import caches, handshake
 from .case import Case
 from .steps.prompt import prompt
@@ -52,22 +51,6 @@ BUSY_WAIT = 10.0
 model's reply may be silent before it counts as hung."""
 LATE_TEXT_WAIT = 2.0
 EXIT_WAIT = 2.0
-
-
-@dataclass(frozen=True)
-class AgentWarmUp(WarmUp[AgentFacts]):
-    """With what `init` shows and saves when something went wrong. Neither is masked yet."""
-
-    trace: tuple[str, ...] = ()
-    last_words: str = ""
-
-
-class NotTestable(ConformError):
-    """The agent started, but did not get as far as a turn. `trace` is not masked yet."""
-
-    def __init__(self, message: str, trace: Sequence[str]) -> None:
-        super().__init__(message)
-        self.trace = trace
 
 
 class _Asked(NamedTuple):
