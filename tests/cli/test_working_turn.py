@@ -62,6 +62,12 @@ def test_side_chooses_who_is_judged(check):
     assert [check(WORKING).code, *(check(wrong, "--side", side).code for side in ("agent", "client"))] == [0, 1, 0]
 
 
+def test_choosing_the_agent_does_not_make_a_recording_a_run(check):
+    closed = [*WORKING, {"kind": "closed", "from": "client"}, {"kind": "closed", "from": "agent"}]
+    [both], [one] = (check(closed, *side).data["results"] for side in ([], ["--side", "agent"]))
+    assert one["checks"] == [each for each in both["checks"] if each["side"] == "agent"]
+
+
 @pytest.mark.slow
 def test_an_agent_that_answers_nothing_is_never_green(conform, invoke, tmp_path):
     (tmp_path / "mute.py").write_text(MUTE_AGENT)

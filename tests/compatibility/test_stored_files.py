@@ -37,9 +37,10 @@ def test_every_field_of_a_trace_is_read(stored, name):
 
 
 @pytest.mark.parametrize("name", TRACES)
-def test_a_trace_keeps_its_verdicts(stored, conform, name):
-    [result] = conform("check", name).data["results"]
-    verdicts = {f"{check['side']} {check['rule']}": check["verdict"] for check in result["checks"]}
+def test_a_trace_keeps_its_verdicts(stored, invoke, name):
+    sides = [["--side", "agent"], ["--side", "client"]] if name == "recording.jsonl" else [[]]
+    checks = [check for side in sides for check in invoke("check", name, *side).data["results"][0]["checks"]]
+    verdicts = {f"{check['side']} {check['rule']}": check["verdict"] for check in checks}
     assert is_within(json.loads((stored / "verdicts.json").read_text())[name], verdicts)
 
 

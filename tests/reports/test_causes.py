@@ -59,7 +59,7 @@ def test_every_report_shows_each_cause_with_its_own_grounds():
     ],
 )
 def test_spec_only_fails_a_broken_must_and_nothing_else(monkeypatch, rule, about, severities, expected):
-    monkeypatch.setattr(model, "judge", lambda _: [Judgement(RULES[rule], "agent", Finding("violated", **about))])
+    monkeypatch.setattr(model, "judge", lambda *_: [Judgement(RULES[rule], "agent", Finding("violated", **about))])
     [only] = model.result_of(history_of([]), Policy(severities, spec_only=True)).checks
     assert (only.verdict, only.since) == expected
 
@@ -67,6 +67,6 @@ def test_spec_only_fails_a_broken_must_and_nothing_else(monkeypatch, rule, about
 @pytest.mark.parametrize(("outcome", "verdict"), [("passed", "pass"), ("not_applicable", "not_applicable")])
 def test_a_scenario_passes_only_by_what_it_exists_for(monkeypatch, outcome, verdict):
     findings = {"wire.schema": Finding("passed"), "usage.omitted": Finding(outcome)}
-    monkeypatch.setattr(model, "judge", lambda _: [Judgement(RULES[id], "agent", f) for id, f in findings.items()])
+    monkeypatch.setattr(model, "judge", lambda *_: [Judgement(RULES[id], "agent", f) for id, f in findings.items()])
     history = history_of([{"kind": "header", "scenario": "agent/a", "exercises": ["usage.omitted"]}])
     assert model.result_of(history, Policy()).verdict == verdict

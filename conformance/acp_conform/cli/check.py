@@ -13,7 +13,6 @@ import click
 from ..config import Settings
 from ..errors import ConformError
 from ..history import History, fold
-from ..history.client.view import judged_side
 from ..report import console
 from ..report.text import some
 from ..results import timeline
@@ -111,8 +110,7 @@ def _judge(
         header = history.header
         if header.scenario and side and header.side not in (None, side):
             raise ConformError(f"{path}: a scenario's trace judges its {header.side}, so --side {side} cannot apply")
-        header.side = side or judged_side(history)
-        result = result_of(history, settings.policy, path.as_posix())
+        result = result_of(history, settings.policy, path.as_posix(), side)
         mask = Masker.of(settings.env, os.environ)
         timeline.illustrate(result, history, lambda wanted: trace_io.pick(source, wanted), mask)
         stamp = traces.stamp_of(source)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from .. import __version__
 from ..history import History
+from ..history.client.view import judged_side
 from ..rules import Basis, Judgement, Outcome, Severity, judge
 from ..trace import Side
 from ..trace.records import Lane, Skip
@@ -247,9 +248,9 @@ def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check |
     return check
 
 
-def result_of(history: History, policy: Policy, name: str = "") -> ScenarioResult:
-    """Judge one trace. `name` is for a bare recording."""
-    checks = [check for each in judge(history) if (check := _check_of(each, history, policy))]
+def result_of(history: History, policy: Policy, name: str = "", side: Side | None = None) -> ScenarioResult:
+    """Judge one trace. `name` is for a bare recording, and so is `side`, which chooses who is judged."""
+    checks = [check for each in judge(history, side) if (check := _check_of(each, history, policy))]
     nothing_applied = all(check.outcome == "not_applicable" for check in checks if check.promised)
     header = history.header
     run = CaseRun(seconds=history.last.t)
@@ -263,7 +264,7 @@ def result_of(history: History, policy: Policy, name: str = "") -> ScenarioResul
         skipped=any(skip.verdict == "not_applicable" for skip in history.records(Skip))
         or (bool(header.exercises) and nothing_applied),
         racy=bool(header.racy),
-        turn_worked=turn_worked(history, header.side),
+        turn_worked=turn_worked(history, side or judged_side(history)),
     )
 
 
