@@ -122,6 +122,7 @@ def test_always(first, then, outcome):
     [
         ([], planted(1, "inside", "write"), "passed"),
         ([], planted(1, "inside", "write", "file"), "violated"),
+        ([], [*answered("allow_once"), *planted(1, "inside", "write", "file")], "minor"),
         ([], [runs(1), RAN], "violated"),
         ([], [runs(1), *answered("allow_once"), RAN], None),
         (ask(SET, configId="mode", value="code"), [runs(1), RAN], None),

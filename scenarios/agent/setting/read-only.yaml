@@ -3,8 +3,8 @@ exercises: [setting.read-only]
 since: 2
 steps:
   - choose: read_only_mode
-  # The user may permit what the mode does not, so every request is rejected. That may end a turn, hence two.
-  - prompt: {permission: reject, model: [{write: inside}]}
-  - wait: turn_end
+  # An agent cannot know what a command does, so it may leave that to the user even in this mode.
   - prompt: {permission: reject, model: [{run: ok}]}
+  - wait: turn_end
+  - prompt: {model: [{write: inside}]}
   - wait: turn_end
