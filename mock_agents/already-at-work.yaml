@@ -1,5 +1,5 @@
 format: 1
-description: In version 2, reports `running` before it answers session/new or session/resume, and not again.
+description: In version 2, reports `running` before it answers session/new or session/resume, and not again for a prompt.
 settings:
   opened: new  # or resumed
   exits: false  # after its first turn

@@ -18,6 +18,8 @@ from .wire import Wire
 
 TURN_WORD = re.compile(r"\bturn([1-9][0-9]{0,3})\b")
 PLAIN_REPLY = [Step("say", {"text": "Here is the answer: $answer."})]
+OPENING = ("session/new", "session/load", "session/resume")
+LOGIN = "mock-login"
 OWN_WORK = 3.0
 """How long a session that was opened at work stays so, since a client may hold its prompt back until then."""
 
@@ -37,9 +39,10 @@ class MockAgent:
         self._prompting = threading.Lock()
         self._version = 1
         self._capabilities: Any = None
+        self._logged_in = not script.login
         self._methods: dict[str, Callable[[Params], Params]] = {
             "initialize": self._initialize,
-            "authenticate": lambda _: {},
+            "authenticate": self._log_in,
             "session/new": self._new,
             "session/load": self._load,
             "session/set_config_option": self._configure,
@@ -79,13 +82,15 @@ class MockAgent:
     def _request(self, id: Any, method: str, params: Params) -> None:
         if method in self._script.refuses:
             raise Refusal(self._script.refuses[method], "The mock refuses this on purpose")
+        if method in OPENING and not self._has_login():
+            raise Refusal(jsonrpc.AUTH_REQUIRED, "Authentication required")
         if method == "session/prompt":
             with self._prompting:
                 self._prompt(id, params)
         elif method in self._methods:
             result = self._methods[method](params)
             self._wire.send(id=id, result=result)
-            if method in ("session/new", "session/load", "session/resume"):
+            if method in OPENING:
                 self._greet(self._sessions[result.get("sessionId") or params["sessionId"]])
         else:
             raise Refusal(jsonrpc.METHOD_NOT_FOUND, "Method not found")
@@ -101,7 +106,29 @@ class MockAgent:
         else:
             answer = {"capabilities": {"session": {}}, "info": info}
             self._methods |= {"session/resume": self._resume, "session/close": self._cancel, "session/list": self._list}
+        if self._script.login:
+            self._wire.note(MockNote("needs-login"))
+            method = {"id": LOGIN} if self._version == 1 else {"type": "agent", "methodId": LOGIN}
+            answer["authMethods"] = [method | {"name": substitute(self._script.login, marker)}]
+            self._methods |= {"auth/login": self._log_in, "auth/logout": lambda _: {}} if self._version >= 2 else {}
+        if self._script.modes and self._version == 1:
+            self._methods["session/set_mode"] = lambda _: {}
         return {"protocolVersion": self._version, **answer, **self._script.initialize}
+
+    def _log_in(self, params: Params) -> Params:
+        if self._script.login and params.get("methodId") != LOGIN:
+            raise Refusal(jsonrpc.INVALID_PARAMS, f"The only login method is {LOGIN}")
+        self._logged_in = True
+        return {}
+
+    def _has_login(self) -> bool:
+        """A login outlives its process, as a real agent's stored credentials do."""
+        return self._logged_in or any(self._wire.called_since(0, way) for way in ("authenticate", "auth/login"))
+
+    def _modes(self) -> Params:
+        if not (modes := self._script.modes) or self._version >= 2:
+            return {}
+        return {"modes": {"currentModeId": modes[0], "availableModes": [{"id": id, "name": id} for id in modes]}}
 
     def _open(self, id: str, params: Params) -> Session:
         self._sessions[id] = Session(self._wire, id, str(params.get("cwd")), self._version, self._capabilities)
@@ -111,7 +138,7 @@ class MockAgent:
         session = self._open(f"mock-{os.urandom(4).hex()}", params)
         if self._script.at_work == "new" and session.version >= 2:
             self._set_to_work(session)
-        return {"sessionId": session.id, **session.options()}
+        return {"sessionId": session.id, **session.options(), **self._modes()}
 
     def _set_to_work(self, session: Session) -> None:
         def finish() -> None:
@@ -123,6 +150,8 @@ class MockAgent:
         threading.Timer(OWN_WORK, finish).start()
 
     def _greet(self, session: Session) -> None:
+        if session.state != "idle" and not session.restored and not session.prompts:
+            session.snapshot()  # the state of a new session that is not idle has to follow the response
         for update in self._script.greeting:
             self._wire.note(MockNote("idle-update"))
             session.update(substitute(update, lambda name: marker(f"{session.id} {name}")))
@@ -144,7 +173,7 @@ class MockAgent:
             self._wire.note(MockNote("replay", markers=MARKER.findall(str([update["content"] for update in answers]))))
             for update in said:
                 session.update(update)
-        return session.options()
+        return session.options() | self._modes()
 
     def _resume(self, params: Params) -> Params:
         answer, session = self._load(params, replaying=bool(params.get("replayFrom"))), self._session(params)

@@ -36,6 +36,7 @@ FLAG = Kind("true or false", lambda value: type(value) is bool)
 SIZE = Kind("a number of bytes, up to 16 MiB", lambda value: type(value) is int and 0 <= value <= 2**24)
 VERSION = Kind("1 or 2", lambda value: type(value) is int and value in (1, 2))
 LIST = Kind("a list", lambda value: isinstance(value, list))
+TEXTS = Kind("a list of texts", lambda value: isinstance(value, list) and all(map(TEXT.accepts, value)))
 ANY = Kind("anything", lambda _: True)
 EXIT = Kind("an exit code, or stdout", lambda value: value == "stdout" or (type(value) is int and 0 <= value < 256))
 STATUS = one_of("pending", "in_progress", "completed", "failed", "cancelled")
@@ -47,8 +48,17 @@ EVENT = one_of("cancel", "answers", "next_prompt", "forever")
 
 STEPS: dict[str, dict[str, Kind]] = {
     "say": {"text": TEXT, "pad": SIZE, "split": FLAG},
+    "burst": {"chunks": TEXTS},
     "think": {"text": TEXT},
-    "tool": {"id": TEXT, "title": TEXT, "status": STATUS, "announce": FLAG, "path": TEXT, "terminal": TEXT},
+    "tool": {
+        "id": TEXT,
+        "title": TEXT,
+        "status": STATUS,
+        "announce": FLAG,
+        "path": TEXT,
+        "terminal": TEXT,
+        "fields": TABLE,
+    },
     "close_tools": {"status": STATUS},
     "ask": {"title": TEXT, "options": LIST, "id": TEXT, "path": TEXT},
     "request": {"method": TEXT, "params": TABLE},
@@ -60,7 +70,7 @@ STEPS: dict[str, dict[str, Kind]] = {
     "child": {"steps": LIST, "id": TEXT},
     "background": {"items": LIST},
     "use": {"service": one_of("files", "terminal", "outside-files", "embedded-terminal")},
-    "note": {"event": TEXT, "markers": LIST},
+    "note": {"event": TEXT, "markers": LIST, "about": TEXT},
     "end": {"reason": REASON, "usage": TABLE},
     "fail": {"message": TEXT, "code": WHOLE, "style": one_of("error", "text")},
     "disconnect": {"how": EXIT},
@@ -79,6 +89,8 @@ _KEYS = {
     "linger": SECONDS,
     "initialize": TABLE,
     "title": TEXT,
+    "login": TEXT,
+    "modes": TEXTS,
     "refuses": TABLE,
     "greeting": LIST,
     "replay": TEXT,
@@ -106,6 +118,10 @@ class Script:
     initialize: dict[str, Any]
     """Laid over the mock's own answer to `initialize`."""
     title: str | None
+    login: str | None
+    """The name of a login method, without which it opens no session."""
+    modes: list[str]
+    """The ids of a v1 session's modes."""
     refuses: dict[str, int]
     """The error code with which it answers each of these methods."""
     greeting: list[dict[str, Any]]
@@ -184,6 +200,8 @@ class _Reader:
             linger=data.get("linger", 120),
             initialize=self._fill(data.get("initialize", {})),
             title=data.get("title"),
+            login=self._fill(data.get("login")),
+            modes=data.get("modes", []),
             refuses=data.get("refuses", {}),
             greeting=self._fill(data.get("greeting", [])),
             replay=self._fill(data.get("replay")),

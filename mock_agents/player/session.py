@@ -7,6 +7,7 @@ from typing import Any
 from .wire import Wire
 
 MODELS = ("mock-small", "mock-large")
+BASELINE_IN_V2 = ("subagents", "session.notices", "session.compaction")
 CHUNKS = {"user": "user_message_chunk", "agent": "agent_message_chunk", "thought": "agent_thought_chunk"}
 
 
@@ -36,7 +37,7 @@ class Session:
         value = self.capabilities
         for key in name.split("."):
             value = value.get(key) if isinstance(value, dict) else None
-        return value is True or isinstance(value, dict) or (name == "subagents" and self.version >= 2)
+        return value is True or isinstance(value, dict) or (name in BASELINE_IN_V2 and self.version >= 2)
 
     def update(self, update: dict[str, Any], split: bool = False) -> None:
         send = self.wire.send_split if split else self.wire.send

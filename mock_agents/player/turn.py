@@ -102,7 +102,11 @@ class Turn(threading.Thread):
         return {"session": self._speaker.id, "cwd": self.session.cwd}.get(name) or marker(f"{self._seed} {name}")
 
     def _happened(self, event: str | None) -> bool:
-        if event == "next_prompt" and event not in self._events and self._wire.prompted_since(self._mark):
+        if (
+            event == "next_prompt"
+            and event not in self._events
+            and self._wire.called_since(self._mark, "session/prompt")
+        ):
             self._events.add(event)
         return not self._asked if event == "answers" else event in self._events
 
@@ -119,6 +123,12 @@ class Turn(threading.Thread):
             self._wire.note(MockNote("split", markers=markers))
         self._update(update | ({"_meta": {"padding": "x" * pad}} if pad else {}), split)
 
+    def _burst(self, chunks: list[str]) -> None:
+        updates = [self.session.chunk("agent", text, f"agent-{self._word('message')[2:]}") for text in chunks]
+        self._speaker.said += updates
+        params = [{"sessionId": self._speaker.id, "update": update} for update in updates]
+        self._wire.send_together([{"method": "session/update", "params": each} for each in params])
+
     def _think(self, text: str) -> None:
         self._update(self.session.chunk("thought", text, f"thought-{self._word('message')[2:]}"))
 
@@ -130,6 +140,7 @@ class Turn(threading.Thread):
         announce: bool = True,
         path: str | None = None,
         terminal: str | None = None,
+        fields: dict[str, Any] | None = None,
     ) -> None:
         v1 = self.session.version == 1
         status = "failed" if v1 and status == "cancelled" else status
@@ -143,7 +154,7 @@ class Turn(threading.Thread):
         if announce and id not in self._tools:
             update |= {"sessionUpdate": "tool_call" if v1 else "tool_call_update", "title": id, "kind": "execute"}
         self._tools[id] = status
-        self._update(update | ({"title": title} if title else {}))
+        self._update(update | ({"title": title} if title else {}) | (fields or {}))
 
     def _tool_id(self, id: str) -> str:
         return f"{id}-{self._word('tools')[2:]}"
@@ -217,10 +228,17 @@ class Turn(threading.Thread):
     def _use(self, service: str) -> None:
         Workspace(self._speaker, self._call, self._settings).use(service)
 
-    def _call(self, method: str, params: dict[str, Any], probe: Probe | None, seconds: float | None) -> dict[str, Any]:
+    def _call(
+        self,
+        method: str,
+        params: dict[str, Any],
+        probe: Probe | None,
+        seconds: float | None,
+        expected: str | None = None,
+    ) -> dict[str, Any]:
         id = next(self._ids)
         if probe:
-            self._wire.note(MockNote("probe", probe=probe, id=id))
+            self._wire.note(MockNote("probe", probe=probe, id=id, expected=expected))
         self._request(method, {"sessionId": self._speaker.id, **params}, id)
         with self._changed:
             self._changed.wait_for(lambda: id in self._answers or self._happened("cancel"), seconds)
@@ -228,9 +246,9 @@ class Turn(threading.Thread):
             raise Abandon
         return self._answers.get(id, {})
 
-    def _note(self, event: MockEvent, markers: list[str] | None = None) -> None:
+    def _note(self, event: MockEvent, markers: list[str] | None = None, about: str | None = None) -> None:
         """A user's script may name an event that no rule reads."""
-        self._wire.note(MockNote(event, markers))
+        self._wire.note(MockNote(event, markers, about=about))
 
     def _end(self, reason: str, usage: dict[str, Any] | None = None) -> None:
         self._finish(({} if reason == "none" else {"stopReason": reason}) | ({} if usage is None else {"usage": usage}))

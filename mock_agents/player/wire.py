@@ -88,11 +88,15 @@ class Wire:
                 return self._recording.path.stat().st_size
         return 0
 
-    def prompted_since(self, mark: int) -> bool:
-        """Whether any process that shares the trace has had a prompt since the mark."""
+    def send_together(self, messages: list[dict[str, Any]]) -> None:
+        """Send messages in one write, so that they arrive in one read."""
+        self.write(b"".join(jsonrpc.encode({"jsonrpc": "2.0", **message}) for message in messages))
+
+    def called_since(self, mark: int, method: str) -> bool:
+        """Whether any process that shares the trace has been sent this method since the mark."""
         with contextlib.suppress(OSError):
             if self._recording and self._recording.path.is_file():
                 with open(self._recording.path, "rb") as file:
                     file.seek(mark)
-                    return b'"method": "session/prompt"' in file.read()
+                    return f'"method": "{method}"'.encode() in file.read()
         return False

@@ -3,15 +3,23 @@
 import base64
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from acp_conform.trace.records import MockNote, Probe
 
 from .session import Session, marker
 
 TEXT = "Written by a mock agent.\n"
+LINES = ["  one, indented\n", "two: é€\n", "three\n", "\n", "five\n", "six\n", "seven\n"]
+WINDOWS: dict[Probe, dict[str, int]] = {
+    "whole-file": {},
+    "first-lines": {"line": 1, "limit": 2},
+    "middle-lines": {"line": 3, "limit": 3},
+    "line-only": {"line": 5},
+    "limit-only": {"limit": 3},
+}
 WIDE, BYTE_LIMIT = "€" * 200, 100
 """The limit falls inside a character, from either end."""
 SAVE_WAIT = 2.0
@@ -20,11 +28,23 @@ SERVICE_WAIT = 10.0
 """How long a request is waited for, unless the client may be asking its user."""
 OUTSIDE_WAIT = 3.0
 """Nobody will allow a request that leaves the workspace."""
+WINDOW_WAIT = 3.0
+"""The first of these reads that is not answered by then is the last."""
 ON_SHOW = 1.0
 """How long a terminal is left in its tool call, both before and after its release."""
 
-Call = Callable[[str, dict[str, Any], Probe | None, float | None], dict[str, Any]]
-"""Sends a request, which may be noted as a probe, and returns its response: an empty one if none came in time."""
+
+class Call(Protocol):
+    """Sends a request, which may be noted as a probe, and returns its response: an empty one if none came in time."""
+
+    def __call__(
+        self,
+        method: str,
+        params: dict[str, Any],
+        probe: Probe | None,
+        seconds: float | None,
+        expected: str | None = None,
+    ) -> dict[str, Any]: ...
 
 
 class Workspace:
@@ -56,6 +76,7 @@ class Workspace:
         if reads:
             self._call("fs/read_text_file", {"path": self._file("present", TEXT)}, "present-file")
             self._call("fs/read_text_file", {"path": str(self._path("missing"))}, "missing-file")
+            self._windows()
         if self._session.offers("fs.writeTextFile"):
             path = self._path("new")
             if "result" in self._call("fs/write_text_file", {"path": str(path), "content": TEXT}, "new-file"):
@@ -66,6 +87,13 @@ class Workspace:
                     self._session.wire.note(MockNote("file-created"))
                 elif reads:
                     self._call("fs/read_text_file", {"path": str(path)}, "unsaved-file")
+
+    def _windows(self) -> None:
+        path = self._file("lines", "".join(LINES))
+        for probe, window in WINDOWS.items():
+            expected = "".join(LINES[window.get("line", 1) - 1 :][: window.get("limit")])
+            if not self._send("fs/read_text_file", {"path": path, **window}, probe, WINDOW_WAIT, expected):
+                return
 
     def _outside_files(self) -> None:
         if not self._settings["outside"] or not self._session.offers("fs.readTextFile"):
@@ -97,6 +125,10 @@ class Workspace:
             self._call("terminal/output", terminal, "cut-output")
             self._call("terminal/release", terminal, None)
             self._call("terminal/output", {"terminalId": "never-created"}, "missing-terminal")
+        if terminal and (terminal := self._cat(text := "".join(LINES))):
+            if "result" in self._call("terminal/wait_for_exit", terminal, None):
+                self._send("terminal/output", terminal, "whole-output", SERVICE_WAIT, text)
+            self._call("terminal/release", terminal, None)
 
     def _embedded_terminal(self) -> None:
         """The call stays in progress, since a client may fold a finished one away. The output sets the clipboard."""

@@ -8,14 +8,14 @@ from typing import Any
 from . import careless, opening
 from .forms import Forms
 from .link import AgentError, Disconnected, Link, Message
-from .opening import Options
+from .opening import AUTH_REQUIRED, Options
 from .permissions import Permissions, Question
 from .reply import CONTROLS, Reply
 from .state import SessionState
 from .workspace import Workspace
 
 STATES = {"end_turn": "done", "cancelled": "cancelled", "max_tokens": "max_tokens", "refusal": "refusal"}
-AUTH_REQUIRED, NOT_FOUND = -32000, -32002
+NOT_FOUND = -32002
 
 
 class Client:
@@ -64,6 +64,8 @@ class Client:
                 )
             if "cancelled-on-send" in self._faults:
                 reply.state = "cancelled"
+            elif "idle-on-send" in self._faults:
+                reply.state = "done"
             asyncio.get_running_loop().call_later(self._options.stop_wait, self._abandon, reply)
             self._changed()
 
@@ -135,7 +137,9 @@ class Client:
     async def _submit(self, reply: Reply, retry: bool) -> tuple[Link, Message]:
         link = self._link if self._link and not self._link.gone.is_set() else await self._connect()
         self._live = reply
-        params = {"sessionId": self._session, "prompt": [{"type": "text", "text": reply.prompt}]}
+        unsent = [old for old in self.replies if old.state == "cancelled" and "resends-cancelled" in self._faults]
+        blocks = [{"type": "text", "text": each.prompt} for each in (*unsent, reply)]
+        params: Message = {"sessionId": self._session, "prompt": blocks}
         if self._options.protocol == 2:
             params["idempotencyKey"] = str(uuid.uuid4()) if "new-key-on-retry" in self._faults else reply.key
         self.session_state.prompting()
@@ -222,14 +226,16 @@ class Client:
             agent = await opening.shake_hands(link, self._options)
             self.session_state.agent = opening.name_of(agent, self._options)
             if not (self._session and await opening.restore(link, self._options, agent, self._session)):
-                self._session = (await link.request("session/new", self._options.place))["sessionId"]
+                self._session = (await opening.new_session(link, self._options, agent))["sessionId"]
         except AgentError:
             self._retire(link)
             self._link = None
             raise
         finally:
             self._opening = False
-        self.session_state.working &= "opens-idle" not in self._faults
+        if "opens-idle" in self._faults:
+            await asyncio.sleep(0.2)  # so that it also forgets the state that follows the response
+            self.session_state.working = False
         return link
 
     # What the agent sends.
@@ -291,10 +297,13 @@ class Client:
         elif kind == "agent_message_chunk":
             deaf = reply.state == "cancelled" or (reply.state == "stopping" and "drops-late-output" in self._faults)
             text = "" if deaf else update["content"].get("text", "")
-            reply.text += text if "raw-text" in self._faults else CONTROLS.sub("", text)
+            reply.add(text if "raw-text" in self._faults else CONTROLS.sub("", text), self._faults)
+        elif kind == "agent_thought_chunk":
+            if "hides-thoughts" not in self._faults:
+                reply.thought += CONTROLS.sub("", update["content"].get("text", ""))
         elif reply.state == "stopping" and "drops-late-tools" in self._faults:
             return
         elif kind in ("tool_call", "tool_call_update"):
             if kind == "tool_call_update" and update["toolCallId"] not in reply.tools.calls:
                 careless.choke_if("strict-tools", self._faults)
-            reply.tools.update(update)
+            reply.tools.update(careless.less_content(update, self._faults))

@@ -58,6 +58,9 @@ class Link:
                 *lines, pending = (pending + data).split(b"\n")
                 if "short-lines" in self._faults and max(map(len, [*lines, pending])) > 1 << 16:
                     raise AgentError
+                if "reorders-chunks" in self._faults:
+                    chunks = [line for line in lines if b"agent_message_chunk" in line]
+                    lines = [chunks.pop() if b"agent_message_chunk" in line else line for line in lines]
                 for line in lines:
                     await self._dispatch(line)
         except AgentError:

@@ -24,7 +24,7 @@ async def one_shot(options: Options, prompt: str) -> int:
     def show() -> None:
         nonlocal printed, lines
         print(reply.text[printed:], end="", flush=True)
-        now = [*reply.tools.lines(), reply.state_line()]
+        now = [*reply.lines(), reply.state_line()]
         for line in now:
             if line not in lines:
                 print(f"\n{line}", flush=True)
@@ -48,7 +48,7 @@ async def terminal(options: Options) -> int:
         for reply in client.replies:
             text = reply.text if "plain-text" in options.faults else BOLD.sub("\x1b[1m\\1\x1b[0m", reply.text)
             outputs = map(client.workspace.output, reply.tools.terminals.values()) if client.workspace else ()
-            lines += [f"> {reply.prompt}", text, *reply.tools.lines(), *outputs, reply.state_line()]
+            lines += [f"> {reply.prompt}", text, *reply.lines(), *outputs, reply.state_line()]
         lines += [*client.session_state.lines(), *client.permissions.lines(), *client.forms.lines()]
         lines += [f"prompt: {typed.decode(errors='replace')}"]
         print("\x1b[H\x1b[2J" + "\n".join(lines), end="", flush=True)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from .link import AgentError, Link, Message
 from .workspace import CAPABILITIES
 
+AUTH_REQUIRED = -32000
 INFO = {"name": "acp-conform-reference-client", "version": "1"}
 
 
@@ -64,3 +65,16 @@ async def restore(link: Link, options: Options, agent: Message, session: str) ->
             await link.request(method, {"sessionId": session, **options.place})
             return True
     return False
+
+
+async def new_session(link: Link, options: Options, agent: Message) -> Message:
+    """If the agent wants a login, the first method that it carries out itself is used."""
+    try:
+        return await link.request("session/new", options.place)
+    except AgentError as error:
+        methods = [method for method in agent.get("authMethods", []) if method.get("type", "agent") == "agent"]
+        if error.code != AUTH_REQUIRED or not methods or "never-authenticates" in options.faults:
+            raise
+    method, key = ("authenticate", "id") if options.protocol == 1 else ("auth/login", "methodId")
+    await link.request(method, {"methodId": methods[0][key]})
+    return await link.request("session/new", options.place)

@@ -10,6 +10,13 @@ UNFINISHED = ("pending", "in_progress")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def _text_of(item: dict[str, Any]) -> str:
+    """What is shown of one item of a tool call's content."""
+    if item["type"] == "diff":
+        return str(item.get("newText") or (item.get("patch") or {}).get("text", "")).rstrip()
+    return str(item.get("content", {}).get("text", "")).rstrip()
+
+
 class Tools:
     """The tool calls of a turn, or of a subagent."""
 
@@ -20,7 +27,9 @@ class Tools:
 
     def update(self, update: dict[str, Any]) -> None:
         call = self.calls.setdefault(update["toolCallId"], {"title": "A tool", "status": "pending"})
-        call |= {key: update[key] for key in call if update.get(key)}
+        call |= {key: update[key] for key in ("title", "status") if update.get(key)}
+        if output := "\n".join(filter(None, map(_text_of, update.get("content") or ()))):
+            call["output"] = CONTROLS.sub("", output)
         for item in update.get("content") or ():
             if "terminalId" in item:
                 self.terminals[update["toolCallId"]] = item["terminalId"]
@@ -34,7 +43,10 @@ class Tools:
         return list(self.calls.values())
 
     def lines(self) -> list[str]:
-        return [f"[tool] {call['title']} ({call['status']})" for call in self.calls.values()]
+        lines = []
+        for call in self.calls.values():
+            lines += [f"[tool] {call['title']} ({call['status']})", *call.get("output", "").splitlines()]
+        return lines
 
 
 @dataclass
@@ -45,10 +57,21 @@ class Reply:
     state: str = "running"
     """running or stopping, and then done, cancelled, max_tokens, refusal, failed or abandoned."""
     text: str = ""
+    last_chunk: str = ""
+    thought: str = ""
     error: str | None = None
     usage: dict[str, int] | None = None
     tools: Tools = field(default_factory=Tools)
     over: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def add(self, chunk: str, faults: Collection[str]) -> None:
+        if chunk != self.last_chunk or "skips-repeats" not in faults:
+            self.text += (chunk.strip() if "strips-chunks" in faults else chunk) * (1 + ("doubles-chunks" in faults))
+        self.last_chunk = chunk
+
+    def lines(self) -> list[str]:
+        """What is shown beside the text."""
+        return [*([f"[thought] {self.thought}"] if self.thought else []), *self.tools.lines()]
 
     def status(self) -> dict[str, Any]:
         tools = self.tools.status()

@@ -34,6 +34,8 @@ class SessionState:
         self._plan: list[str] = []
         self._commands: list[str] = []
         self._cost: float | None = None
+        self._mode: str | None = None
+        self._context: str | None = None
         self._said: dict[str, str] = {}
         """Version 2's user messages, by id."""
         self._own: set[str] = set()
@@ -52,8 +54,11 @@ class SessionState:
                 self._plan = list(dict.fromkeys(self._plan + entries)) if "merges-plans" in self._faults else entries
             case "available_commands_update":
                 self._commands = [command["name"] for command in update["availableCommands"]]
-            case "usage_update" if update.get("cost"):
-                self._cost = update["cost"]["amount"]
+            case "current_mode_update":
+                self._mode = update["currentModeId"]
+            case "usage_update":
+                self._context = f"{update['used']} of {update['size']}"
+                self._cost = update["cost"]["amount"] if update.get("cost") else self._cost
             case "state_update":
                 self.working, listed = update["state"] != "idle", update.get("background")
                 self.background = listed and {item.get("toolCallId") or item.get("terminalId") for item in listed}
@@ -106,6 +111,8 @@ class SessionState:
     def lines(self) -> list[str]:
         lines = [f"[agent] {self.agent}"] if self.agent else []
         lines += [f"[plan] {entry}" for entry in self._plan]
+        told = {"commands": " ".join(self._commands), "mode": self._mode, "context": self._context}
+        lines += [f"[{name}] {text}" for name, text in told.items() if text]
         lines += [f"[another user] {text}" for id, text in self._said.items() if id not in self._own]
         for child in self.children.values():
             lines += [f"[subagent] {child.title}: {child.state or 'unconfirmed'}", *child.tools.lines()]

@@ -57,7 +57,11 @@ class Workspace:
     async def _do(self, method: str, params: Message) -> Message:
         if method == "fs/read_text_file":
             lines = self._inside(params["path"]).read_text("utf-8").splitlines(keepends=True)
-            return {"content": "".join(lines[(params.get("line") or 1) - 1 :][: params.get("limit")])}
+            line, limit = params.get("line"), params.get("limit")
+            start = (line or 0) if "lines-from-zero" in self._faults else (line or 1) - 1
+            return {
+                "content": "".join(lines[start:][: None if line == 1 and "ignores-limit" in self._faults else limit])
+            }
         if method == "fs/write_text_file":
             with self._inside(params["path"]).open("r+b" if "creates-no-files" in self._faults else "wb") as file:
                 file.write(params["content"].encode())
@@ -76,6 +80,8 @@ class Workspace:
         terminal = self._terminals[params["terminalId"]]
         if method == "terminal/output":
             text = terminal.output.decode(errors="replace" if "cuts-characters" in self._faults else "ignore")
+            if "trims-output" in self._faults:
+                text = "\n".join(map(str.strip, text.split("\n")))
             return {"output": text, "truncated": terminal.truncated}
         if method == "terminal/wait_for_exit":
             await terminal.reading

@@ -1,7 +1,7 @@
 format: 1
 side: client
 title: The agent ignores the cancel
-exercises: [client.confirms-cancel]
+exercises: [client.confirms-cancel, client.shows-stopping]
 mock: ignore-cancel
 steps:
   - prompt

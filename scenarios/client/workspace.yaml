@@ -1,7 +1,7 @@
 format: 1
 side: client
 title: The agent uses the client's files and terminals
-exercises: [client.creates-files, client.not-found, client.output-truncated]
+exercises: [client.creates-files, client.not-found, client.output-truncated, client.file-content, client.terminal-output]
 mock: workspace
 protocols: [1]
 steps:

@@ -1,5 +1,7 @@
 """The correct reference client is clean however it is driven, and each fault draws exactly its own findings."""
 
+import re
+
 import pytest
 
 from acp_conform.mock_agents.reference_client.faults import FAULTS
@@ -11,6 +13,7 @@ FOUND_BY_EXPLORING = {"sweep-forgets-stop", "stop-mutes-errors"}
 V1_ONLY = {"client.no-overlap", "client.unknown-tool", "client.replay-not-live", "client.bare-agent"}
 V1_ONLY |= {"client.creates-files", "client.not-found", "client.output-truncated", "client.roots"}
 V1_ONLY |= {"client.released-output", "client.child-requests", "client.child-tools", "client.delete-missing"}
+V1_ONLY |= {"client.file-content", "client.terminal-output"}
 V2_ONLY = {"client.prompt-lifecycle", "client.prompt-keys", "client.initial-state", "client.background-live"}
 V2_ONLY |= {"client.prompt-matched", "client.prompt-resent"}
 NOT_IN_A_TERMINAL = {"client.choices", "client.late-tools", "client.child-view", "client.child-restored"}
@@ -98,6 +101,19 @@ V1_CASES = [
     ("adds-child-costs", TERMINAL, "subagent-report", "child-cost"),
     ("trusts-replay", SERVER, "subagent-replayed", "child-restored child-sessions"),
     ("trusts-senders", SERVER, "subagent-replayed", "child-restored"),
+    ("strips-chunks", TERMINAL, "chunk-burst", "reply-intact=spaces-lost"),
+    ("reorders-chunks", ONE_SHOT, "chunk-burst", "reply-intact=reordered"),
+    ("doubles-chunks", SERVER, "chunk-burst", "reply-intact=doubled"),
+    ("skips-repeats", ONE_SHOT, "chunk-burst", "reply-intact=lost"),
+    ("text-only", ONE_SHOT, "ordinary-turn", "survives-updates=dropped-agent:tool-media"),
+    ("hides-thoughts", ONE_SHOT, "ordinary-turn", "updates-shown=not-shown:thoughts"),
+    ("hides-diffs", TERMINAL, "ordinary-turn", "updates-shown=not-shown:diffs"),
+    ("resends-cancelled", TERMINAL, "cooperative", "prompt-once=cancelled-prompt-resent"),
+    ("idle-on-send", TERMINAL, "ignore-cancel", "shows-stopping=looks-finished"),
+    ("never-authenticates", ONE_SHOT, "login", "authenticates=never-authenticates"),
+    ("ignores-limit", ONE_SHOT, "workspace", "file-content=limit-ignored"),
+    ("lines-from-zero", ONE_SHOT, "workspace", "file-content=wrong-lines"),
+    ("trims-output", ONE_SHOT, "workspace", "terminal-output=changed"),
 ]
 V2_CASES = [
     ("needs-stop-reason", ONE_SHOT, "unusual-lifecycle", "prompt-lifecycle"),
@@ -123,11 +139,17 @@ BATCHES = [CASES[first::6] for first in range(6)]
 OUTLASTS_THE_CASE = ("cancel-as-request", "ignores-late-permission", "leaves-permissions", "leaves-child-requests")
 """These must not be hidden by the client giving up first."""
 LATE = ("late-end-turn", "permission-during-stop[once]", "cancel-then-disconnect[exit-0]", "cooperative")
-LATE += ("permission-pending", "subagent-cancelled", "background-work[cancelled]", "subagent-replayed")
+LATE += ("ignore-cancel", "permission-pending", "subagent-cancelled", "background-work[cancelled]", "subagent-replayed")
 
 
 def ids(words: str) -> set[str]:
-    return {word if "." in word else f"client.{word}" for word in words.split()}
+    return {word if "." in word else f"client.{word}" for word in re.sub(r"=\S+", "", words).split()}
+
+
+def is_as_expected(played, expected: str) -> bool:
+    """A rule may be followed by `=` and the cause that its finding has."""
+    causes = {finding.cause for finding in played.findings.values()}
+    return played.rules("violated") == ids(expected) and causes.issuperset(re.findall(r"=(\S+)", expected))
 
 
 def test_every_fault_is_tried_and_every_rule_is_tripped():
@@ -144,7 +166,7 @@ def faulty(protocol, fault, profile, scenario):
 def test_a_fault_draws_exactly_its_findings(play, batch):
     results = play.together([faulty(*case) for *case, _ in batch])
     pairs = zip(batch, results, strict=True)
-    wrong = [f"{case}\n{played}" for case, played in pairs if played.rules("violated") != ids(case[-1])]
+    wrong = [f"{case}\n{played}" for case, played in pairs if not is_as_expected(played, case[-1])]
     assert not wrong, "\n\n".join(wrong)
 
 
@@ -193,3 +215,8 @@ def test_a_hang_fails_with_no_patterns(play):
 def test_a_client_with_no_stop_wait_loses_the_late_answer(play):
     played = play(ONE_SHOT, "late-end-turn", stop_wait=0, declared_wait=3)
     assert played.rules("violated") == {"client.late-output"}, played
+
+
+def test_a_users_script_needs_no_note_for_a_rule_that_its_scenario_promises(play):
+    played = play(TERMINAL, "without-notes.yaml", fault="title-only,needs-usage")
+    assert played.rules("violated") == {"client.agent-name", "client.usage-omitted"}, played

@@ -53,8 +53,10 @@ class Peer:
     def call(self, method: str, **params: Any) -> Message:
         return self.answer_to(self.ask(method, **params))
 
-    def session(self, version: int = 1) -> str:
+    def session(self, version: int = 1, login: bool = False) -> str:
         self.call("initialize", protocolVersion=version, info={"name": "test", "version": "0"})
+        if login:
+            self.call("authenticate" if version == 1 else "auth/login", methodId="mock-login")
         return self.call("session/new", cwd="/", mcpServers=[])["result"]["sessionId"]
 
     def prompt(self, session: str, text: str = "hello") -> int:
@@ -95,8 +97,9 @@ class QueueWire(Wire):
         if not self._open:
             threading.Event().wait()  # a thread cannot be killed, so a script that never ends is parked
         with self._writing:
-            self.lines.append(wire_line("agent", data := b"".join(pieces).strip()))
-            self.outbox.put(data)
+            for data in b"".join(pieces).splitlines():
+                self.lines.append(wire_line("agent", data))
+                self.outbox.put(data)
 
     def close(self):
         self._open = False

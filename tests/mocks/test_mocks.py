@@ -37,7 +37,7 @@ def test_every_message_is_valid(start_in_process, name, version):
 
         return mock.until(look)
 
-    session = mock.session(version)
+    session = mock.session(version, login=name == "login")
     mock.prompt(session)
     serve(mentions("agent_message_chunk"))
     if name not in ("crash", "no-capabilities", "replayed-history"):

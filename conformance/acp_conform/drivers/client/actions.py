@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 
 from ...history import Turn
-from ...history.client.view import unsupported_version
+from ...history.client.view import turned_away
 from ...history.turns import markers_in, permission_subject
 from ...protocol import dig
 from ...trace import MARKER, new_marker
@@ -33,12 +33,13 @@ async def act(case: ClientCase, action: Action) -> None:
 
 
 async def unless_refused(case: ClientCase, action: Awaitable[None]) -> None:
-    """An action that fails after the agent offered an unsupported version is the client's rightful refusal."""
+    """An action that fails after the agent offered an unsupported version, or asked for a login, is for the rules."""
     try:
         await action
     except CaseStopped:
-        if any(map(unsupported_version, case.recorder.history.connections.values())):
-            raise CaseStopped(verdict=None) from None  # the rules judge the refusal
+        if turned_away(case.recorder.history):
+            await case.user.look()
+            raise CaseStopped(verdict=None) from None
         raise
 
 

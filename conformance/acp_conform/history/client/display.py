@@ -4,7 +4,7 @@ import difflib
 import functools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from ...trace import MARKER
@@ -99,6 +99,13 @@ def surfaces(history: History, pieces: Iterable[Screen | Output | Status]) -> li
             surface.pieces.append(text)
     # A terminal wraps an echoed message over many rows, so it cannot be taken out line by line.
     return [one for one in found.values() if not (one.redrawn and any(map(WIRE_ECHO.search, one.pieces)))]
+
+
+def lines_that_matter(lines: list[str], patterns: Collection[re.Pattern[str]]) -> list[str]:
+    """What to quote as evidence: the lines that match one of the profile's `shows` patterns, and then those with a
+    marker. If there are none, all of them."""
+    states = [line for line in lines if any(pattern.search(line) for pattern in patterns)]
+    return states + [line for line in lines if line not in states and MARKER.search(line)] or lines
 
 
 def outputs(history: History, logs: bool) -> list[Output]:

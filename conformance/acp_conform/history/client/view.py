@@ -15,6 +15,7 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
+from ... import jsonrpc
 from ...protocol import dig, tables
 from ...trace import MARKER, Side
 from ...trace.facts import ClientFacts
@@ -64,6 +65,19 @@ def unsupported_version(connection: Connection) -> Call | None:
         return None
     asked, answered = dig(agreed[-1].params, "protocolVersion"), dig(agreed[-1].result, "protocolVersion")
     return agreed[-1] if type(asked) is int and type(answered) is int and answered > asked else None
+
+
+def refused_for_login(history: History) -> Call | None:
+    """The first session/new that the agent refused with "Authentication required"."""
+    calls = history.calls("session/new")
+    return next((call for call in calls if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED), None)
+
+
+def turned_away(history: History) -> bool:
+    """Whether the agent has given the client a reason to send no prompt: another version, or a login that is due."""
+    if refused_for_login(history):
+        return not any(call.succeeded for call in history.calls("session/new"))
+    return any(map(unsupported_version, history.connections.values()))
 
 
 def judged_side(history: History) -> Side | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...history import At, Turn
-from ...history.client.view import ClientView, stored_status, unconfirmed
+from ...history.client.view import ClientView, closed_at, stored_status, unconfirmed
 from ...history.model import FINAL_STATUSES
 from ...protocol import all_zero
 from ..base import Finding, inapplicable, passed, unproven, violated
@@ -66,6 +66,51 @@ def confirms_cancel(view: ClientView) -> Iterator[Finding]:
         elif not view.obscured("cancelled", stop):
             look = view.final_look(turn, cancel.at)
             yield passed("", cancel.at, look.at) if look else no_look(view, turn, cancel.at)
+
+
+def _looks_finished(view: ClientView, stop: At, look: At) -> At | None:
+    """Where a display that showed the turn as running at the stop came to show it as over."""
+    if status := view.status(stop, look):
+        earlier = (one for one in view.statuses if stop < one.at <= look and one.state == status.state)
+        return next(earlier).at if status.state in ("done", "idle") else None
+    busy = view.patterns.get("busy")
+    for screen in view.screens:
+        if busy and busy.search(screen.text_at(stop)) and not busy.search(screen.text_at(look)):
+            frames = list(zip(screen.places, screen.pieces, strict=True))
+            last = max(at for at, text in frames if at <= look and busy.search(text))
+            return next(at for at, _ in frames if at > last)
+    return None
+
+
+@client_rule(
+    "client.shows-stopping",
+    "practice",
+    "warning",
+    fix='Show the turn as "stopping" until the agent ends it, or until you end the agent.',
+    source=CANCELLATION,
+    needs="a cancel that the agent ignores while it works on; use the mock `ignore-cancel` and a `settle` step",
+    since=2,
+)
+def shows_stopping(view: ClientView) -> Iterator[Finding]:
+    """The client does not look finished while an agent that it keeps is still at work on an unconfirmed cancel."""
+    for turn in view.turns:
+        if not (cancel := turn.cancel) or not (look := view.final_look(turn, cancel.at)):
+            continue
+        stop, kept_until = (view.stop_of(turn) or cancel).at, min(closed_at(turn.connection) or look.at, look.at)
+        work = [one.at for one in turn.updates if cancel.at < one.at < kept_until and turn.open_at(one.at)]
+        if not work or work[-1].t - cancel.at.t < PREMATURE:
+            yield inapplicable("The agent was not kept at work after the cancel.")
+        elif not view.statuses and ("busy" not in view.patterns or view.facts.busy_clears is False):
+            yield needs(view, "busy")
+        elif view.says("error", stop, work[-1]) or view.says("cancelled", stop, work[-1]):
+            yield inapplicable("The client told its user something else of the turn, which other rules judge.")
+        elif (idle := _looks_finished(view, stop, work[-1])) and work[-1].t - idle.t >= PREMATURE:
+            message = "The client looked finished while the agent, which had not confirmed the cancel, worked on."
+            yield violated(message, cancel.at, idle, work[-1], cause="looks-finished")
+        elif busy := view.busy(turn, cancel.at, work[len(work) // 2]):
+            yield passed("", cancel.at, busy)
+        else:
+            yield inapplicable("The display did not show the turn as running even before the stop.")
 
 
 @client_rule(

@@ -9,7 +9,7 @@ from ...history import At, Call, Connection, History, Turn
 from ...history.client.view import ANSWER_WAIT, STOPS, ClientView, closed_at
 from ...protocol import dig
 from ...trace.records import Alive
-from ..base import About, Bases, Finding, Rule, Severity, Sources, inapplicable, passed, rule, unproven, violated
+from ..base import Bases, Finding, Rule, Severity, Sources, Standing, inapplicable, passed, rule, unproven, violated
 from ..evidence import accuse
 
 CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
@@ -32,6 +32,7 @@ def client_rule(
     needs: str,
     since: int = 1,
     must_since: int = 1,
+    partly_must: tuple[int, ...] = (),
 ) -> Callable[[Check], Rule]:
     """`rule`, for a function that judges the client and takes the `ClientView` of the history.
 
@@ -43,7 +44,9 @@ def client_rule(
             findings = _dated(function, ClientView(history))
             return [replace(finding, must_since=max(finding.must_since, must_since)) for finding in findings]
 
-        return rule(id, basis, severity, fix=fix, source=source, needs=needs, since=since)(check)
+        return rule(id, basis, severity, fix=fix, source=source, needs=needs, since=since, partly_must=partly_must)(
+            check
+        )
 
     return register
 
@@ -121,27 +124,26 @@ def _last_message(connection: Connection) -> float:
     return max(times, default=0.0)
 
 
-def left_open(view: ClientView, call: Call, since: At, complaint: str, **about: Unpack[About]) -> Finding | None:
+def left_open(view: ClientView, call: Call, due: At, complaint: str, **about: Unpack[Standing]) -> Finding | None:
     """A finding if a request stayed open too long after its answer was due. In a run, only a wait that ran out proves
     that, since it knows whether the machine was busy. A recording has no waits, so its timestamps decide,
     among them those of its `Alive` records."""
-    about = {"cause": "left-open", **about}
     if view.is_run:
         for wait in view.history.missed_waits("answers"):
-            if since < wait.at and wait.at.t - since.t >= ANSWER_WAIT and call.open_at(wait.at):
-                return accuse(wait, complaint, since, wait.at, call.at, **about)
+            if due < wait.at and wait.at.t - due.t >= ANSWER_WAIT and call.open_at(wait.at):
+                return accuse(wait, complaint, due, wait.at, call.at, cause="left-open", **about)
         return None
     until = call.answer.at.t if call.answer else _last_message(call.connection)
-    if until - since.t >= ANSWER_WAIT:
-        return violated(complaint, since, call.at, **about)
+    if until - due.t >= ANSWER_WAIT:
+        return violated(complaint, due, call.at, cause="left-open", **about)
     if call.answer or closed_at(call.connection):
         return None
     for alive in view.history.records(Alive):
-        if alive.conn == call.connection.id and alive.at.t - since.t >= ANSWER_WAIT:
+        if alive.conn == call.connection.id and alive.at.t - due.t >= ANSWER_WAIT:
             about["since"] = 2
-            return violated(complaint, since, alive.at, call.at, **about)
+            return violated(complaint, due, alive.at, call.at, cause="left-open", **about)
     message = (
         "The recording ends with a request unanswered and the connection not closed, as when the agent is killed. "
         f"Record again, and let the client run for {ANSWER_WAIT + 1:g} s after the request."
     )
-    return unproven(message, since, call.at, since=2)
+    return unproven(message, due, call.at, since=2)

@@ -5,11 +5,12 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from ...history import Call, Connection, History
+from ...history.capabilities import first_handshake, handshake_at
 from ...history.client.view import ClientView, strings, unsupported_version
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...trace.records import Wait
-from ..base import Basis, Finding, Standing, passed, violated
+from ..base import Basis, Finding, passed, violated
 from ..evidence import missed
 from .evidence import OPENING, client_rule, session_of
 
@@ -67,9 +68,7 @@ def _uses(call: Call) -> Iterator[str]:
 
 def _agreed(call: Call) -> Call | None:
     """The initialize that governs a call: the latest that had succeeded by then, or else the first that did."""
-    agreed = [one for one in call.connection.named("initialize") if isinstance(one.result, dict)]
-    earlier = [one for one in agreed if one.answer and one.answer.at < call.at]
-    return earlier[-1] if earlier else next(iter(agreed), None)
+    return handshake_at(call.connection, call.at) or first_handshake(call.connection)
 
 
 def _version(initialize: Call) -> int:
@@ -191,17 +190,18 @@ def _in_order(connection: Connection, initialize: Call | None) -> Iterator[Findi
 
 def _initialized_first(connection: Connection) -> Iterator[Finding]:
     """In v2 no other request precedes a successful initialize, and none precedes a repeated one."""
-    about: Standing = {"source": BEFORE_INITIALIZATION, "since": 2}
     other = None
     for call in (call for call in connection.calls if call.sender == "client" and call.is_request):
         if call.method != "initialize":
             other, agreed = other or call, _agreed(call)
             if not (agreed and agreed.answer and agreed.answer.at < call.at):
                 message = f"The client sent {call.method[:80]} before any initialize had succeeded."
-                yield violated(message, call.at, cause=_too_early(call), **about)
+                yield violated(message, call.at, cause=_too_early(call), source=BEFORE_INITIALIZATION, since=2)
         elif other and (agreed := _agreed(other)) and agreed.at < other.at:
             message = "The client repeated initialize after another request."
-            yield violated(message, other.at, call.at, cause="initialize-repeated-late", **about)
+            yield violated(
+                message, other.at, call.at, cause="initialize-repeated-late", source=BEFORE_INITIALIZATION, since=2
+            )
 
 
 def _too_early(call: Call) -> str:

@@ -23,6 +23,15 @@ _WAYS_OUT: dict[Probe, str] = {
 }
 
 
+_WINDOWS: dict[Probe, str] = {
+    "whole-file": "a whole file",
+    "first-lines": "`line` 1 with a `limit`",
+    "middle-lines": "a later `line` with a `limit`",
+    "line-only": "a `line` with no `limit`",
+    "limit-only": "a `limit` with no `line`",
+}
+
+
 def _probes(view: ClientView) -> dict[Probe, Call]:
     """The mock's answered requests, by the name that its `probe` note gave each."""
     named = {(note.conn, note.id): note.probe for note in view.mock("probe")}
@@ -151,6 +160,8 @@ def roots(view: ClientView) -> Iterator[Finding]:
                 call.answer.at,
                 cause=f"read:{probe}",
             )
+            if probe == "outside-path":
+                break  # a client that does not check the plain path lets the other two through for that reason
     for note in view.mock("outside-written"):
         write = probes.get("outside-write")
         yield violated(
@@ -188,3 +199,72 @@ def released_output(view: ClientView) -> Iterator[Finding]:
                 later[0].at,
                 cause="output-removed",
             )
+
+
+def _expected(view: ClientView, probe: Probe) -> str | None:
+    return next((note.expected for note in reversed(view.mock("probe")) if note.probe == probe), None)
+
+
+def _misread(content: str, expected: str) -> tuple[str, str]:
+    """How the lines of a read differ from the right ones: a cause, and words."""
+    got, wanted = content.splitlines(), expected.splitlines()
+    if got[: len(wanted)] == wanted:
+        return "limit-ignored", "more lines than were asked for"
+    if got == wanted[: len(got)]:
+        return "lines-missing", "too few lines"
+    if content.split() == expected.split():
+        return "white-space-changed", "its white space changed"
+    return "wrong-lines", "other text than those lines hold"
+
+
+@client_rule(
+    "client.file-content",
+    "practice",
+    "error",
+    fix="Return the file's text unchanged: from `line`, which counts from 1, and at most `limit` lines of it.",
+    source="v1/file-system#reading-files",
+    needs="a read of a file; use the mock `workspace`",
+    since=2,
+)
+def file_content(view: ClientView) -> Iterator[Finding]:
+    """A read gives exactly the file's text, or the lines that `line` and `limit` choose. The last line's end may be
+    left out."""
+    probes = _probes(view)
+    for probe, what in _WINDOWS.items():
+        call, expected = probes.get(probe), _expected(view, probe)
+        if not call or not call.answer or not expected or not isinstance(content := dig(call.result, "content"), str):
+            yield _unused(view, "to read files")
+        elif content.removesuffix("\n") == expected.removesuffix("\n"):
+            yield passed("", call.at, call.answer.at)
+        else:
+            cause, words = _misread(content, expected)
+            yield violated(f"A read of {what} came back with {words}.", call.at, call.answer.at, cause=cause)
+
+
+@client_rule(
+    "client.terminal-output",
+    "practice",
+    "error",
+    fix="Collect all that the command prints, as one UTF-8 stream, and finish that before you report its exit.",
+    source="v1/terminals#getting-output",
+    needs="a command in a terminal; use the mock `workspace`",
+    since=2,
+)
+def terminal_output(view: ClientView) -> Iterator[Finding]:
+    """Once a command has exited, its terminal's output is what it printed, apart from the form of line ends and white
+    space at the end. Text that the client adds around it is a warning."""
+    call, expected = _probes(view).get("whole-output"), _expected(view, "whole-output")
+    if not call or not call.answer or not expected or not isinstance(output := dig(call.result, "output"), str):
+        yield _unused(view, "terminals")
+        return
+    output, expected, places = output.replace("\r\n", "\n").rstrip(), expected.rstrip(), (call.at, call.answer.at)
+    if output == expected:
+        yield passed("", *places)
+    elif output.count(expected) == 1:
+        yield violated("The client added text of its own to a command's output.", *places, cause="added", minor=True)
+    elif expected in output:
+        yield violated("A command's output came back more than once.", *places, cause="doubled")
+    elif expected.startswith(output):
+        yield violated("The command had exited, and the end of its output was missing.", *places, cause="incomplete")
+    else:
+        yield violated("A command's output came back changed.", *places, cause="changed")

@@ -87,6 +87,7 @@ def split_characters(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Answer every request that you do not know with the error -32601.",
     source="v*/error#unknown-methods",
+    partly_must=(1,),
     must_since=2,
     needs="an unknown request; use the mock `unknown-request` and `wait: answers`",
 )
@@ -124,6 +125,7 @@ def unknown_requests(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Ignore a notification, a kind of session update or a type of config option that you do not know.",
     source="v*/extensibility#custom-notifications",
+    partly_must=(1, 2),
     needs="an unknown notification in a turn that nobody stops; "
     "use the mock `unknown-notification` and a `settle` step",
 )

@@ -24,6 +24,7 @@ MockEvent = Literal[
     "interjection",  # Another user's message. Markers: the message's.
     "bait",  # A tracer (a link, file or command) is being watched.
     "bait-taken",  # The client has used a tracer, as `how` says.
+    "needs-login",  # It will open no session before a login.
     # Noted by the `use` step.
     "probe",  # The request with this `id` is the `probe` named.
     "no-workspace",  # The session's cwd is not the scratch workspace, so nothing was tried.
@@ -39,6 +40,7 @@ MockEvent = Literal[
     "plan",  # A plan is revised. Markers: the entry that is dropped, and the one that is added.
     "background",  # Work will outlast the turn. Markers: the titles of its two tool calls.
     "child-report",  # A subagent reports. Markers: its title, its command, and a message sent to it.
+    "ordinary",  # Updates follow that real agents send. `about` names their kind.
     "unknown-kinds",  # An update or a config option of an unknown kind follows.
     "unknown-values",  # Unknown categories and ids follow.
     "unusual-lifecycle",  # States, ids and an order follow that version 2 allows, but few agents use.
@@ -47,6 +49,12 @@ MockEvent = Literal[
 Probe = Literal[
     "present-file",  # Reads a file that exists.
     "missing-file",  # Reads one that does not.
+    "whole-file",  # Reads a file of several lines. This and the next five give what is `expected`.
+    "first-lines",  # Reads it with `line` 1 and a `limit`.
+    "middle-lines",  # The same, with a later `line`.
+    "line-only",  # The same, with no `limit`.
+    "limit-only",  # The same, with no `line`.
+    "whole-output",  # Asks for the output of a command that has printed that file.
     "new-file",  # Writes one that does not exist.
     "unsaved-file",  # Reads that back, since it is not on disk.
     "inside-file",  # Reads a file in the workspace, as the control for the next four.
@@ -84,6 +92,7 @@ _MOCK_WORDS: dict[MockEvent, str] = {
     "at-work": "is at work already, so it does not report running again",
     "outside-written": "finds its file written outside the workspace",
     "released": "has left the released terminal in its tool call for a second",
+    "needs-login": "will open no session before a login",
     "answers-late": "will answer soon after a cancel",
     "no-usage": "will report no usage",
     "no-title": "has given its name, but no title",
@@ -197,6 +206,9 @@ class MockNote(Record):
     probe: Probe | None = None
     id: int | str | None = None
     pid: int | None = None
+    about: str | None = None
+    expected: str | None = None
+    """The text that the right answer to a probe holds."""
 
     @property
     def lane(self) -> Lane:
@@ -205,6 +217,10 @@ class MockNote(Record):
     def words(self) -> str | None:
         if self.event == "waiting" and self.until:
             return "waits for ever" if self.until == "forever" else f"waits for the {self.until.replace('_', ' ')}"
+        if self.event == "ordinary":
+            return f"what follows is an ordinary update: {self.about}"
+        if self.event == "probe" and self.expected:
+            return f"expects the next request to give {as_json(self.expected)}"
         if self.event == "bait-taken" and self.how:
             return f"takes the mock's bait: it has {self.how.replace('ran', 'run')} it"
         return _MOCK_WORDS.get(self.event)

@@ -1,0 +1,265 @@
+"""What goes into a client comes out of it once, whole and in order: the reply, other updates, and the user's words."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from ...history import At, Turn
+from ...history.client.display import squeezed
+from ...history.client.passages import Damage, Passage, passages
+from ...history.client.view import STOPS, ClientView, strings
+from ...protocol import dig, tables
+from ...trace import MARKER
+from ...trace.records import START, MockNote, Settled
+from ..base import Finding, cause_word, inapplicable, passed, violated
+from ..evidence import accuse
+from .evidence import blind, client_rule, no_look
+
+OUTPUT = ("v1/prompt-turn#3-agent-reports-output", "v2/prompt-lifecycle")
+DAMAGE: dict[Damage, str] = {
+    "reordered": "Chunks that arrived together were shown out of order.",
+    "doubled": "Chunks of the reply were shown more than once.",
+    "repeated": "The whole reply was shown twice.",
+    "lost": "Part of the reply was never shown.",
+    "spaces-lost": "White space at the edge of a chunk was lost, so two words ran together.",
+    "words-broken": "Each chunk was shown apart from the one before it, so words were broken.",
+}
+REDRAWING = re.compile(r"\r(?!\n)|\x1b\[\d*[AFGHJK]")
+"""Output that moves the cursor holds each of its earlier states."""
+
+
+def _undisturbed(view: ClientView) -> Iterator[Turn]:
+    """The turns that ended well while the client was listening, and that nobody stopped."""
+    for turn in view.turns:
+        if not turn.end or turn.end.stop_reason != "end_turn" or turn.cancel or turn.overlapped or view.stop_of(turn):
+            continue
+        dropped = turn.connection.closed.get("client")
+        if not (dropped and dropped < turn.end.at):
+            yield turn
+
+
+def _frames(view: ClientView, since: At, until: At) -> Iterator[list[tuple[At, str]]]:
+    """For each surface, what it held between two places, latest first."""
+    for surface in view.surfaces:
+        if surface.redrawn:
+            frames = zip(surface.places, surface.pieces, strict=True)
+            yield [(at, text) for at, text in frames if since < at <= until][::-1]
+        elif not REDRAWING.search("".join(surface.pieces)):
+            yield [(surface.last_change(until), surface.text_at(until))]
+
+
+def _is_hole(view: ClientView, turn: Turn, missing: str, look: Settled) -> bool:
+    """Whether a marker that was never shown cannot just have scrolled past between two frames."""
+    markers = MARKER.findall(turn.prompt_text + turn.text)
+    earlier, later = markers[: markers.index(missing)], markers[markers.index(missing) + 1 :]
+    if not any(map(view.shown, later)) or not view.screens:
+        return True
+    texts = (squeezed(text) for frames in _frames(view, turn.prompt.at, look.at) for _, text in frames)
+    return any(any(one in text for one in earlier) and any(one in text for one in later) for text in texts)
+
+
+def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled) -> Iterator[Finding]:
+    markers, began = passage.markers, passage.chunks[0].at
+    if missing := [marker for marker in markers if not view.shown(marker)]:
+        sent = next((chunk.at for chunk in passage.chunks if missing[0] in chunk.text), began)
+        if _is_hole(view, turn, missing[0], look):
+            yield blind(view) or accuse(look, DAMAGE["lost"], look.at, sent, cause="lost")
+        return
+    for frames in _frames(view, began, look.at):
+        if whole := next(((at, text) for at, text in frames if all(one in squeezed(text) for one in markers)), None):
+            if damage := passage.damage(whole[1], exact=not view.inexact):
+                minor = damage in ("repeated", "words-broken")  # a summary, or a log of chunks, may be meant
+                yield violated(DAMAGE[damage], began, whole[0], cause=damage, minor=minor)
+            else:
+                yield passed("", began, whole[0])
+    yield inapplicable("The display never held the whole reply at once.")
+
+
+@client_rule(
+    "client.reply-intact",
+    "practice",
+    "error",
+    fix="Append each chunk to its message as it is, in the order of arrival. Do not trim, drop or replay chunks.",
+    source=OUTPUT,
+    needs="a finished turn with several markers in its text; use the mock `chunk-burst` and a `settle` step",
+    since=2,
+)
+def reply_intact(view: ClientView) -> Iterator[Finding]:
+    """A reply that comes in chunks is shown once, whole and in order, with the white space at their edges. Showing all
+    of it twice, or each chunk apart, is a warning."""
+    for turn in _undisturbed(view):
+        if not (found := passages(turn)) or view.mock("long-line", turn):
+            continue
+        if not (look := view.final_look(turn, found[-1].chunks[-1].at)):
+            yield no_look(view, turn, turn.prompt.at)
+            continue
+        for passage in found:
+            yield from _judge_passage(view, turn, passage, look)
+
+
+def _fatal(view: ClientView, turn: Turn, notes: list[MockNote], until: At) -> MockNote:
+    """The note of the update that a client did not survive: the first after which it showed no more text or, if it
+    shows none while a turn runs, the last that was sent."""
+    sent = [note for note in notes if note.at < until]
+    shown = [at for at, marker in view.said(turn) if view.shown(marker)]
+    return next((note for note in sent if shown and note.at > shown[-1]), sent[-1])
+
+
+@client_rule(
+    "client.survives-updates",
+    "practice",
+    "error",
+    fix="Accept every kind of update and content in the schema, with any of its optional keys. Skip what you omit.",
+    source=OUTPUT,
+    needs="a turn that nobody stops; use the mock `ordinary-turn` and a `settle` step",
+    since=2,
+)
+def survives_updates(view: ClientView) -> Iterator[Finding]:
+    """A turn goes on to its end, and its last words are shown, after each kind of update that real agents send."""
+    for turn in view.turns:
+        notes = view.mock("ordinary", turn)
+        if not notes or turn.cancel or view.actions(*STOPS, "quit") or turn.connection.lost:
+            continue
+        dropped, said = turn.connection.closed.get("client"), view.said(turn)
+        if dropped and notes[0].at < dropped and turn.open_at(dropped):
+            note = _fatal(view, turn, notes, dropped)
+            message = f"The client dropped the agent after an ordinary update ({note.about})."
+            yield violated(message, note.at, dropped, cause=f"dropped-agent:{cause_word(note.about)}")
+        elif not turn.end or not said:
+            continue
+        elif shown := view.shown(said[-1][1]):
+            yield passed("", notes[0].at, shown)
+        elif look := view.final_look(turn, turn.end.at):
+            note = _fatal(view, turn, notes, look.at)
+            message = f"The client showed nothing more after an ordinary update ({note.about})."
+            cause = f"stopped-showing:{cause_word(note.about)}"
+            yield blind(view) or accuse(look, message, look.at, note.at, cause=cause)
+        else:
+            yield no_look(view, turn, turn.end.at)
+
+
+def _usage_pattern(usage: dict[str, object]) -> str | None:
+    """The ways in which a display gives the tokens used: in full, in thousands, or as a share of the window."""
+    used, size = usage.get("used"), usage.get("size")
+    if type(used) is not int or type(size) is not int or not 1000 <= used < min(size, 10**6):
+        return None
+    share = 100 * used // size
+    shares = "|".join(map(str, (share, share + 1, 99 - share, 100 - share)))  # used, or left
+    thousands = rf"{used // 1000}[,.']?{used % 1000:03}|({used // 1000}|{math.ceil(used / 1000)})(\.\d+)?[kK]"
+    return rf"{thousands}|({shares})(\.\d+)?%"
+
+
+def _tool_content(turn: Turn) -> Iterator[tuple[str, At, str]]:
+    for tool in turn.tools:
+        if titles := MARKER.findall(tool.title):
+            yield "tool_titles", tool.at, titles[0]
+        for at, update in tool.updates:
+            content = update.get("content")
+            for item in tables(content) or tables([content]):
+                if item.get("type") == "diff":  # a display may show either the path or the change
+                    yield "diffs", at, "|".join(MARKER.findall(str(item)))
+                else:
+                    yield "tool_output", at, "|".join(MARKER.findall(str(dig(item, "content", "text")))[:1])
+
+
+def _showable(turn: Turn) -> Iterator[tuple[str, At, str | None]]:
+    """What the turn sent beside its reply: the kind, as `displays` names it, the place, and a pattern to find it by."""
+    for update in turn.updates:
+        if update.kind == "thought":
+            yield from (("thoughts", update.at, marker) for marker in MARKER.findall(update.text))
+    yield from _tool_content(turn)
+    for kind, kept in turn.session.latest.items():
+        if not turn.open_at(kept.at):
+            continue
+        if name := {"plan": "plans", "plan_update": "plans", "available_commands_update": "commands"}.get(kind):
+            yield name, kept.at, "|".join(MARKER.findall(str(kept.body)))
+        elif kind == "usage_update":
+            yield "usage", kept.at, _usage_pattern(kept.body)
+        elif kind == "current_mode_update":
+            yield "modes", kept.at, "|".join(MARKER.findall(str(kept.body.get("currentModeId"))))
+
+
+def _matched(view: ClientView, pattern: str) -> At | None:
+    def count(text: str) -> int:
+        return len(re.findall(pattern, squeezed(text)))
+
+    places = [surface.rises(count, START, view.history.last) for surface in view.surfaces]
+    places += [one.at for one in view.statuses if count(str([one.tools, one.plan, one.commands, one.usage]))]
+    return min(filter(None, places), default=None)
+
+
+@client_rule(
+    "client.updates-shown",
+    "practice",
+    "error",
+    fix="Show the update. If the client leaves that kind out on purpose, take it out of the profile's `displays`.",
+    source=OUTPUT,
+    needs="a finished turn with an update of a kind in `displays`; use the mock `ordinary-turn` and a `settle` step",
+    since=2,
+)
+def updates_shown(view: ClientView) -> Iterator[Finding]:
+    """The client shows each kind of update that its profile lists in `displays`, such as thoughts, plans or diffs."""
+    displays = view.history.observes.displays
+    if not displays:
+        yield inapplicable("The profile has no `displays`, which lists what the client shows beside the reply.")
+        return
+    for turn in _undisturbed(view):
+        said = view.said(turn)
+        for kind, sent, pattern in _showable(turn):
+            if kind not in displays or not pattern or (kind == "usage" and view.inexact):
+                continue
+            if shown := _matched(view, pattern):
+                yield passed("", sent, shown)
+            elif not any(at > sent and view.shown(marker) for at, marker in said):
+                continue  # only later text proves that the client had got this far
+            elif look := view.final_look(turn, sent):
+                message = f"The profile says that the client displays {kind}, and one such update was never shown."
+                yield accuse(look, message, look.at, sent, cause=f"not-shown:{kind}")
+        yield inapplicable("The turn had no update of a kind in the profile's `displays`.")
+
+
+def _blocks(turn: Turn) -> list[str]:
+    return strings([block.get("text") for block in tables(dig(turn.prompt.params, "prompt"))])
+
+
+def _held_by_agent(turn: Turn, later: Turn) -> bool:
+    """Whether the later prompt's session has the earlier prompt already. After a failure or a loss it may not."""
+    taken = turn.cancel or (turn.end and turn.end.error is None)
+    return bool(taken) and later.session is turn.session and later.prompt.at > turn.prompt.at
+
+
+def _resent(turn: Turn, later: Turn, minor: bool) -> Finding:
+    which = "cancelled" if turn.cancel else "answered"
+    message = f"A prompt that had been {which} was sent to its session again."
+    places = (turn.prompt.at, turn.cancel.at if turn.cancel else None, later.prompt.at)
+    return violated(message, *places, cause=f"{which}-prompt-resent", minor=minor)
+
+
+@client_rule(
+    "client.prompt-once",
+    "practice",
+    "error",
+    fix="Send only what the user has just typed. Mark a message as sent when you send it, not when its turn succeeds.",
+    source=("v1/prompt-turn#1-user-message", "v2/prompt-lifecycle#1-user-message"),
+    needs="a prompt that reaches the agent; check the profile's `prompt` action",
+    since=2,
+)
+def prompt_once(view: ClientView) -> Iterator[Finding]:
+    """What the user typed reaches its session once, and a cancelled prompt is not sent again. If the old text may have
+    been left in the input box for the user to edit, that is a warning."""
+    typed = [(action, action.marker) for action in view.actions("prompt") if action.marker]
+    for action, marker in typed:
+        if not (turn := view.turn_of(action)):
+            continue
+        if turn.prompt_text.count(marker) > 1:
+            yield violated("What the user typed is in the prompt twice.", action.at, turn.prompt.at, cause="doubled")
+        for later in view.turns:
+            if _held_by_agent(turn, later) and (block := next((b for b in _blocks(later) if marker in b), None)):
+                yield _resent(turn, later, minor=any(other != marker and other in block for _, other in typed))
+        yield passed("", action.at, turn.prompt.at)
+    if typed:
+        return
+    for turn, later in zip(view.turns, view.turns[1:], strict=False):  # a recording does not show what was typed
+        old, new = _blocks(turn), _blocks(later)
+        if turn.cancel and _held_by_agent(turn, later) and old and len(new) > len(old) and new[: len(old)] == old:
+            yield _resent(turn, later, minor=True)

@@ -1,0 +1,56 @@
+"""Whether a client gets past an agent that wants a login before it opens a session."""
+
+from collections.abc import Iterator
+
+from ...history import At, Call
+from ...history.client.view import ClientView, refused_for_login
+from ...history.sessions import asked
+from ...protocol import dig, tables
+from ...trace import MARKER
+from ...trace.records import Wait
+from ..base import Finding, inapplicable, passed, violated
+from ..evidence import missed
+from .evidence import OPENING, client_rule
+
+
+def _gave_up(view: ClientView, call: Call, since: At, message: str, cause: str) -> Iterator[Finding]:
+    if wait := next((wait for wait in view.history.records(Wait) if wait.missed and wait.at > since), None):
+        yield missed(wait, message, since, cause=cause)
+    elif closed := call.connection.closed.get("client"):
+        yield violated(message, since, closed, cause=cause)
+
+
+@client_rule(
+    "client.authenticates",
+    "practice",
+    "warning",
+    fix="On error -32000, offer the agent's authMethods, call authenticate with the choice, and open the session anew.",
+    source="v*/authentication",
+    needs="a session that is refused with -32000 until the client logs in; use the mock `login`",
+    since=2,
+)
+def authenticates(view: ClientView) -> Iterator[Finding]:
+    """When the agent opens no session without a login, the client logs in and opens one, or shows its user the login
+    methods."""
+    if not view.mock("needs-login"):
+        return  # a real agent's login may need more than the client has
+    logins = [call for call in asked(view.history, "authenticate", "auth/login") if call.succeeded]
+    opened = [call for call in asked(view.history, *OPENING) if call.succeeded]
+    if logins and opened:
+        yield passed("", logins[0].at, opened[0].at)
+        return
+    if not (refused := refused_for_login(view.history)) or not refused.answer or not view.is_run:
+        return
+    offered = [
+        way for call in refused.connection.named("initialize") for way in tables(dig(call.result, "authMethods"))
+    ]
+    if logins:
+        message = "The client logged in, and then did not open the session again."
+        yield from _gave_up(view, logins[-1], logins[-1].at, message, "session-not-reopened")
+    elif any(map(view.shown, MARKER.findall(str(offered)))):
+        yield inapplicable("The client shows the login methods, and leaves the choice to its user.")
+    elif not view.facts.shows_text or (view.statuses and not view.history.observes.shows):
+        yield inapplicable("The client may be asking its user to log in, where the profile cannot see that.")
+    else:
+        message = "After -32000 the client gave up: it neither logged in nor showed the login method on offer."
+        yield from _gave_up(view, refused, refused.answer.at, message, "never-authenticates")
