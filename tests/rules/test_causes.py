@@ -158,5 +158,10 @@ def test_a_promise_that_was_not_kept_gives_the_reason():
     assert "went away" in finding("session.cwd", [header, *opened(), GONE, END]).message
 
 
+def test_a_promise_that_a_failed_turn_broke_names_that_failure():
+    records = scripted(refusal("agent", -32603, 1), END, exercises=["tool.history"])
+    assert "Mend turn.completes first" in finding("tool.history", records).message
+
+
 def test_a_side_can_be_chosen():
     assert {entry.side for entry in judge(history_of([*opened(), prompt(MARKER)]), "client")} == {"client"}

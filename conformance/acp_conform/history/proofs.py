@@ -17,6 +17,7 @@ from ..protocol import dig
 from .model import At, Call, Exchange, History, Turn
 from .provider import unplayed_rounds
 from .services import failed_services, unaccepted_elicitations
+from .settings import strayed
 from .turns import permission_outcome
 
 WELL_PAST = 0.5
@@ -56,6 +57,7 @@ def interrupted(turn: Turn) -> bool:
         or any(turn.open_at(call.at) for call in deletions)
         or turn.overlapped
         or turn.refusable
+        or strayed(turn)
         or failed_services(turn)
         or unaccepted_elicitations(turn)
     )

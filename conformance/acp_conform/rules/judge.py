@@ -10,6 +10,9 @@ from ..trace import Side
 from ..trace.records import Limit, Skip, TraceEnd
 from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
 
+_BLOCKING = ("wire.response", "cancel.timely", "turn.completes", "error.recoverable")
+"""The rules whose failure means that a turn or request never took place, which leaves others nothing to judge."""
+
 
 class Judgement(NamedTuple):
     rule: Rule
@@ -30,10 +33,10 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
     retries_ended = _retries_ended(history)
     judgements = []
     for side in sides:
-        for rule in sorted(RULES.values(), key=lambda rule: rule.id):
-            if side not in rule.sides:
-                continue
-            findings = [_dated(finding, retries_ended) for finding in rule.check(history, side)]
+        rules = [RULES[id] for id in sorted(RULES) if side in RULES[id].sides]
+        found = {rule.id: [_dated(finding, retries_ended) for finding in rule.check(history, side)] for rule in rules}
+        for rule in rules:
+            findings = found[rule.id]
             if causes := _by_cause(findings):
                 judgements += [Judgement(rule, side, finding) for finding in causes]
                 continue
@@ -42,7 +45,7 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
             elif rule.id in promised:
                 # Where the scenario stopped short, a pass would be for something other than what it promised.
                 finding = stopped_short or _first(findings, "inconclusive", "passed", "not_applicable")
-                finding = finding or _unexercised(history, rule)
+                finding = finding or _unexercised(history, rule, found)
                 if finding.outcome == "passed":
                     finding = cut_short or finding
             else:
@@ -65,11 +68,15 @@ def _dated(finding: Finding, retries_ended: At | None) -> Finding:
     return finding
 
 
-def _unexercised(history: History, rule: Rule) -> Finding:
+def _unexercised(history: History, rule: Rule, found: dict[str, list[Finding]]) -> Finding:
     """For a rule that the scenario promised, and that yielded nothing."""
     lost = next((connection.lost for connection in history.connections.values() if connection.lost), None)
     if lost and history.header.side == "agent":
         return needs_model(history, "The agent went away before this could be judged. See its stderr for why.", lost)
+    for id in _BLOCKING:
+        if failure := _first(found.get(id, []), "violated"):
+            message = f"Nothing was judged, as the scenario could not go as planned. Mend {id} first: {failure.message}"
+            return replace(needs_model(history, message), evidence=failure.evidence)
     needs = rule.needs or "a scenario whose steps bring about what the rule is for; see `acp-conform explain`"
     return needs_model(history, f"Nothing was judged: this needs {needs}.")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...history import At, History, Turn
 from ...history.proofs import interrupted, was_refused
 from ...trace import MARKER
+from ...trace.records import Stalled
 from ..base import Finding, needs_model, passed, rule, violated
 from .helpers.turns import COMPLETION, NEVER_ENDED, follows_failure, judge_completion
 
@@ -64,6 +65,9 @@ def completes(history: History) -> Iterator[Finding]:
                 yield violated(message, turn.prompt.at, lost, cause="went-away", **(NEVER_ENDED | {"since": 2}))
         elif follows_failure(turn):
             continue
+        elif stall := next((record for record in history.records(Stalled) if turn.open_at(record.at)), None):
+            subject = "The client stopped reading until the pipe was full, and the turn"
+            yield from judge_completion(history, turn, subject, "slow-reader:", stall.at)
         elif disturbance := _disturbance_before(turn):
             word, what, at = disturbance
             yield from judge_completion(history, turn, f"After {what}, a later turn", f"after-{word}:", at)
