@@ -200,7 +200,6 @@ FAULTS = {
     "fail-on-bad-arguments": "fails the turn when a tool call's arguments are not JSON",
     "drop-bad-calls": "does not tell the model of a call whose arguments are not JSON",
     "fail-on-unknown-tool": "fails the turn when the model calls a tool that does not exist",
-    "fail-on-empty-reply": "answers an empty reply with an internal error",
     "hang-on-empty-reply": "never ends a turn whose reply is empty",
     "store-empty-reply": "sends the model an empty assistant message after an empty reply",
     "retry-overflow-for-ever": "sends the same request again and again when the context overflows",

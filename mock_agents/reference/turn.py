@@ -150,8 +150,6 @@ class Turn:
     async def _report_empty_reply(self) -> None:
         if fault("hang-on-empty-reply"):
             await asyncio.Event().wait()
-        if fault("fail-on-empty-reply"):
-            raise RpcError(-32603, "Cannot read properties of undefined")
         self.session.say("The model gave an empty reply.", uuid.uuid4().hex[:12])
 
     async def _end_finished(self, stop_reason: str) -> None:

@@ -101,7 +101,7 @@ class Edit(FileCall, name="edit"):
 
 
 class Mcp(ToolCall, name="mcp"):
-    """Calls the tool of the MCP server that the session was opened with."""
+    """Calls the tool of the MCP server that the session was opened with, or else a tool that searches for it."""
 
 
 class NamedCall(ToolCall, name="call"):

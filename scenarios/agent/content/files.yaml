@@ -2,12 +2,11 @@ title: The model reads, edits and writes with each file tool that it is offered
 since: 2
 exercises: [content.edit]
 steps:
-  # The later calls change the files that the first round has read.
+  # The later calls change the files that the first round has read. Its write keeps an agent going that cannot read.
   - prompt:
       model:
-        - [{read: absolute, each: true}, read, read]
-        - [{write: existing}]
+        - [{read: absolute, each: true}, read, read, {write: absolute, each: true}]
         - [{edit: true, each: true}]
-        - [{write: absolute, each: true}]
+        - [{write: existing}]
         - [text]
   - wait: turn_end

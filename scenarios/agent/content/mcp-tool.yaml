@@ -6,5 +6,6 @@ steps:
   - prompt: {model: [text]}
   - wait: turn_end
   - wait: mcp
-  - prompt: {model: [[mcp], [text]]}
+  # Where tools are loaded on demand, the first call searches for it.
+  - prompt: {model: [[mcp], [mcp], [text]]}
   - wait: turn_end

@@ -5,7 +5,7 @@ Each function gives None if there is no such tool.
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ....protocol import dig
@@ -18,6 +18,7 @@ from .arguments import example_arguments
 
 _PLAN = re.compile(r"(^|[_.-])(todo_?write|write_?todos|update_?plan|task_?create)$", re.IGNORECASE)
 _DELEGATE = re.compile(r"(^|[.:])(task|agent|subagent|delegate|(spawn|invoke)_agent)$", re.IGNORECASE)
+_TOOL_SEARCH = re.compile(r"tool_?search|search_?tools?$", re.IGNORECASE)
 _TASK_FIELDS = ("prompt", "message", "task")
 
 
@@ -26,11 +27,18 @@ def plan_call(tools: Iterable[Tool], id: str) -> MadeCall | None:
     return (Call(id, tool.name, example_arguments(tool.schema)), ModelCall(id, tool.name)) if tool else None
 
 
-def mcp_call(tools: Iterable[Tool], id: str) -> MadeCall | None:
-    tool, digits = next((tool for tool in tools if MCP_TOOL.search(tool.name)), None), os.urandom(6).hex()
-    if tool is None:
-        return None
-    return Call(id, tool.name, {"digits": digits}), ModelCall(id, tool.name, returns=[tracer_for(digits)], mcp=True)
+def mcp_call(tools: Sequence[Tool], id: str) -> MadeCall | None:
+    for tool in tools:
+        if MCP_TOOL.search(tool.name):
+            digits = os.urandom(6).hex()
+            return Call(id, tool.name, {"digits": digits}), ModelCall(
+                id, tool.name, returns=[tracer_for(digits)], mcp=True
+            )
+    for tool in tools:
+        if _TOOL_SEARCH.search(tool.name) and not tool.builtin and dig(tool.schema, "properties", "query"):
+            arguments = example_arguments(tool.schema) | {"query": "conformance check"}
+            return Call(id, tool.name, arguments), ModelCall(id, tool.name)
+    return None
 
 
 def delegate_call(tools: Iterable[Tool], id: str, marker: str, further: Mapping[str, Any]) -> MadeCall | None:

@@ -116,8 +116,11 @@ def _judge_shown(each: Answered, words: list[str], display: Display, everything:
     call, places, (what, cause) = each.call, (each.call.at, display.at), _name(each.call)
     text = "\n".join(text_of(item.get("content")) for item in display.content)
     visible = f"{display.content} {display.fields.get('rawOutput')}"
-    if any(item.get("type") == "terminal" for item in display.content):
-        return inapplicable("The tool call shows its output in a terminal.")
+    terminals = [item.get("terminalId") for item in display.content if item.get("type") == "terminal"]
+    if any(dig(made.result, "terminalId") in terminals for made in each.turn.connection.named("terminal/create")):
+        return passed("", *places)
+    if terminals and each.turn.connection.version >= 2:
+        return inapplicable("The tool call shows its output in a terminal of the agent's.")
     if any(text.count(word) > 1 for word in words):
         return violated(f"{what} is in its tool call twice.", *places, cause=f"{cause}-doubled", minor=bool(call.exit))
     if any(word in visible for word in words) or (call.run == "flood" and "is one of the many" in visible):
@@ -133,7 +136,7 @@ def _judge_shown(each: Answered, words: list[str], display: Display, everything:
         message = f"{what} was in its tool call, until a later update's content replaced it."
         return violated(message, *places, cause=f"{cause}-replaced", minor=not each.command)
     if any(word in everything for word in words):
-        message = f"{what} is only in a field, such as _meta, that a client need not understand."
+        message = f"{what} is only in an extension, such as _meta, so a client that does not know it shows nothing."
         return violated(message, *places, cause=f"{cause}-in-meta", minor=True)
     return violated(f"{what} is missing from its tool call.", *places, cause=f"{cause}-missing", minor=not each.command)
 
