@@ -170,6 +170,10 @@ class Choose(SessionStep, name="choose"):
     def needs(self) -> Sequence[Need]:
         return ("read_only_mode",) if self.setting == "read_only_mode" else ()
 
+    @property
+    def waives(self) -> Sequence[Need]:
+        return ("asks_permission",) if self.needs else ()  # the mode matters most where the agent never asks
+
 
 class Stall(AgentStep, name="stall"):
     """Reads nothing until the agent has filled the pipe (at most 5 s), and for that many seconds more."""
