@@ -20,9 +20,12 @@ async function prompt({ params: { sessionId, prompt }, client }) {
   session.messages.push({ role: "user", content: prompt.map((part) => part.text ?? part.uri).join("\n") });
   try {
     const { message, finish_reason } = await complete(session.messages, signal);
-    session.messages.push(message);
-    const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: message.content ?? "" } };
-    await client.notify("session/update", { sessionId, update });
+    if (message.content) session.messages.push(message);
+    const texts = { agent_thought_chunk: message.reasoning_content, agent_message_chunk: message.content };
+    for (const [sessionUpdate, text] of Object.entries(texts)) {
+      const update = { sessionUpdate, content: { type: "text", text } };
+      if (text) await client.notify("session/update", { sessionId, update });
+    }
     return { stopReason: stopReasons[finish_reason] ?? "end_turn" };
   } catch (error) {
     if (signal.aborted) return { stopReason: "cancelled" };

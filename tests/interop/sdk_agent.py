@@ -57,7 +57,8 @@ class Agent:
                         text += choice.delta.content
                         content = TextContentBlock(text=choice.delta.content)
                         await self.client.session_update(session_id, AgentMessageChunk(content=content))
-        messages.append({"role": "assistant", "content": text})
+        if text:
+            messages.append({"role": "assistant", "content": text})
         return STOP_REASONS.get(finish, "end_turn")
 
 
