@@ -22,9 +22,10 @@ Every rule for the judged side runs on every trace. `acp-conform explain RULE` a
 A rule that neither arose nor was promised by the scenario is left out; it never passes.
 
 A basis of `must` or `should` is the specification's word. `practice` is this project's own rule: v1, for example, does
-not oblige an agent to finalize tool calls on a cancel, and leaves usage open. `--spec-only` lets only `must` fail, and
-[acp-conform.toml](configuration.md) can set any rule to `error`, `warning` or `off`. [Coverage](coverage.md) goes the
-other way, from each requirement of the specification to its rule."""
+not oblige an agent to finalize tool calls on a cancel, and leaves usage open. Each finding has the basis of the sentence
+that it breaks, which may be weaker or stronger than the rule's. `--spec-only` fails on every `must` finding and on no
+other, and [acp-conform.toml](configuration.md) can set any rule to `error`, `warning` or `off`. [Coverage](coverage.md)
+goes the other way, from each requirement of the specification to its rule."""
 SECTIONS: dict[str, tuple[Side, ...]] = {
     "both sides": ("agent", "client"),
     "agents": ("agent",),
@@ -35,6 +36,10 @@ SECTIONS: dict[str, tuple[Side, ...]] = {
 def _row(rule: Rule) -> str:
     v1, v2 = rule.grounds(1), rule.grounds(2)
     basis = f"[{v1.basis}]({v1.url})" + (f"; {v2.basis} in v2" if v2.basis != v1.basis else "")
+    if rule.partly_must:
+        basis += "; in part must" + ("" if len(rule.partly_must) > 1 else f" in v{rule.partly_must[0]}")
+    if rule.unstable:
+        basis += "; unstable"
     return f"| `{rule.id}` | {basis} | {rule.severity} | {rule.holds} |"
 
 
