@@ -22,8 +22,8 @@ Every rule for the judged side runs on every trace. `acp-conform explain RULE` a
 A rule that neither arose nor was promised by the scenario is left out; it never passes.
 
 A basis of `must` or `should` is the specification's word. `practice` is this project's own rule: v1, for example, does
-not oblige an agent to finalize tool calls on a cancel, and leaves usage open. Each finding has the basis of the sentence
-that it breaks, which may be weaker or stronger than the rule's. `--spec-only` fails on every `must` finding and on no
+not oblige an agent to finalize tool calls on a cancel, and leaves usage open. Each finding has the basis of the
+sentence that it breaks, which may differ from the rule's. `--spec-only` fails on every `must` finding and on no
 other, and [acp-conform.toml](configuration.md) can set any rule to `error`, `warning` or `off`. [Coverage](coverage.md)
 goes the other way, from each requirement of the specification to its rule."""
 SECTIONS: dict[str, tuple[Side, ...]] = {
