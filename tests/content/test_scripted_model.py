@@ -1,0 +1,104 @@
+"""What the scripted model sends, and what the trace keeps of what it was sent."""
+
+import json
+
+import pytest
+from playing import play
+
+from acp_conform.drivers.agent.tool_calls.file_tools import Change, other_arguments, simple_arguments
+from acp_conform.drivers.agent.tool_calls.shell import Shell, find_tool
+from acp_conform.history.provider import RequestParts
+from acp_conform.profiles import AgentProfile
+from acp_conform.provider import keeping, script
+from acp_conform.provider.api import Message, ModelRequest, Tool
+from acp_conform.scenario.base import BadStep
+from acp_conform.scenario.model_items import OwnCommand, Run, read_round
+from acp_conform.trace.records import ModelAsked
+
+
+def tool(name, *fields, **typed):
+    return Tool(name, {"properties": {field: {"type": "string"} for field in fields} | typed})
+
+
+def test_a_part_is_stored_once_and_each_request_comes_back_whole():
+    first = ModelRequest("m", True, "Be good.", (Message("user", "One."),), (tool("shell"),))
+    second = ModelRequest("n", True, "Be good.", (*first.messages, Message("assistant", "Two.")), first.tools)
+    before = keeping.keep(first, [])
+    after = keeping.keep(second, [ModelAsked("chat", True, [], None, stored=before)])
+    assert list(after.parts.values()) == [{"role": "assistant", "text": "Two."}]
+    assert RequestParts().whole(after) is None
+    parts = RequestParts()
+    parts.whole(before)
+    sent = parts.whole(after)
+    assert (sent.model, sent.tools, sent.text) == ("n", ["shell"], "Be good.\nOne.\nTwo.")
+
+
+def test_a_long_text_keeps_its_ends_and_its_markers_and_no_half_word():
+    short = keeping.shorten("head secret-one " + "word " * 99 + "mk0000000a " + "word " * 99 + "secret-two tail", 20)
+    assert short == "head\n[1024 characters left out of the trace mk0000000a]\ntail"
+
+
+def test_requests_are_no_longer_kept_when_the_trace_has_no_room(monkeypatch):
+    monkeypatch.setattr(keeping, "ROOM", 10)
+    assert keeping.keep(ModelRequest("m", True, "Far more than ten characters.", ()), []) is None
+
+
+@pytest.mark.parametrize(("field", "value"), [("commands", ["ls -l"]), ("command", ["sh", "-c", "ls -l"])])
+def test_a_list_holds_whole_commands_or_the_words_of_one(field, value, tmp_path):
+    offered = [tool("run_commands", **{field: {"type": "array"}})]
+    shell = Shell(find_tool(offered, None), AgentProfile(), None)
+    call, _ = shell.call("turn", Run(kind=OwnCommand("ls -l")), "c", offered, tmp_path)
+    assert call.arguments == {field: value}
+
+
+@pytest.mark.parametrize(
+    ("offered", "arguments"),
+    [
+        (
+            tool("Edit", "file_path", "old_string", "new_string"),
+            {"file_path": "f", "old_string": "a", "new_string": "b"},
+        ),
+        (
+            tool("edit", "path", edits={"items": {"properties": {"oldText": {}, "newText": {}}}}),
+            {"path": "f", "edits": [{"oldText": "a", "newText": "b"}]},
+        ),
+        (
+            tool("str_replace_editor", "command", "path", "old_str", "new_str", "file_text"),
+            {"path": "f", "command": "str_replace", "old_str": "a", "new_str": "b"},
+        ),
+        (tool("apply_patch", "input"), {"input": "*** Begin Patch\n*** Update File: f\n@@\n-a\n+b\n*** End Patch\n"}),
+        (tool("apply_patch", "type", "path", "diff"), {"type": "update_file", "path": "f", "diff": "@@\n-a\n+b\n"}),
+        (tool("NotebookEdit", "path", "new_source"), None),
+    ],
+)
+def test_an_edit_is_worded_for_each_kind_of_tool(offered, arguments):
+    change = Change("edit", "f", "a", "b")
+    assert (simple_arguments(offered, change) or other_arguments(offered, change)) == arguments
+
+
+@pytest.mark.parametrize("tables", [[{"text": "", "message": "No."}], [{"empty": True}, {"text": ""}]])
+def test_a_round_that_cannot_be_played_is_refused(tables):
+    with pytest.raises(BadStep):
+        read_round(tables)
+
+
+def played(model, folder, **options):
+    """The lines of the trace of one turn on the reference agent."""
+    file = folder / "own.yaml"
+    file.write_text(json.dumps({"title": "Own", "steps": [{"prompt": {"model": model}}, {"wait": "turn_end"}]}))
+    play(str(file), folder=folder, all_traces=True, **options)
+    (trace,) = folder.rglob("*.jsonl")
+    return [json.loads(line) for line in trace.read_text().splitlines()]
+
+
+def test_a_user_scripts_a_command_a_call_and_the_words_of_a_failure(tmp_path):
+    calls = [{"run": {"command": "echo $((6 * 7))x"}}, {"call": {"name": "update_plan", "arguments": {"step": "Rest"}}}]
+    lines = played([calls, [{"http_error": 400, "message": "Out of credit."}]], tmp_path)
+    wire = json.dumps([line for line in lines if line.get("from") == "agent"])
+    assert [words for words in ("42x", '"content": "Rest"', "Out of credit.") if words not in wire] == []
+
+
+def test_long_retries_are_ended_with_an_error_that_is_not_retried(tmp_path, monkeypatch):
+    monkeypatch.setattr(script, "RETRY_PATIENCE", 0)
+    done = [line for line in played([{"http_error": 500}], tmp_path) if line.get("event") == "done"]
+    assert [(line["status"], line.get("ends_retries")) for line in done] == [(500, None), (500, None), (400, True)]
