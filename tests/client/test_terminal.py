@@ -3,7 +3,7 @@ import tty
 
 import pytest
 
-from acp_conform.drivers.client.terminal import ROWS, Terminal
+from acp_conform.drivers.client.displays.terminal import ROWS, Terminal
 
 
 @pytest.fixture

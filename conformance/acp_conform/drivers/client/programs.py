@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,8 +20,8 @@ from ..deadlines import run_delays
 from ..environment import Surroundings
 from ..process import Tree, read_some, spawn
 from ..recorder import Recorder
+from .displays.terminal import Terminal
 from .mock import Mock
-from .terminal import Terminal
 
 MAX_OUTPUT = 4 * 1024 * 1024
 """The most that is kept of one command's output, or of one status."""
@@ -32,6 +32,7 @@ STATES = ("idle", "running", "stopping", "done", "cancelled", "max_tokens", "ref
 STATUS_FIELDS: dict[str, Any] = {
     **dict.fromkeys(("text", "error"), (str, "text")),
     **dict.fromkeys(("tools", "plan", "commands", "children"), (list, "a list")),
+    "inexact": (bool, "true or false"),
     "usage": (object, "anything"),
     "cost": (int | float, "a number"),
 }
@@ -43,6 +44,8 @@ class Program:
     action: str
     tree: Tree
     terminal: Terminal | None
+    log: bool
+    """Whether its output is hidden from the user."""
     text: str = ""
     """Its screen now, or its output so far."""
     over: bool = False
@@ -62,16 +65,18 @@ class Programs:
         tasks: anyio.abc.TaskGroup,
     ) -> None:
         self.started: list[Program] = []
+        self.page_is_open: Callable[[], bool] = lambda: False
+        self._helpers: list[Tree] = []
         self._place, self._recorder, self._mock, self._stack, self._tasks = place, recorder, mock, stack, tasks
         defaults = {"TERM": "xterm-256color", "PYTHONUNBUFFERED": "1", "BROWSER": str(mock.browser)}
-        self._environment = place.environment(defaults)
+        self.environment = place.environment(defaults)
 
-    def _record(self, record: Record) -> None:
+    def record(self, record: Record) -> None:
         self._mock.read()
         self._recorder.add(replace(record, sender="client"))
 
     def run_delays(self) -> dict[str, float]:
-        return run_delays(*(program.tree for program in self.started if not program.emptied))
+        return run_delays(*self._helpers, *(program.tree for program in self.started if not program.emptied))
 
     def processes(self) -> list[psutil.Process]:
         found = []
@@ -84,9 +89,16 @@ class Programs:
     @property
     def gone(self) -> bool:
         """Whether nothing is left that could show or send anything."""
-        return all(program.over for program in self.started) and not self.processes()
+        over = bool(self.started) and all(program.over for program in self.started)
+        return over and not self.processes() and not self.page_is_open()
 
-    async def launch(self, argv: Sequence[str], action: str, pty: bool) -> Program:
+    async def launch_helper(self, argv: Sequence[str], environment: Mapping[str, str], **streams: Any) -> Tree:
+        """Start a program that shows the client, such as a browser, and is no part of it."""
+        starting = spawn(argv, environment, self._place.root, changed=self._recorder.wake, **streams)
+        self._helpers.append(tree := await self._stack.enter_async_context(starting))
+        return tree
+
+    async def launch(self, argv: Sequence[str], action: str, pty: bool, log: bool = False) -> Program:
         terminal = Terminal() if pty else None
         read: Callable[[], Awaitable[bytes]]
         if terminal:
@@ -98,15 +110,15 @@ class Programs:
             read = partial(read_some, source)
             self._stack.callback(os.close, source)
         number, cwd = len(self.started) + 1, self._place.target.cwd
-        self._record(ProcessStarted(action=action, command=number))
+        self.record(ProcessStarted(action=action, command=number))
         try:
             streams = {"stdout": sink, "stderr": sink} | ({"stdin": sink} if pty else {})
             tree = await self._stack.enter_async_context(
-                spawn(argv, self._environment, cwd, tty=pty, changed=self._recorder.wake, **streams)
+                spawn(argv, self.environment, cwd, tty=pty, changed=self._recorder.wake, **streams)
             )
         finally:
             os.close(sink)
-        program = Program(number, action, tree, terminal)
+        program = Program(number, action, tree, terminal, log)
         self.started.append(program)
         reading = anyio.CancelScope()
         self._stack.callback(reading.cancel)
@@ -125,7 +137,7 @@ class Programs:
                 if seen == reads:
                     break
             program.over = True
-            self._record(ProcessExited(program.tree.returncode, action=program.action, command=program.number))
+            self.record(ProcessExited(program.tree.returncode, action=program.action, command=program.number))
 
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         with scope:
@@ -140,34 +152,42 @@ class Programs:
     def _show(self, program: Program, text: str) -> None:
         if program.terminal:
             while program.terminal.copied:
-                self._record(Clipboard(program.terminal.copied.pop(), command=program.number))
+                self.record(Clipboard(program.terminal.copied.pop(), command=program.number))
             if text != program.text:
                 program.text = text
-                self._record(Screen(text, command=program.number))
+                self.record(Screen(text, command=program.number))
         elif len(program.text) > MAX_OUTPUT:
-            self._record(Limit(f"a command of the client wrote more than {MAX_OUTPUT // 2**20} MiB"))
+            self.record(Limit(f"a command of the client wrote more than {MAX_OUTPUT // 2**20} MiB"))
         elif text:
             program.text += text
-            self._record(Output(text, command=program.number, action=program.action))
+            self.record(Output(text, command=program.number, action=program.action, log=program.log or None))
 
-    async def ask_status(self, argv: Sequence[str], seconds: float) -> None:
-        """`asked` is the last line before the command began, so the status reflects no less than that."""
-        self._mock.read()
-        asked, root = len(self._recorder.lines), self._place.root
+    async def ask(self, argv: Sequence[str], seconds: float) -> tuple[int | None, bytes, bytes]:
+        """Run a command off the record. Gives its exit code (None if it took too long), its output and its errors."""
+        root = self._place.root
         with tempfile.TemporaryFile(dir=root) as output, tempfile.TemporaryFile(dir=root) as errors:
-            async with spawn(argv, self._environment, self._place.target.cwd, stdout=output, stderr=errors) as tree:
+            async with spawn(argv, self.environment, self._place.target.cwd, stdout=output, stderr=errors) as tree:
                 with anyio.move_on_after(seconds):
                     await tree.exited.wait()
             output.seek(0)
             errors.seek(0)
-            status = _status(tree.returncode, output.read(MAX_OUTPUT), errors.read(300))
-        self._record(replace(status, asked=asked))
+            return tree.returncode, output.read(MAX_OUTPUT), errors.read(300)
+
+    async def ask_status(self, argv: Sequence[str], seconds: float) -> None:
+        """`asked` is the last line before the command began, so the status reflects no less than that."""
+        self._mock.read()
+        asked = len(self._recorder.lines)
+        self.record(replace(_status(*await self.ask(argv, seconds)), asked=asked))
+
+
+def failure_of(code: int | None, errors: bytes) -> str:
+    failure = "did not finish" if code is None else f"exited with code {code}"
+    return f"{failure}: {errors.decode(errors='replace')}".strip().rstrip(":")
 
 
 def _status(code: int | None, output: bytes, errors: bytes) -> Status:
     if code != 0:
-        failure = "did not finish" if code is None else f"exited with code {code}"
-        return Status(problem=f"it {failure}: {errors.decode(errors='replace')}".strip().rstrip(":"))
+        return Status(problem=f"it {failure_of(code, errors)}")
     try:
         data = json.loads(output)
     except (ValueError, RecursionError):

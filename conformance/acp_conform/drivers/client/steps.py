@@ -12,6 +12,8 @@ from ..recorder import CaseStopped, Recorder
 from ..target import ClientTarget
 from .actions import act, unless_refused
 from .case import ClientCase
+from .displays import needs
+from .displays.opening import open_displays, placeholders
 from .mock import Mock
 from .programs import Programs
 from .user import User, waits_of
@@ -20,6 +22,9 @@ from .waits import settle, wait
 
 async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
     target = replace(target, profile=target.profile.completed())
+    if target.facts.shows_in_log:
+        target = replace(target, profile=target.profile.showing_logs())
+    needs.require(target.profile, target.environ)
     profile, protocol = target.profile, target.settings.protocol
     observes = Observed(
         shows=dict(profile.shows),
@@ -30,7 +35,7 @@ async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
         warm_up=target.facts,
     )
     recorder = Recorder(scenario, protocol, RunSettings(*waits_of(target), target.settings.timeout), observes)
-    with surround(target, protocol=str(protocol), agent="") as place:
+    with surround(target, protocol=str(protocol), agent="", **placeholders(target)) as place:
         mock = Mock(place, scenario, protocol, recorder)
         await mock.install()
         place.values["agent"] = str(mock.executable)
@@ -38,10 +43,13 @@ async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
         async with background() as tasks, contextlib.AsyncExitStack() as stack:
             programs = Programs(place, recorder, mock, stack, tasks)
             recorder.poll, recorder.run_delays = mock.poll, programs.run_delays
-            case = ClientCase(target, recorder, mock, programs, User(target, place, recorder, programs))
             try:
                 _check_needs(target, scenario)
-                await _perform(case, scenario)
+                displays = await open_displays(profile, place, programs, stack)
+                user = User(target, place, recorder, programs, displays)
+                if displays.watcher:
+                    tasks.start_soon(displays.watcher.watch)
+                await _perform(ClientCase(target, recorder, mock, programs, user), scenario)
             except CaseStopped as stop:
                 recorder.stopped(stop)
             mock.read()

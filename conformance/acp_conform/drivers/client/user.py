@@ -1,16 +1,22 @@
-"""Carries out a profile's actions: commands, keys and signals, and the waits between them."""
+"""Carries out a profile's actions: commands, keys, clicks and signals, and the waits between them."""
 
+import contextlib
 import re
 import signal
+import socket
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
+from ...errors import ConformError
 from ...history.client.display import ESCAPES
-from ...history.client.view import unsupported_version
+from ...history.client.view import turned_away
 from ...profiles.client import Entry, ProfileAction
 from ...trace.records import Awaited, Wait
 from ..environment import Surroundings
 from ..recorder import CaseStopped, Recorder
 from ..target import ClientTarget
+from .displays import DisplayError, needs
+from .displays.opening import Displays
 from .programs import Program, Programs
 
 SHOW_WAIT = 5.0
@@ -23,17 +29,25 @@ def waits_of(target: ClientTarget) -> tuple[float, float]:
     return stop_wait, profile.show_wait or min(SHOW_WAIT, settings.timeout)
 
 
+class EntryFailed(Exception):
+    """Its text completes a sentence about the entry."""
+
+
 class User:
-    def __init__(self, target: ClientTarget, place: Surroundings, recorder: Recorder, programs: Programs) -> None:
+    def __init__(
+        self, target: ClientTarget, place: Surroundings, recorder: Recorder, programs: Programs, displays: Displays
+    ) -> None:
         self._profile, self._settings = target.profile, target.settings
-        self._place, self._recorder, self._programs = place, recorder, programs
+        self._place, self._recorder, self._programs, self._displays = place, recorder, programs, displays
         self.stop_wait, self.show_wait = waits_of(target)
         self._front: list[Program] = []
         """The programs that a signal may be meant for."""
         self._prompt = ""
 
     async def look(self) -> None:
-        """Run the profile's status command, if it has one."""
+        """Read the display afresh, and run the profile's status command, if it has one."""
+        if self._displays.watcher:
+            await self._displays.watcher.look()
         if self._profile.status:
             argv = [self._place.expand(word) for word in self._profile.argv(self._profile.status)]
             await self._programs.ask_status(argv, self._settings.timeout)
@@ -42,71 +56,139 @@ class User:
         self._prompt = prompt or self._prompt
         entries, began = self._profile.actions[action], len(self._recorder.lines)
         logged = {program: len(program.text) for program in self._programs.started}
-        for index, entry in enumerate(entries):
-            if entry.run:
-                await self._run(action, entry, last=index == len(entries) - 1)
-            elif entry.type:
-                self._type(action, self._expand(entry.type))
-            elif entry.signal:
-                if running := [program for program in self._front if program.tree.returncode is None]:
-                    running[-1].tree.signal(signal.Signals[f"SIG{entry.signal}"])
-            elif entry.sleep:
-                await self._recorder.until(lambda: False, entry.sleep)
-            elif entry.wire:
-                await self._wire(action, entry.wire, began)
-            elif entry.shown:
-                await self._shown(action, self._expand(entry.shown), logged)
+        seconds = self._settings.startup_timeout if action == "start" else self._settings.timeout
+        for number, entry in enumerate(entries, 1):
+            try:
+                if entry.run:
+                    await self._run(action, entry, seconds, last=number == len(entries))
+                elif entry.signal:
+                    self._signal(entry.signal)
+                elif entry.sleep:
+                    await self._recorder.until(lambda: False, entry.sleep)
+                elif entry.wire:
+                    await self._wire(entry.wire, began, seconds)
+                elif entry.shown:
+                    await self._shown(self._expand(entry.shown), logged, seconds)
+                elif entry.open:
+                    await self._open(self._expand(entry.open), seconds)
+                elif entry.attach:
+                    await self._attach(self._expand(entry.attach), seconds)
+                else:
+                    await self._operate(entry, seconds)
+            except (EntryFailed, DisplayError) as error:
+                what = error if isinstance(error, EntryFailed) else f"failed: {error}"
+                reason = f"Entry {number} of the profile's `{action}`, {entry}, {what}"
+                raise CaseStopped("inconclusive", reason.removesuffix(".") + ".") from None
 
     def _expand(self, text: str) -> str:
         return self._place.expand(text, prompt=self._prompt)
 
-    async def _run(self, action: ProfileAction, entry: Entry, last: bool) -> None:
+    async def _run(self, action: ProfileAction, entry: Entry, seconds: float, last: bool) -> None:
         argv = [self._expand(word) for word in self._profile.argv(entry.run or ())]
-        program = await self._programs.launch(argv, action, pty=bool(entry.pty))
+        program = await self._programs.launch(argv, action, pty=bool(entry.pty), log=entry.is_log)
         if entry.pty or entry.background or (last and action != "start"):
             if action in ("start", "prompt"):
                 self._front.append(program)
             return
-        await self._await(action, f"{argv[0]} to exit", lambda: program.over)
+        await self._await("its command to exit", lambda: program.over, seconds)
         if code := program.tree.returncode:
-            raise CaseStopped("inconclusive", f"A command of the profile's `{action}` exited with code {code}.")
+            raise EntryFailed(f"exited with code {code}")
 
-    def _type(self, action: ProfileAction, keys: str) -> None:
-        terminals = [program.terminal for program in self._programs.started if program.terminal]
-        if not terminals:
-            raise CaseStopped("inconclusive", f"The profile's `{action}` types keys before any terminal is open.")
-        terminals[-1].type(keys)
+    def _signal(self, name: str) -> None:
+        if running := [program for program in self._front if program.tree.returncode is None]:
+            running[-1].tree.signal(signal.Signals[f"SIG{name}"])
 
-    async def _wire(self, action: ProfileAction, method: str, began: int) -> None:
+    async def _operate(self, entry: Entry, seconds: float) -> None:
+        """Use the keyboard or the mouse. The profile's own check has made sure that it has the display for this."""
+        page, window = self._displays.page, self._displays.window
+        keyboard = page or window
+        if entry.focus and window:
+            await window.focus(self._expand(entry.focus), seconds)
+        elif isinstance(entry.click, tuple) and window:
+            await window.click(*entry.click)
+        elif isinstance(entry.click, str) and page:
+            await page.click(self._expand(entry.click))
+        elif entry.fill and entry.into and page:
+            await page.fill(self._expand(entry.into), self._expand(entry.fill))
+        elif entry.press and keyboard:
+            await keyboard.press(entry.press)
+        elif entry.type and keyboard:
+            await keyboard.type(self._expand(entry.type))
+        elif entry.type:
+            terminals = [program.terminal for program in self._programs.started if program.terminal]
+            if not terminals:
+                raise EntryFailed("types keys before any terminal is open")
+            terminals[-1].type(self._expand(entry.type))
+
+    async def _open(self, url: str, seconds: float) -> None:
+        from .displays.page import chromium_command, debugging_url  # it needs an optional extra
+
+        page = self._displays.page
+        assert page
+        if not page.is_open:
+            folder, log = self._place.root / "chromium", self._place.root / "chromium.log"
+            argv = chromium_command(str(needs.chromium(self._place.target.environ)), folder)
+            with log.open("wb") as errors:
+                browser = await self._programs.launch_helper(argv, self._programs.environment, stderr=errors)
+            await self._recorder.until(lambda: debugging_url(folder) or browser.exited.is_set(), seconds)
+            if not (port := debugging_url(folder)):
+                raise ConformError(f"{argv[0]} did not start: {log.read_text('utf-8', 'replace')[-600:].strip()}")
+            await self._listening(url, seconds)
+            await page.attach(port, seconds)
+        await page.go_to(url, seconds)
+
+    async def _attach(self, url: str, seconds: float) -> None:
+        page = self._displays.page
+        assert page
+        await self._listening(url, seconds)
+        await page.attach(url, seconds)
+
+    async def _listening(self, url: str, seconds: float) -> None:
+        parts = urlsplit(url)
+        try:
+            address = (parts.hostname, parts.port or {"http": 80, "https": 443}[parts.scheme])
+        except ValueError as error:
+            raise EntryFailed(f"has a bad URL: {error}") from None
+
+        def accepts() -> bool:
+            with contextlib.suppress(OSError), socket.create_connection(address, timeout=1):
+                return True
+            return False
+
+        await self._await("anything to listen there", accepts, seconds)
+
+    async def _wire(self, method: str, began: int, seconds: float) -> None:
         def done() -> bool:
             calls = [call for call in self._recorder.history.calls(method) if call.at.line > began]
             return any(call.answer or not call.is_request for call in calls)
 
-        await self._await(action, method, done)
+        await self._await(method, done, seconds)
 
-    async def _shown(self, action: ProfileAction, pattern: str, logged: dict[Program, int]) -> None:
+    async def _shown(self, pattern: str, logged: dict[Program, int], seconds: float) -> None:
+        watcher = self._displays.watcher
+
         def done() -> bool:
-            texts = (p.text if p.terminal else p.text[logged.get(p, 0) :] for p in self._programs.started)
+            texts = [p.text if p.terminal else p.text[logged.get(p, 0) :] for p in self._programs.started]
+            texts += [watcher.text] if watcher and watcher.text else []
             return any(re.search(pattern, ESCAPES.sub("", text)) for text in texts)
 
-        written = pattern.replace(self._prompt or "{prompt}", "{prompt}")
-        await self._await(action, f"the client to show {written!r}", done)
+        if not await self.expect(done, "the profile", seconds):
+            if watcher:
+                await watcher.look()  # it says so if the display cannot be read at all
+            raise EntryFailed("waited in vain for the client to show that")
 
-    async def _await(self, action: ProfileAction, what: str, done: Callable[[], object]) -> None:
-        if not await self.expect(done, "the profile", self._settings.startup_timeout if action == "start" else None):
-            raise CaseStopped("inconclusive", f"The profile's `{action}` waited in vain for {what}.")
+    async def _await(self, what: str, done: Callable[[], object], seconds: float) -> None:
+        if not await self.expect(done, "the profile", seconds):
+            raise EntryFailed(f"waited in vain for {what}")
 
     async def expect(self, done: Callable[[], object], awaited: Awaited, seconds: float | None = None) -> bool:
-        """Wait for what a working client does. The wait is cut short if it exits or was offered another version."""
+        """Wait for what a working client does. The wait is cut short if it exits or the agent turns it away."""
         recorder, seconds = self._recorder, seconds or self._settings.timeout
-
-        def refusing() -> bool:
-            return any(map(unsupported_version, recorder.history.connections.values()))
 
         def over() -> object:
             return done() or self._programs.gone
 
-        if await recorder.until(lambda: over() or refusing(), seconds) and not over():
+        if await recorder.until(lambda: over() or turned_away(recorder.history), seconds) and not over():
             await recorder.until(over, seconds := self.show_wait)
         recorder.poll()
         if done():

@@ -9,13 +9,15 @@ from ... import scenario
 from ...errors import ConformError
 from ...history import History
 from ...history.capabilities import is_on
-from ...history.client.display import ESCAPES
+from ...history.client.display import WIRE_ECHO, outputs
 from ...history.client.view import ClientView
 from ...profiles import ClientProfile
 from ...protocol import dig
 from ...trace.facts import ClientFacts
-from ...trace.records import Limit, Output, ProcessExited, ProcessStarted, Screen, Status
+from ...trace.records import Limit, Skip, Status
+from ..recorder import Recorder
 from ..target import Target, WarmUp
+from .failed_control import explain, fate_of
 from .steps import play
 
 PLAIN, STOPPED = "client/plain", "client/cooperative"
@@ -24,56 +26,69 @@ PLAIN, STOPPED = "client/plain", "client/cooperative"
 async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
     profile = target.profile.completed()
     before = os.times()
-    plain = await _play(target, PLAIN)
+    control = await _play(target, PLAIN)
     cpu_seconds = sum(os.times()[:4]) - sum(before[:4])  # the harness's own share is drawing the client's screen
-    _require_testable(plain, profile, target.settings.protocol)
-    facts = _plain_facts(plain)
+    in_log = profile.may_show_in_log and _shows_only_in_log(control.history)
+    if in_log:
+        target = replace(target, profile=profile.showing_logs())
+        control = await _play(target, PLAIN)
+    plain = control.history
+    if reason := _why_untestable(plain, profile, target.settings.protocol):
+        raise ConformError(reason)
+    if not ClientView(plain).mock("started"):
+        raise ConformError(
+            f"the client never started the agent{fate_of(plain)}{explain(control, target)}\n"
+            "Its command or profile must hand it {agent}, the path of the agent's executable."
+        )
+    facts = replace(_plain_facts(plain), shows_in_log=in_log or None)
+    notices = list(_notices(facts, profile))
+    if not facts.can_prompt:
+        notices.append(f"The client started the agent, but sent it no prompt{fate_of(plain)}{explain(control, target)}")
+    elif plain.first(Skip):
+        notices.append(f"The control {PLAIN} did not finish.{explain(control, target)}")
+    elif not facts.shows_text:
+        notices.append(f"The agent's reply was not seen on the client's display.{explain(control, target)}")
     if facts.can_prompt and profile.cancel:
-        facts = _with_stop_facts(facts, await _play(target, STOPPED))
+        stopped = await _play(target, STOPPED)
+        facts = _with_stop_facts(facts, stopped.history)
+        if not facts.can_stop or stopped.history.first(Skip):
+            notices.append(f"The control {STOPPED} did not finish.{explain(stopped, target)}")
     hello = next(plain.calls("initialize"), None)
     if hello:
         offered = dig(hello.params, "clientCapabilities") or dig(hello.params, "capabilities")
         facts.offers = [*_offers(offered), *["subagents"] * (plain.protocol >= 2)]
     info = hello and (dig(hello.params, "clientInfo") or dig(hello.params, "info"))
     name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
-    return WarmUp(facts, name, version, tuple(_notices(facts, profile, plain)), cpu_seconds)
+    turn_worked = any(turn.end for turn in plain.turns)
+    return WarmUp(facts, name, version, tuple(notices), cpu_seconds, turn_worked=turn_worked)
 
 
-async def _play(target: Target[ClientProfile, object], id: str) -> History:
+async def _play(target: Target[ClientProfile, object], id: str) -> Recorder:
     [control] = scenario.load(scenario.built_in("client")[id], id)
-    return (await play(target.knowing(ClientFacts()), control)).history
+    return await play(target.knowing(ClientFacts()), control)
 
 
-def _require_testable(history: History, profile: ClientProfile, protocol: int) -> None:
+def _why_untestable(history: History, profile: ClientProfile, protocol: int) -> str | None:
     view = ClientView(history)
     if limit := history.first(Limit):
-        raise ConformError(f"the client cannot be tested: {limit.reason}")
-    if not view.mock("started"):
-        raise ConformError(
-            f"the client never started the agent{_why(history)}\n"
-            "Its command or profile must hand it {agent}, the path of the agent's executable."
-        )
+        return f"the client cannot be tested: {limit.reason}"
     for hello in history.calls("initialize"):
         asked = dig(hello.params, "protocolVersion")
         if type(asked) is int and asked < protocol:
-            raise ConformError(f"the client speaks protocol version {asked}, not {protocol}")
+            return f"the client speaks protocol version {asked}, not {protocol}"
         if type(asked) is int and asked > protocol and not history.turns:
-            raise ConformError(f"the client asks for protocol version {asked}, and stops at {protocol}; see --protocol")
+            return f"the client asks for protocol version {asked}, and stops at {protocol}; see --protocol"
     if profile.status and history.turns and not view.statuses and (attempts := history.records(Status)):
-        raise ConformError(f"the profile's status command does not work: {attempts[-1].problem}")
+        return f"the profile's status command does not work: {attempts[-1].problem}"
+    return None
 
 
-def _why(history: History) -> str:
-    """How the client's last command ended, and its last words."""
-    exits = [exit for exit in history.records(ProcessExited) if exit.sender == "client"]
-    if exits and len(exits) == len(history.records(ProcessStarted)):
-        fate = f": it exited with code {exits[-1].code}"
-    else:
-        fate = ": it was still running when the wait ran out (--startup-timeout)"
-    pieces = [each.text for each in history.records(Screen)[-1:]] or [each.text for each in history.records(Output)]
-    said = ESCAPES.sub("", "".join(filter(None, pieces)))
-    lines = [f"\n  {line[:200]}" for line in said.strip().splitlines()[-10:]]
-    return fate + (f". It showed:{''.join(lines)}" if lines else ".")
+def _shows_only_in_log(history: History) -> bool:
+    view = ClientView(history)
+    said = [marker for turn in history.turns for _, marker in view.said(turn)]
+    logs = "".join(output.text or "" for output in outputs(history, logs=True))
+    log = "\n".join(line for line in logs.split("\n") if not WIRE_ECHO.search(line))
+    return not any(map(view.shown, said)) and any(marker in log for marker in said)
 
 
 def _offers(capabilities: Any, depth: int = 3) -> Iterator[str]:
@@ -118,10 +133,10 @@ def _with_stop_facts(facts: ClientFacts, history: History) -> ClientFacts:
     )
 
 
-def _notices(facts: ClientFacts, profile: ClientProfile, plain: History) -> Iterator[str]:
-    if not facts.can_prompt:
-        yield f"The client started the agent, but sent it no prompt{_why(plain)}"
-    elif not profile.shows and not profile.status:
+def _notices(facts: ClientFacts, profile: ClientProfile) -> Iterator[str]:
+    if facts.shows_in_log:
+        yield "The reply was seen only in a background program's output. Say so with `visible = true` on its entry."
+    if facts.can_prompt and not profile.shows and not profile.status:
         yield "The client's state is not observed. A profile with [shows] patterns or a status command tests more."
     if facts.busy_clears is False:
         yield "shows.busy still matched after a finished turn, so it is not used."

@@ -1,0 +1,64 @@
+"""The displays that one case has, and which of them is read and takes the keys."""
+
+import contextlib
+import secrets
+import socket
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ....profiles import ClientProfile, built_in
+from ....profiles.displays import PageKeys
+from ...environment import Surroundings
+from ...target import ClientTarget
+from ..programs import Programs
+from . import Source
+from .command import ScreenCommand
+from .watcher import Watcher
+
+if TYPE_CHECKING:  # each needs an optional extra
+    from .page import Page
+    from .window import Window
+
+DISPLAY_NUMBERS = range(1000, 50_000)
+"""Far from those of a desktop, and so many that cases in parallel do not meet."""
+
+
+@dataclass
+class Displays:
+    page: "Page | None" = None
+    window: "Window | None" = None
+    watcher: Watcher | None = None
+
+
+def placeholders(target: ClientTarget) -> dict[str, str]:
+    """What `{port}`, `{profile_dir}` and `{display}` stand for in one case."""
+    name = target.settings.profile
+    folder = (target.cwd / built_in().get(name, name)).resolve().parent if name else target.cwd
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        values = {"port": str(free.getsockname()[1]), "profile_dir": str(folder)}
+    return values | ({"display": f":{secrets.choice(DISPLAY_NUMBERS)}"} if target.profile.window else {})
+
+
+async def open_displays(
+    profile: ClientProfile, place: Surroundings, programs: Programs, stack: contextlib.AsyncExitStack
+) -> Displays:
+    """They end when `stack` closes. A page's text is exact, so it is read rather than the window that holds it."""
+    displays, timeout = Displays(), place.target.settings.timeout
+    if profile.window:
+        from .window import Window
+
+        displays.window = Window(profile.window, place)
+        await displays.window.start(programs)
+        programs.environment |= displays.window.variables
+        programs.environment.pop("WAYLAND_DISPLAY", None)  # a toolkit would prefer the user's own desktop
+    if profile.has_page:
+        from . import page
+
+        displays.page = opened = await stack.enter_async_context(page.start(profile.page or PageKeys(), timeout))
+        programs.page_is_open = lambda: opened.is_open
+    source: Source | None = displays.page or displays.window
+    if profile.screen:
+        source = ScreenCommand([place.expand(word) for word in profile.argv(profile.screen)], programs, timeout)
+    if source:
+        displays.watcher = Watcher(source, programs)
+    return displays

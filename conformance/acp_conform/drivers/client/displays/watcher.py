@@ -1,0 +1,55 @@
+"""Records the frames of a display that has to be asked for them."""
+
+import base64
+import contextlib
+
+import anyio
+
+from ....trace.records import Screen
+from ...recorder import CaseStopped
+from ..programs import Programs
+from . import DisplayError, Source
+
+READ_EVERY = 0.3
+ATTEMPTS = 3
+"""A page cannot be read while it navigates."""
+MAX_SCREENSHOTS = 8 * 1024 * 1024
+"""After this many bytes of them, a trace's frames have only their text."""
+
+
+class Watcher:
+    def __init__(self, source: Source, programs: Programs) -> None:
+        self.text: str | None = None
+        self._source, self._programs = source, programs
+        self._reading = anyio.Lock()
+        self._room = MAX_SCREENSHOTS
+
+    async def watch(self) -> None:
+        while True:
+            await anyio.sleep(READ_EVERY)
+            with contextlib.suppress(DisplayError):  # `look` reports one that lasts
+                await self._read()
+
+    async def look(self) -> None:
+        """Bring the trace up to date. If that cannot be done the case ends, since an old frame would be judged."""
+        for _ in range(ATTEMPTS):
+            try:
+                return await self._read()
+            except DisplayError as error:
+                problem = error
+            await anyio.sleep(READ_EVERY)
+        if not self._programs.gone:
+            raise CaseStopped("inconclusive", f"The display could not be read: {problem}")
+        return None
+
+    async def _read(self) -> None:
+        async with self._reading:
+            if not (frame := await self._source.read()):
+                return
+            text = "\n".join(" ".join(line.split()) for line in frame.text.splitlines() if line.strip())
+            if text == self.text:
+                return
+            png = await self._source.screenshot() if self._room > 0 else None
+            self.text, self._room = text, self._room - len(png or b"")
+            encoded = base64.b64encode(png).decode() if png else None
+            self._programs.record(Screen(text, inexact=frame.inexact or None, png=encoded))

@@ -1,0 +1,1 @@
+"""The reference client as a web page."""
