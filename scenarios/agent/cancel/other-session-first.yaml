@@ -13,4 +13,5 @@ steps:
   - watch: 0.3
   - release: kept
   - wait: {for: turn_end, turn: kept}
+  - release: stopped
   - wait: {for: turn_end, turn: stopped}

@@ -9,12 +9,7 @@ CASES = [
     Case("model-change-loses-turn", "setting/around-cancel", IGNORED, stop_wait=STOP_WAIT),
     Case("fail-on-full-pipe", "wire/slow-reader", {"turn.completes"}),
     Case("drop-on-full-pipe", "wire/slow-reader", {"turn.completes"}),
-    Case(
-        "shared-cancel-flag",
-        "cancel/other-session-first",
-        {"stop.spurious-cancel", *IGNORED},
-        stop_wait=STOP_WAIT,
-    ),
+    Case("shared-cancel-flag", "cancel/other-session-first", {"stop.spurious-cancel"}),
     Case("go-on-after-dismissal", "permission/cancelled-alone", {"permission.respected"}),
     Case("cancelled-is-approval", "permission/cancelled-alone", {"permission.respected"}),
     Case("success-is-failed", "expectations.yaml", {"expect.met", "tool.truthful"}),
