@@ -41,9 +41,7 @@ class Target(Generic[P, F]):
         return cast("Target[P, _Learned]", replace(cast(Any, self), facts=facts))
 
     def after(self, warm_up: "WarmUp[_Learned]") -> "Target[P, _Learned]":
-        facts = warm_up.facts  # TRANSITIONAL: until the client's warm-up sets `turn_worked`
-        worked = warm_up.turn_worked or getattr(facts, "can_prompt", 0)
-        return replace(self.knowing(facts), warm_up_worked=bool(worked))
+        return replace(self.knowing(warm_up.facts), warm_up_worked=warm_up.turn_worked)
 
 
 AnyTarget = Target[Profile, object]
