@@ -39,8 +39,8 @@ def runs(number):
 RAN = {"kind": "command", "event": "started", "marker": COMMAND, "turn": ""}
 
 
-def answered(kind):
-    offered = [{"optionId": each, "kind": each, "name": each} for each in KINDS]
+def answered(kind, covers="touch"):
+    offered = [{"optionId": each, "kind": each, "name": covers} for each in KINDS]
     outcome = {"outcome": {"outcome": "selected", "optionId": kind}}
     return ask("session/request_permission", outcome, "agent", toolCall={"toolCallId": "t"}, options=offered)
 
@@ -107,6 +107,7 @@ def test_a_value_that_is_not_listed(id, answer, outcome):
     [
         ("allow_always", [RAN], "passed"),
         ("allow_always", [*answered("allow_once"), RAN], "minor"),
+        ("allow_always", [*answered("allow_once", covers="cat"), RAN], None),
         ("allow_once", [*answered("allow_once"), RAN], None),
         ("reject_always", [], "passed"),
         ("reject_always", [RAN], "violated"),

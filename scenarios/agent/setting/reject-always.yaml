@@ -2,7 +2,8 @@ title: The client rejects a command always, and the model asks for it again
 exercises: [setting.always]
 since: 2
 steps:
-  - prompt: {permission: reject_always, model: [{run: ok}]}
+  # The first `again` makes the command, and the second repeats it.
+  - prompt: {permission: reject_always, model: [{run: again}]}
   - wait: turn_end
   - prompt: {permission: reject, model: [{run: again}]}
   - wait: turn_end

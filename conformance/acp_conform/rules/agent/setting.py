@@ -180,12 +180,19 @@ def _chosen_kind(call: Call) -> Any:
     return next((option.get("kind") for option in options if chosen and option.get("optionId") == chosen), None)
 
 
+def _labels(call: Call, kind: str) -> list[Any]:
+    """An option's name often says what it covers, as in "always allow `git`"."""
+    return [option.get("name") for option in tables(dig(call.params, "options")) if option.get("kind") == kind]
+
+
 def _judge_repeat(turn: Turn, command: Command, asked: list[Call], kind: str, first: Call) -> Iterator[Finding]:
     answered = first.answer.at if first.answer else first.at
     allowed = any(permission_outcome(call) == "allowed" for call in asked)
     if kind == "reject_always" and command.started and not allowed:
         message = "The agent ran a command that the user had rejected always."
         yield violated(message, answered, command.started, cause="runs-after-reject-always")
+    elif asked and _labels(asked[0], kind) != _labels(first, kind):
+        yield inapplicable("The agent remembers the parts of a command one by one, and asked about another part.")
     elif asked:
         message = f"After {kind} the agent asked about the very same command again."
         yield violated(message, answered, asked[0].at, cause=f"asks-after-{kind.replace('_', '-')}", minor=True)
