@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
@@ -12,6 +13,7 @@ import pytest
 import support
 from acp_conform.history import fold
 from acp_conform.mock_agents.player.script import STEPS, built_in, load
+from acp_conform.rules.client.evidence import CROSSING
 from acp_conform.trace import io as trace_io
 from acp_conform.trace.records import MockEvent, MockNote, Probe
 from tracing import history_of
@@ -216,3 +218,28 @@ def test_a_users_script_may_note_any_event(start, tmp_path):
     mock.answer_to(mock.prompt(mock.session()))
     note = fold(trace_io.read(tmp_path / "trace.jsonl", print)).records(MockNote)[-1]
     assert (note.event, note.markers) == ("my-own", ["word"])
+
+
+@pytest.mark.slow
+def test_the_tour_gives_the_failures_of_a_client_that_follows_its_replies(start, conform, tmp_path):
+    """This client answers no permission request, and prompts again while its cancelled turn is open."""
+    mock = start("mock", "tour", "--trace", tmp_path / "tour.jsonl")
+    session, text = mock.session(), "hello"
+    for _ in range(5):
+        turn = mock.prompt(session, text)
+        reply = mock.until(mentions("send: "))["params"]["update"]["content"]["text"]
+        if "open permission" in reply:
+            mock.until(mentions("request_permission"))
+            time.sleep(CROSSING)
+        if "Press stop" in reply:
+            mock.cancel(session)
+        if "ignored stop" in reply:
+            mock.until(mentions("request_permission"))
+        else:
+            mock.answer_to(turn)
+        text = re.search(r"send: (\w+)", reply)[1]
+    mock.prompt(session, text)
+    mock.until(mentions("ends the tour"))
+    mock.cancel(session)
+    mock.process.wait()
+    assert conform("check", "tour.jsonl").rules("fail") >= {"client.no-overlap", "client.permission-cancelled"}

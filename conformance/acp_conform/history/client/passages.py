@@ -6,18 +6,17 @@ taken out, the display may hold more than was sent, and only two words that touc
 
 import itertools
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from ...trace import MARKER
-from ..model import Turn, Update
+from ..model import At, Turn, Update
 from .display import squeezed
 
 PROSE = re.compile(r"[A-Za-z0-9 .,:\n]*")
 """Text that no Markdown renderer changes."""
-BURST = 0.25
-"""Chunks that follow each other within this many seconds are one passage."""
 BROKEN_WORDS = 3
 """So many words are not all broken at a chunk's edge by the wrapping of lines."""
 
@@ -69,12 +68,12 @@ class Passage:
         return "words-broken" if len(words) >= BROKEN_WORDS and not any(word in shown for word in words) else None
 
 
-def passages(turn: Turn) -> list[Passage]:
-    """The turn's runs of prose that hold several markers, each of them once."""
+def passages(turn: Turn, breaks: list[At]) -> list[Passage]:
+    """The turn's runs of prose that hold several markers, each of them once. None spans one of the sorted `breaks`."""
     runs: list[list[Update]] = [[]]
     for update in turn.updates:
         prose = update.kind == "message" and turn.open_at(update.at) and PROSE.fullmatch(update.text)
-        if not prose or (runs[-1] and update.at.t - runs[-1][-1].at.t > BURST):
+        if not prose or (runs[-1] and bisect(breaks, runs[-1][-1].at) < bisect(breaks, update.at)):
             runs.append([])
         if prose:
             runs[-1].append(update)

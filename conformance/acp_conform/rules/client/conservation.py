@@ -87,8 +87,12 @@ def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled
 def reply_intact(view: ClientView) -> Iterator[Finding]:
     """A reply that comes in chunks is shown once, whole and in order, with the white space at their edges. Showing all
     of it twice, or each chunk apart, is a warning."""
+    if not view.surfaces and not view.is_run:
+        return
+    # If text stops after some other message or a note of the mock's, that is for the rule on that message to say.
+    breaks = sorted([*(call.at for call in view.history.calls()), *(one.at for one in view.history.records(MockNote))])
     for turn in _undisturbed(view):
-        if not (found := passages(turn)) or view.mock("long-line", turn):
+        if not (found := passages(turn, breaks)) or view.mock("long-line", turn):
             continue
         if not (look := view.final_look(turn, found[-1].chunks[-1].at)):
             yield no_look(view, turn, turn.prompt.at)
@@ -253,7 +257,7 @@ def prompt_once(view: ClientView) -> Iterator[Finding]:
             continue
         if turn.prompt_text.count(marker) > 1:
             yield violated("What the user typed is in the prompt twice.", action.at, turn.prompt.at, cause="doubled")
-        for later in view.turns:
+        for later in turn.session.turns:
             if _held_by_agent(turn, later) and (block := next((b for b in _blocks(later) if marker in b), None)):
                 yield _resent(turn, later, minor=any(other != marker and other in block for _, other in typed))
         yield passed("", action.at, turn.prompt.at)
