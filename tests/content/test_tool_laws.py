@@ -51,6 +51,14 @@ def test_what_the_model_gets(call, between, result, expected):
     assert said("content.result", turn(call, *between, result=result)) == expected
 
 
+@pytest.mark.parametrize(("other_id", "expected"), [("d", "wrong-call"), ("c", "passed")])
+def test_a_result_goes_with_its_own_call_unless_the_model_repeats_an_id(other_id, expected):
+    calls = [model("call", id="c", name="tool", **COMMAND), model("call", id=other_id, name="tool")]
+    results = user(results=[{"id": "c", "text": ERROR}, {"id": "d", "text": OUTPUT}])
+    rounds = [asks(PROMPTED), *calls, model("done", outcome="tool_calls"), STARTED, asks(results, request=2)]
+    assert said("content.result", [*begins(), *rounds]) == expected
+
+
 TERMINAL = {"type": "terminal", "terminalId": "t"}
 
 

@@ -27,11 +27,10 @@ class Answered(NamedTuple):
 
     @property
     def result(self) -> str | None:
-        """What the model got for it. None if the agent has renamed the call, or the model has used its id twice."""
-        found = [
-            result.text for message in self.sent.messages for result in message.results if result.id == self.call.id
-        ]
-        return found[0] if len(found) == 1 else None
+        """What the model got for it. None if the agent has renamed it, or may have since the model repeats its ids."""
+        ids = [id for turn in self.turn.session.turns for exchange in turn.exchanges for id in exchange.calls]
+        found = [each.text for message in self.sent.messages for each in message.results if each.id == self.call.id]
+        return found[0] if len(found) == 1 and len(set(ids)) == len(ids) else None
 
     @property
     def news(self) -> str:
