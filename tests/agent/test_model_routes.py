@@ -109,6 +109,7 @@ def test_init_leads_from_an_unreached_provider_to_a_run(conform, tmp_path):
     assert outcome.code == 3
     for words in ("not reached", "No model is configured.", "Starting with the key", "init --force --profile"):
         assert words in outcome.stdout
+    assert "command" not in tomllib.loads((tmp_path / "acp-conform.toml").read_text()), "it would beat the profile's"
     profile = tmp_path / "agent-profile.toml"
     profile.write_text(profile.read_text().replace("# MY_AGENT_BASE_URL", "MY_MODEL_URL"))
     assert conform("run", *PLAIN).code == 0

@@ -73,7 +73,8 @@ def init(force: bool, **_: object) -> int:
             found = session.warm_up
     except NotTestable as problem:
         saved = _save_trace(problem.trace, settings, mask)
-        raise ConformError(f"{problem}\n{saved}\n{_offer_profile(settings, profile, path)[1]}") from None
+        _, advice = _offer_profile(settings, profile, path)
+        raise ConformError(f"{problem}\n{saved}\n{advice}") from None
     assert isinstance(found, AgentWarmUp)
     for label, text in _findings(found, settings):
         console.say(one_line(mask.text(text)), f"{label + ':':<12}", "bold")
@@ -83,8 +84,7 @@ def init(force: bool, **_: object) -> int:
     unreached = found.facts.model == "unreached"
     advice = "Next, run `acp-conform run`."
     if unreached:
-        editable, advice = _offer_profile(settings, profile, path, force=True)
-        settings = replace(settings, profile=editable)
+        settings, advice = _offer_profile(settings, profile, path, force=True)
     files.write_atomic(path, "\n".join(_lines(settings)))
     console.say(mask.text(f"\nWrote {path}. {advice}"))
     return 3 if unreached else 0
@@ -96,20 +96,25 @@ def _save_trace(lines: Sequence[str], settings: Settings, mask: Masker) -> str:
     return f"Its trace is in {path}."
 
 
-def _offer_profile(settings: Settings, profile: Profile, config_file: Path, force: bool = False) -> tuple[str, str]:
-    """A profile file for the user to edit, and the words that say so. A file that exists is never replaced."""
+def _offer_profile(
+    settings: Settings, profile: Profile, config_file: Path, force: bool = False
+) -> tuple[Settings, str]:
+    """Settings that name a profile file for the user to edit, and the words that say so. No file is replaced."""
     built_in = profiles.built_in().get(settings.profile or "")
     file = Path(settings.profile) if settings.profile and not built_in else skeleton.FILE
-    advice = f"Edit {file}"
-    if not file.exists():
-        files.write_atomic(file, built_in.read_text(encoding="utf-8") if built_in else skeleton.text(profile.command))
-        advice = (
-            f"Fill in {file}, a new {f'copy of the profile {profile.name}' if built_in else 'profile with comments'}"
-        )
+    settings = replace(settings, profile=str(file))
+    if file.exists():
+        advice = f"Edit {file}"
+    elif built_in:
+        files.write_atomic(file, built_in.read_text(encoding="utf-8"))
+        advice = f"Edit {file}, a new copy of the profile {profile.name},"
+    else:
+        files.write_atomic(file, skeleton.text(profile.command))
+        settings = replace(settings, command=())  # it is in the profile now, where the user may add options to it
+        advice = f"Fill in the new profile {file}"
     again = ["acp-conform", "init", *(["--force"] if force or config_file.exists() else [])]
-    again += ["--config", str(config_file)] if config_file != config.CONFIG_FILE else []
-    again += options.repeat_arguments({**options.given(), "config": None, "profile": str(file)})
-    return str(file), f"{advice}, so that the agent uses the scripted provider. Then run:\n  {shlex.join(again)}"
+    again += options.repeat_arguments({**options.given(), "profile": settings.profile, "command": settings.command})
+    return settings, f"{advice} so that the agent uses the scripted provider. Then run:\n  {shlex.join(again)}"
 
 
 def _needing_shell(protocol: int) -> str:

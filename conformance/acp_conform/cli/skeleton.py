@@ -13,6 +13,8 @@ _TEXT = """\
 #   the key    any text, such as "dummy"
 #   the model  any name that the agent accepts
 # {provider_url}, {home} and {workspace} are filled in at each start.
+
+# Add the options that it needs, such as one that names the model or switches its shell tool on.
 command = COMMAND
 
 # If it wants `authenticate` before a session: the id of one of its methods.
