@@ -1,5 +1,6 @@
 """A small agent that gets its model's address in the way that its first argument names, and in no other."""
 
+import atexit
 import json
 import os
 import sys
@@ -20,6 +21,9 @@ if how == "cache":
         if not (cache / name).exists():
             (cache / name).mkdir()
             (cache / name / "program").write_text("unpacked once")
+    lock = cache / "unpacked" / f"lock.{os.getpid()}"
+    lock.touch()
+    atexit.register(lock.unlink)
 
 
 def send(**message):

@@ -93,8 +93,9 @@ async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
 
 
 async def _keep_caches(case: Case, before_session: caches.Listing) -> None:
-    """Node writes its compile cache only at a normal exit, so an agent that has opened one is let exit."""
-    if (node_cache := caches.node_cache(case.agent.place)) and node_cache.exists():
+    """An agent that has caches is let exit normally: only then does Node write its own, and are lock files removed."""
+    node_cache = caches.node_cache(case.agent.place)
+    if node_cache and (before_session or node_cache.exists()):
         case.process.close_stdin()
         await case.recorder.until(case.process.tree.exited.is_set, EXIT_WAIT)
     await case.agent.kill()
