@@ -12,6 +12,7 @@ url = os.environ.get("MY_MODEL_URL") if how in ("variable", "auth", "tools", "ca
 if how == "file":
     url = Path(os.environ["XDG_CONFIG_HOME"], "configured", "url").read_text().strip()
 authenticated = how != "auth"
+messages = []
 print(f"Starting with the key {os.environ.get('MY_KEY')}", file=sys.stderr, flush=True)
 cache = Path(os.environ["XDG_CACHE_HOME"])
 if how == "cache":
@@ -36,11 +37,12 @@ def reply_to(prompt):
         if len(Path(sys.argv[2]).read_text().splitlines()) > 1:
             (cache / "unpacked" / "later").write_text("state")
     tools = [{"type": "function", "function": {"name": name}} for name in ("fetch", "do_it") if how == "tools"]
-    messages = [{"role": "user", "content": prompt[0]["text"]}]
+    messages.append({"role": "user", "content": prompt[0]["text"]})
     body = json.dumps({"model": "m", "messages": messages, "tools": tools}).encode()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(f"{url}/chat/completions", body) as response:
-        return json.load(response)["choices"][0]["message"]["content"]
+        messages.append(json.load(response)["choices"][0]["message"])
+    return messages[-1]["content"]
 
 
 for line in sys.stdin:
