@@ -38,9 +38,7 @@ class Watcher:
             except DisplayError as error:
                 problem = error
             await anyio.sleep(READ_EVERY)
-        if not self._programs.gone:
-            raise CaseStopped("inconclusive", f"The display could not be read: {problem}")
-        return None
+        raise CaseStopped("inconclusive", f"The display could not be read: {problem}")
 
     async def _read(self) -> None:
         async with self._reading:
