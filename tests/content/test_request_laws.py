@@ -74,6 +74,8 @@ def test_a_loss_names_the_setting_that_was_changed_before_it():
     opening = ask("session/new", {"sessionId": "s", "models": {"availableModels": [{"modelId": "big"}]}})
     records = [*opening, *plain_turn(says(TEXT)), *ask("session/set_model", modelId="big"), *second_turn(AGAIN)]
     assert said("content.history", records) == "lost-after-model"
+    third = [ends("end_turn", 2), *begins("mk00000003", 3), asks(AGAIN, request=3, turn="mk00000003")]
+    assert said("content.history", [*records, *third]) == "lost-after-model"
 
 
 @pytest.mark.parametrize(

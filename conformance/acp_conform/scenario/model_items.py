@@ -56,7 +56,7 @@ class OwnCommand:
 class Run(ToolCall, name="run"):
     """Calls the shell tool with a command that succeeds, fails, runs until killed, tells its folder, reads its `stdin`,
     prints a `flood` of megabytes, or prints `bytes` that are not UTF-8. `background` leaves one running, if the tool
-    has a field for that. `again` repeats the last `ok` command to the letter. `{command: LINE}` runs your own."""
+    has a field for that. `again` repeats the last `ok` or `again` to the letter. `{command: LINE}` runs your own."""
 
     USUAL = "ok"
     kind: RunKind | OwnCommand = key(

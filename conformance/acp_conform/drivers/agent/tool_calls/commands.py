@@ -8,10 +8,12 @@ import os
 import shlex
 from pathlib import Path
 
-from ....trace.records import CommandKind, ModelCall
+from ....scenario.model_items import RunKind
+from ....trace.records import ModelCall
 from ....trace.requests import new_tracer
 
-COMMANDS: dict[CommandKind, str] = {
+COMMANDS: dict[RunKind, str] = {
+    "again": "touch {file}",  # one program, since an "always" may cover only one part of a line
     "ok": "touch {file} && cat {file}.txt",
     "fail": "touch {file} && sh {file}.txt",
     "long": "tail -f {file}",
@@ -25,9 +27,8 @@ EXIT_CODE = 37
 FLOOD_LINES = 30_000
 
 
-def prepare(record: ModelCall, file: Path, long_command: str | None) -> None:
-    """Make the files that a command of the record's kind needs, and note there its line and what it will print."""
-    kind = record.run or "ok"
+def prepare(kind: RunKind, record: ModelCall, file: Path, long_command: str | None) -> None:
+    """Make the files that a command of this kind needs, and note in `record` its line and what it will print."""
     first, last = new_tracer(), new_tracer()
     output, source = f"{first} begins the output,\n  and {last} ends it.\n", b""
     match kind:

@@ -101,7 +101,7 @@ class Shell:
         else:
             file = folder / new_marker()
             record = ModelCall(id, tool.name, run="ok" if kind == "again" else kind, marker=file.name)
-            prepare(record, file, self._profile.long_command)
+            prepare(kind, record, file, self._profile.long_command)
         command = str(record.command)
         if record.run == "ok":
             self._last_ok = record, file

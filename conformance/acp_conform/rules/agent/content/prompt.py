@@ -101,6 +101,7 @@ def conversation(history: History) -> Iterator[Finding]:
     session is left to `session.context`."""
     sessions: dict[str, list[Turn]] = {}
     prompts = Counter(marker for call in history.calls("session/prompt") for marker in MARKER.findall(str(call.params)))
+    lost: set[Turn] = set()
     for turn in history.turns:
         so_far = sessions.setdefault(turn.session.id, [])
         so_far.append(turn)
@@ -110,7 +111,7 @@ def conversation(history: History) -> Iterator[Finding]:
                 if problem := _repeated(once, exchange, sent):
                     yield problem
                 else:
-                    yield from _retained(history, so_far, exchange, sent)
+                    yield from _retained(history, so_far, exchange, sent, lost)
 
 
 def _repeated(turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Finding | None:
@@ -128,12 +129,17 @@ def _repeated(turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Findi
     return None
 
 
-def _retained(history: History, turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Iterator[Finding]:
+def _retained(
+    history: History, turns: list[Turn], exchange: Exchange, sent: SentRequest, lost: set[Turn]
+) -> Iterator[Finding]:
+    """A turn that is missing is added to `lost`, and not judged again: only the first request shows what lost it."""
     *before, turn = turns
     places = {found[0]: found.start() for found in reversed(list(MARKER.finditer(sent.text)))}
     in_messages = "\n".join(message.text for message in sent.messages)
     for earlier in before:
-        if not _is_finished(earlier) or earlier.session is not turn.session or _was_restored(earlier, turn):
+        if earlier in lost or earlier.session is not turn.session or _was_restored(earlier, turn):
+            continue
+        if not _is_finished(earlier):
             continue
         replies = [places[marker] for marker in earlier.exchanges[-1].texts if marker in places]
         evidence = earlier.prompt.at, exchange.at
@@ -144,9 +150,11 @@ def _retained(history: History, turns: list[Turn], exchange: Exchange, sent: Sen
                 yield violated("A model request holds the conversation out of order.", *evidence, cause="order")
             else:
                 yield passed("", *evidence)
-        elif SIDE_TEXT in in_messages or _may_have_compacted(history, earlier, exchange):
+            continue
+        lost.add(earlier)
+        if SIDE_TEXT in in_messages or _may_have_compacted(history, earlier, exchange):
             yield inapplicable("The agent may have compacted the conversation.")
-        elif choices := choices_between(earlier, turn):
+        elif choices := choices_between(before[-1], turn):
             message = f"After a change of {choices[-1].kind}, the model no longer got an earlier turn."
             yield violated(message, *evidence, cause=f"lost-after-{choices[-1].kind}")
         elif earlier.marker in places:

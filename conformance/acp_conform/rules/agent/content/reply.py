@@ -142,7 +142,8 @@ def _damaged(turn: Turn, passages: list[_Passage], shown: _Shown) -> Finding | N
 def _missing(turn: Turn, passage: _Passage, shown: _Shown) -> Finding | None:
     assert turn.end
     markers = MARKER.findall(passage.text)
-    in_order = [marker for marker in MARKER.findall(turn.text) if marker in set(markers)] == markers
+    own = set(markers)
+    in_order = [marker for marker in MARKER.findall(turn.text) if marker in own] == markers
     if (passage.exchange.outcome == "stop" and not in_order) or turn.end.stop_reason == "cancelled":
         return None
     if find(passage.text, shown.text):

@@ -25,8 +25,6 @@ def _name(call: ModelCall) -> tuple[str, str]:
     """What the call returns, in words and as part of a cause."""
     if call.mcp:
         return "An MCP tool's result", "mcp-result"
-    if call.run == "bytes":
-        return "The output of a command that printed bytes which are not UTF-8", "non-utf8-output"
     return ("A file's text", "file-text") if call.file else ("A command's output", "output")
 
 
@@ -73,6 +71,9 @@ def _judge_result(each: Answered, words: list[str]) -> Finding:
         missing = [] if own.strip() else missing
     if missing and call.run == "bytes" and "binary" in own.lower():
         return inapplicable("The agent tells the model that the output is binary.")
+    if missing and call.run == "bytes":
+        message = "The output of a command that printed bytes which are not UTF-8 did not reach the model whole."
+        return violated(message, *places, cause="non-utf8-output-lost")
     if missing and call.mcp and "no digits were given" in own:
         return violated("The MCP tool was called without the model's arguments.", *places, cause="mcp-arguments-lost")
     if missing:
