@@ -208,5 +208,5 @@ def _judge_thought(turn: Turn, passage: _Passage, shown: _Shown, times: int) -> 
     later = (e.request.sent for other in turn.session.turns for e in other.exchanges if e.request.sent)
     if not shown.text and any(passage.text in message.reasoning for sent in later for message in sent.messages):
         message = "The agent gives the model's reasoning back to the model, but never shows it to the client."
-        return violated(message, passage.at, turn.end and turn.end.at, cause="hidden", minor=True)
+        return violated(message, passage.at, turn.end.at if turn.end else None, cause="hidden", minor=True)
     return inapplicable("The agent does not show the model's reasoning.")
