@@ -76,6 +76,37 @@ def test_no_network_leaves_only_loopback(tmp_path, wrapper, user):
     assert seen["network"] != os.readlink("/proc/self/ns/net")
 
 
+PLUGIN_SUITE = """
+import json, os, pathlib, pytest
+
+def cut_off():
+    seen = json.loads(pathlib.Path("seen.json").read_text())
+    return seen["interfaces"] == ["lo"] and seen["network"] != os.readlink("/proc/thread-self/ns/net")
+
+@pytest.mark.acp(scenario=["agent/turn/plain"])
+def test_scenario(acp_subject, acp_scenario):
+    assert cut_off(), "in the warm-up"
+    acp_subject.run(acp_scenario)
+    assert cut_off()
+
+def test_steps(acp_agent):
+    acp_agent.prompt(["text"])
+    acp_agent.end_of_turn()
+    assert cut_off()
+"""
+
+
+@namespaces
+@pytest.mark.slow
+def test_the_plugin_takes_no_network_from_what_init_wrote(conform, tmp_path):
+    (tmp_path / "agent.py").write_text(TELLS_WHAT_IT_SEES)
+    (tmp_path / "test_mine.py").write_text(PLUGIN_SUITE)
+    assert conform("init", "--no-network", "--", sys.executable, "agent.py").code == 0
+    command = [*PRIVILEGED, sys.executable, "-m", "pytest", "-q"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "2 passed" in done.stdout, done.stdout
+
+
 @namespaces
 def test_no_network_is_refused_where_there_are_no_namespaces(tmp_path):
     limit = 'echo 0 > /proc/sys/user/max_net_namespaces && exec "$@"'  # of the test's own user namespace

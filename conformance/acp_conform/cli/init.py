@@ -49,7 +49,7 @@ _ALWAYS_SHOWN = ("stop_wait", "error_style")
 @click.command(cls=options.SubjectCommand)
 @options.subject_options
 @click.option("--force", is_flag=True, help=f"Replace {config.CONFIG_FILE} if there is one.")
-def init(force: bool, **_: object) -> int:
+def init(force: bool, **_options: object) -> int:
     """Start an agent, report what it does, and write acp-conform.toml.
 
     \b

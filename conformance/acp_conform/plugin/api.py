@@ -50,7 +50,7 @@ class Subject:
 
     def run(self, chosen: Scenario) -> Mapping[str, str]:
         """Play a scenario, and return each rule's worst verdict. What would make `run` exit 1 or 3 fails the test."""
-        with failing_plainly(), worker(self._target) as current:
+        with failing_plainly(), worker(self._target, no_network=self._target.settings.no_network) as current:
             result = current.play(chosen).result
         return _enforce(result, self._target)
 
@@ -60,7 +60,10 @@ class Subject:
             if self._target.profile.side != "agent":
                 raise ConformError("the acp_agent fixture drives an agent, but the subject is a client")
         target = cast(AgentTarget, self._target)
-        with event_loop() as loop, loop.wrap_async_context_manager(agent.start(target)) as subject:
+        with (
+            event_loop(target.settings.no_network) as loop,
+            loop.wrap_async_context_manager(agent.start(target)) as subject,
+        ):
             yield AgentCase(name, target, loop, subject)
 
 

@@ -30,8 +30,6 @@ def _settings(options: Mapping[str, Any], root: Path) -> config.Settings:
     given = config.parse(Path("pytest.mark.acp"), plain)
     path = root / config.CONFIG_FILE
     settings = config.load(given, path if path.exists() else None)
-    if settings.no_network:
-        raise ConformError("no-network would cut off your whole test run; start pytest without a network instead")
     # Paths are from pytest's root folder, wherever pytest was started.
     profile = settings.profile
     if profile and profile not in profiles.built_in() and (root / profile).is_file():
@@ -60,7 +58,7 @@ def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> AnyTa
         try:
             settings = _settings(options, pytest_config.rootpath)
             target = Target(profiles.for_run(settings), settings, None, cwd=pytest_config.rootpath)
-            with event_loop() as loop:
+            with event_loop(settings.no_network) as loop:
                 known[key] = target.after(loop.call(driver_for(target.profile.side).warm_up, target))
         except ConformError as error:
             known[key] = error

@@ -33,6 +33,17 @@ def leave_network() -> None:
         ) from None
 
 
+def leave_network_in_thread() -> None:
+    """For the pytest plugin, whose process is not ours. One thread of several cannot make a user namespace."""
+    try:
+        leave_network()
+    except ConformError:
+        raise ConformError(
+            "inside pytest, no-network needs root on Linux, or a container that has no network. Start pytest so, or "
+            "with `unshare --map-root-user`; or give the subject the network with @pytest.mark.acp(no_network=False)"
+        ) from None
+
+
 def _unshare() -> None:
     libc = ctypes.CDLL(None, use_errno=True)
     if libc.unshare(CLONE_NEWNET) == 0:
