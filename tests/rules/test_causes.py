@@ -66,6 +66,11 @@ def test_a_key_of_the_senders_own_is_no_part_of_a_cause():
     assert CAUSE.fullmatch(cause)
 
 
+def test_an_id_or_a_key_in_a_method_is_no_part_of_a_cause():
+    names = ["job/3f2a9c1e-77aa-4b1c-9d55", "job/sk-" + "b2" * 12, "job/[masked:1]"]
+    assert causes("wire.schema", [wire("agent", method=name) for name in names]) == ["unknown-method:job/[]"]
+
+
 def test_the_answer_to_a_cancel_is_its_cause_whenever_the_cancel_came():
     early, late = [provider("gated"), CANCEL], [ASKED, provider("gated"), CANCEL]
     assert causes("stop.cancelled", scripted(*early, ends("end_turn"))) == ["end_turn"]

@@ -15,6 +15,7 @@ import jsonschema_rs
 
 VERSIONS = (1, 2)
 Shape = Literal["Request", "Notification", "Response"]
+_OPAQUE = re.compile(r"\[masked[^\]]*\]|(?=[\w-]*\d)[\w-]{20,}")
 _FAULTS = {"required": "missing", "type": "type"}
 
 
@@ -163,8 +164,13 @@ def schemas(version: int, *, stable: bool = False) -> Schemas:
 
 
 def cause_word(text: object) -> str:
-    """Make part of a finding's cause from something that the subject sent, such as a stop reason or a method."""
-    return re.sub(r"[^A-Za-z0-9_./:$\[\]-]+", "-", str(text))[:60].strip("-") or "empty"
+    """Make part of a finding's cause from something that the subject sent, such as a stop reason or a method.
+
+    What looks like an id or a key is left out, and so is its mask: a cause is the same in every run and in a saved
+    trace, and is written to baselines.
+    """
+    text = _OPAQUE.sub("[]", str(text)[:500])
+    return re.sub(r"[^A-Za-z0-9_./:$\[\]-]+", "-", text)[:60].strip("-") or "empty"
 
 
 def dig(value: Any, *keys: str) -> Any:
