@@ -66,6 +66,12 @@ def test_a_reply_in_chunks(expected, shown):
     assert result("reply-intact", [header(), prompt(), *map(says, CHUNKS), DONE, *shown, SETTLED]) == expected
 
 
+@pytest.mark.parametrize(("expected", "more"), [("lost", []), (None, [says(" and on" * 100)])])
+def test_text_that_vanishes_below_the_prompt_is_lost_unless_it_can_have_scrolled(expected, more):
+    shown = [screen(f"{D} {A}"), screen(f"{D} {B} {C}"), SETTLED]
+    assert result("reply-intact", [header(), prompt(D), *map(says, CHUNKS), *more, DONE, *shown]) == expected
+
+
 def test_a_stopped_reply_may_be_shown_in_part():
     lines = [header(), prompt(), *map(says, CHUNKS), CANCEL, DONE, screen(A), SETTLED]
     assert result("reply-intact", lines) is None

@@ -84,6 +84,8 @@ CASES = {
     "no-overlap": [
         ("violated", [prompt(), CANCEL, prompt(id=2)]),
         (None, [prompt(), CANCEL, ends("cancelled"), prompt(id=2)]),
+        ("violated", [prompt(), CANCEL, prompt(id=2), 5, LOST]),
+        (None, [prompt(), CANCEL, prompt(id=2), LOST]),
         (None, [prompt(), CANCEL, prompt() | OTHER]),
         (None, [prompt(), prompt(id=2)]),
     ],

@@ -20,10 +20,12 @@ DAMAGE: dict[Damage, str] = {
     "reordered": "Chunks that arrived together were shown out of order.",
     "doubled": "Chunks of the reply were shown more than once.",
     "repeated": "The whole reply was shown twice.",
-    "lost": "Part of the reply was never shown.",
+    "lost": "Part of the reply is missing from the display.",
     "spaces-lost": "White space at the edge of a chunk was lost, so two words ran together.",
     "words-broken": "Each chunk was shown apart from the one before it, so words were broken.",
 }
+SHORT_REPLY = 300
+"""So many characters fit on any screen."""
 REDRAWING = re.compile(r"\r(?!\n)|\x1b\[\d*[AFGHJK]")
 """Output that moves the cursor holds each of its earlier states."""
 
@@ -48,31 +50,44 @@ def _frames(view: ClientView, since: At, until: At) -> Iterator[list[tuple[At, s
             yield [(surface.last_change(until), surface.text_at(until))]
 
 
-def _is_hole(view: ClientView, turn: Turn, missing: str, look: Settled) -> bool:
-    """Whether a marker that was never shown cannot just have scrolled past between two frames."""
-    markers = MARKER.findall(turn.prompt_text + turn.text)
-    earlier, later = markers[: markers.index(missing)], markers[markers.index(missing) + 1 :]
-    if not any(map(view.shown, later)) or not view.screens:
-        return True
-    texts = (squeezed(text) for frames in _frames(view, turn.prompt.at, look.at) for _, text in frames)
-    return any(any(one in text for one in earlier) and any(one in text for one in later) for text in texts)
+def _is_hole(view: ClientView, turn: Turn, marker: str, look: Settled) -> bool:
+    """Whether the last frame with text from before and after a marker lacks it, so that it did not just scroll away.
+    The prompt may be pinned above text that scrolls, so it counts only before a reply that is too short for that."""
+    short = len(turn.text) <= SHORT_REPLY and all(update.kind == "message" for update in turn.updates)
+    markers = MARKER.findall((turn.prompt_text if short else "") + turn.text)
+    earlier, later = markers[: markers.index(marker)], markers[markers.index(marker) + 1 :]
+    for frames in _frames(view, turn.prompt.at, look.at):
+        for text in (squeezed(text) for _, text in frames):
+            if any(one in text for one in earlier) and any(one in text for one in later):
+                return marker not in text
+    return False
+
+
+def _is_lost(view: ClientView, turn: Turn, marker: str, look: Settled) -> bool:
+    if view.shown(marker):  # OCR may overlook a word in any one frame
+        return not view.inexact and _is_hole(view, turn, marker, look)
+    later = MARKER.findall(turn.text.partition(marker)[2])
+    return not view.screens or not any(map(view.shown, later)) or _is_hole(view, turn, marker, look)
 
 
 def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled) -> Iterator[Finding]:
     markers, began = passage.markers, passage.chunks[0].at
-    if missing := [marker for marker in markers if not view.shown(marker)]:
-        sent = next((chunk.at for chunk in passage.chunks if missing[0] in chunk.text), began)
-        if _is_hole(view, turn, missing[0], look):
-            yield blind(view) or accuse(look, DAMAGE["lost"], look.at, sent, cause="lost")
-        return
+    whole: list[tuple[At, str]] = []
     for frames in _frames(view, began, look.at):
-        if whole := next(((at, text) for at, text in frames if all(one in squeezed(text) for one in markers)), None):
-            if damage := passage.damage(whole[1], exact=not view.inexact):
-                minor = damage in ("repeated", "words-broken")  # a summary, or a log of chunks, may be meant
-                yield violated(DAMAGE[damage], began, whole[0], cause=damage, minor=minor)
-            else:
-                yield passed("", began, whole[0])
-    yield inapplicable("The display never held the whole reply at once.")
+        whole += [(at, text) for at, text in frames if all(one in squeezed(text) for one in markers)][:1]
+    for at, text in whole:
+        if damage := passage.damage(text, exact=not view.inexact):
+            minor = damage in ("repeated", "words-broken")  # a summary, or a log of chunks, may be meant
+            yield violated(DAMAGE[damage], began, at, cause=damage, minor=minor)
+        else:
+            yield passed("", began, at)
+    if whole:
+        return
+    if lost := next((marker for marker in markers if _is_lost(view, turn, marker, look)), None):
+        sent = next((chunk.at for chunk in passage.chunks if lost in chunk.text), began)
+        yield blind(view) or accuse(look, DAMAGE["lost"], look.at, sent, cause="lost")
+    else:
+        yield inapplicable("The display never held the whole reply at once.")
 
 
 @client_rule(

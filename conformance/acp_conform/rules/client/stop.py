@@ -175,11 +175,19 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
         for later in view.turns[index + 1 :]:
             if not turn.open_at(later.prompt.at):
                 break
-            if not unconfirmed(turn, later.prompt.at) or turn.connection.lost:
+            lost = turn.connection.lost
+            if not unconfirmed(turn, later.prompt.at) or (lost and lost.t - later.prompt.at.t < CROSSING):
                 continue
             if later.session is turn.session and not _closed_session(turn, later.prompt.at):
                 message = "A new prompt went to a session whose cancelled turn had not been answered."
-                yield violated(message, turn.prompt.at, turn.cancel.at, later.prompt.at, cause="same-session")
+                yield violated(
+                    message,
+                    turn.prompt.at,
+                    turn.cancel.at,
+                    later.prompt.at,
+                    cause="same-session",
+                    since=2 if lost else 1,
+                )
             elif view.actions("prompt", after=turn.cancel.at):
                 yield passed("The next prompt went to another session or process.", turn.cancel.at, later.prompt.at)
         if (wait := view.missed("prompt", turn.cancel.at)) and turn.open_at(wait.at) and not turn.connection.lost:
