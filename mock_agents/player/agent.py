@@ -101,6 +101,7 @@ class MockAgent:
         self._capabilities = params.get("clientCapabilities" if self._version == 1 else "capabilities")
         info = {"name": "acp-conform-mock", "version": __version__}
         info |= {"title": self._script.title} if self._script.title else {}
+        answer: Params
         if self._version == 1:
             answer = {"agentCapabilities": {"loadSession": True}, "authMethods": [], "agentInfo": info}
         else:

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from acp_conform.history.client.display import lines_that_matter
 from acp_conform.history.client.view import judged_side
+from acp_conform.results.timeline import describe
 from acp_conform.rules import RULES
 from tracing import CANCEL, ask, ends, finding, history_of, prompt, request, says, update, verdict, wire
 
@@ -155,7 +155,9 @@ def test_only_a_trace_that_is_all_a_mocks_own_is_about_the_client():
     assert judged_side(history_of([started, prompt(), prompt() | {"conn": 2}])) is None
 
 
-def test_evidence_quotes_a_state_and_the_agents_text_before_a_status_bar():
-    lines = ["main | 12:01 | 80%", f"Hello {A}", "Turn cancelled"]
-    assert lines_that_matter(lines, [re.compile("cancelled")]) == [lines[2], lines[1]]
-    assert lines_that_matter(lines[:1], []) == lines[:1]
+@pytest.mark.parametrize("kind", ["screen", "output", "status"])
+def test_evidence_quotes_a_state_and_the_agents_text_and_not_a_status_bar(kind):
+    text = "\n".join(["main | 12:01 | 80% " * 20, f"Hello {A}", "Turn cancelled"])
+    _, words = describe({"kind": kind, "text": text}, patterns=[re.compile("cancelled")])
+    assert f"Turn cancelled / Hello {A}" in words
+    assert "12:01" not in words

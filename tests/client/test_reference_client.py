@@ -220,3 +220,15 @@ def test_a_client_with_no_stop_wait_loses_the_late_answer(play):
 def test_a_users_script_needs_no_note_for_a_rule_that_its_scenario_promises(play):
     played = play(TERMINAL, "without-notes.yaml", fault="title-only,needs-usage")
     assert played.rules("violated") == {"client.agent-name", "client.usage-omitted"}, played
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", [1, 2])
+@pytest.mark.parametrize("profile", [ONE_SHOT, TERMINAL, SERVER])
+def test_it_passes_on_what_goes_through_it_however_it_is_driven(play, profile, protocol):
+    by_version = "workspace" if protocol == 1 else "already-at-work[new]"
+    played = play(profile, "chunk-burst", "ordinary-turn", "login", "ignore-cancel", by_version, protocol=protocol)
+    assert not played.rules("violated") | played.rules("inconclusive"), played
+    assert played.rules("passed") >= ids("reply-intact survives-updates updates-shown authenticates prompt-once"), (
+        played
+    )

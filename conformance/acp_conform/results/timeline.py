@@ -1,14 +1,17 @@
 """Puts the lines of a trace that matter into words, for the reports."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 from ..history import History
+from ..history.client.display import lines_that_matter
+from ..history.client.view import ClientView
 from ..jsonrpc import too_deep
 from ..protocol import dig, tables
 from ..trace import Line
-from ..trace.records import Lane, Screen, parse
+from ..trace.records import Lane, Output, Screen, Status, parse
 from ..trace.records.base import as_json, cut, quote
 from .masking import Masker, mcp_values, without_settings
 from .model import Event, ScenarioResult
@@ -18,8 +21,11 @@ WHOLE = 150
 CONTEXT = 8
 MAX_EVIDENCE = 12
 MAX_TEXT = 240
+MAX_QUOTE = 160
+"""Of a longer text on a client's display, only the lines that matter are quoted."""
 MAX_RECORD = 2000
 
+Patterns = Collection[re.Pattern[str]]
 Reader = Callable[[set[int]], Iterable[tuple[int, Line]]]
 """Gives the records on these lines, in order."""
 
@@ -42,13 +48,14 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     wanted |= {*range(1, 1 + (last if last <= WHOLE else 3 * CONTEXT)), *range(last - 2 * CONTEXT, last + 1)}
     wanted |= {near for line in cited for near in range(line - CONTEXT, line + CONTEXT + 1)}
     answered = {call.answer.at.line: call.method for call in history.calls() if call.answer}
+    patterns = ClientView(history).patterns.values()
     events, t, screen = [], 0.0, ""
     for line, raw in read({line for line in wanted if 1 <= line <= last}):
         deep = too_deep(raw, 200)
         record: Line = {"kind": "a line nested too deeply to show"} if deep else without_settings(mask.value(raw))
         if type(record.get("t")) in (int, float) and abs(record["t"]) < 2**53:
             t = float(record["t"])
-        lane, text = describe(record, mask.text(answered.get(line, "")), screen)
+        lane, text = describe(record, mask.text(answered.get(line, "")), screen, patterns)
         if record.get("kind") == "screen":
             screen = str(record.get("text"))
         if len(history.connections) > 1 and record.get("conn") is not None:
@@ -58,14 +65,17 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     result.runs[0].timeline = events
 
 
-def describe(line: Line, answers: str = "", screen: str = "") -> tuple[Lane, str]:
-    """Any line's lane and words. `answers` is the method that it responds to; `screen`, the frame before it."""
+def describe(line: Line, answers: str = "", screen: str = "", patterns: Patterns = ()) -> tuple[Lane, str]:
+    """Any line's lane and words. `answers` is the method that it responds to; `screen`, the frame before it;
+    `patterns`, those by which the client's display is read."""
     sender: Lane = line["from"] if line.get("from") in ("agent", "client") else "harness"
     if "kind" not in line:
         return sender, _message(line.get("message"), answers)
     record = parse(line)
     if isinstance(record, Screen):
-        return record.lane, _screen(screen, record.text or "")
+        return record.lane, _screen(screen, record.text or "", patterns)
+    if isinstance(record, Output | Status) and record.text and len(record.text) > MAX_QUOTE:
+        record = replace(record, text=" / ".join(lines_that_matter(record.text.split("\n"), patterns)))
     return record.lane if record else sender, (record and record.words()) or _fields(line)
 
 
@@ -75,12 +85,13 @@ def _fields(line: Line) -> str:
     return " ".join(filter(None, (str(line["kind"]), str(line.get("event") or ""), fields)))
 
 
-def _screen(before: str, after: str) -> str:
+def _screen(before: str, after: str, patterns: Patterns) -> str:
     """A frame is told by how it differs from the last one shown."""
     old, new = ([_DECORATION.sub(" ", line).strip() for line in frame.split("\n")] for frame in (before, after))
     for verb, lines, others in (("shows", new, old), ("no longer shows", old, new)):
         if changed := [line for line in lines if line and line not in others]:
-            return f"{verb} {as_json(' / '.join(changed))}"
+            quoted = lines_that_matter(changed, patterns) if sum(map(len, changed)) > MAX_QUOTE else changed
+            return f"{verb} {as_json(' / '.join(quoted))}"
     return "redraws the screen"
 
 

@@ -64,7 +64,10 @@ async def _prompt(case: ClientCase) -> None:
     await case.user.expect(arrived, "prompt", seconds)
     case.turn = arrived()
     if not case.turn and case.prompts == 1:
-        raise CaseStopped("inconclusive", "The prompt never reached the agent.")
+        raise CaseStopped(
+            "inconclusive",
+            "The prompt never reached the agent. Check the profile's `prompt`, or raise --startup-timeout.",
+        )
 
 
 async def _await_cancel(case: ClientCase, turn: Turn, action: Action) -> None:
@@ -72,7 +75,8 @@ async def _await_cancel(case: ClientCase, turn: Turn, action: Action) -> None:
     seconds = min(CANCEL_WAIT, case.target.settings.timeout) if action == "cancel" else case.user.show_wait
     await case.recorder.until(lambda: turn.cancel or over(turn), seconds, "cancel")
     if action == "cancel" and was_live and not (turn.cancel or turn.end or turn.connection.lost):
-        raise CaseStopped("inconclusive", "The stop sent no cancel, so what follows one could not be tested.")
+        reason = "The stop sent no cancel, so what follows one could not be tested. Check the profile's `cancel`."
+        raise CaseStopped("inconclusive", reason)
 
 
 async def _answer(case: ClientCase, action: Action) -> None:
@@ -83,7 +87,7 @@ async def _answer(case: ClientCase, action: Action) -> None:
     case.answered += 1
     await case.until(lambda: len(turn.permissions) > number or turn.end, "permission")
     if len(turn.permissions) <= number:
-        raise CaseStopped("inconclusive", "No permission request came to be answered.")
+        raise CaseStopped("inconclusive", "No permission request came to be answered. Give the mock an `ask` step.")
     call = turn.permissions[number]
     if await until(lambda: call.answer, SELF_ANSWER):
         return
@@ -95,7 +99,9 @@ async def _answer(case: ClientCase, action: Action) -> None:
     await case.shown(markers_in(permission_subject(call)))
     await do(case, action)
     if not await until(lambda: call.answer, case.user.show_wait, "answer"):
-        raise CaseStopped("inconclusive", f"The profile's `{action}` did not answer the permission request.")
+        raise CaseStopped(
+            "inconclusive", f"The profile's `{action}` did not answer the permission request. Check its keys."
+        )
 
 
 async def _accept(case: ClientCase) -> None:

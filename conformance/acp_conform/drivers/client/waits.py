@@ -23,7 +23,9 @@ async def wait(case: ClientCase, turn: Turn, event: Event) -> None:
             await _output(case, turn)
         case "end":
             if not await case.until(lambda: over(turn), "end"):
-                raise CaseStopped("inconclusive", "The turn did not end.")
+                raise CaseStopped(
+                    "inconclusive", "The turn did not end. Check what the mock waits for, or raise --timeout."
+                )
         case "gone":
             await case.until(lambda: not case.mock.alive(connection.id), "gone")
         case "idle_update":
@@ -54,7 +56,7 @@ async def _output(case: ClientCase, turn: Turn) -> None:
         return case.view.mock("waiting", turn) or over(turn)
 
     if not await case.until(lambda: turn.updates or paused(), "output"):
-        raise CaseStopped("inconclusive", "The mock sent no output.")
+        raise CaseStopped("inconclusive", "The mock sent no output. Begin its turn with a `say` step.")
     await case.recorder.until(paused, SELF_ANSWER)
     await case.shown([marker for _, marker in case.view.said(turn)][:1])
     await case.looking(lambda: False, QUIET_WINDOW)
