@@ -55,6 +55,10 @@ class Settings:
     error_style: ErrorStyle = key({"enum": list(ERROR_STYLES)}, "either")
 
     scenario: tuple[str, ...] = key(TEXTS, ())
+    quick: bool = False
+    last_failed: bool = False
+    fail_fast: bool = False
+    """Not a key of the file, nor are the two above: a gate must not play less than it seems to."""
     shard: str | None = key({"type": "string", "pattern": "^[0-9]+/[0-9]+$"}, None)
     workers: int | None = key(_COUNT, None)
     repeat: int = key(_COUNT, 1)
@@ -73,6 +77,8 @@ class Settings:
     markdown: Path | None = _path()
     traces: Path = _path(Path("acp-conform-traces"))
     all_traces: bool = key(FLAG, False)
+    keep_scratch: bool = False
+    verbose: bool = False
 
     @property
     def policy(self) -> Policy:
@@ -91,6 +97,8 @@ def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:
     if settings.live and (settings.no_network or settings.no_model):
         other = "--no-network" if settings.no_network else "--no-model"
         raise ConformError(f"--live uses the agent's own model, so it cannot go with {other}")
+    if settings.fail_fast and settings.update_baseline:
+        raise ConformError("--update-baseline records every failure, so it cannot go with --fail-fast")
     return settings
 
 

@@ -40,6 +40,17 @@ def test_event_that_cannot_come(acp_agent):
 def test_misspelt(acp_subject):
     pass
 """
+TWO_TURNS = """
+def test_two_turns(acp_agent):
+    acp_agent.prompt([{"text": "first words"}], turn="a")
+    acp_agent.end_of_turn()
+    acp_agent.prompt([{"text": "second words"}], turn="b")
+    second, first = acp_agent.end_of_turn("b"), acp_agent.end_of_turn("a")
+    for ending in (first, second):
+        chunks = [each["content"]["text"] for each in ending.updates if each["sessionUpdate"] == "agent_message_chunk"]
+        assert "".join(chunks) == ending.text != ""
+    assert ["first words" in each.text for each in (*first.requests, *second.requests)] == [False, True]
+"""
 
 
 def run_pytest(folder, *arguments):
@@ -67,7 +78,13 @@ def test_findings_become_test_outcomes_under_xdist(conform, tmp_path):
 def test_the_manuals_examples_pass(tmp_path):
     (tmp_path / "acp-conform.toml").write_text('profile = "reference"\nscenario = ["agent/cancel/twice"]\n')
     (tmp_path / "test_mine.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)))
-    assert " 3 passed in " in (output := run_pytest(tmp_path)), output
+    assert " 4 passed in " in (output := run_pytest(tmp_path)), output
+
+
+def test_an_ending_has_its_own_turns_updates_and_requests(tmp_path):
+    (tmp_path / "acp-conform.toml").write_text('profile = "reference"\n')
+    (tmp_path / "test_mine.py").write_text(TWO_TURNS)
+    assert " 1 passed in " in (output := run_pytest(tmp_path)), output
 
 
 def test_it_loads_none_of_the_engine_when_unused(tmp_path):

@@ -89,6 +89,9 @@ subject_options = _together(
 
 selection_options = _together(
     click.option("--scenario", multiple=True, metavar="GLOB|FILE", help="Run only these scenarios. Repeatable."),
+    _flag("--quick", "Run only the few scenarios that find the most."),
+    click.option("--last-failed", "--lf", is_flag=True, help="Run only what failed last time, or all if nothing did."),
+    click.option("-x", "--fail-fast", is_flag=True, help="Stop at the first failure that the baseline does not list."),
     click.option("--shard", metavar="I/N", help="Run the I-th of N equal parts."),
     click.option(
         "-n", "--workers", type=click.IntRange(1), metavar="N", help="Scenarios at a time.  [default: to suit]"
@@ -97,6 +100,7 @@ selection_options = _together(
     _flag("--reuse-process", "Let one process serve many scenarios. Failures are confirmed in a fresh one."),
     _path("--traces", f"Where traces with a finding are saved.  [default: {_DEFAULTS.traces}]", "DIR"),
     _flag("--all-traces", "Save every trace."),
+    _flag("--keep-scratch", "Keep the HOME and workspace of each scenario that fails, and say where."),
 )
 """Which scenarios to play, and how."""
 
@@ -109,6 +113,9 @@ verdict_options = _together(
 )
 
 output_options = _together(
+    click.option(
+        "-v", "--verbose", is_flag=True, help="Show every finding in full, and what is known or did not apply."
+    ),
     _path("--json", "Write the results as JSON."),
     _path("--junit", "Write JUnit XML."),
     _path("--html", "Write a self-contained HTML report."),

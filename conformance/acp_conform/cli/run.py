@@ -1,16 +1,23 @@
 """`acp-conform run`: plays the scenarios on a subject and judges it."""
 
+import copy
+import shutil
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import click
 
 from .. import config, profiles, scenario
 from ..errors import describe
 from ..report import console
-from ..report.text import some
+from ..report.text import count, some
+from ..results import baseline
 from ..results.model import Run, ScenarioResult, merge_repeats
+from ..runner import catalogue, selection, traces
 from ..runner.plan import Job, make_plan, shard_of
 from . import options, outputs
 from .startup import ReadySubject, note_what_worked, open_session, require_posix, subject_info
@@ -40,18 +47,45 @@ def run(**_: object) -> int:
     scenarios = scenario.select(settings.scenario, profile.side, settings.protocol)
     outputs.check_outputs(settings, tuple({each.path for each in scenarios if each.path}))
     outcome = Run(subject_info(profile), shard=shard)
+    last_failed = selection.LastFailed(settings, profile)
+    if settings.quick:
+        scenarios = selection.quick(scenarios, profile.side)
+        settings = _narrowed(settings, scenarios)
+    scenarios = shard_of(scenarios, shard)
+    if settings.last_failed and (failed := last_failed.among(scenarios)):
+        _note(outcome, f"--last-failed plays {len(failed)} of {count(len(scenarios), 'scenario')}.")
+        scenarios, settings = failed, _narrowed(settings, failed)
+    elif settings.last_failed:
+        console.notice("None of these scenarios failed last time, so --last-failed plays them all.")
     try:
         with open_session(settings, profile) as ready:
             outcome.subject.name, outcome.subject.version = ready.warm_up.name, ready.warm_up.version
             outcome.notices += ready.notices
-            _play(ready, shard_of(scenarios, shard), outcome)
+            _play(ready, scenarios, outcome)
             note_what_worked(outcome, ready)
     except KeyboardInterrupt:
         outcome.complete = False
     except Exception as error:
         outcome.error = describe(error)
     outcome.seconds = round(time.monotonic() - began, 2)
-    return outputs.finish(outcome, settings, profile)
+    if outcome.whole and len(outcome.results) < len(scenarios):  # --fail-fast stopped it
+        settings = _narrowed(settings, outcome.results)
+    code = outputs.finish(outcome, settings, profile)
+    try:
+        last_failed.remember(outcome.results)
+    except OSError as error:
+        console.notice(f"--last-failed will not know of this run: {error.filename}: {error.strerror}")
+    return code
+
+
+def _narrowed(settings: config.Settings, played: Sequence[scenario.Scenario | ScenarioResult]) -> config.Settings:
+    """As if `--scenario` had named just these, so that baselines and reports take the run for a partial one."""
+    return replace(settings, scenario=tuple(sorted(each.name for each in played)))
+
+
+def _note(outcome: Run, text: str) -> None:
+    outcome.notices.append(text)
+    console.notice(text)
 
 
 def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: Run) -> None:
@@ -59,14 +93,30 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
     from ..runner.execute import execute
     from ..runner.worker import JobResult
 
+    settings = ready.target.settings
+    known = baseline.load(settings.baseline) if settings.baseline and settings.baseline.exists() else None
     plan = make_plan(ready.target, scenarios, ready.warm_up.cpu_seconds)
     repeats: dict[str, dict[int, ScenarioResult]] = defaultdict(dict)
     unconfirmed: set[str] = set()
 
-    def deliver(job: Job, done: JobResult) -> None:
+    def deliver(job: Job, done: JobResult) -> bool:
         repeats[job.scenario.name][job.repeat] = done.result
         unconfirmed.update(f"{rule} in {job.scenario.name}" for rule in done.unconfirmed)
         progress.advance(done.result)
+        if not (settings.fail_fast or done.scratch):
+            return True
+        result = copy.deepcopy(done.result)
+        if known:
+            baseline.apply(known, Run(outcome.subject, [result]), catalogue.names)
+        if done.scratch and selection.keeps_run_from_passing(result):
+            _note(outcome, _keep_scratch(done.scratch, result))
+        elif done.scratch:
+            shutil.rmtree(done.scratch, ignore_errors=True)
+        left = len(plan.jobs) - sum(map(len, repeats.values()))
+        if settings.fail_fast and left and selection.has_failure(result):
+            _note(outcome, f"--fail-fast stopped the run at {result.name}, with {left} of {len(plan.jobs)} not played.")
+            return False
+        return True
 
     try:
         with console.progress(len(plan.jobs)) as progress:
@@ -75,5 +125,13 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
         outcome.results = [merge_repeats([runs[index] for index in sorted(runs)]) for runs in repeats.values()]
     if unconfirmed:
         text = f"Seen in a reused process but not in a fresh one, so not reported: {some(sorted(unconfirmed), 3)}."
-        outcome.notices.append(text)
-        console.notice(text)
+        _note(outcome, text)
+
+
+def _keep_scratch(folder: Path, result: ScenarioResult) -> str:
+    """Move it out of the run's scratch folder. Nothing in it is masked, so it stays apart from the saved traces."""
+    if not folder.exists():
+        return f"The subject left no HOME or workspace to keep in {result.name}."
+    kept = tempfile.mkdtemp(prefix=f"acp-kept-{traces.stem(result.name, result.protocol)}-")
+    folder.replace(kept)
+    return f"The HOME and workspace of {result.name} are kept in {kept}"

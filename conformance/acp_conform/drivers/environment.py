@@ -149,6 +149,8 @@ def surround(target: AnyTarget, **values: str) -> Iterator[Surroundings]:
     with contextlib.ExitStack() as lifetime:
         folder = tempfile.TemporaryDirectory(prefix="acp-", dir=target.scratch, ignore_cleanup_errors=True)
         place = Surroundings(Path(lifetime.enter_context(folder)).resolve(), target)
+        if target.set_aside:
+            lifetime.callback(_set_aside, place.root, target.set_aside)
         if target.scratch is None:
             lifetime.enter_context(short_link(place.root))
             place.alias = _link_to(place.root)
@@ -165,6 +167,11 @@ def surround(target: AnyTarget, **values: str) -> Iterator[Surroundings]:
             _require_room(place.root)
             raise
         _require_room(place.root)
+
+
+def _set_aside(folder: Path, destination: Path) -> None:
+    with contextlib.suppress(OSError):  # a subject may delete or lock its own folder
+        folder.rename(destination)
 
 
 def _require_room(folder: Path) -> None:

@@ -32,6 +32,8 @@ class Target(Generic[P, F]):
     cwd: Path = field(default_factory=Path.cwd)
     scratch: Path | None = None
     """The run's scratch folder, which the runner removes even if a worker dies."""
+    set_aside: Path | None = None
+    """Where the subject's own scratch folder is moved when it ends, in place of being removed."""
     warm_up_worked: bool = False
     began: float = field(default_factory=time.time)
     pid: int = field(default_factory=os.getpid)

@@ -2,8 +2,9 @@
 
 import contextlib
 import io
+import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -14,6 +15,8 @@ from .. import scenario
 from ..drivers import agent
 from ..drivers.target import AgentTarget, AnyTarget
 from ..errors import ConformError
+from ..history import Turn
+from ..protocol import dig
 from ..report import console
 from ..results import baseline
 from ..results.model import Run, ScenarioResult, SubjectInfo, worst
@@ -22,9 +25,10 @@ from ..runner.outcome import conclude
 from ..runner.worker import event_loop, worker
 from ..scenario import Scenario
 from ..trace.records import Skip
+from ..trace.requests import SentRequest
 from .setup import failing_plainly
 
-__all__ = ["AgentCase", "Ending", "Scenario", "Subject"]
+__all__ = ["AgentCase", "Ending", "Scenario", "SentRequest", "Subject"]
 
 Item = str | Mapping[str, Any]
 Event = Literal["model_request", "model_held", "command_running", "permission", "backoff", "exit"]
@@ -40,6 +44,10 @@ class Ending:
     usage: Mapping[str, Any] | None
     text: str
     tool_statuses: tuple[str, ...]
+    updates: tuple[Mapping[str, Any], ...] = field(default=(), compare=False, repr=False)
+    """The `update` of each `session/update` of its session, from its prompt to the next one after its end."""
+    requests: tuple[SentRequest, ...] = field(default=(), compare=False, repr=False)
+    """What the model was sent in this turn. Side requests, such as for a title, are left out."""
 
 
 class Subject:
@@ -109,7 +117,9 @@ class AgentCase:
         ended = self._case.prompted(turn).turn
         assert ended.end
         statuses = tuple(tool.status_at()[1] for tool in ended.tools)
-        return Ending(ended.end.stop_reason, ended.end.error, ended.end.usage, ended.text, statuses)
+        updates = tuple(_updates(ended, self._case.recorder.lines))
+        requests = tuple(exchange.request.sent for exchange in ended.exchanges if exchange.request.sent)
+        return Ending(ended.end.stop_reason, ended.end.error, ended.end.usage, ended.text, statuses, updates, requests)
 
     def step(self, step: Item) -> None:
         """Carry out any step of a scenario file. One that cannot be carried out fails or skips the test."""
@@ -133,6 +143,19 @@ class AgentCase:
             reasons = [skip.reason for skip in recorder.history.records(Skip)]
             self._verdicts = _enforce(conclude(recorder, self._scenario, self._target), self._target, *reasons)
         return self._verdicts
+
+
+def _updates(turn: Turn, trace_lines: Sequence[str]) -> Iterator[Mapping[str, Any]]:
+    """From the trace, because the history keeps only what the rules need of an update."""
+    assert turn.end
+    later = [each.prompt.at.line for each in turn.session.turns if each.prompt.at > turn.end.at]
+    for record in map(json.loads, trace_lines[turn.prompt.at.line : min(later, default=None)]):
+        sent = record.get("message") if record.get("from") == "agent" else None
+        for message in sent if isinstance(sent, list) else [sent]:
+            update = dig(message, "params", "update")
+            is_ours = dig(message, "params", "sessionId") == turn.session.id
+            if dig(message, "method") == "session/update" and is_ours and isinstance(update, dict):
+                yield update
 
 
 def _given(**fields: Any) -> dict[str, Any]:

@@ -25,13 +25,17 @@ _ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",  # or a worker would import the user's own `queue.py` from the working directory
 }
 
+Deliver = Callable[[Job, JobResult], bool]
+"""Takes a job's result, and says whether to go on."""
+
 
 class _Collector:
     """Hands on each result as it arrives, and ends the run at the first thing that is not one."""
 
-    def __init__(self, plan: Plan, deliver: Callable[[Job, JobResult], None]) -> None:
+    def __init__(self, plan: Plan, deliver: Deliver) -> None:
         self.error: str | None = None
         self.interrupted = False
+        self.stopped = False
         self.delivered = 0
         self._plan = plan
         self._deliver = deliver
@@ -54,7 +58,9 @@ class _Collector:
                 self._abort(said)
             index, result = said
             self.delivered += 1
-            self._deliver(self._plan.jobs[index], result)
+            if not self._deliver(self._plan.jobs[index], result):
+                self.stopped = True
+                pytest.exit("asked to stop")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -88,14 +94,14 @@ class _Collector:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         """Without this, xdist would wait for each worker's scenario to end."""
-        if self.error or self.interrupted:
+        if self.error or self.interrupted or self.stopped:
             for pid in self._workers.values():
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
 
 
-def execute(plan: Plan, deliver: Callable[[Job, JobResult], None]) -> None:
-    """Play every job. Raises `ConformError` or `KeyboardInterrupt` if that was not to be."""
+def execute(plan: Plan, deliver: Deliver) -> None:
+    """Play the jobs until `deliver` says to stop. Any other early end raises `ConformError` or `KeyboardInterrupt`."""
     assert plan.target.scratch
     if not plan.jobs:
         return
@@ -114,7 +120,7 @@ def execute(plan: Plan, deliver: Callable[[Job, JobResult], None]) -> None:
         raise ConformError(collector.error)
     if collector.interrupted:
         raise KeyboardInterrupt
-    if collector.delivered < len(plan.jobs):
+    if collector.delivered < len(plan.jobs) and not collector.stopped:
         raise ConformError(f"{HARNESS_FAULT}: pytest ended early, with {status!r}")
 
 

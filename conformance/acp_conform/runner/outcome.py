@@ -1,7 +1,6 @@
 """Turns a finished case into its result, and saves its trace if someone will want to read it."""
 
 import json
-import zlib
 
 from ..drivers.recorder import Recorder
 from ..drivers.target import AnyTarget
@@ -24,15 +23,11 @@ def conclude(recorder: Recorder, scenario: Scenario, target: AnyTarget, repeat: 
         mask,
     )
     stem = traces.stem(scenario.name, settings.protocol)
-    stamp = traces.Stamp(_subject(target), target.pid, target.began, scenario.since, target.warm_up_worked)
+    subject = traces.subject_digest(target.profile)
+    stamp = traces.Stamp(subject, target.pid, target.began, scenario.since, target.warm_up_worked)
     folder = target.cwd / settings.traces
     traces.remove_outdated(folder, stem, stamp)
     wanted = settings.all_traces or any(check.is_finding for check in result.checks)
     if wanted and (lines := masked_trace(recorder.lines, recorder.history, mask)):
         result.runs[0].trace = str(settings.traces / traces.save(folder, stem, repeat, stamp, lines))
     return result
-
-
-def _subject(target: AnyTarget) -> str:
-    """The same while a subject is being mended. It is a digest, because a command may hold a secret."""
-    return f"{zlib.crc32(ascii((target.profile.name, list(target.profile.command))).encode()):08x}"

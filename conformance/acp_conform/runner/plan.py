@@ -44,7 +44,7 @@ def shard_of(scenarios: Sequence[Scenario], shard: tuple[int, int] | None) -> li
 def make_plan(target: AnyTarget, scenarios: Sequence[Scenario], start_cpu: float) -> Plan:
     settings = target.settings
     jobs = [Job(scenario, repeat) for repeat in range(settings.repeat) for scenario in scenarios]
-    reusing = settings.reuse_process and target.profile.side == "agent"
+    reusing = settings.reuse_process and not settings.keep_scratch and target.profile.side == "agent"
     if reusing:
         jobs.sort(key=lambda job: job.scenario.reuse_order)
     workers = settings.workers or default_workers(len(jobs), start_cpu, _cores(), reusing)

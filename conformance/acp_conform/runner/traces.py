@@ -18,6 +18,7 @@ import psutil
 
 from .. import files
 from ..errors import ConformError
+from ..profiles import Profile
 from ..protocol import dig
 from ..results.scenario_patterns import BUILT_IN
 
@@ -32,6 +33,11 @@ class Stamp(NamedTuple):
     since: int
     """The scenario's."""
     warm_up_worked: bool
+
+
+def subject_digest(profile: Profile) -> str:
+    """The same while a subject is being mended. It is a digest, because a command may hold a secret."""
+    return f"{zlib.crc32(ascii((profile.name, list(profile.command))).encode()):08x}"
 
 
 def stem(scenario: str, protocol: int) -> str:

@@ -6,7 +6,10 @@ again at once in a fresh process, and that run is the one reported. A warning ne
 
 import contextlib
 import importlib
+import uuid
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple, cast
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -24,6 +27,8 @@ class JobResult(NamedTuple):
     result: ScenarioResult
     unconfirmed: tuple[str, ...] = ()
     """The rules that drew a finding in a reused process, but not in a fresh one."""
+    scratch: Path | None = None
+    """With `--keep-scratch`, where the subject's HOME and workspace wait, inside the run's scratch folder."""
 
 
 def driver_for(side: Side) -> Driver:
@@ -41,7 +46,11 @@ class Worker:
 
     def play(self, scenario: Scenario, repeat: int = 0) -> JobResult:
         if not self._reuse:
-            return JobResult(conclude(self._portal.call(self._play_alone, scenario), scenario, self._target, repeat))
+            target = self._target
+            if target.settings.keep_scratch and target.scratch:
+                target = replace(target, set_aside=target.scratch / f"aside-{uuid.uuid4().hex}")
+            recorder = self._portal.call(self._play_alone, target, scenario)
+            return JobResult(conclude(recorder, scenario, target, repeat), scratch=target.set_aside)
         doubted: set[str] = set()
         if self._kept and self._kept.serves(scenario):
             recorder = self._portal.call(self._kept.play, scenario)
@@ -56,8 +65,8 @@ class Worker:
         self._kept = None
         self._lifetime.close()
 
-    async def _play_alone(self, scenario: Scenario) -> Recorder:
-        async with self._driver.start(self._target) as subject:
+    async def _play_alone(self, target: AnyTarget, scenario: Scenario) -> Recorder:
+        async with self._driver.start(target) as subject:
             return await subject.play(scenario)
 
     def _play_fresh(self, scenario: Scenario) -> Recorder:
