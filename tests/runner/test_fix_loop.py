@@ -77,7 +77,11 @@ def test_fail_fast_ends_the_other_workers_and_leaves_nothing(conform, tmp_path):
     ("subject", "failing", "passing"),
     [
         ([*faults("zero-usage"), "--reuse-process"], USAGE, PLAIN),
-        (["--profile", "reference-client", "--env", "REFERENCE_FAULTS=zero-usage"], "client/no-usage", "client/login"),
+        (
+            ["--profile", "reference-client", "--env", "REFERENCE_FAULTS=zero-usage", "--strict"],
+            "client/no-usage",
+            "client/login",
+        ),
     ],
 )
 def test_keep_scratch_keeps_only_a_failing_scenarios_folders(conform, tmp_path, subject, failing, passing):
