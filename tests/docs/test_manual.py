@@ -6,6 +6,7 @@ import pytest
 
 from acp_conform import config, profiles, scenario
 from acp_conform.protocol import sentinels
+from acp_conform.rules import RULES
 from support import PAGES, REFERENCE, ROOT, examples
 from tools import rule_reference, step_reference
 
@@ -15,7 +16,25 @@ def text_of(page):
 
 
 def test_the_rule_reference_is_current():
-    assert text_of("docs/rules.md") == "\n".join(rule_reference.lines()) + "\n"
+    outdated = [page for page, text in rule_reference.pages().items() if text_of(page) != text]
+    assert outdated == [], "run tools/rule_reference.py"
+
+
+def test_every_rule_has_an_example():
+    assert RULES.keys() - rule_reference.best_examples().keys() == set()
+
+
+def test_explain_leads_to_the_rules_section(invoke):
+    assert "docs/rules/agents.md#stopcancelled" in invoke("explain", "stop.cancelled").stdout
+    assert "\n## stop.cancelled\n" in text_of("docs/rules/agents.md")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("id", sorted(RULES))
+def test_a_rules_example_shows_its_finding(conform, tmp_path, id):
+    (tmp_path / "tests").symlink_to(ROOT / "tests")
+    outcome = conform("run", *rule_reference.best_examples()[id].arguments)
+    assert id in outcome.findings, outcome
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -52,8 +71,9 @@ def test_the_example_files_load(tmp_path):
             (tmp_path / f"example.{language}").write_text(text)
             yield tmp_path / f"example.{language}"
 
-    sides = [profiles.load(str(path)).side for page in ("agents", "clients") for path in saved(page, "toml")]
-    assert sides == ["agent", "agent", "client"]
+    pages = ("agents", "clients", "clients-terminals", "clients-pages", "clients-windows")
+    sides = [profiles.load(str(path)).side for page in pages for path in saved(page, "toml")]
+    assert sides == ["agent"] * 2 + ["client"] * 4
     settings = [config.load({}, path) for page in ("ci", "configuration") for path in saved(page, "toml")]
     assert [each.rules for each in settings] == [{"usage.omitted": "warning"}] * 2
     assert [scenario.load(path)[0].side for path in saved("clients", "yaml")] == ["client"]

@@ -11,6 +11,7 @@ import click
 from .. import files, profiles, rules, scenario
 from ..report import console
 from ..report.summary import BASES
+from ..trace import Side
 
 Rows = list[tuple[str, ...]]
 
@@ -48,6 +49,15 @@ def _judges(rule: rules.Rule) -> str:
     return "both" if len(rule.sides) > 1 else rule.sides[0]
 
 
+def manual_page(sides: tuple[Side, ...]) -> str:
+    return f"docs/rules/{'both' if len(sides) > 1 else f'{sides[0]}s'}.md"
+
+
+def manual_section(rule: rules.Rule) -> str:
+    """The anchor is the one that GitHub makes from the rule's heading."""
+    return f"{manual_page(rule.sides)}#{rule.id.replace('.', '')}"
+
+
 def _table(rows: Rows, indent: str) -> Iterable[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -81,6 +91,7 @@ def explain(id: str) -> None:
         "Source": v1.url,
         "Fix": rule.fix,
         "Scenarios": ", ".join(exercised) or "every one in which its situation arises",
+        "Manual": manual_section(rule),
     }
     console.say(label=rule.id, style="bold")
     wrapper = textwrap.TextWrapper(min(shutil.get_terminal_size().columns, 120), subsequent_indent=" " * 14)
