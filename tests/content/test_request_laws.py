@@ -28,7 +28,9 @@ ANSWERED, AGAIN = assistant(TEXT), user(f"Check {NEXT_TURN}.")
     [
         (IMAGE, user(media=["another digest"]), "passed"),
         (IMAGE, user("(image omitted: the model does not support images)"), "passed"),
-        (IMAGE, user("[image]"), "image-lost"),
+        (IMAGE, user("[Could not describe the attached image: no vision model is configured.]"), "passed"),
+        (IMAGE, user("[image: image/png]"), "image-placeholder?"),
+        (IMAGE, user(), "image-lost"),
         (LINK, user("@notes.txt"), "passed"),
         (LINK, user(), "link-lost"),
         (RESOURCE, user("<file>1: tr000000000001 is a line.</file>"), "passed"),

@@ -15,7 +15,9 @@ from ....trace.requests import LEFT_OUT, SIDE_TEXT, TRACER, SentRequest
 from ...base import Finding, inapplicable, passed, rule, violated
 from .matching import find, squeeze
 
-_EXPLAINED = re.compile(r"support|cannot|can't|unable|not (able|available)|\.(png|wav)\b", re.IGNORECASE)
+_EXPLAINED = re.compile(
+    r"support|cannot|can't|could not|unable|unavailable|not (able|available)|\.(png|wav)\b", re.IGNORECASE
+)
 """Words with which an agent says that the model takes no such content, or where it has saved it."""
 
 
@@ -82,6 +84,9 @@ def _judge_media(turn: Turn, first: Exchange, sent: SentRequest, kind: str) -> F
     mentions = [line for line in lines if re.search(rf"{kind}|media|attach", line, re.IGNORECASE)]
     if any(_EXPLAINED.search(line) for line in mentions):
         return inapplicable(f"The agent says that its model takes no {kind}, or hands it over as a file.")
+    if any(re.search(rf"[\[(<]\s*{kind}", each.text, re.IGNORECASE) for each in own):
+        message = f"The model got a placeholder for the prompt's {kind}, and nobody was told why."
+        return violated(message, *places, cause=f"{kind}-placeholder", minor=True)
     message = f"The agent advertises and accepts {kind} content, but none reached the model, and nobody was told why."
     return violated(message, *places, cause=f"{kind}-lost")
 
