@@ -59,6 +59,7 @@ def planted(number, what, action, seen=None):
         ("p/big", "p/small", "big", "big", "violated"),
         ("gpt-5", "gpt-5-mini", "gpt-5", "gpt-5", "violated"),
         ("gpt-5[low]", "gpt-5[high]", "gpt-5", "gpt-5", "passed"),
+        ("opus", "sonnet", "claude-opus-4", "claude-sonnet-4", "passed"),
         ("big", "auto", "big", "big", None),
         ("claude-sonnet-4", "sonnet", "claude-sonnet-4", "claude-sonnet-4", None),
         ("default", "opus", "claude-opus-4", "claude-opus-4", None),

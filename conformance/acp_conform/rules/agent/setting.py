@@ -102,7 +102,7 @@ def model(history: History) -> Iterator[Finding]:
             continue
         choice = chosen[-1]
         old = next((each.value for each in in_force(earlier) if each.kind == "model"), choice.setting.first)
-        if _names(choice.value, now):
+        if _names(choice.value, now) or (now != before and _may_mean(choice.value, now)):
             yield passed("", choice.call.at, turn.exchanges[0].at)
         elif now == before and _names(old, before) and not _may_mean(choice.value, now):
             message = f"The agent accepted the model {choice.value!s:.60}, and then requested {now:.60} as before."
