@@ -55,6 +55,7 @@ def second_turn(*messages):
         ([user(f"User: Check {TURN}.\nYou: {TEXT}\nUser: Check {NEXT_TURN}.")], "passed"),
         ([PROMPTED, ANSWERED, AGAIN, user(f"Remember the task: Check {TURN}.")], "passed"),
         ([user("Summary: Conformance check"), AGAIN], "not_applicable"),
+        ([assistant("Conformance check"), PROMPTED, ANSWERED, AGAIN, AGAIN], "passed"),
         ([AGAIN], "turn-lost"),
         ([PROMPTED, AGAIN], "reply-lost"),
         ([PROMPTED, ANSWERED, ANSWERED, AGAIN], "doubled-reply"),

@@ -129,6 +129,8 @@ def _repeated(turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Findi
             return violated(message, turn.prompt.at, exchange.at, cause="doubled-reply")
         holding, prompt = [text for text in asked if str(turn.marker) in text], squeeze(turn.prompt_text)
         if len(set(holding)) < len(holding) or any(prompt * 2 in text for text in holding):
+            if any(SIDE_TEXT in each.text for each in sent.messages):
+                continue  # after a summary, an agent may state the task again
             message = "A model request holds one of the user's prompts twice."
             return violated(message, turn.prompt.at, exchange.at, cause="doubled-prompt")
     return None
