@@ -20,6 +20,7 @@ from .helpers.file_access import was_allowed
 from .helpers.requests import code_of
 
 _CONFIG = "v*/session-config-options"
+_BARRED = "Some agents do so on purpose, as in an untrusted folder; the user is still offered a choice that fails."
 _ALIASES = {"auto", "default", "latest"}
 """A value with one of these words may stand for any model."""
 
@@ -52,7 +53,7 @@ def usable(history: History) -> Iterator[Finding]:
                 message = (
                     f"The agent lists the {choice.kind} {choice.value!s:.60}, but answered it with {code_of(call)}."
                 )
-                yield violated(message, call.at, call.answer.at, cause=f"refuses-listed-{choice.kind}")
+                yield violated(f"{message} {_BARRED}", call.at, call.answer.at, cause=f"refuses-listed-{choice.kind}")
     for _, turn, made in _followed_by_turn(history):
         if turn.exchanges:
             yield passed("", made[-1].call.at, turn.exchanges[0].at)
