@@ -3,6 +3,7 @@
 from itertools import takewhile
 
 from ..history import History, Turn
+from ..history.updates import kept_updates
 from ..trace import Side
 
 OF_A_RUN = {
@@ -25,7 +26,7 @@ def _worked(turn: Turn) -> bool:
         return False
     if any(update.kind == "tool" or (update.kind != "user" and update.text.strip()) for update in turn.updates):
         return True
-    if any(update.kind == "terminal_update" and turn.open_at(update.at) for update in turn.session.kept):
+    if any(turn.open_at(update.at) for update in kept_updates(turn.session, "terminal_update")):
         return True
     during = takewhile(lambda call: turn.open_at(call.at), turn.connection.calls_after(turn.prompt.at))
     return any(call.sender == "agent" and call.is_request for call in during)

@@ -27,9 +27,11 @@ def _choice(view: ClientView, call: Call) -> UserAction | None:
 
 def _unanswered(view: ClientView, call: Call, complaint: str) -> Iterator[Finding]:
     """A request that the client left open counts against it once it has answered an earlier one."""
-    earlier = [other for other in call.connection.named(ASKING) if other.answer and other.answer.at < call.at]
-    if earlier and not call.answer and (wait := view.missed("answer", call.at)):
-        yield accuse(wait, complaint, earlier[0].at, wait.at, call.at, cause="unanswered")
+    if call.answer or not (wait := view.missed("answer", call.at)):
+        return
+    answered = (other for other in call.connection.named(ASKING) if other.answer and other.answer.at < call.at)
+    if earlier := next(answered, None):
+        yield accuse(wait, complaint, earlier.at, wait.at, call.at, cause="unanswered")
 
 
 def _ids(call: Call) -> list[object]:

@@ -172,7 +172,7 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
         if turn.connection.version >= 2:
             yield inapplicable("Version 2 allows a prompt during active work.")
             continue
-        for later in view.turns[index + 1 :]:
+        for later in map(view.turns.__getitem__, range(index + 1, len(view.turns))):
             if not turn.open_at(later.prompt.at):
                 break
             lost = turn.connection.lost
@@ -188,6 +188,7 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
                     cause="same-session",
                     since=2 if lost else 1,
                 )
+                break
             elif view.actions("prompt", after=turn.cancel.at):
                 yield passed("The next prompt went to another session or process.", turn.cancel.at, later.prompt.at)
         if (wait := view.missed("prompt", turn.cancel.at)) and turn.open_at(wait.at) and not turn.connection.lost:
