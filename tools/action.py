@@ -11,8 +11,10 @@ from pathlib import Path
 
 from acp_conform.errors import ConformError
 from acp_conform.report import console
-from acp_conform.report.summary import VERDICTS
+from acp_conform.report.summary import VERDICTS, evidence_lines, headlines
+from acp_conform.report.text import for_log
 from acp_conform.results import file as results_file
+from acp_conform.results.model import Run
 
 REPORTS = {"json": "results.json", "junit": "junit.xml", "html": "report.html"}
 
@@ -33,11 +35,29 @@ def _split(inputs: Mapping[str, str], name: str) -> list[str]:
         raise ConformError(f"the input `{name}` cannot be split into words: {error}") from None
 
 
+def annotations(run: Run) -> list[str]:
+    """A workflow command for each failure that the baseline does not excuse, the worst first."""
+    lines = []
+    for cause in headlines(run):
+        if cause.check.verdict == "fail" and not cause.check.excused:
+            title = _escaped(f"{cause.title(run)} in {cause.where}").replace(":", "%3A").replace(",", "%2C")
+            text = "\n".join([cause.check.message, *evidence_lines(cause.cases[0])])
+            lines.append(f"::error title={title}::{_escaped(text)}")
+    return lines
+
+
+def _escaped(text: str) -> str:
+    return for_log(text).replace("%", "%25").replace("\n", "%0A")
+
+
 def outputs_of(folder: Path) -> dict[str, object]:
     paths = {name: (folder / file).absolute() for name, file in REPORTS.items() if (folder / file).is_file()}
     if "json" not in paths:
         return dict(paths)
-    verdicts = [check.verdict for _, check in results_file.load(paths["json"]).checks() if not check.excused]
+    results = results_file.load(paths["json"])
+    for line in annotations(results):
+        sys.stdout.buffer.write(f"{line}\n".encode())
+    verdicts = [check.verdict for _, check in results.checks() if not check.excused]
     return {**paths, **{word: verdicts.count(key) for key, word in VERDICTS.items() if key != "not_applicable"}}
 
 

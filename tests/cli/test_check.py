@@ -61,7 +61,6 @@ def test_a_trace_can_come_through_a_pipe():
         ('{"jsonrpc": "2.0", "method": "initialize"}\n', 'expected "from"'),
         ('{"kind": "header", "format": 99}\n', "upgrade acp-conform"),
     ],
-    ids=["empty", "damaged", "raw messages", "newer"],
 )
 def test_what_is_not_a_trace_is_refused(invoke, tmp_path, text, said):
     (tmp_path / "talk.jsonl").write_text(text)

@@ -32,7 +32,7 @@ def test_no_expression_is_pasted_into_a_shell_script():
 
 
 @pytest.mark.parametrize(("fail", "code"), [("true", 1), ("false", 0)])
-def test_a_failure_sets_the_outputs(action, tmp_path, fail, code):
+def test_a_failure_sets_the_outputs(action, tmp_path, capfd, fail, code):
     (tmp_path / "app").mkdir()
     subject = {
         "profile": "reference",
@@ -41,6 +41,8 @@ def test_a_failure_sets_the_outputs(action, tmp_path, fail, code):
     }
     exited, outputs = action(**subject, working_directory="app", output_directory="a\nfailed=0", fail=fail)
     assert (exited, outputs["exit-code"], outputs["failed"]) == (code, "1", "1")
+    (annotation,) = [line for line in capfd.readouterr().out.splitlines() if line.startswith("::")]
+    assert annotation.startswith("::error title=stop.cancelled")
     assert outputs.keys() == ACTION["outputs"].keys()
     assert outputs["html"] == str(tmp_path / "app/a\nfailed=0/report.html")
 

@@ -27,17 +27,15 @@ def test_the_console_says_one_cause_once():
     assert text.splitlines()[1:] == [
         "FAIL stop.cancelled (spec MUST) in agent/a and 2 more",
         "  It was violated.",
-        "",
         "    0.412  provider  holds the stream open",
         "    0.431  client    session/cancel",
         "    0.498  agent     answers end_turn   <--",
-        "",
         f"  Fix: {RULES['stop.cancelled'].fix}",
         "  Also in: agent/b and agent/c",
         "  Repeat: acp-conform run --scenario agent/a -- ./my-agent",
         "",
         "Exercised: stop reason in 3 scenarios. NOT exercised: usage, finalization.",
-        "Failed. mine 1.0: 3 failed in 3 scenarios",
+        "Failed. mine 1.0: 1 failure; 0 checks passed in 3 scenarios",
     ]
 
 

@@ -106,7 +106,7 @@ def test_saved_results_give_baselines_and_the_table_of_the_docs(nightly, tmp_pat
     outcome = nightly(TWO_TARGETS, "--from-results=saved")
     assert outcome.code == 2
     assert "mine.txt:1" in outcome.stderr
-    assert "Passed. other: 1 passed" in outcome.stdout
+    assert "Passed. other: 1 check passed" in outcome.stdout
 
 
 def test_history_keeps_the_last_runs_of_each_target(nightly, tmp_path):

@@ -20,13 +20,13 @@ from ..results.masking import Masker
 from ..results.model import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
 from ..results.working_turn import why_none_worked
 from ..runner import traces
-from ..trace import Side
+from ..trace import Side, logs
 from ..trace import io as trace_io
 from ..trace.records import Header, TraceEnd
 from . import options, outputs
 
 
-@click.command()
+@click.command(short_help="Judge saved traces, or logs.")
 @click.argument("paths", nargs=-1, required=True, metavar="TRACE...", type=click.Path(path_type=Path, readable=False))
 @click.option(
     "--side",
@@ -37,7 +37,7 @@ from . import options, outputs
 @options.output_options
 @options.config_option
 def check(paths: tuple[Path, ...], side: Side | None, **_: object) -> int:
-    """Judge saved traces, or folders of them.
+    """Judge saved traces, or folders of them, or logs: Zed's, acpx's, or bare JSON-RPC lines.
 
     A trace that `run` saved gives that run's verdicts. Of a recording, both sides are judged, and it
     cannot exit 0 unless it holds a turn that worked.
@@ -104,7 +104,7 @@ def judge_file(path: Path, settings: Settings, notice: Callable[[str], None]) ->
 def _judge(
     path: Path, settings: Settings, notice: Callable[[str], None], side: Side | None
 ) -> tuple[ScenarioResult, _Proof]:
-    with trace_io.rereadable(path) as source:
+    with logs.as_trace(path, notice) as source:
         history = fold(trace_io.read(source, notice, path))
         _require_content(path, history)
         header = history.header

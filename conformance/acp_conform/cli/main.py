@@ -11,6 +11,7 @@ from ..errors import describe
 COMMANDS = {
     "run": "run",
     "check": "check",
+    "show": "show",
     "explore": "explore",
     "report": "report",
     "list": "catalogue",

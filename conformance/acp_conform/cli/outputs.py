@@ -1,11 +1,15 @@
 """What comes before and after the judging: output paths, the baseline, the reports and the exit code."""
 
+import copy
 import os
+import platform
 import sys
+from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TextIO
 
-from .. import files, protocol, rules
+from .. import files, profiles, protocol, rules
 from ..config import Settings
 from ..errors import ConformError
 from ..profiles import Profile
@@ -14,9 +18,10 @@ from ..report.compare import Comparison, compare
 from ..report.text import count, some
 from ..results import baseline
 from ..results import file as results_file
-from ..results.model import Run
+from ..results.model import Run, ScenarioResult
 from ..runner import catalogue
 from ..runner.secrets import masker_for
+from . import options
 
 
 def _reports(settings: Settings) -> dict[str, Path]:
@@ -75,6 +80,37 @@ def _load_baseline(path: Path, updating: bool) -> baseline.Baseline:
     return baseline.new()
 
 
+def live(run: Run, settings: Settings, profile: Profile) -> console.Live | None:
+    """How a run prints its findings as they come. One that rewrites the baseline is about to excuse them all."""
+    if settings.update_baseline:
+        return None
+    known = baseline.load(settings.baseline) if settings.baseline else None
+    subject = replace(run.subject, arguments=masker_for(settings, os.environ, profile).arguments(run.subject.arguments))
+
+    def alone(result: ScenarioResult) -> Run:
+        part = Run(subject, [replace(result, checks=list(map(copy.copy, result.checks)))])
+        if known:
+            baseline.apply(known, part, catalogue.names)
+        return part
+
+    return console.Live(alone, _stream(settings), settings.verbose)
+
+
+def _stream(settings: Settings) -> TextIO:
+    return sys.stderr if Path("/dev/stdout") in _reports(settings).values() else sys.stdout
+
+
+def _standalone(settings: Settings) -> tuple[list[str], str | None]:
+    """The arguments that repeat a scenario in another folder, and the text of the profile that they name."""
+    defaults = Settings()
+    given = {each.name: getattr(settings, each.name) for each in fields(settings)}
+    given = {name: value for name, value in given.items() if value != getattr(defaults, name)}
+    text = None
+    if settings.profile and settings.profile not in profiles.built_in() and Path(settings.profile).is_file():
+        text, given["profile"] = files.read_text(Path(settings.profile)), f"./{Path(settings.profile).name}"
+    return options.repeat_arguments(given), text
+
+
 def finish(run: Run, settings: Settings, profile: Profile | None = None) -> int:
     """Stamp and mask a run that has just ended, then publish it."""
     mask, subject = masker_for(settings, os.environ, profile), run.subject
@@ -84,6 +120,10 @@ def finish(run: Run, settings: Settings, profile: Profile | None = None) -> int:
     subject.name, subject.version = (text and mask.text(text) for text in (subject.name, subject.version))
     subject.label = mask.text(subject.label)
     subject.arguments = mask.arguments(subject.arguments)
+    if profile:
+        words, text = _standalone(settings)
+        subject.standalone, subject.profile = mask.arguments(words), text and mask.text(text)
+        subject.platform = f"{platform.system()} {platform.machine()}"
     run.finished = datetime.now(UTC).isoformat(timespec="milliseconds")
     run.spec_schema = protocol.schemas(settings.protocol).source
     run.selection = list(settings.scenario)
@@ -99,12 +139,12 @@ def publish(run: Run, settings: Settings, before: Run | None = None) -> int:
     if settings.baseline:
         use_baseline(run, settings.baseline, settings.update_baseline)
     reports = _reports(settings)
-    stream = sys.stderr if Path("/dev/stdout") in reports.values() else sys.stdout
+    stream = _stream(settings)
     comparison = compare(before, run) if before and run.whole else None
     if comparison:
         console.show_changes(comparison, stream)
     elif run.results or run.whole:
-        console.show(run, stream)
+        console.show(run, stream, settings.verbose)
     if not run.whole:
         console.error(summary.breakage(run))
     code = (comparison or run).exit_code

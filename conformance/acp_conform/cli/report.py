@@ -1,5 +1,6 @@
 """`acp-conform report`: merges, compares and renders saved results."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import click
 from .. import config, files
 from ..errors import ConformError
 from ..report import console, matrix, summary
+from ..report.markdown import bug_report
 from ..report.merge import is_shard, merge
 from ..report.text import one_line
 from ..results import file as results_file
@@ -29,6 +31,8 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--baseline", metavar="FILE", type=_PATH, help="Excuse the findings that FILE lists.")
 @click.option("--update-baseline", is_flag=True, help="Rewrite the baseline from these results.")
 @click.option("--require", metavar="RULE", multiple=True, help="Exit 3 unless RULE was exercised.")
+@click.option("--finding", metavar="RULE[:CAUSE]", help="Write one finding as Markdown, for a bug report.")
+@click.option("-v", "--verbose", is_flag=True, help="Show every finding in full, and what did not apply.")
 def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | None, **options: Any) -> int:
     """Merge, compare and render RESULTS: files that --json wrote, or folders of them.
 
@@ -36,6 +40,7 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
     acp-conform report shard-*.json --html report.html
     acp-conform report --compare yesterday.json today.json
     acp-conform report --matrix site nights/
+    acp-conform report results.json --finding stop.cancelled
     """
     given = {name: value for name, value in options.items() if value}
     paths, earlier = _expand(results), _expand(before)
@@ -44,7 +49,17 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
             raise click.UsageError(f"--matrix does not go with --{min(refused).replace('_', '-')}")
         outputs.check_outputs(config.Settings(**given), paths, saves_traces=False)
         outputs.check_writable(folder / "index.html", "--matrix", folder)
-        publish_matrix(_runs(_load(paths)), folder, given.get("markdown"))
+        _publish_columns(_columns(paths), folder, given.get("markdown"))
+        return 0
+    if "finding" in given:
+        if refused := [*(["compare"] if before else []), *(given.keys() - {"finding", "markdown"})]:
+            raise click.UsageError(f"--finding does not go with --{min(refused).replace('_', '-')}")
+        outputs.check_outputs(config.Settings(markdown=given.get("markdown")), paths, saves_traces=False)
+        text = bug_report(merge(_load(paths)), given["finding"])
+        if "markdown" in given:
+            files.write_atomic(given["markdown"], text)
+        else:
+            console.say(text.rstrip())
         return 0
     # The file's report paths are those of `run`, and may well be this command's inputs.
     configured = config.load({})
@@ -71,19 +86,25 @@ def _load(paths: tuple[Path, ...]) -> dict[Path, Run]:
     return {path: results_file.load(path) for path in paths}
 
 
-def _runs(loaded: dict[Path, Run]) -> list[Run]:
-    """Whole runs as they are, and each subject's shards merged."""
-    shards: dict[str, dict[Path, Run]] = {}
-    for path, run in loaded.items():
-        if is_shard(run):
-            shards.setdefault(matrix.name_of(run), {})[path] = run
-    return [*(run for run in loaded.values() if not is_shard(run)), *map(merge, shards.values())]
+def _columns(paths: tuple[Path, ...]) -> Iterator[matrix.Column]:
+    """One subject's runs are in memory at a time: whole runs as they are, and its shards merged."""
+    subjects: dict[str, list[Path]] = {}
+    for path in paths:
+        subjects.setdefault(matrix.name_of(results_file.load(path, head=True)), []).append(path)
+    for _, own in sorted(subjects.items()):
+        loaded = _load(tuple(own))
+        shards = {path: run for path, run in loaded.items() if is_shard(run)}
+        whole = [run for run in loaded.values() if not is_shard(run)]
+        yield from matrix.columns([*whole, merge(shards)] if shards else whole)
 
 
 def publish_matrix(runs: list[Run], folder: Path, markdown: Path | None) -> None:
     """Write the site, and say how each subject stands."""
-    columns = matrix.columns(runs)
-    matrix.write(folder, columns)
+    _publish_columns(matrix.columns(runs), folder, markdown)
+
+
+def _publish_columns(subjects: Iterable[matrix.Column], folder: Path, markdown: Path | None) -> None:
+    columns = matrix.write(folder, subjects)
     table = matrix.as_markdown(columns)
     if markdown:
         files.write_atomic(markdown, table)

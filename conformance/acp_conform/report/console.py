@@ -5,18 +5,24 @@ import os
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TextIO
 
+from ..results.crash import MAX_LINES
 from ..results.masking import Masker
-from ..results.model import Run, ScenarioResult
+from ..results.model import Check, Run, ScenarioResult
 from . import summary
 from .compare import TONES, Comparison
 from .text import count, for_log, one_line, some
 
 _STYLES = {"fail": "1;31", "warn": "1;33", "inconclusive": "1;35", "pass": "32", "not_applicable": "2", "bold": "1"}
+HEARTBEAT = 60.0
+"""In a log, progress takes a line after this many seconds without one."""
 _mask = Masker()
+_announced: set[object] = set()
+"""The causes that were printed as they were found, until the run's end is shown."""
 output_lost = False
 """Whether a write failed for any reason but a reader that had seen enough. The command then exits 2."""
 
@@ -57,26 +63,47 @@ def error(text: str) -> None:
 
 
 @dataclass
+class Live:
+    """How to print findings as they are found."""
+
+    alone: Callable[[ScenarioResult], Run]
+    """Gives a masked run of just this result, with the baseline applied."""
+    stream: TextIO
+    verbose: bool = False
+
+
+@dataclass
 class Progress:
     total: int
+    live: Live | None = None
     tick: Callable[[], None] | None = None
-    """Moves the live bar, if there is one."""
+    """Moves the bar, if there is one."""
+    hide_bar: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
     done: int = 0
+    last_line: float = field(default_factory=time.monotonic)
 
     def advance(self, result: ScenarioResult) -> None:
         self.done += 1
+        page = _Page(self.live.alone(result), self.live.stream, self.live.verbose) if self.live else None
         if self.tick:
             self.tick()
-        else:
+        elif (page and page.verbose) or self.done == 1 or time.monotonic() - self.last_line > HEARTBEAT:
+            self.last_line = time.monotonic()
             counter = f"[{self.done:>{len(str(self.total))}}/{self.total}]"
             say(one_line(result.name), f"{counter} {result.verdict.replace('_', ' '):<14}", stream=sys.stderr)
+        if page and (news := page.news()):
+            with self.hide_bar():
+                for cause in news:
+                    page.finding(cause)
+                    _announced.add(cause.cases[0].cause_key)
 
 
 @contextlib.contextmanager
-def progress(total: int) -> Iterator[Progress]:
-    """A live bar on a terminal, and otherwise a line for each result."""
+def progress(total: int, live: Live | None = None) -> Iterator[Progress]:
+    """A bar on a terminal. In a log, a line for the first result and then now and then, or with `-v` for each."""
+    _announced.clear()
     if not _live(sys.stderr):
-        yield Progress(total)
+        yield Progress(total, live)
         return
     from rich import progress as bars
     from rich.console import Console
@@ -84,18 +111,27 @@ def progress(total: int) -> Iterator[Progress]:
     columns = (bars.SpinnerColumn(), bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
     console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
+
+        @contextlib.contextmanager
+        def hide_bar() -> Iterator[None]:
+            bar.stop()
+            yield
+            bar.start()
+
         task = bar.add_task("", total=total)
-        yield Progress(total, lambda: bar.advance(task))
+        yield Progress(total, live, lambda: bar.advance(task), hide_bar)
 
 
-def show(run: Run, stream: TextIO | None = None) -> None:
-    """Print the findings, each cause once, and the summary."""
-    page = _Page(run, stream or sys.stdout)
-    findings = summary.findings(run)
-    for cause in findings:
-        if not cause.check.excused:
-            page.finding(cause)
-    page.asides([cause for cause in findings if cause.check.excused])
+def show(run: Run, stream: TextIO | None = None, verbose: bool = False) -> None:
+    """Print each cause that has not been printed yet, then the short list and the summary."""
+    page = _Page(run, stream or sys.stdout, verbose)
+    news = page.news()
+    _announced.clear()
+    for cause in news:
+        page.finding(cause)
+    page.line()
+    page.short_list(just_shown=news if len(news) == 1 else [])
+    page.asides()
     page.summary()
 
 
@@ -115,10 +151,17 @@ def show_changes(comparison: Comparison, stream: TextIO | None = None) -> None:
     page.line(f"From {runs}: {comparison.tally}")
 
 
+def _label(check: Check) -> str:
+    if check.excused and check.baseline:
+        return "WARN" if check.baseline == "later" else check.baseline.upper()
+    return check.verdict.upper()
+
+
 @dataclass
 class _Page:
     run: Run
     stream: TextIO
+    verbose: bool = False
 
     @property
     def width(self) -> int:
@@ -133,38 +176,75 @@ class _Page:
         for line in wrapped if _live(self.stream) else [text]:
             self.line(f"  {line}")
 
+    @property
+    def causes(self) -> list[summary.Cause]:
+        return summary.findings(self.run) if self.verbose else summary.headlines(self.run)
+
+    def news(self) -> list[summary.Cause]:
+        """What is still to be printed in full: what decides the exit code, or with `-v` every finding."""
+        wanted = [c for c in self.causes if self.verbose or not (c.check.excused or c.check.verdict == "warn")]
+        return [cause for cause in wanted if cause.cases[0].cause_key not in _announced]
+
     def finding(self, cause: summary.Cause, label: str = "") -> None:
         case, check = cause.cases[0], cause.check
         self.line()
-        self.line(f"{cause.title(self.run)} in {cause.where}", label or check.verdict.upper(), check.verdict)
+        self.line(f"{cause.title(self.run)} in {cause.where}", label or _label(check), check.verdict)
         self.paragraph(check.message)
-        if lines := summary.evidence_lines(case, self.width):
-            for line in ("", *(f"  {line}" for line in lines), ""):
-                self.line(line)
+        for line in summary.evidence_lines(case, self.width, MAX_LINES if self.verbose else 12):
+            self.line(f"  {line}")
+        for other in cause.consequences:
+            said = "is undecided" if other.check.verdict == "inconclusive" else f"is broken: {other.check.message}"
+            self.paragraph(f"Then {some(other.rules, 3)} {said}")
         advice = summary.advice(self.run, case)
         if fix := advice.pop("Fix", None):
             self.paragraph(f"Fix: {fix}")
         if others := [other.place for other in cause.scenarios[1:]]:
-            self.paragraph(f"Also in: {some(others, 6)}")
+            self.paragraph(f"Also in: {some(others, len(others) if self.verbose else 6)}")
         for label, text in advice.items():  # never wrapped, so that they can be copied
             self.line(f"  {label}: {text}")
 
-    def asides(self, excused: list[summary.Cause]) -> None:
+    def short_list(self, just_shown: list[summary.Cause]) -> None:
+        """A line for each cause, the worst first. What needs nobody's attention shares a line."""
+        causes = self.causes
+        green_gate = self.run.exit_code == 0 and any(cause.check.excused for cause in causes)
+        shared: dict[tuple[str, str], list[summary.Cause]] = {}
+        for cause in causes:
+            check = cause.check
+            if self.verbose or not (check.excused or cause.cosmetic or green_gate):
+                if cause not in just_shown:
+                    self.entry(cause)
+            elif check.excused and check.baseline:
+                shared.setdefault((_label(check), summary.STANDINGS[check.baseline]), []).append(cause)
+            else:
+                shared.setdefault(("WARN", "not failing" if green_gate else "cosmetic"), []).append(cause)
+        for (label, about), group in shared.items():
+            rules = list(dict.fromkeys(rule for cause in group for rule in cause.rules))
+            self.line(f"{some(rules, 5)}: {count(len(group), 'cause')}, {about}", label, "warn")
+        if any(cause.check.baseline == "later" for cause in causes):
+            self.paragraph("What is newer than the baseline counts once the baseline is updated.")
+
+    def entry(self, cause: summary.Cause) -> None:
+        check = cause.check
+        more = f", with {count(len(cause.consequences), 'consequence')}" if cause.consequences else ""
+        # A warning was not printed in full, so its line says where to read on.
+        trace = f" ({cause.cases[0].trace})" if check.verdict == "warn" and cause.cases[0].trace else ""
+        text = f"{cause.title(self.run)} in {cause.where}{more}: {check.message}{trace}"
+        self.line(text, _label(check), check.verdict)
+
+    def asides(self) -> None:
         run = self.run
         skipped, observed, stale = summary.causes(run, "not_applicable"), summary.observations(run), summary.stale(run)
-        if excused or skipped or observed or stale:
-            self.line()
-        for cause in excused:
-            standing = cause.check.baseline or "known"
-            label = "WARN" if standing == "later" else standing.upper()
-            about = summary.STANDINGS[standing] if standing == "later" else summary.VERDICTS[cause.check.verdict]
-            self.line(f"{cause.title(run)} in {cause.where}: {about}", label, "warn")
-            if standing == "later":
-                self.paragraph(f"{cause.check.message} This counts once the baseline is updated.")
-        for cause in observed:
-            self.line(f"{cause.check.rule} in {cause.where}: {cause.check.message}", "SEEN", "pass")
-        for cause in skipped:
-            self.line(f"{some(cause.rules, 2)} in {cause.where}: {cause.check.message}", "N/A", "not_applicable")
+        if self.verbose:
+            for cause in observed:
+                self.line(f"{cause.check.rule} in {cause.where}: {cause.check.message}", "SEEN", "pass")
+        if self.verbose or all(result.verdict == "not_applicable" for result in run.results):
+            for cause in skipped:
+                self.line(f"{some(cause.rules, 2)} in {cause.where}: {cause.check.message}", "N/A", "not_applicable")
+        elif skipped:
+            checks = count(sum(len(cause.cases) for cause in skipped), "check")
+            whole = [result.name for result in run.results if result.verdict == "not_applicable"]
+            among = f", among them all of {some(whole, 2)}" if whole else ""
+            self.line(f"{checks} did not apply{among}. -v says why.", "N/A", "not_applicable")
         for entry in stale:
             self.line(f"{entry} is in the baseline, but is no longer found", "STALE", "fail")
         if stale:
@@ -179,7 +259,6 @@ class _Page:
 
     def summary(self) -> None:
         run = self.run
-        self.line()
         self.coverage()
         took = f" ({run.seconds:.1f} s)" if run.seconds else ""
         text = f"{summary.heading(run)}: {summary.tally(run)}{took}"

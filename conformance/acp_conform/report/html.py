@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,18 @@ def render(run: Run, comparison: compare.Comparison | None = None, home: str | N
         anchors=anchors(run),
         places=scenario_anchors(run),
     )
+
+
+def render_past(run: Run, comparison: compare.Comparison | None, home: str, shown: Mapping[object, str]) -> str:
+    """A run that is not its subject's last. `shown` has the address of each cause whose evidence a later page holds."""
+    findings = [(cause, shown.get(identity(cause))) for cause in summary.findings(run)]
+    return page("past.html", run=run, comparison=comparison, home=home, findings=findings)
+
+
+def identity(cause: summary.Cause) -> object:
+    """What a finding has in common with the same one of another run, whatever the baseline said of each."""
+    check = cause.check
+    return check.rule, check.side, check.outcome, check.cause or check.message
 
 
 def scenario_anchors(run: Run) -> dict[tuple[str, int], str]:

@@ -1,9 +1,13 @@
 """Markdown, as GitHub and GitLab render it in a step summary or a comment."""
 
 import re
+import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from urllib.parse import quote
 
+from ..errors import ConformError
+from ..files import suggestion
 from ..results.model import Run, Verdict
 from . import summary
 from .compare import Comparison
@@ -23,8 +27,8 @@ def escape(text: str) -> str:
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", _MARKUP.sub(lambda match: f"\\{match[0]}", text))
 
 
-def _block(lines: list[str]) -> str:
-    text = for_log("\n".join(one_line(line)[:MAX_TEXT] for line in lines))
+def _block(lines: list[str], limit: int | None = MAX_TEXT) -> str:
+    text = for_log("\n".join(one_line(line)[:limit] for line in lines))
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
 
@@ -48,7 +52,7 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
     if comparison:
         yield f"### Since {escape(summary.subject(comparison.before))}, {escape(summary.day(comparison.before))}"
         yield changes(comparison)
-    findings = summary.findings(run)
+    findings = summary.headlines(run)
     news = [cause for cause in findings if not cause.check.excused]
     for cause in news[:MAX_ITEMS]:
         yield from _finding(run, cause)
@@ -79,6 +83,7 @@ def _finding(run: Run, cause: summary.Cause) -> Iterator[str]:
     yield escape(cause.check.message)
     if lines := summary.evidence_lines(case):
         yield _block(lines)
+    yield _list([f"Then {_line(run, other)}" for other in cause.consequences])
     advice = summary.advice(run, case)
     if "Fix" in advice and cause.rule:
         yield f"**Fix:** {escape(advice['Fix'])} ([Source]({quote(cause.source, ':/#')}))"
@@ -86,6 +91,56 @@ def _finding(run: Run, cause: summary.Cause) -> Iterator[str]:
         yield f"**Also in:** {escape(some(others, 12))}"
     if "Repeat" in advice:
         yield _block([advice["Repeat"]])
+
+
+def bug_report(run: Run, wanted: str) -> str:
+    """One finding, for the subject's own tracker. `wanted` is a rule, or `RULE:CAUSE`."""
+    found = [cause for cause in summary.findings(run) if cause.check.outcome == "violated"]
+    names = [f"{cause.check.rule}:{cause.check.cause or ''}" for cause in found]
+    chosen = {name: cause for name, cause in zip(names, found, strict=True) if wanted in (name, cause.check.rule)}
+    if not chosen:
+        rules = sorted({cause.check.rule for cause in found})
+        hint = suggestion(wanted, rules + names) if found else ""
+        raise ConformError(f"these results have no violation of {wanted}{hint}")
+    if len(chosen) > 1:
+        raise ConformError(f"{wanted} has several causes; give --finding one of {', '.join(chosen)}")
+    return "\n\n".join(filter(None, _bug_report(run, *chosen.values()))) + "\n"
+
+
+def _bug_report(run: Run, cause: summary.Cause) -> Iterator[str]:
+    case, check, subject = cause.cases[0], cause.check, run.subject
+    yield f"# {escape(check.message)}"
+    versions = [summary.subject(run), f"ACP version {case.result.protocol}", subject.platform, summary.provenance(run)]
+    yield _list([escape(text) for text in versions if text])
+    if cause.rule:
+        yield "## Expected"
+        link = f"[{summary.grounds(check)}]({quote(cause.source, ':/#')})"
+        yield f"{escape(cause.rule.holds)} ({escape(check.label)}, {link})"
+        yield escape(cause.rule.fix)
+    yield "## What happened"
+    yield escape(f"In {case.place}: {case.result.title}" if case.result.title else f"In {case.place}:")
+    if lines := summary.evidence_lines(summary.Case(case.result, replace(check, stderr=[])), MAX_TEXT):
+        yield _block(lines)
+    for event in case.evidence:
+        if event.line == case.offending and event.record:
+            yield f"The offending line:\n\n{_block([event.record], None)}"
+    if check.stderr:
+        yield f"Its stderr around then:\n\n{_block(check.stderr)}"
+    if check.crashed:
+        others = [each for each in case.result.checks if each.crashed and each.run == check.run and each is not check]
+        yield _list([f"With it: {escape(each.message)}" for each in others if each.outcome == "violated"])
+    if places := [other.place for other in cause.scenarios[1:]]:
+        yield f"Also in {escape(some(places, 12))}."
+    yield "## To repeat it"
+    if subject.profile:
+        yield "Save this profile under the name that the command gives it. Fill in any masked value."
+        yield _block(subject.profile.rstrip().split("\n"), None)
+    portable = replace(run, subject=replace(subject, arguments=subject.standalone or subject.arguments))
+    repeat = summary.advice(portable, case).get("Repeat")
+    yield f"With acp-conform {escape(run.tool)}{'' if repeat else ', and the attached log'}:"
+    yield _block([repeat or shlex.join(["acp-conform", "check", case.run.trace or case.result.name])], None)
+    if repeat and case.result.scenario.endswith((".yaml", ".yml")):
+        yield f"Attach {escape(case.result.scenario)}, which is not built in."
 
 
 def changes(comparison: Comparison) -> str:

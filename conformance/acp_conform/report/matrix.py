@@ -1,19 +1,25 @@
-"""Many subjects over many nights: a page of rules by subjects, and a report behind every cell."""
+"""Many subjects over many nights: a page of rules by subjects, and a report behind every cell.
+
+A subject's last run gets its whole report. An earlier run's page lists its findings, and holds the evidence only of
+those that no later run has; the others lead to the later page.
+"""
 
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
 from .. import files
-from ..results.model import Key, Run, Verdict
+from ..results.model import CaseRun, Key, Run, Verdict
 from ..rules import RULES
 from . import html, markdown, summary
 from .compare import Comparison, compare
 
+SHOWN = 7
+"""How many runs have a bar under each cell."""
 _TITLES = {"agent": "Agents", "client": "Clients", None: "Recordings"}
 
 
@@ -62,14 +68,42 @@ class Night:
 
 
 @dataclass
+class Outline:
+    """What the index says of a run in the history, and in the bars under the cells."""
+
+    page: str
+    day: str
+    version: str
+    tone: Verdict
+    text: str
+    rules: dict[str, Verdict]
+    scenarios: dict[str, Verdict]
+
+    @classmethod
+    def of(cls, night: Night, with_bars: bool) -> "Outline":
+        run = night.run
+        text = f"{summary.conclusion(run)}: {night.comparison.tally if night.comparison else summary.tally(run)}"
+        rules = {rule: cases[0].check.verdict for rule, cases in summary.by_rule(run).items()} if with_bars else {}
+        scenarios = {result.name: result.verdict for result in run.results} if with_bars else {}
+        tone = summary.tone(run.exit_code)
+        return cls(night.page, summary.day(run), run.subject.version or "", tone, text, rules, scenarios)
+
+
+@dataclass
 class Column:
     name: str
     nights: list[Night]
-    """The oldest first."""
+    """The oldest first. Once its pages are written, only the last."""
+    outlines: list[Outline] = field(default_factory=list)
+    """One for each run, once its pages are written."""
 
     @property
     def last(self) -> Night:
         return self.nights[-1]
+
+    @property
+    def runs(self) -> list[Night | Outline]:
+        return [*self.outlines, self.last]
 
 
 @dataclass
@@ -80,14 +114,14 @@ class Table:
     @property
     def rules(self) -> list[str]:
         """The pillars first."""
-        found = {rule for column in self.columns for night in column.nights for rule in night.rules}
+        found = {rule for column in self.columns for night in column.runs for rule in night.rules}
         return [rule for rule in summary.PILLARS.values() if rule in found] + sorted(
             found - {*summary.PILLARS.values()}
         )
 
     @property
     def scenarios(self) -> list[str]:
-        return sorted({name for column in self.columns for night in column.nights for name in night.scenarios})
+        return sorted({name for column in self.columns for night in column.runs for name in night.scenarios})
 
 
 def name_of(run: Run) -> str:
@@ -118,13 +152,38 @@ def _tables(columns: list[Column]) -> list[Table]:
     return [table for table in tables if table.columns]
 
 
-def write(folder: Path, columns: list[Column]) -> None:
-    """Write index.html last, so that it never leads to a page that is not there yet."""
-    for night in (night for column in columns for night in column.nights):
-        files.write_atomic(folder / night.page, html.render(night.run, night.comparison, home="../index.html"))
+def _write_pages(folder: Path, column: Column) -> Column:
+    """Returns what the index needs of the column."""
+    last, home = column.last, "../index.html"
+    files.write_atomic(folder / last.page, html.render(last.run, last.comparison, home))
+    shown: dict[object, str] = {}
+    for night in reversed(column.nights):
+        if night is not last:
+            files.write_atomic(folder / night.page, html.render_past(night.run, night.comparison, home, shown))
+        for number, cause in enumerate(summary.findings(night.run), 1):
+            shown.setdefault(html.identity(cause), f"{Path(night.page).name}#finding-{number}")
+    first_bar = len(column.nights) - SHOWN
+    outlines = [Outline.of(night, index >= first_bar) for index, night in enumerate(column.nights)]
+    run = replace(last.run, results=[replace(each, runs=[CaseRun() for _ in each.runs]) for each in last.run.results])
+    comparison = last.comparison and replace(
+        last.comparison,
+        before=replace(last.comparison.before, results=[]),
+        after=run,
+        changes=[
+            replace(change, cases=[summary.Case(replace(result, runs=[]), check) for result, check in change.cases])
+            for change in last.comparison.changes
+        ],
+    )
+    return Column(column.name, [Night(run, last.page, comparison)], outlines)
+
+
+def write(folder: Path, subjects: Iterable[Column]) -> list[Column]:
+    """Write index.html last, so that it never leads to a page that is not there yet. Returns the columns, lightened."""
+    columns = [_write_pages(folder, column) for column in subjects]
     newest = max((column.last.run for column in columns), key=lambda run: run.finished)
-    index = html.page("matrix.html", columns=columns, tables=_tables(columns), newest=newest)
+    index = html.page("matrix.html", columns=columns, tables=_tables(columns), newest=newest, SHOWN=SHOWN)
     files.write_atomic(folder / "index.html", index)
+    return columns
 
 
 def as_markdown(columns: list[Column], changes: bool = True) -> str:

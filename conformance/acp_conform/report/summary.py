@@ -2,11 +2,13 @@
 
 import shlex
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..results.crash import abridged, shortened
 from ..results.model import CaseRun, Check, Event, Run, ScenarioResult, Verdict
 from ..rules import RULES, Rule
+from . import harm
 from .text import count, one_line, some
 
 VERDICTS: dict[Verdict, str] = {
@@ -49,6 +51,18 @@ class Case(NamedTuple):
         return f"{self.check.times} of {len(self.check.repeats)}" if len(self.check.repeats) > 1 else ""
 
     @property
+    def cause_key(self) -> object:
+        """The same for all checks that have one verdict for one reason."""
+        check = self.check
+        rule = (check.rule, check.side, grounds(check)) if check.exercised else None
+        return check.verdict, check.baseline if check.excused else None, rule, check.cause or check.message
+
+    @property
+    def trace(self) -> str | None:
+        """`FILE:LINE`, as `show` takes it."""
+        return self.run.trace and f"{self.run.trace}{f':{self.check.evidence[-1]}' if self.check.evidence else ''}"
+
+    @property
     def place(self) -> str:
         return f"{self.result.name} ({self.frequency})" if self.frequency else self.result.name
 
@@ -58,10 +72,16 @@ class Cause:
     """The checks that have one verdict for one reason."""
 
     cases: list[Case]
+    consequences: list["Cause"] = field(default_factory=list, kw_only=True)
+    """What else the same crash broke. Only `headlines` fills it."""
 
     @property
     def check(self) -> Check:
         return self.cases[0].check
+
+    @property
+    def cosmetic(self) -> bool:
+        return self.check.verdict == "warn" and self.check.rule in harm.COSMETIC
 
     @property
     def rules(self) -> list[str]:
@@ -110,16 +130,16 @@ def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
     groups: dict[object, Cause] = {}
     for result, check in run.checks():
         if check.verdict in verdicts:
-            rule = (check.rule, check.side, grounds(check)) if check.exercised else None
-            standing = check.baseline if check.excused else None
-            key = (check.verdict, standing, rule, check.cause or check.message)
-            groups.setdefault(key, Cause([])).cases.append(Case(result, check))
+            case = Case(result, check)
+            groups.setdefault(case.cause_key, Cause([])).cases.append(case)
     order = list(VERDICTS)
     return sorted(
         groups.values(),
         key=lambda cause: (
             cause.check.excused,
             order.index(cause.check.verdict),
+            min(harm.rank(cause.check.rule), harm.CRASH) if cause.check.crashed else harm.rank(cause.check.rule),
+            cause.check.evidence[-1:] if cause.check.crashed else [],
             list(BASES).index(cause.check.basis),
             cause.check.rule,
             -len(cause.cases),
@@ -129,6 +149,24 @@ def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
 
 def findings(run: Run) -> list[Cause]:
     return causes(run, "fail", "warn", "inconclusive")
+
+
+def headlines(run: Run) -> list[Cause]:
+    """The findings, with each that is seen only in the wake of a crash put under the first finding of that crash.
+
+    A new finding never goes under one that the baseline excuses.
+    """
+    leaders: dict[tuple[int, bool], Cause] = {}
+    standing = []
+    for cause in findings(run):
+        crashes = [(id(case.run), case.check.excused) for case in cause.cases if case.check.crashed]
+        if len(crashes) == len(cause.cases) and all(crash in leaders for crash in crashes):
+            leaders[crashes[0]].consequences.append(cause)
+            continue
+        standing.append(cause)
+        if cause.check.verdict == "fail":
+            leaders = dict.fromkeys(crashes, cause) | leaders
+    return standing
 
 
 def observations(run: Run) -> list[Cause]:
@@ -165,14 +203,18 @@ def counts(run: Run) -> dict[Verdict, int]:
 
 
 def tally(run: Run) -> str:
-    excused = Counter(check.verdict for _, check in run.checks() if check.excused)
-    parts = [
-        f"{number} {VERDICTS[verdict]}{f' ({excused[verdict]} excused by the baseline)' if excused[verdict] else ''}"
-        for verdict, number in counts(run).items()
-        if number
-    ]
+    """Findings are counted by cause."""
+    found = Counter("excused" if cause.check.excused else cause.check.verdict for cause in headlines(run))
+    nouns = {
+        "fail": ("failure", ""),
+        "warn": ("warning", ""),
+        "inconclusive": ("inconclusive", "inconclusive"),
+        "excused": ("excused by the baseline", "excused by the baseline"),
+    }
+    parts = ", ".join(count(found[kind], *noun) for kind, noun in nouns.items() if found[kind])
     unit = "scenario" if run.subject.side else "trace"
-    return f"{', '.join(parts) or 'no checks'} in {count(len(run.results), unit)}"
+    passed = f"{count(counts(run)['pass'], 'check')} passed in {count(len(run.results), unit)}"
+    return f"{parts}; {passed}" if parts else passed
 
 
 def exercised(run: Run) -> dict[str, int]:
@@ -240,14 +282,14 @@ def provenance(run: Run) -> str:
     return ", ".join(filter(None, (f"acp-conform {run.tool}", f"catalogue {run.catalogue}", schema, finished)))
 
 
-def evidence_lines(case: Case, width: int = 140) -> list[str]:
-    """The evidence in columns, with an arrow at the offending line."""
-    lines, room = [], width - 28
+def evidence_lines(case: Case, width: int = 140, stderr: int = 12) -> list[str]:
+    """The evidence in columns, then up to `stderr` lines of that. The offending line has an arrow, and is not cut."""
+    lines = []
     for event in case.evidence:
         text = one_line(event.text)
-        text = text if len(text) <= room else text[: room - 3] + "..."
-        lines.append(f"{event.t:7.3f}  {event.lane:<8}  {text}{'   <--' if event.line == case.offending else ''}")
-    return lines
+        text = f"{text}   <--" if event.line == case.offending else shortened(text, width - 22)
+        lines.append(f"{event.t:7.3f}  {event.lane:<8}  {text}")
+    return lines + [f"{'':9}stderr    {one_line(line)}" for line in abridged(case.check.stderr, stderr)]
 
 
 def advice(run: Run, case: Case) -> dict[str, str]:
@@ -256,7 +298,7 @@ def advice(run: Run, case: Case) -> dict[str, str]:
     entries = {
         "Fix": rule.fix if rule and check.outcome == "violated" else None,
         "Source": check.source if check.outcome == "violated" and check.basis != "practice" else None,
-        "Trace": case.run.trace and f"{case.run.trace}{f':{check.evidence[-1]}' if check.evidence else ''}",
+        "Trace": case.trace,
         "Repeat": _repeat_command(run, case),
     }
     return {label: text for label, text in entries.items() if text}

@@ -25,12 +25,13 @@ def dumps(run: Run) -> str:
     return json.dumps({"format": FORMAT, **data, "results": results}, indent=1) + "\n"
 
 
-def load(path: Path) -> Run:
+def load(path: Path, head: bool = False) -> Run:
+    """With `head`, only its first result, which is enough to tell whose run it is."""
     data = files.load_json(path)
     files.check_format(path, data, FORMAT)
     _validate(path, data)
     results = []
-    for index, saved in enumerate(data["results"]):
+    for index, saved in enumerate(data["results"][: 1 if head else None]):
         runs = [_make(CaseRun, run, timeline=[_make(Event, e) for e in run["timeline"]]) for run in saved["runs"]]
         checks = [_make(Check, {"cause": None} | check) for check in saved["checks"]]
         for number, (check, saved_check) in enumerate(zip(checks, saved["checks"], strict=True)):

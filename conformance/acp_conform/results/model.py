@@ -75,6 +75,12 @@ class Check:
     """Whether its scenario exists to exercise this rule."""
     fixed_causes: list[str] = field(default_factory=list)
     """The causes that the baseline lists for this rule and scenario, and that are gone."""
+    stderr: list[str] = field(default_factory=list)
+    """What the agent wrote there around a violation."""
+    crashed: bool = False
+    """Whether it was found at a crash of the agent, or in what followed from one."""
+    screenshot: str | None = None
+    """What a page or window showed, as a PNG in base64."""
 
     @property
     def stale(self) -> bool:
@@ -119,6 +125,8 @@ class Event:
     text: str
     record: str | None = None
     """The line's own JSON, if it is a finding's evidence. A long one is cut."""
+    request: str | None = None
+    """What a model request adds to the one before, if its scenario has a finding. A long one is cut."""
 
 
 @dataclass
@@ -175,6 +183,11 @@ class SubjectInfo:
     version: str | None = None
     arguments: list[str] = field(default_factory=list)
     """What follows `acp-conform run --scenario X` to repeat a scenario on it."""
+    standalone: list[str] = field(default_factory=list)
+    """The same, with what came from acp-conform.toml, for use in another folder."""
+    profile: str | None = None
+    """The text of its profile, unless that is built in."""
+    platform: str = ""
 
 
 @dataclass

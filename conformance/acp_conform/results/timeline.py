@@ -1,20 +1,24 @@
 """Puts the lines of a trace that matter into words, for the reports."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from ..history import History
 from ..history.client.display import lines_that_matter
+from ..history.client.screenshots import screenshot_for
 from ..history.client.view import ClientView
 from ..jsonrpc import too_deep
 from ..protocol import dig, tables
 from ..trace import Line
-from ..trace.records import Lane, Output, Screen, Status, parse
-from ..trace.records.base import as_json, cut, quote
+from ..trace.logs import UNJUDGED
+from ..trace.records import Lane, Output, Screen, Status, Stderr, parse
+from ..trace.records.base import as_json, quote
+from . import requests
+from .crash import crash_line, shortened, stderr_around
 from .masking import Masker, mcp_values, without_settings
-from .model import Event, ScenarioResult
+from .model import Check, Event, ScenarioResult
 
 WHOLE = 150
 """A trace of up to this many lines is shown whole. Of a longer one: its ends, and what surrounds the evidence."""
@@ -23,14 +27,20 @@ MAX_EVIDENCE = 12
 MAX_TEXT = 240
 MAX_QUOTE = 160
 """Of a longer text on a client's display, only the lines that matter are quoted."""
+MAX_OFFENDING = 600
 MAX_RECORD = 2000
+MAX_REQUEST = 3000
+MAX_PART = 800
+_OUTLIVE_A_CRASH = ("turn.", "error.", "stop.", "cancel.", "wire.response", "wire.survives", "tool.finalized")
+"""The rules that a crash also breaks later on. Any other finding after one is taken for a bug of its own."""
 
-Patterns = Collection[re.Pattern[str]]
 Reader = Callable[[set[int]], Iterable[tuple[int, Line]]]
 """Gives the records on these lines, in order."""
 
 _DECORATION = re.compile(r"[\s\u2500-\u259f]+")
 """Spaces, and the characters that terminals draw boxes with."""
+_BASE64 = re.compile(r"[A-Za-z0-9+/=]+")
+Patterns = Collection[re.Pattern[str]]
 
 
 def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Masker) -> None:
@@ -47,10 +57,38 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     wanted = {line for check in result.checks for line in check.evidence}
     wanted |= {*range(1, 1 + (last if last <= WHOLE else 3 * CONTEXT)), *range(last - 2 * CONTEXT, last + 1)}
     wanted |= {near for line in cited for near in range(line - CONTEXT, line + CONTEXT + 1)}
+    violations: dict[int, list[Check]] = {}
+    for check in result.checks:
+        if check.outcome == "violated" and check.evidence:
+            violations.setdefault(check.evidence[-1], []).append(check)
+    stderr = list(history.records(Stderr))
+    sent = dict(requests.additions(history, mask, MAX_PART)) if cited else {}
+    events = result.runs[0].timeline = []
+    for event, record in told(history, read({line for line in wanted if 1 <= line <= last}), mask):
+        broken = violations.get(event.line, [])
+        event.text = shortened(event.text, MAX_OFFENDING if broken else MAX_TEXT)
+        for check in broken:
+            event.text += _deciding_fields(check, record.get("message"), event.text)
+            check.stderr = stderr_around(stderr, event.line, event.t, mask) if check.side == "agent" else []
+        if event.line in cited:
+            event.record = shortened(as_json(record.get("message", record)), MAX_RECORD)
+        if event.line in sent:
+            event.request = shortened(sent[event.line], MAX_REQUEST)
+        events.append(event)
+    _mark_crash(result.checks, history)
+    for check in result.checks:
+        frame = screenshot_for(history, check.evidence) if check.is_finding and check.evidence else None
+        if frame and frame.png and _BASE64.fullmatch(frame.png):
+            check.screenshot = frame.png
+
+
+def told(history: History, lines: Iterable[tuple[int, Line]], mask: Masker) -> Iterator[tuple[Event, Line]]:
+    """Each of these lines in words, at any length, and masked."""
     answered = {call.answer.at.line: call.method for call in history.calls() if call.answer}
-    patterns = ClientView(history).patterns.values()
-    events, t, screen = [], 0.0, ""
-    for line, raw in read({line for line in wanted if 1 <= line <= last}):
+    patterns = list(ClientView(history).patterns.values())
+    t, screen = 0.0, ""
+    for line, raw in lines:
+        raw = {key: value for key, value in raw.items() if key != "png"}
         deep = too_deep(raw, 200)
         record: Line = {"kind": "a line nested too deeply to show"} if deep else without_settings(mask.value(raw))
         if type(record.get("t")) in (int, float) and abs(record["t"]) < 2**53:
@@ -60,17 +98,46 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
             screen = str(record.get("text"))
         if len(history.connections) > 1 and record.get("conn") is not None:
             text = f"(process {record['conn']}) {text}"
-        detail = cut(as_json(record.get("message", record)), MAX_RECORD) if line in cited else None
-        events.append(Event(line, t, lane, cut(text, MAX_TEXT), detail))
-    result.runs[0].timeline = events
+        yield Event(line, t, lane, text), record
+
+
+def _mark_crash(checks: list[Check], history: History) -> None:
+    """What is undecided after a crash follows from it too, provided that some rule was broken by it."""
+    violations = [check for check in checks if check.outcome == "violated" and check.side == "agent" and check.evidence]
+    crash = crash_line(history) if violations else None
+    if crash is None:
+        return
+    for check in violations:
+        line = check.evidence[-1]
+        check.crashed = line >= crash and (check.rule.startswith(_OUTLIVE_A_CRASH) or line == crash)
+    if any(check.crashed for check in violations):
+        for check in checks:
+            check.crashed |= check.outcome == "inconclusive" and check.side == "agent"
+
+
+def _deciding_fields(check: Check, message: Any, text: str) -> str:
+    """The field of the offending message that the cause names, if the words for that message leave it out."""
+    for name in reversed(re.findall(r"\w+", check.cause or "")):
+        if values := list(_values_of(name, message)):
+            shown = as_json(values[0]) in text or (isinstance(values[0], str) and values[0] in text.split())
+            return "" if shown else f" with {as_json(name)}: {shortened(', '.join(map(as_json, values)), MAX_TEXT)}"
+    return ""
+
+
+def _values_of(name: str, value: Any) -> Iterator[Any]:
+    if isinstance(value, dict) and name in value:
+        yield value[name]
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _values_of(name, item)
 
 
 def describe(line: Line, answers: str = "", screen: str = "", patterns: Patterns = ()) -> tuple[Lane, str]:
-    """Any line's lane and words. `answers` is the method that it responds to; `screen`, the frame before it;
-    `patterns`, those by which the client's display is read."""
+    """Any line's lane and words. `answers` is the method that it responds to; `screen`, the frame before it."""
     sender: Lane = line["from"] if line.get("from") in ("agent", "client") else "harness"
     if "kind" not in line:
         return sender, _message(line.get("message"), answers)
+    if line["kind"] == UNJUDGED:
+        return sender, f"does not judge this, as {line.get('reason')}: {_message(line.get('logged'), '')}"
     record = parse(line)
     if isinstance(record, Screen):
         return record.lane, _screen(screen, record.text or "", patterns)
