@@ -58,9 +58,10 @@ def test_a_trace_can_come_through_a_pipe():
     [
         ("", "holds no messages"),
         (TEXT.replace("\n", "\noops\n", 1), "talk.jsonl:2: this line is not JSON"),
-        ('{"jsonrpc": "2.0", "method": "initialize"}\n', 'expected "from"'),
+        ('{"method": "initialize"}\n', 'expected "from"'),
         ('{"kind": "header", "format": 99}\n', "upgrade acp-conform"),
     ],
+    ids=["empty", "damaged", "other objects", "newer"],
 )
 def test_what_is_not_a_trace_is_refused(invoke, tmp_path, text, said):
     (tmp_path / "talk.jsonl").write_text(text)
