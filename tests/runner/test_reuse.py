@@ -99,7 +99,7 @@ def test_a_finding_that_a_fresh_process_does_not_confirm_is_only_mentioned(confo
     options = ["--scenario", "turn.yaml", "--no-model", "--repeat", "2", "--reuse-process", "-n", "1"]
     outcome = conform("run", *options, "--", sys.executable, "agent.py")
     assert outcome.checks["turn.yaml", "stop.spurious-cancel"]["repeats"] == ["pass", "pass"]
-    assert "not in a fresh one, so not reported: stop.spurious-cancel in turn.yaml" in outcome.stderr
+    assert "not in a fresh one, so not reported: stop.spurious-cancel [cancelled] in turn.yaml" in outcome.stderr
     assert not (tmp_path / "acp-conform-traces").exists()
 
 
