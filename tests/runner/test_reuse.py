@@ -136,7 +136,7 @@ def test_several_workers_report_each_job_once_with_the_verdicts_of_fresh_process
     for name, steps in SCENARIOS.items():
         (tmp_path / f"{name}.yaml").write_text(f"steps: [{steps}]")
     options = [word for name in SCENARIOS for word in ("--scenario", f"{name}.yaml")]
-    options += ["--repeat", "2", "-n", "3", *faults("ignore-finish-reason")]
+    options += ["--repeat", "2", "-n", "3", "-v", *faults("ignore-finish-reason")]
     fresh, reused = conform("run", *options), conform("run", "--reuse-process", *options)
     assert warned(reused) == {"cut.yaml", "refused.yaml"}
     assert {key: check["repeats"] for key, check in reused.checks.items()} == {

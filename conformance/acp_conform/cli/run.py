@@ -119,7 +119,7 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
         return True
 
     try:
-        with console.progress(len(plan.jobs)) as progress:
+        with console.progress(len(plan.jobs), outputs.live(outcome, settings, ready.target.profile)) as progress:
             execute(plan, deliver)
     finally:
         outcome.results = [merge_repeats([runs[index] for index in sorted(runs)]) for runs in repeats.values()]
