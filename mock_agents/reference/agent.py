@@ -20,6 +20,7 @@ class Agent:
         self.sessions: dict[str, Session] = {}
         self.turns: dict[Turn, asyncio.Task[None]] = {}
         self._cancel_pending = False
+        self._closed: set[str] = set()
         self._methods: dict[str, Callable[[Json], Json]] = {
             "initialize": lambda params: handshake.initialize(self.peer, params),
             "authenticate": handshake.authenticate,
@@ -89,6 +90,8 @@ class Agent:
         return self.sessions[params["sessionId"]]
 
     def _new_session(self, params: Json) -> Json:
+        if fault("obscure-missing-cwd") and not os.path.isdir(params["cwd"]):
+            raise RpcError(-32603, "The engine failed to start.")
         session = Session(self.peer, params["cwd"])
         for other in self.sessions.values():
             session.id = other.id if fault("one-session-id") else session.id
@@ -114,6 +117,8 @@ class Agent:
         self.peer.newest_session = session.id
 
     def _restore(self, params: Json, replay: bool) -> Json:
+        if params["sessionId"] in self._closed and fault("no-load-after-close"):
+            raise RpcError(-32603, "The session is registered twice.")
         session = self.sessions.get(params["sessionId"]) or restore.stored(self.peer, params["sessionId"])
         self._activate(session, params)
         restore.catch_up(session, replay)
@@ -130,6 +135,7 @@ class Agent:
                 self.peer.send(id=id, result={})
 
         del self.sessions[session.id]
+        self._closed.add(session.id)
         if not fault("close-keeps-turn"):
             self._cancel(session)
         in_background(answer())

@@ -16,6 +16,8 @@ def message_of(prompt: list[Json]) -> Json:
 
 
 def _image_url(block: Json) -> str | None:
+    if block["type"] == "image" and block.get("uri") and fault("image-by-uri"):
+        return str(block["uri"])
     if block["type"] == "image":
         return f"data:{block.get('mimeType')};base64,{block.get('data')}"
     resource = block.get("resource") or {}

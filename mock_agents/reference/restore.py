@@ -1,6 +1,7 @@
 """Brings a stored session back, and replays it if the client asks."""
 
 import asyncio
+import os
 
 from . import store
 from .faults import fault
@@ -12,6 +13,8 @@ def stored(peer: Peer, id: str) -> Session:
     record = store.find(id)
     session = Session(peer, record["cwd"], id, record["messages"], transcript=record["transcript"], keys=record["keys"])
     session.choices = record["choices"]
+    if fault("load-loses-provider"):
+        os.environ.pop("OPENAI_BASE_URL", None)
     if fault("load-without-context"):
         session.messages = []
     if fault("load-without-results"):
@@ -33,7 +36,7 @@ def catch_up(session: Session, replay: bool) -> None:
 
 
 def _replay(session: Session) -> None:
-    for update in session.transcript:
+    for update in session.transcript[-100:] if fault("replay-one-page") else session.transcript:
         if fault("replay-new-ids") and "messageId" in update:
             session.send(update | {"messageId": f"replayed-{update['messageId']}"})
         elif not _is_dropped(update):

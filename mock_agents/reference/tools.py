@@ -57,6 +57,8 @@ class ToolCall:
             self._update(title="Working")
         else:
             self._update(title=str(self.input.get("command", self.name)), rawInput=self.input)
+        if self.name == "shell" and fault("shell-needs-terminal") and not self.session.peer.client.get("terminal"):
+            return self.refuse("The client offers no terminal.")
         if self._is_forbidden():
             return self.refuse("The session is in read-only mode.")
         if ask and self._needs_permission():

@@ -120,6 +120,9 @@ class Turn:
                 failures += 1
                 if not error.retryable or failures > RETRIES or trait("no-retry"):
                     raise
+                if fault("end-before-retry"):
+                    in_background(_retry_later(self.session))
+                    return "end_turn"
                 self._notice("The request failed. Trying again.")
                 self._backing_off = True
                 await asyncio.sleep(BACKOFF * failures)
@@ -228,3 +231,8 @@ async def _side_request(session: Session, messages: list[Json]) -> None:
     with contextlib.suppress(model.ProviderError):
         async for _ in model.complete(choices.current(session, "model"), messages, toolbox.offered(session)):
             pass
+
+
+async def _retry_later(session: Session) -> None:
+    await asyncio.sleep(2 * BACKOFF)
+    await Reply(session).play()

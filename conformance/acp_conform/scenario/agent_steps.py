@@ -10,7 +10,7 @@ from .base import TRUE, BadStep, Need, Spoils, Step, list_of, one_of, whole
 
 Choice = Literal["allow", "reject", "cancel"]
 Permission = Literal[Choice, "allow_always", "reject_always", "hold", "unknown", "error", "unknown-error"]
-Content = Literal["resource_link", "resource", "image", "audio", "outside_link", "loopback_link"]
+Content = Literal["resource_link", "resource", "image", "image_file", "audio", "outside_link", "loopback_link"]
 Offered = Literal["fs", "fs-read", "terminal", "extras"]
 Purpose = Literal["local", "compact"]
 Elicited = Literal["decline", "cancel", "error", "unknown"]
@@ -42,7 +42,8 @@ class TurnStep(AgentStep):
 
 
 def require_prompt(earlier: Sequence[Step], turn: str | None) -> None:
-    if not any(isinstance(step, Prompt) and turn in (None, step.turn) for step in earlier):
+    names = [step.turn if isinstance(step, Prompt) else None for step in earlier if isinstance(step, Prompt | Converse)]
+    if not names or turn not in (None, *names):
         raise BadStep(f"no earlier prompt has `turn: {turn}`" if turn else "no prompt comes before this step")
 
 
@@ -64,7 +65,8 @@ class Prompt(AgentStep, name="prompt"):
     """The answer to its permission requests. An `always` that is not offered is given once. `unknown` is an outcome
     that does not exist; `error` and `unknown-error` fail them, with -32603 or an unknown code."""
     content: tuple[Content, ...] = key(list_of(one_of(Content)), ())
-    """Samples to add, as far as the agent advertises them. The last two are links that it should not follow."""
+    """Samples to add, as far as the agent advertises them. `image_file` has a `uri` beside its data. The last two are
+    links that it should not follow."""
     meta: Mapping[str, Any] = key(OBJECT, {})
     """Its `_meta`."""
     padding: int = key(whole(1, 8_000_000), 0)
@@ -96,6 +98,14 @@ class Prompt(AgentStep, name="prompt"):
         if self.permission in ("allow_always", "reject_always"):
             return "folders"  # an agent may store the answer in HOME or in the workspace
         return next((item.spoils for item in self.items if item.spoils), None)
+
+
+class Converse(AgentStep, name="converse"):
+    """Plays that many plain turns. Each follows the one before it at once, as prompts do that a user has queued."""
+
+    BARE = True
+    needs = ("model",)
+    turns: int = key(whole(1, 150))
 
 
 class Wait(AgentStep, name="wait"):

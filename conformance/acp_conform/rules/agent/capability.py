@@ -1,9 +1,11 @@
 """Rules on what the agent advertises, and on what it makes of the client's capabilities."""
 
+import re
 from collections.abc import Iterator
 
-from ...history import At, Call, Connection, History
+from ...history import At, Call, Connection, History, Turn
 from ...history.capabilities import agent_supports, client_offers, first_handshake, handshake_at, handshake_of
+from ...history.commands import tool_of
 from ...history.proofs import exchanges_of
 from ...history.services import is_service
 from ...history.updates import GATED, UNSTABLE_GATES
@@ -14,6 +16,7 @@ from .helpers.requests import judge_served
 
 _CAPABILITIES = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}
 _BOOLEANS = ("session", "configOptions", "boolean")
+_NO_TERMINAL = re.compile(r"\b(ACP|[Cc]lient)\b.{0,40}\b[Tt]erminal|\b[Tt]erminal\b.{0,20}\bcapabilit")
 
 
 @rule(
@@ -28,7 +31,7 @@ _BOOLEANS = ("session", "configOptions", "boolean")
 def respected(history: History) -> Iterator[Finding]:
     """The agent uses nothing that the client has not advertised: files, terminals, elicitation, and in v1 boolean
     config options, notices, compaction, plan operations, subagents, prompt suggestions and cursors. The latest
-    successful `initialize` counts."""
+    successful `initialize` counts. It is a warning if it offers its model a shell that fails for want of one."""
     for connection in history.connections.values():
         for at, what, needed in _uses(connection):
             handshake = handshake_at(connection, at) or first_handshake(connection)
@@ -47,10 +50,25 @@ def respected(history: History) -> Iterator[Finding]:
     for turn in history.turns:
         if turn.end and (turn.marker in tempted or turn.commands) and (handshake := handshake_of(turn.connection)):
             offers = client_offers(handshake, "terminal") or client_offers(handshake, "fs", "readTextFile")
+            if not client_offers(handshake, "terminal") and (failed := _failed_for_capability(turn)):
+                message = "The agent offers its model a shell, which fails because the client has no terminals."
+                yield violated(
+                    message, handshake.at, failed, cause="shell-needs-terminal", basis="practice", minor=True, since=2
+                )
             if not offers:
                 yield passed("", turn.end.at)
     if history.turns and not history.first(ModelCall):
         yield inapplicable("The agent offers the model no tool for files or commands.")
+
+
+def _failed_for_capability(turn: Turn) -> At | None:
+    """Where a command that never ran was reported as failed, in words that blame the client's terminal."""
+    for command in turn.commands:
+        if command.whole and not command.started and (tool := tool_of(turn, command)):
+            for at, update in tool.updates:
+                if update.get("status") == "failed" and _NO_TERMINAL.search(str(update.get("content"))):
+                    return at
+    return None
 
 
 def _pending(connection: Connection, at: At) -> Iterator[Call]:

@@ -6,6 +6,7 @@ from ...history import At, History, Turn
 from ...history.proofs import interrupted, was_refused
 from ...trace import MARKER
 from ...trace.records import Stalled
+from ...trace.requests import SIDE_TEXT
 from ..base import Finding, needs_model, passed, rule, violated
 from .helpers.turns import COMPLETION, NEVER_ENDED, follows_failure, judge_completion
 
@@ -19,7 +20,7 @@ from .helpers.turns import COMPLETION, NEVER_ENDED, follows_failure, judge_compl
     needs="a turn that the scripted model answers and nothing interrupts; see that the agent passes the reply on",
 )
 def flushed(history: History) -> Iterator[Finding]:
-    """The reply's own text does not trail the end of the turn."""
+    """The reply's own text does not trail the end of the turn, and the turn does not end while a retry is due."""
     for turn in history.turns:
         end = turn.end
         if end is None or turn.cancel:
@@ -29,7 +30,11 @@ def flushed(history: History) -> Iterator[Finding]:
         shown, early = set(MARKER.findall(turn.text)), set(MARKER.findall(in_time))
         reply = {marker for exchange in turn.exchanges for marker in exchange.texts} & shown
         tail = "".join(update.text for update in late).strip()
-        if reply - early or (tail and any(tail in exchange.said for exchange in turn.exchanges)):
+        if SIDE_TEXT in tail and turn.exchanges and turn.exchanges[-1].failed:
+            # Once a turn is over, the provider answers its requests as it does side requests.
+            message = "The agent ended the turn at a provider's failure, and then retried and sent the reply."
+            yield violated(message, end.at, late[-1].at, cause="ended-before-retry", basis="practice", since=2)
+        elif reply - early or (tail and any(tail in exchange.said for exchange in turn.exchanges)):
             yield violated(
                 "Part of the reply came after the end of its turn.",
                 end.at,

@@ -8,7 +8,7 @@ from ...history import Call, History
 from ...history.model import Flaw
 from ...history.sessions import asked
 from ...protocol import VERSIONS, dig, schemas
-from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN_METHOD
+from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN, UNKNOWN_METHOD
 from ...trace.records import SplitRequest
 from ..base import Basis, Finding, cause_word, inapplicable, needs_model, passed, rule, unproven, violated
 from ..evidence import missed
@@ -16,6 +16,7 @@ from .helpers.requests import code_of, judge_error
 from .helpers.turns import judge_taken
 
 _NEEDED = {"session/new": "cwd", "session/prompt": "prompt"}
+_FOLDER = re.compile(rf"{UNKNOWN}|cwd|directory|folder|workspace", re.IGNORECASE)
 _GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
 """What becomes of UTF-8 that is decoded in pieces, or as Latin-1."""
 
@@ -60,12 +61,29 @@ def _is_vendor_method(method: str) -> bool:
     needs="an answer to a request that lacks a required field; if none came, mend wire.response first",
 )
 def invalid_params(history: History) -> Iterator[Finding]:
-    """A `session/new` with no `cwd`, or a `session/prompt` with no `prompt`, gets error -32602."""
+    """A `session/new` with no `cwd`, or a `session/prompt` with no `prompt`, gets error -32602. A `cwd` that does not
+    exist may be accepted. If it is refused, the error has that code or -32002, or says what is wrong."""
     for call in asked(history, *_NEEDED):
         if dig(call.params, field := _NEEDED[call.method]) is None:
             yield from judge_error(
                 call, f"a {call.method} that has no {field}", jsonrpc.INVALID_PARAMS, f"{call.method}:"
             )
+        elif call.method == "session/new" and str(dig(call.params, "cwd")).endswith(f"/{UNKNOWN}"):
+            yield from _judge_missing_cwd(call)
+
+
+def _judge_missing_cwd(call: Call) -> Iterator[Finding]:
+    if not (answer := call.answer):
+        return
+    if not call.refused:
+        yield inapplicable("The agent opens a session in a folder that does not exist.")
+    elif answer.code in (jsonrpc.INVALID_PARAMS, jsonrpc.RESOURCE_NOT_FOUND) or _FOLDER.search(str(answer.error)):
+        yield passed("", answer.at)
+    elif answer.code == jsonrpc.AUTH_REQUIRED:
+        yield inapplicable("The agent demands authentication before it looks at the cwd; pass --auth-method.")
+    else:
+        message = f"The agent answered a cwd that does not exist with {code_of(call)}, which does not say so."
+        yield violated(message, call.at, answer.at, cause="missing-cwd-unexplained", since=2)
 
 
 @rule(

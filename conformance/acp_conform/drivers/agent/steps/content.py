@@ -12,6 +12,9 @@ _NOTES = "These are the notes of a conformance check.\n"
 
 
 def sample(kind: str, folder: Path) -> dict[str, Any]:
+    if kind == "image_file":
+        (picture := folder / "picture.png").write_bytes(_png())
+        return sample("image", folder) | {"uri": picture.as_uri()}
     if kind in ("image", "audio"):
         data, mime = (_png(), "image/png") if kind == "image" else (_wav(), "audio/wav")
         return {"type": kind, "mimeType": mime, "data": base64.b64encode(data).decode()}

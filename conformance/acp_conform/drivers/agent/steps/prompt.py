@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ....history.capabilities import agent_supports
+from ....history.model import QUIET_WINDOW
 from ....protocol.sentinels import PADDING
 from ....provider.api import Call
 from ....provider.script import MadeCall, Script
@@ -12,12 +13,13 @@ from ....scenario import agent_steps as steps
 from ....scenario import model_items as items
 from ....trace import new_marker
 from ....trace.records import ModelAsked, ModelCall, TurnScripted
-from ..case import Case, PromptedTurn
+from ..case import Case, LeftToRules, PromptedTurn
 from ..tool_calls.files import FileCalls
 from ..tool_calls.tasks import delegate_call, mcp_call, plan_call
 from ..tracers.files import TracerFiles
 from .content import sample
 from .registry import performs
+from .turn_end import finish_turn
 
 UNKNOWN_TOOL = "no_such_tool"
 _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
@@ -45,6 +47,16 @@ async def prompt(case: Case, step: steps.Prompt) -> None:
     else:
         case.process.request("session/prompt", params)
         sent()
+
+
+@performs(steps.Converse)
+async def converse(case: Case, step: steps.Converse) -> None:
+    for left in reversed(range(step.turns)):
+        await prompt(case, steps.Prompt(model=((items.Text(),),)))
+        prompted = case.prompted()
+        await finish_turn(case, prompted, quiet=0 if left else QUIET_WINDOW)
+        if not any(marker in prompted.turn.text for exchange in prompted.turn.exchanges for marker in exchange.texts):
+            raise LeftToRules  # each later turn would wait for its reply too
 
 
 def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Path, children: list[Script]) -> Script:
@@ -91,7 +103,7 @@ async def _params(case: Case, step: steps.Prompt, session: str, marker: str, fol
     for kind in step.content:
         if kind in ("outside_link", "loopback_link"):
             content.append(files.outside_link() if kind == "outside_link" else await files.loopback_link(case.sites))
-        elif agent_supports(case.process.connection, kind):
+        elif agent_supports(case.process.connection, "image" if kind == "image_file" else kind):
             content.append(files.resource(text) if kind == "resource" else sample(kind, folder))
     if "resource_link" in step.content:
         content.append({"type": "text", "text": "These words come after the link."})

@@ -20,12 +20,15 @@ from ....protocol.sentinels import BARRIER
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
 from ....trace.records import Expected
+from ....trace.requests import SIDE_TEXT
 from ..case import GRACE, Case, LeftToRules, NotApplicable, PromptedTurn
 from .registry import performs
 
 BARRIER_WAIT = 2.0
 ENDLESS_WAIT = 3.0
 """How long a turn is given when the warm-up's turn never ended either."""
+LATE_RETRY = 4.0
+"""How long an agent is watched that has answered `end_turn` to a failure which a retry would have overcome."""
 
 
 def gate(case: Case, session: str) -> list[PromptedTurn]:
@@ -57,7 +60,9 @@ async def turn_end(case: Case, step: waits.TurnEnd) -> None:
     await finish_turn(case, case.prompted(step.turn), step.seconds)
 
 
-async def finish_turn(case: Case, prompted: PromptedTurn, seconds: float | None = None) -> None:
+async def finish_turn(
+    case: Case, prompted: PromptedTurn, seconds: float | None = None, quiet: float = QUIET_WINDOW
+) -> None:
     if prompted.settled:
         return
     turn = prompted.turn
@@ -76,7 +81,9 @@ async def finish_turn(case: Case, prompted: PromptedTurn, seconds: float | None 
         await _after_cancel(case, prompted)
     else:
         await case.until(lambda: not _reply_owed(case, turn), case.settings.stop_wait)
-        await _watch_after(case, turn, QUIET_WINDOW)
+        if _retry_owed(prompted):
+            await case.recorder.until(lambda: SIDE_TEXT in turn.text or case.process.gone, LATE_RETRY)
+        await _watch_after(case, turn, quiet)
         prompted.script.stop_holding()
     for call in prompted.choices:
         if not await case.process.answered(call, case.settings.timeout):
@@ -153,3 +160,9 @@ def _reply_owed(case: Case, turn: Turn) -> bool:
     # Where prompts overlap, nothing on the wire says whose text is whose.
     shown = "".join(other.text for other in turn.session.turns) if turn.overlapped else turn.text
     return last.outcome == "stop" and any(marker not in shown for marker in last.texts[-1:])
+
+
+def _retry_owed(prompted: PromptedTurn) -> bool:
+    turn = prompted.turn
+    rounds_left = 0 < len(turn.exchanges) < len(prompted.script.rounds)
+    return bool(rounds_left and turn.exchanges[-1].failed and turn.end and turn.end.stop_reason == "end_turn")

@@ -19,6 +19,7 @@ _EXPLAINED = re.compile(
     r"support|cannot|can't|could not|unable|unavailable|not (able|available)|\.(png|wav)\b", re.IGNORECASE
 )
 """Words with which an agent says that the model takes no such content, or where it has saved it."""
+_LOCAL_URI = re.compile(r"(?!https?:|gs:|s3:)[a-z][\w+.-]*:/")
 
 
 @rule(
@@ -78,7 +79,13 @@ def _judge_media(turn: Turn, first: Exchange, sent: SentRequest, kind: str) -> F
     while start and sent.messages[start - 1].role == "user":
         start -= 1
     own, places = sent.messages[start:], (turn.prompt.at, first.at)
-    if any(message.media for message in own):
+    media = [each for message in own for each in message.media]
+    if media and all(_LOCAL_URI.match(each) for each in media):
+        if kind not in (block.get("type") for block in tables(dig(turn.prompt.params, "prompt")) if block.get("uri")):
+            return inapplicable("The model was sent only another block's URI.")
+        message = f"The model got the {kind}'s local URI in place of its data, and no provider can fetch that."
+        return violated(message, *places, cause=f"{kind}-as-uri")
+    if media:
         return passed("", *places)
     lines = "\n".join([*(message.text for message in own), turn.text]).splitlines()
     mentions = [line for line in lines if re.search(rf"{kind}|media|attach", line, re.IGNORECASE)]

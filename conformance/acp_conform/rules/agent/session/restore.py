@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from .... import jsonrpc
@@ -13,10 +14,13 @@ from ....history.updates import kept_during, kept_updates, sessions_of, v2_sessi
 from ....protocol import dig
 from ....trace import MARKER
 from ...base import Basis, Finding, inapplicable, passed, rule, violated
+from ...evidence import missed
 from ..helpers.requests import judge_served
 from ..helpers.turns import only_v2
 
 _NOT_KEPT = "The agent did not keep the session, which v2 allows."
+_LONG = 10
+"""A conversation of so many turns may run into a limit on what is replayed."""
 
 
 class _Restore(NamedTuple):
@@ -69,12 +73,21 @@ def _judge_refusal(history: History, restore: _Restore) -> Iterator[Finding]:
         yield inapplicable(_NOT_KEPT)
     elif was_deleted(history, call):
         yield inapplicable("The session had been deleted.")
+    elif restore.earlier and _follows_close(call):
+        what = f"{call.method} for a session that it had closed"
+        for finding in judge_served(call, what, "after-close:", basis="practice", since=2):
+            yield replace(finding, minor=finding.outcome == "violated")
     elif restore.earlier:
         # Nothing says that a session must be stored, or that a resume must succeed.
         lost = code == jsonrpc.RESOURCE_NOT_FOUND
         basis: Basis = "practice" if lost or not restore.replays else "must"
         what = f"{call.method} for a session that has had a turn"
         yield from judge_served(call, what, "not-stored:" if lost else "", basis=basis)
+
+
+def _follows_close(call: Call) -> bool:
+    closes = call.connection.named("session/close")
+    return any(close.session_id == call.session_id and close.succeeded and close.at < call.at for close in closes)
 
 
 def _markers(updates: list[Update]) -> list[str]:
@@ -122,10 +135,15 @@ def replay(history: History) -> Iterator[Finding]:
         if late:
             message = "The agent replayed the conversation after its response."
             yield violated(message, restore.answered, late[0].at, cause="late")
-        for marker in (marker for marker in wanted if marker not in arrived):
-            what = "prompt" if marker in prompts else "reply"
-            message = f"The replay lacks the {what} of an earlier turn."
-            yield violated(message, call.at, restore.answered, cause=f"lacks-{what}")
+        missing = [marker for marker in wanted if marker not in arrived]
+        if len(restore.earlier) >= _LONG and 0 < len(missing) < len(wanted) and missing == wanted[: len(missing)]:
+            message = "The replay of a long conversation lacks its beginning."
+            yield violated(message, call.at, restore.answered, cause="lacks-beginning", since=2)
+        else:
+            for marker in missing:
+                what = "prompt" if marker in prompts else "reply"
+                message = f"The replay lacks the {what} of an earlier turn."
+                yield violated(message, call.at, restore.answered, cause=f"lacks-{what}")
         if [marker for marker in dict.fromkeys(shown) if marker in wanted] != [m for m in wanted if m in shown]:
             yield violated("The replay is out of order.", call.at, restore.answered, cause="out-of-order")
         if v2 and len(ends) != 1 and not late:
@@ -212,10 +230,12 @@ def resume(history: History) -> Iterator[Finding]:
 )
 def context(history: History) -> Iterator[Finding]:
     """After a session is loaded or resumed, the model gets its earlier turns. An agent that never sends its model an
-    earlier turn is exempt."""
+    earlier turn is exempt. It is a warning if the restored session no longer calls its provider."""
     for restore in _restores(history):
         if restore.call.refused:
             yield inapplicable("The session was not restored.")
+        else:
+            yield from _judge_provider(restore)
         if not restore.earlier or not (request := restore.next_request):
             continue
         at = request.at
@@ -232,6 +252,20 @@ def context(history: History) -> Iterator[Finding]:
                 at,
                 cause="forgotten",
             )
+
+
+def _judge_provider(restore: _Restore) -> Iterator[Finding]:
+    """`turn.completes` fails such a turn. This says that the restoring is what broke it."""
+    turn = restore.next_turn
+    if not turn or not turn.marker or turn.exchanges or turn.cancel or turn.prompt_text.startswith("/"):
+        return
+    if not any(earlier.exchanges for earlier in restore.earlier):
+        return
+    message = "After the session was restored, its next turn never reached the provider that the earlier ones used."
+    if miss := turn.timeout("turn_end"):
+        yield missed(miss, message, restore.answered, cause="provider-lost", minor=True, since=2)
+    elif turn.end:
+        yield violated(message, restore.answered, turn.end.at, cause="provider-lost", minor=True, since=2)
 
 
 def _sends_earlier_turns(history: History, restore: _Restore) -> bool:
