@@ -123,9 +123,16 @@ def test_an_error_that_may_answer_either_side_ends_the_judging(on):
     assert "either side" in outcome.stderr
 
 
-@pytest.mark.parametrize("cut", range(1, 6))
+@pytest.mark.parametrize("cut", range(1, 5))
 def test_a_log_that_begins_late_accuses_nobody(on, cut):
     assert on(bare([*OPENING, END])[cut:], "check").rules("fail", "warn") == set()
+
+
+def test_a_log_without_its_handshake_is_not_judged_by_the_wrong_version(on):
+    lines = [OPENING[4][1], message(id=2, result={"messageId": "m"}), update(sessionUpdate="state_update", state="idle")]
+    outcome = on(lines, "check")
+    assert (outcome.code, "which version" in outcome.stderr) == (2, True)
+    assert "state_update" in on(lines, "show").stdout
 
 
 def test_zeds_log_is_read_with_its_errors_and_stderr(on):

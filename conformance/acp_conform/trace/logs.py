@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from .. import files
 from ..errors import ConformError
-from ..protocol import VERSIONS, Shape, dig, schemas
+from ..protocol import VERSIONS, Shape, dig, schemas, tables
 from . import Line, Side, io
 from .records import Limit, Stderr
 
@@ -23,6 +23,7 @@ _OTHER: dict[Side, Side] = {"agent": "client", "client": "agent"}
 _ZED_SENDERS: dict[str, Side] = {"incoming": "agent", "outgoing": "client"}
 _NO_SENDER = "the log does not tell who sent it"
 _NO_REQUEST = "its request is not in the log"
+_STARTS = ("session/new", "session/load", "session/resume", "session/prompt")
 _SNIFFED = 64 * 1024
 
 
@@ -34,7 +35,7 @@ def as_trace(path: Path, notice: Callable[[str], None]) -> Iterator[Path]:
         if convert is None:
             yield source
             return
-        lines = list(convert(files.read_text(source), path))
+        lines = _from_a_known_start(list(convert(files.read_text(source), path)))
         reasons: dict[str, list[int]] = {}
         for number, line in enumerate(lines, 1):
             if line and line.get("kind") == UNJUDGED:
@@ -71,6 +72,32 @@ def _decoded(text: str) -> Any:
 
 def _unjudged(logged: Any, reason: str) -> Line:
     return {"kind": UNJUDGED, "reason": reason, "logged": logged}
+
+
+def _from_a_known_start(lines: list[Line | None]) -> list[Line | None]:
+    """What comes before any `initialize` has no known version, and may begin in the middle of a turn.
+
+    It is judged as version 1, from the client's first request about a session, unless a line fits only a later version.
+    """
+    messages = [dig(line, "message") for line in lines]
+    methods = [dig(message, "method") for message in messages]
+    handshake = methods.index("initialize") if "initialize" in methods else len(lines)
+    if any(map(_fits_only_version_2, messages[:handshake])):
+        start, reason = handshake, "the log lacks the `initialize` that says which version of ACP this is"
+    else:
+        start = next((index for index, method in enumerate(methods[:handshake]) if method in _STARTS), handshake)
+        reason = "the log begins in the middle of a conversation"
+    early = (_unjudged(sent, reason) if sent else line for line, sent in zip(lines[:start], messages, strict=False))
+    return [*early, *lines[start:]]
+
+
+def _fits_only_version_2(message: Any) -> bool:
+    kind = dig(message, "params", "update", "sessionUpdate")
+    if isinstance(kind, str):
+        return bool(schemas(2).update_definition(kind)) and not schemas(1).update_definition(kind)
+    if any("configId" in option for option in tables(dig(message, "result", "configOptions"))):
+        return True
+    return dig(message, "result", "messageId") is not None and dig(message, "result", "stopReason") is None
 
 
 def _from_zed(text: str, path: Path) -> Iterator[Line]:
