@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from acp_conform.drivers.agent.process import ends_of
 from support import invoke
 
 INFO = {"name": "n", "version": "1"}
@@ -69,6 +70,12 @@ def test_a_crash_is_one_finding_with_its_reason_and_its_stack_trace(on, stack, e
     assert "chatter" not in outcome.stdout
 
 
+def test_a_trace_keeps_both_ends_of_a_long_stack_trace():
+    kept = ends_of(b"Traceback\n" + b"  a frame\n" * 5000 + b"KeyError: 7\n")
+    assert len(kept) < 5000
+    assert set(kept.splitlines()) == {b"Traceback", b"  a frame", b"...", b"KeyError: 7"}
+
+
 def test_an_excerpt_has_the_field_that_decides(on):
     flawed = update(sessionUpdate="tool_call", toolCallId="t", title="Run", status="completed", kind=41)
     assert '"kind": 41' in on([*OPENING, ("agent", flawed), END], "check").stdout
@@ -129,7 +136,11 @@ def test_a_log_that_begins_late_accuses_nobody(on, cut):
 
 
 def test_a_log_without_its_handshake_is_not_judged_by_the_wrong_version(on):
-    lines = [OPENING[4][1], message(id=2, result={"messageId": "m"}), update(sessionUpdate="state_update", state="idle")]
+    lines = [
+        OPENING[4][1],
+        message(id=2, result={"messageId": "m"}),
+        update(sessionUpdate="state_update", state="idle"),
+    ]
     outcome = on(lines, "check")
     assert (outcome.code, "which version" in outcome.stderr) == (2, True)
     assert "state_update" in on(lines, "show").stdout

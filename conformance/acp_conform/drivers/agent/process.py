@@ -192,7 +192,7 @@ class AgentProcess:
                 return
             self.stderr = (self.stderr + data)[-STDERR_TAIL:]
             if count < STDERR_RECORDS:
-                self.record(Stderr(data[:STDERR_TAIL].decode(errors="replace")))
+                self.record(Stderr(ends_of(data).decode(errors="replace")))
 
     async def _await_exit(self) -> None:
         await self.tree.exited.wait()
@@ -237,3 +237,14 @@ async def connect(
             tasks.start_soon(process._read_errors, stderr.fileno())
             tasks.start_soon(process._await_exit)
             yield process
+
+
+def ends_of(data: bytes) -> bytes:
+    """The first and last lines of a long read, since a stack trace names its error at one end or the other.
+
+    The cuts fall between lines, so as not to leave half a secret. Of a single long line only the start is kept.
+    """
+    if len(data) <= 2 * STDERR_TAIL:
+        return data
+    head, tail = data[:STDERR_TAIL].rpartition(b"\n")[0], data[-STDERR_TAIL:].partition(b"\n")[2]
+    return b"%s\n...\n%s" % (head, tail) if head or tail else data[:STDERR_TAIL]
