@@ -35,7 +35,8 @@ def assert_trips(case, outcome):
 @pytest.fixture(scope="module")
 def waited(request, tmp_path_factory):
     """The outcome or exception of each selected case that waits out a deadline. They wait side by side."""
-    selected = [item.callspec.params["case"] for item in request.session.items if "waited" in item.fixturenames]
+    own = (item for item in request.session.items if item.module is request.module)
+    selected = [item.callspec.params["case"] for item in own if "waited" in item.fixturenames]
     outcomes = {}
 
     async def play_one(case, room):
@@ -57,6 +58,7 @@ def waited(request, tmp_path_factory):
     return outcomes
 
 
+@pytest.mark.xdist_group("waited")  # or each worker would play them all
 @each([case for case in CASES if case.waits])
 def test_a_fault_that_misses_a_deadline_trips_exactly_its_rules(case, waited):
     if isinstance(waited[case], Exception):
