@@ -97,6 +97,12 @@ class Agent:
             session.id = other.id if fault("one-session-id") else session.id
             session.messages = other.messages if fault("one-conversation") else session.messages
         self._activate(session, params)
+        if not fault("store-at-first-turn"):
+            session.save()
+        if fault("forget-new-session"):
+            del self.sessions[session.id]
+        if fault("banner"):
+            asyncio.get_running_loop().call_soon(session.say, "reference-agent 1\n", "banner")
         if fault("unknown-method"):
             self.peer.send(method="agent/ready", params={})
         if fault("complete-unasked"):

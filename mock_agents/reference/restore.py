@@ -37,6 +37,8 @@ def catch_up(session: Session, replay: bool) -> None:
 
 def _replay(session: Session) -> None:
     for update in session.transcript[-100:] if fault("replay-one-page") else session.transcript:
+        if fault("replay-known-tools") and update.get("kind") == "other":
+            return
         if fault("replay-new-ids") and "messageId" in update:
             session.send(update | {"messageId": f"replayed-{update['messageId']}"})
         elif not _is_dropped(update):

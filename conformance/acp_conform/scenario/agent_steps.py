@@ -274,10 +274,19 @@ class ListSessions(AgentStep, name="list"):
 
 class Start(AgentStep, name="start"):
     """Starts a new process, and offers it these client capabilities: files and terminals (v1), and `extras` such as
-    plans, forms and subagents. Otherwise nothing is offered."""
+    plans, forms and subagents. Otherwise nothing is offered. `omit_capabilities` leaves out the field itself."""
 
     LAUNCHES = True
     offer: tuple[Offered, ...] = key(list_of(one_of(Offered)), ())
+    omit_capabilities: bool = key(TRUE, False)
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        if self.offer and self.omit_capabilities:
+            raise BadStep("give `offer` or `omit_capabilities`, not both")
+
+    @property
+    def spoils(self) -> Spoils:
+        return "process" if self.omit_capabilities else None
 
     @property
     def waives(self) -> Sequence[Need]:

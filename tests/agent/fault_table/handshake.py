@@ -15,6 +15,7 @@ CASES = [
     Case("assume-plans", "turn/plain", {"capability.respected"}),
     Case("assume-subagents", "turn/plain", {"capability.respected"}),
     Case("all-files-or-none", "init/capabilities", {"capability.any-mix"}),
+    Case("need-capabilities", "init/no-capabilities", {"capability.any-mix"}),
     Case("undeclared-load", "init/undeclared", {"capability.declared"}),
     Case("bare-terminal-login", "init/capabilities", {"auth.terminal-args"}, protocol=2),
     Case("old-plans", "init/capabilities", {"plan.preferred"}),

@@ -8,6 +8,7 @@ CASES = [
     Case("last-usage-only", "turn/several-tools", {"usage.accurate"}),
     Case("trailing-text", "turn/plain", {"turn.flushed"}),
     Case("drop-last-chunk", "turn/long-reply", {"turn.completes"}, stop_wait=STOP_WAIT),
+    Case("forget-new-session", "turn/plain", {"turn.completes"}),
     Case("leak-old-text", "turn/plain", {"turn.completes"}),
     Case("never-end", "turn/plain", {"turn.completes"}, timeout=TIMEOUT),
     Case("swallow-errors", "provider/400", {"error.visible"}),

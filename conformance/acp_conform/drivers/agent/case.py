@@ -119,9 +119,11 @@ class Case:
         if self.services.capabilities:
             self.process.record(Offer(list(self.agent.offer)))
 
-    async def start(self, offer: Sequence[Offered] = ()) -> None:
+    async def start(self, offer: Sequence[Offered] = (), omit_capabilities: bool = False) -> None:
         await self.launch(offer)
-        await self.agent.initialize(self.services.capabilities)
+        if omit_capabilities:
+            self.process.record(Offer([]))
+        await self.agent.initialize(None if omit_capabilities else self.services.capabilities)
 
     async def until(
         self, condition: Callable[[], object], seconds: float, awaited: Awaited | None = None, turn: str | None = None

@@ -17,15 +17,15 @@ class NotReady(Exception):
     """The agent did not get as far as a session. The message is for the user."""
 
 
-def initialize_params(version: int, capabilities: dict[str, Any] | None = None) -> dict[str, Any]:
+def initialize_params(version: int, capabilities: dict[str, Any] | None) -> dict[str, Any]:
+    """With None for the capabilities, their field is left out."""
     info = {"name": "acp-conform", "version": __version__}
-    if version >= 2:
-        return {"protocolVersion": version, "capabilities": capabilities or {}, "info": info}
-    return {"protocolVersion": version, "clientCapabilities": capabilities or {}, "clientInfo": info}
+    offered, about = ("capabilities", "info") if version >= 2 else ("clientCapabilities", "clientInfo")
+    return {"protocolVersion": version, **({} if capabilities is None else {offered: capabilities}), about: info}
 
 
 async def initialize(
-    process: AgentProcess, target: AgentTarget, provider_url: str | None, capabilities: dict[str, Any] | None = None
+    process: AgentProcess, target: AgentTarget, provider_url: str | None, capabilities: dict[str, Any] | None
 ) -> None:
     """Initialize the agent. With a URL, also point the providers that it lists at it."""
     settings = target.settings

@@ -70,7 +70,7 @@ class Agent:
         assert isinstance(outcome, AgentProcess)
         self.process, self.offer = outcome, dict.fromkeys(offer).keys()  # a set that keeps its order
 
-    async def initialize(self, capabilities: dict[str, Any]) -> None:
+    async def initialize(self, capabilities: dict[str, Any] | None) -> None:
         assert self.process
         provider_url = None if self._configured else self.place.values["provider_url"]
         await initialize(self.process, self.target, provider_url, capabilities)

@@ -17,7 +17,7 @@ from .registry import performs
 
 @performs(steps.Start)
 async def start(case: Case, step: steps.Start) -> None:
-    await case.start(step.offer)
+    await case.start(step.offer, step.omit_capabilities)
 
 
 @performs(steps.Restart)
@@ -63,9 +63,9 @@ async def initialize(case: Case, step: steps.Initialize) -> None:
     await case.launch()
     process, settings = case.process, case.settings
     process.record(HandshakeTested())
-    params = initialize_params(settings.protocol)
+    params = initialize_params(settings.protocol, {})
     if step.version is not None:  # nobody knows which shape that version will have
-        params = initialize_params(1) | initialize_params(2) | {"protocolVersion": step.version}
+        params = initialize_params(1, {}) | initialize_params(2, {}) | {"protocolVersion": step.version}
     calls = []
     if step.after:
         # An agent that has read `initialize` too may rightly serve both, so the early request gets its own time first.
@@ -82,7 +82,7 @@ async def take_offer(case: Case, _: steps.TakeOffer) -> None:
     version = dig(case.process.initialize_result, "protocolVersion")
     if version in VERSIONS and version != case.settings.protocol:  # the warm-up has asked for the run's own
         await case.launch()
-        await case.try_asking("initialize", initialize_params(version), case.settings.startup_timeout)
+        await case.try_asking("initialize", initialize_params(version, {}), case.settings.startup_timeout)
 
 
 @performs(steps.TryUndeclared)

@@ -1,12 +1,13 @@
 """Judges whether a turn was taken up, and whether it came out whole."""
 
+import re
 from collections.abc import Iterator
 from typing import Unpack
 
 from .... import jsonrpc
 from ....history import At, Exchange, History, Turn
 from ....history.proofs import exchanges_of, failure_of, interrupted, unplayed, was_refused
-from ....history.sessions import was_closed
+from ....history.sessions import activity_at, was_closed
 from ....protocol import dig
 from ....trace import MARKER
 from ...base import Finding, Standing, cause_word, inapplicable, needs_model, passed, unproven, violated
@@ -15,6 +16,7 @@ from ...evidence import missed
 COMPLETION = ("v1/prompt-turn#4-check-for-completion", "v2/prompt-lifecycle#4-report-completion")
 CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
 _NO_SCRIPT = "Nothing shows what the turn should have said. Point the agent at the scripted provider."
+_NO_SESSION = re.compile(r"\bsession\W+(not found|does not exist)|\b(unknown|no such) session\b(?! \w)", re.IGNORECASE)
 NEVER_ENDED: Standing = {"basis": "must", "source": COMPLETION, "must_since": 2}
 """An agent may stop a turn at any point and in any way, but it must say that the turn is over."""
 
@@ -87,6 +89,9 @@ def judge_completion(
         return
     if end is None:
         yield from _judge_unfinished(history, turn, subject, prefix, earlier)
+    elif not history.scripted and _disowns_session(turn):
+        message = f"{subject} was refused: the agent says that it does not know a session that it has opened."
+        yield violated(message, earlier, began, end.at, cause="session-not-found", since=2)
     elif not history.scripted:
         worked = end.stop_reason == "end_turn" and turn.text and history.observes.model != "unreached"
         yield passed("", end.at) if worked else needs_model(history, _NO_SCRIPT)
@@ -116,6 +121,15 @@ def judge_completion(
         yield inapplicable("The agent did not ask the model for every round of the turn's script.")
     else:
         yield passed("", end.at)
+
+
+def _disowns_session(turn: Turn) -> bool:
+    """Whether the error for a session's first prompt says that there is no such session, which no missing model
+    explains. The code cannot tell: -32002 may be about a model too."""
+    if not (turn.end and turn.end.error) or turn is not turn.session.turns[0]:
+        return False
+    words = re.sub(rf"\b{re.escape(turn.session.id)}\b", "", str(turn.end.error))
+    return bool(activity_at(turn.connection, turn.session.id, turn.prompt.at) and _NO_SESSION.search(words))
 
 
 def _judge_unfinished(history: History, turn: Turn, subject: str, prefix: str, earlier: At | None) -> Iterator[Finding]:

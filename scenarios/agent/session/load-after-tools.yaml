@@ -1,0 +1,18 @@
+title: Load a session in which the model called tools of several kinds
+since: 2
+exercises: [session.replay]
+steps:
+  - open: {mcp: true}
+  # One round, since a round ends the turn if the agent has none of its tools.
+  - prompt: {model: [[read, write, plan], [text]]}
+  - wait: turn_end
+  # Where tools are loaded on demand, the first call searches for it.
+  - prompt: {model: [[mcp], [mcp], [text]]}
+  - wait: turn_end
+  # A replay that stops at one of those calls lacks this turn.
+  - prompt: {model: [text]}
+  - wait: turn_end
+  - close_stdin
+  - wait: stored
+  - restart
+  - load
