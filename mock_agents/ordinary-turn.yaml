@@ -16,9 +16,9 @@ turns:
 
     - note: {event: ordinary, about: thought}
     - think: ""
-    - think: "Considering $thought."
+    - think: "Considering $thought\n\n$second_thought too."
     - sleep: $pause
-    - say: "Thought: $after_thought. "
+    - say: "Thought: $after_thought\n\n$paragraph. "
 
     - note: {event: ordinary, about: plan}
     - when: {version: 1, steps: [update: {sessionUpdate: plan, entries: $entries}]}
@@ -108,6 +108,11 @@ turns:
         sessionUpdate: agent_message_chunk
         messageId: media
         content: {type: text, text: "", annotations: {audience: [user], priority: 0.5}}
+        _meta: $meta
+    - update:
+        sessionUpdate: agent_message_chunk
+        messageId: media
+        content: {type: text, text: " Caption: $caption. "}
         _meta: $meta
     - sleep: $pause
     - say: " Attached: $after_media. "

@@ -4,5 +4,5 @@ turns:
   - - say: "The build goes on in the background: $early. "
     - end: end_turn
     - sleep: 0.1
+    - say: "The build is finished: $afterwards. "
     - update: {sessionUpdate: session_info_update, title: A mock session}
-    - say: "The build is finished. "

@@ -1,6 +1,7 @@
 """The client itself: one session, one turn at a time, and a stop that waits for the agent's word."""
 
 import asyncio
+import contextlib
 import uuid
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -16,6 +17,7 @@ from .workspace import Workspace
 
 STATES = {"end_turn": "done", "cancelled": "cancelled", "max_tokens": "max_tokens", "refusal": "refusal"}
 NOT_FOUND = -32002
+CLOSE_WAIT = 3.0
 
 
 class Client:
@@ -33,6 +35,8 @@ class Client:
         self._live: Reply | None = None
         """The turn whose prompt the agent has, and has not finished."""
         self._opening = False
+        self._closes = False
+        """Whether the agent serves session/close."""
         self._one_at_a_time = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._retiring: set[asyncio.Task[None]] = set()
@@ -90,6 +94,17 @@ class Client:
             if error.code != NOT_FOUND or "strict-delete" in self._faults:
                 last.state, last.error = "failed", str(error)
         self._changed()
+
+    def close_session(self) -> None:
+        if self._link and not self._live:
+            self._begin(self._close_session(self._link, self._session))
+            self._link = self._session = None
+
+    async def _close_session(self, link: Link, session: str | None) -> None:
+        if self._closes and "closes-silently" not in self._faults:
+            with contextlib.suppress(AgentError, Disconnected, TimeoutError):
+                await asyncio.wait_for(link.request("session/close", {"sessionId": session}), CLOSE_WAIT)
+        self._retire(link)
 
     async def close(self) -> None:
         self._retire(*self._kept, self._link)
@@ -227,6 +242,9 @@ class Client:
             self.session_state.agent = opening.name_of(agent, self._options)
             if not (self._session and await opening.restore(link, self._options, agent, self._session)):
                 self._session = (await opening.new_session(link, self._options, agent))["sessionId"]
+                if "needs-empty-load" in self._faults:
+                    await link.request("session/load", {"sessionId": self._session, **self._options.place})
+            self._closes = opening.closes(agent)
         except AgentError:
             self._retire(link)
             self._link = None
@@ -287,6 +305,9 @@ class Client:
             return
         if reply is None:
             careless.choke_if("strict-turns", self._faults)
+            follows = link is self._link and self.replies and self.replies[-1].state == "done"
+            if follows and kind == "agent_message_chunk" and "drops-idle-text" not in self._faults:
+                self.replies[-1].add(CONTROLS.sub("", update["content"].get("text", "")), self._faults)
         elif kind == "state_update":
             if (
                 worked
@@ -300,7 +321,8 @@ class Client:
             reply.add(text if "raw-text" in self._faults else CONTROLS.sub("", text), self._faults)
         elif kind == "agent_thought_chunk":
             if "hides-thoughts" not in self._faults:
-                reply.thought += CONTROLS.sub("", update["content"].get("text", ""))
+                text = CONTROLS.sub("", update["content"].get("text", ""))
+                reply.thought += text.replace("\n", " ") if "flattens-thoughts" in self._faults else text
         elif reply.state == "stopping" and "drops-late-tools" in self._faults:
             return
         elif kind in ("tool_call", "tool_call_update"):

@@ -12,7 +12,7 @@ import tty
 from .client import Client
 from .opening import Options
 
-KEYS = "Esc stops, Ctrl-K forces a stop, Ctrl-T changes model, Ctrl-X deletes the session, Ctrl-D quits"
+KEYS = "Esc stops, Ctrl-K forces a stop, Ctrl-T changes model, Ctrl-W closes, Ctrl-X deletes the session, Ctrl-D quits"
 BOLD = re.compile(r"\*\*(.+?)\*\*")
 
 
@@ -77,6 +77,7 @@ async def terminal(options: Options) -> int:
         b"\x19": lambda: client.answer("allow"),
         b"\x0e": lambda: client.answer("reject"),
         b"\x01": client.forms.accept,
+        b"\x17": client.close_session,
         b"\x18": client.delete,
         b"\x04": quitting.set,
     }

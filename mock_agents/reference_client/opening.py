@@ -58,6 +58,11 @@ def _loads(agent: Message) -> bool:
     return agent["protocolVersion"] == 2 or bool(agent.get("agentCapabilities", {}).get("loadSession"))
 
 
+def closes(agent: Message) -> bool:
+    offered = agent.get("agentCapabilities", {}).get("sessionCapabilities", {})
+    return agent["protocolVersion"] == 2 or offered.get("close") is not None
+
+
 async def restore(link: Link, options: Options, agent: Message, session: str) -> bool:
     if _loads(agent) or "assumes-load" in options.faults:
         with contextlib.suppress(AgentError):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tracing import CANCEL, ask, ends, finding, prompt, request, says, update, wire
+from tracing import CANCEL, ask, ends, finding, opened, prompt, request, says, update, wire
 
 A, B, C, D = "mk1a2b3c4d", "mk5e6f7081", "mk92a3b4c5", "mkd6e7f809"
 SETTLED, CLOSED = {"kind": "settled"}, {"kind": "closed", "from": "client"}
@@ -216,3 +216,52 @@ WORK = [0.5, says("."), 1, says("."), 1, says(".")]
 def test_an_unconfirmed_cancel_does_not_look_finished(expected, rest):
     lines = [header(shows={"busy": r"\[stop\]"}), prompt(), screen("[stop]"), CANCEL, *rest, SETTLED]
     assert result("shows-stopping", lines) == expected
+
+
+@pytest.mark.parametrize(
+    ("expected", "shown"),
+    [
+        ("passed", [output(f"{A}\n{B}\n{D}")]),
+        ("passed", [screen(f"> {A} {B}"), screen(f"{A}\n\n{B}\n{D}")]),
+        ("passed", [output(f'{{"text": "{A}\\n\\n{B}"}} {D}')]),
+        ("paragraphs-joined:thought?", [output(f"{A} {B}\n{D}")]),
+    ],
+)
+def test_the_paragraphs_of_a_thought(expected, shown):
+    thought = says(f"{A}\n\n{B}", kind="agent_thought_chunk")
+    lines = [header(displays=["thoughts"]), prompt(), thought, says(D), DONE, *shown, SETTLED]
+    assert result("updates-shown", lines) == expected
+
+
+@pytest.mark.parametrize(
+    ("expected", "keeps", "shown"), [("late-text-lost?", True, A), (None, True, f"{A} {B}"), (None, False, A)]
+)
+def test_text_after_the_end_of_a_turn(expected, keeps, shown):
+    lines = [header({"keeps_agent": keeps}), typed(C), prompt(C), says(A), DONE, note("idle-update"), says(B)]
+    assert result("idle-updates", [*lines, screen(shown), SETTLED]) == expected
+
+
+CLOSABLE = opened(agentCapabilities={"loadSession": True, "sessionCapabilities": {"close": {}}})
+NO_PROMPT = {"kind": "wait", "for": "prompt", "seconds": 5, "met": False}
+
+
+@pytest.mark.parametrize(
+    ("expected", "before", "after"),
+    [("prompt-never-sent", [], NO_PROMPT), ("passed", [], prompt()), (None, [prompt(), DONE], NO_PROMPT)],
+)
+def test_a_load_that_is_refused(expected, before, after):
+    assert result("load-refused", [header(), *CLOSABLE, *before, *ask("session/load", -32602), after]) == expected
+
+
+@pytest.mark.parametrize(
+    ("expected", "opening", "action", "then"),
+    [
+        ("passed", CLOSABLE, "close", ask("session/close")),
+        ("no-close", CLOSABLE, "close", [CLOSED]),
+        (None, CLOSABLE, "quit", [CLOSED]),
+        (None, opened(), "close", [CLOSED]),
+    ],
+)
+def test_a_session_that_the_user_closes(expected, opening, action, then):
+    lines = [header(), *opening, prompt(), DONE, {"kind": "user", "action": action}, *then, SETTLED]
+    assert result("close-sent", lines) == expected

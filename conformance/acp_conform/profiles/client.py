@@ -78,6 +78,7 @@ class ClientProfile(Profile):
     allow: Entries = _action()
     reject: Entries = _action()
     accept: Entries = _action()
+    close: Entries = _action()
     delete: Entries = _action()
     quit: Entries = _action()
     status: tuple[str, ...] = key(_ARGV, ())

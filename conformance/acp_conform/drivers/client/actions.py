@@ -21,6 +21,8 @@ async def act(case: ClientCase, action: Action) -> None:
         await _answer(case, action)
     elif action == "accept":
         await _accept(case)
+    elif action == "close":
+        await _close(case)
     elif action == "delete":
         await _delete(case)
     else:
@@ -111,6 +113,16 @@ async def _accept(case: ClientCase) -> None:
     if call and not call.answer:
         await do(case, "accept")
         await case.recorder.until(lambda: call.answer, case.user.show_wait, "answer")
+
+
+async def _close(case: ClientCase) -> None:
+    def over() -> object:
+        asked = any(case.recorder.history.calls("session/close"))
+        return asked or (case.turn and not case.mock.alive(case.turn.connection.id))
+
+    await do(case, "close")
+    await case.until(over, "close")
+    case.mock.read()
 
 
 async def _delete(case: ClientCase) -> None:

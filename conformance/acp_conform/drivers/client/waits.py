@@ -130,6 +130,8 @@ def _has_shown_all(case: ClientCase, turn: Turn) -> bool:
         if turn.end.stop_reason in ("max_tokens", "refusal"):
             word = turn.end.stop_reason
         said = [marker for at, marker in view.said(turn) if not turn.cancel or at > turn.cancel.at]
+        if case.target.facts.keeps_agent:
+            said += [marker for _, marker in view.said_afterwards(turn)]
         if case.target.facts.shows_text is not False and not all(map(view.shown, view.failure(turn) or said)):
             return False
         if turn.cancel and view.running_tool(turn, ended, now):

@@ -190,6 +190,14 @@ class ClientView:
         texts = [update for update in turn.updates if update.kind == "message" and turn.open_at(update.at)]
         return [(text.at, marker) for text in texts for marker in MARKER.findall(text.text) if marker not in stale]
 
+    def said_afterwards(self, turn: Turn) -> list[tuple[At, str]]:
+        """The markers in text that followed the normal end of a turn which nobody had stopped."""
+        end = turn.end
+        if not end or end.stop_reason != "end_turn" or turn.cancel:
+            return []
+        texts = [update for update in turn.updates if update.kind == "message" and update.at > end.at]
+        return [(text.at, marker) for text in texts for marker in MARKER.findall(text.text)]
+
     def failure(self, turn: Turn) -> list[str]:
         """The markers in the message of a turn that failed."""
         if turn.end and turn.end.error is not None:

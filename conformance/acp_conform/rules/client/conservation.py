@@ -26,6 +26,8 @@ DAMAGE: dict[Damage, str] = {
 }
 SHORT_REPLY = 300
 """So many characters fit on any screen."""
+PARAGRAPHS = re.compile(rf"({MARKER.pattern})\n\n({MARKER.pattern})")
+"""Markdown joins the lines of one paragraph, so only a blank line has to show."""
 REDRAWING = re.compile(r"\r(?!\n)|\x1b\[\d*[AFGHJK]")
 """Output that moves the cursor holds each of its earlier states."""
 
@@ -70,6 +72,17 @@ def _is_lost(view: ClientView, turn: Turn, marker: str, look: Settled) -> bool:
     return not view.screens or not any(map(view.shown, later)) or _is_hole(view, turn, marker, look)
 
 
+def _joined_paragraphs(view: ClientView, turn: Turn, kind: str, what: str) -> Iterator[Finding]:
+    """A one-line preview is allowed, if the text is also shown with its break."""
+    updates = [] if view.inexact else [update for update in turn.updates if update.kind == kind]
+    for sent, (first, second) in ((each.at, pair) for each in updates for pair in PARAGRAPHS.findall(each.text)):
+        frames = [frame for frames in _frames(view, sent, view.history.last) for frame in frames]
+        joined = next((at for at, text in frames if re.search(f"{first} *{second}", text)), None)
+        if joined and not any(second in line and first not in line for _, text in frames for line in text.split("\n")):
+            message = f"Two paragraphs of {what} were shown on one line."
+            yield violated(message, sent, joined, cause=f"paragraphs-joined:{kind}", minor=True)
+
+
 def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled) -> Iterator[Finding]:
     markers, began = passage.markers, passage.chunks[0].at
     whole: list[tuple[At, str]] = []
@@ -101,12 +114,13 @@ def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled
 )
 def reply_intact(view: ClientView) -> Iterator[Finding]:
     """A reply that comes in chunks is shown once, whole and in order, with the white space at their edges. Showing all
-    of it twice, or each chunk apart, is a warning."""
+    of it twice, each chunk apart, or two paragraphs on one line, is a warning."""
     if not view.surfaces and not view.is_run:
         return
     # If text stops after some other message or a note of the mock's, that is for the rule on that message to say.
     breaks = sorted([*(call.at for call in view.history.calls()), *(one.at for one in view.history.records(MockNote))])
     for turn in _undisturbed(view):
+        yield from _joined_paragraphs(view, turn, "message", "the reply")
         if not (found := passages(turn, breaks)) or view.mock("long-line", turn):
             continue
         if not (look := view.final_look(turn, found[-1].chunks[-1].at)):
@@ -217,13 +231,16 @@ def _matched(view: ClientView, pattern: str) -> At | None:
     since=2,
 )
 def updates_shown(view: ClientView) -> Iterator[Finding]:
-    """The client shows each kind of update that its profile lists in `displays`, such as thoughts, plans or diffs."""
+    """The client shows each kind of update that its profile lists in `displays`, such as thoughts, plans or diffs.
+    It is a warning if a thought's paragraphs are shown on one line."""
     displays = view.history.observes.displays
     if not displays:
         yield inapplicable("The profile has no `displays`, which lists what the client shows beside the reply.")
         return
     for turn in _undisturbed(view):
         said = view.said(turn)
+        if "thoughts" in displays:
+            yield from _joined_paragraphs(view, turn, "thought", "a thought")
         for kind, sent, pattern in _showable(turn):
             if kind not in displays or not pattern or (kind == "usage" and view.inexact):
                 continue

@@ -170,6 +170,16 @@ def unknown_tool(view: ClientView) -> Iterator[Finding]:
             yield from carries_on(view, turn, tool.at, "an update for an unknown tool call")
 
 
+def _late_text(view: ClientView) -> Iterator[Finding]:
+    for turn in view.turns if view.facts.keeps_agent and not blind(view) else ():
+        for sent, marker in view.said_afterwards(turn):
+            look = view.final_look(turn, sent)
+            if look and not look.starved and not view.shown(marker):
+                disputed = " Maintainers dispute whether an agent may send it." if turn.connection.version == 1 else ""
+                message = f"Text that came just after a turn's end was never shown.{disputed}"
+                yield violated(message, sent, look.at, cause="late-text-lost", basis="practice", minor=True, since=2)
+
+
 @client_rule(
     "client.idle-updates",
     ("practice", "must"),
@@ -180,12 +190,14 @@ def unknown_tool(view: ClientView) -> Iterator[Finding]:
     needs="a turn after an update outside any turn; use the mock `updates-before-prompt` and a `settle` step",
 )
 def idle_updates(view: ClientView) -> Iterator[Finding]:
-    """An update that arrives outside a turn does not break the next turn."""
+    """An update that arrives outside a turn does not break the next turn. It is a warning if a client that keeps its
+    agent never shows text that follows a turn's end. Maintainers dispute whether a v1 agent may send such text."""
     notes, what = view.mock("idle-update"), "an update outside a turn"
     if not notes and view.facts.keeps_agent is False:
         yield inapplicable("The client starts an agent for each turn.")
     if not notes or not view.actions("prompt"):
         return
+    yield from _late_text(view)
     sent, connection = notes[0].at, view.history.connections.get(notes[0].conn)
     following, between_turns = view.next_turn(sent), any(turn.prompt.at < sent for turn in view.turns)
     dropped = connection.closed.get("client") if connection else None

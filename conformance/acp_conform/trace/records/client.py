@@ -8,7 +8,7 @@ from ..table import json_key
 from .base import Lane, Record, as_json, record
 from .common import ProgramRecord
 
-Action = Literal["prompt", "cancel", "replace", "force_stop", "allow", "reject", "accept", "delete", "quit"]
+Action = Literal["prompt", "cancel", "replace", "force_stop", "allow", "reject", "accept", "close", "delete", "quit"]
 
 MockEvent = Literal[
     # Noted by the player itself. Each comes just before the message that it describes.
@@ -77,6 +77,7 @@ _ACTIONS = {
     "allow": "allows the request",
     "reject": "rejects the request",
     "accept": "accepts the elicitation",
+    "close": "closes the session",
     "delete": "deletes the session",
     "quit": "quits",
 }

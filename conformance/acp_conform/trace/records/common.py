@@ -34,6 +34,7 @@ Awaited = Literal[
     "end",
     "gone",
     "idle_update",
+    "close",
 ]
 """What the harness can wait for."""
 SkipVerdict = Literal["inconclusive", "not_applicable"]
