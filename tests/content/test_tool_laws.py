@@ -59,6 +59,16 @@ def test_a_result_goes_with_its_own_call_unless_the_model_repeats_an_id(other_id
     assert said("content.result", [*begins(), *rounds]) == expected
 
 
+@pytest.mark.parametrize(
+    ("other_id", "expected"),
+    [("d", "output-lost"), ("c", "output-lost:clashing-ids?"), ("c_2", "output-lost:clashing-ids?")],
+)
+def test_a_loss_only_warns_if_the_model_gave_clashing_ids(other_id, expected):
+    calls = [model("call", id="c", name="tool", **COMMAND), model("call", id=other_id, name="tool")]
+    rounds = [asks(PROMPTED), *calls, model("done", outcome="tool_calls"), STARTED, asks(user("None."), request=2)]
+    assert said("content.result", [*begins(), *rounds]) == expected
+
+
 TERMINAL = {"type": "terminal", "terminalId": "t"}
 
 

@@ -115,6 +115,12 @@ def test_a_request_that_crossed_the_cancel_is_not_a_new_one():
     assert outcome("cancel.stops-model", GATED, CANCEL, ends("cancelled"), 1, ASKED) == "violated"
 
 
+def test_a_request_that_is_read_late_is_not_a_new_one_if_the_agent_has_aborted_it():
+    late = [GATED, CANCEL, ends("cancelled"), 1, ASKED, provider("held")]
+    assert outcome("cancel.stops-model", *late, provider("hangup"), provider("ungated")) == "passed"
+    assert outcome("cancel.stops-model", *late, provider("ungated"), provider("hangup")) == "violated"
+
+
 def test_completing_a_call_by_leaving_its_command_in_the_background_is_no_lie():
     running = [ASKED, LONG, tool("pending", "tool_call"), STARTED]
     assert outcome("tool.truthful", *running, tool("completed"), CANCEL, ENDED, ends("cancelled")) is None

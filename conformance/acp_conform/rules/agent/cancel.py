@@ -145,9 +145,11 @@ def stops_model(history: History) -> Iterator[Finding]:
         miss = turn.timeout("stop") or turn.timeout("clean_up")
         blocked = blocked_at(turn, cancel.at)
         for exchange in turn.exchanges:
-            # A request that was sent before the cancel can be read after it, unless the turn was waiting then.
+            # A request that was sent before the cancel can be read after it, unless the turn was waiting then. On a
+            # busy machine it can be read much later, but then the agent has closed it while the gate still held it.
             long_after = turn.end is not None and exchange.at.t > turn.end.at.t + QUIET_WINDOW
-            if exchange.at > cancel.at and (blocked or long_after):
+            aborted = exchange.hangup is not None and (turn.ungated is None or exchange.hangup < turn.ungated)
+            if exchange.at > cancel.at and (blocked or (long_after and not aborted)):
                 yield violated(
                     "The agent made a new model request for a cancelled turn.",
                     cancel.at,

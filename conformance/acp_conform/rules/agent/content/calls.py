@@ -33,6 +33,13 @@ class Answered(NamedTuple):
         return found[0] if len(found) == 1 and len(set(ids)) == len(ids) else None
 
     @property
+    def has_clashing_id(self) -> bool:
+        """Whether the model has so far given another call the same id, or one that this id continues or begins."""
+        exchanges = (each for turn in self.turn.session.turns for each in turn.exchanges if each.at < self.next.at)
+        ids = [id for exchange in exchanges for id in exchange.calls]
+        return sum(id.startswith(self.call.id) or self.call.id.startswith(id) for id in ids) > 1
+
+    @property
     def news(self) -> str:
         """All that follows the model's last message: the results of its calls, and whatever the agent adds."""
         texts = []

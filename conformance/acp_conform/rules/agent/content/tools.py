@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ....history import History
 from ....history.model import FINAL_STATUSES
@@ -38,6 +39,14 @@ def _has_worked(each: Answered) -> bool:
     return bool(tool and tool.status_at()[1] == "completed" and not _DECLINED.search(each.result or each.news))
 
 
+def _allowing_for_ids(each: Answered, finding: Finding) -> Finding:
+    """What goes wrong only where the model's ids clash has a cause of its own, and is a warning."""
+    if finding.outcome != "violated" or finding.minor or not each.has_clashing_id:
+        return finding
+    message = f"{finding.message} The model had given two calls the same id, or ids of which one begins the other."
+    return replace(finding, message=message, cause=f"{finding.cause}:clashing-ids", minor=True)
+
+
 def _has_number(text: str, number: int) -> bool:
     return re.search(rf"(?<![\w.]){number}(?!\w)", text.replace("\\n", " ")) is not None
 
@@ -54,10 +63,10 @@ def _has_number(text: str, number: int) -> bool:
 )
 def result(history: History) -> Iterator[Finding]:
     """A command's output and exit code, a file's text and an MCP tool's result reach the model, as the result of their
-    own call. The agent may wrap them, and should truncate megabytes."""
+    own call. The agent may wrap them, and should truncate megabytes. It only warns if the model's ids clash."""
     for each in answered_calls(history):
         if each.call.returns and _has_worked(each):
-            yield _judge_result(each, each.call.returns)
+            yield _allowing_for_ids(each, _judge_result(each, each.call.returns))
 
 
 def _judge_result(each: Answered, words: list[str]) -> Finding:
@@ -110,7 +119,7 @@ def shown(history: History) -> Iterator[Finding]:
         if tool is None or tool.status_at()[1] not in FINAL_STATUSES:
             yield inapplicable("No finished tool call could be matched to the model's call.")
         else:
-            yield _judge_shown(each, words, display_of(each.turn, tool), str(tool.updates))
+            yield _allowing_for_ids(each, _judge_shown(each, words, display_of(each.turn, tool), str(tool.updates)))
 
 
 def _judge_shown(each: Answered, words: list[str], display: Display, everything: str) -> Finding:
