@@ -41,6 +41,8 @@ class Pair:
     finding: Finding | None
     """None for a known miss."""
     repeat: int
+    first_try: bool | None
+    """Whether the catalogue told it apart when it first met it. None if the bug was known to the rules' authors."""
 
 
 _RELEASE = INSTALL | {"properties": INSTALL["properties"] | {"options": texts("")}}
@@ -51,6 +53,7 @@ _PAIR = files.table(
     scenarios=texts(r"^(agent|client)/[\w/.-]+$"),
     finding=files.table(["rule"], rule=TEXT, cause=TEXT),
     repeat={"type": "integer", "minimum": 1},
+    first_try={"type": "boolean"},
 )
 
 
@@ -84,4 +87,5 @@ def _pair(path: Path, name: str, entry: Mapping[str, Any], releases: Mapping[str
         tuple(entry.get("scenarios", ())),
         Finding(**entry["finding"]) if "finding" in entry else None,
         entry.get("repeat", 1),
+        entry.get("first_try"),
     )

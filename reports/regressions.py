@@ -4,7 +4,7 @@ import json
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -18,6 +18,7 @@ from acp_conform.report import console, summary
 from acp_conform.report.text import count, one_line, some
 from acp_conform.results import file as results_file
 from acp_conform.results.model import Run
+from acp_conform.runner.selection import QUICK_FILE
 
 from . import pairs
 from .pairs import Finding, Pair
@@ -27,6 +28,7 @@ from .targets import Target
 _PATH = click.Path(path_type=Path)
 Verdict = Literal["told apart", "known miss", "missed", "fix accused", "fix unproven", "not run"]
 _EXIT_CODES: dict[Verdict, int] = {"not run": 2, "missed": 1, "fix accused": 1, "fix unproven": 3}
+_FIRST_TRY = {True: "told apart", False: "missed", None: "known before"}
 
 
 @dataclass
@@ -36,6 +38,8 @@ class Row:
     detail: str = ""
     differences: dict[str, list[str]] = field(default_factory=dict)
     """Each finding that only the buggy release draws, with its scenarios. It may have another reason than the bug."""
+    scenarios: list[str] = field(default_factory=list)
+    """Those that told the releases apart."""
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -118,7 +122,7 @@ def judge(pair: Pair, buggy: Run, fixed: Run, catalogue: bool) -> Row:
     if not judged & shown:
         detail = f"{finding.rule} was not exercised on {pair.fixed.name} in {some(sorted(shown))}."
         return Row(pair.name, "fix unproven", detail, differences)
-    return Row(pair.name, "told apart", f"{finding} in {some(sorted(shown))}", differences)
+    return Row(pair.name, "told apart", f"{finding} in {some(sorted(shown))}", differences, sorted(shown))
 
 
 def _drawn_in(run: Run, finding: Finding) -> set[str]:
@@ -131,14 +135,23 @@ def _differences(buggy: Run, fixed: Run, played: set[str]) -> dict[str, list[str
     return {finding: sorted(scenarios) for finding, scenarios in sorted(only.items()) if scenarios}
 
 
+def _other_rates(chosen: Sequence[Pair], rows: Sequence[Row]) -> Iterator[str]:
+    quick = {id for ids in files.load_toml(QUICK_FILE).values() for id in ids}
+    yield f"By --quick alone: {sum(not quick.isdisjoint(row.scenarios) for row in rows)}."
+    if blind := [pair.first_try for pair in chosen if pair.first_try is not None]:
+        yield f"At first try: {sum(blind)} of the {len(blind)} that were chosen blind."
+
+
 def _publish(chosen: Sequence[Pair], rows: Sequence[Row], out: Path) -> None:
     told = sum(row.verdict == "told apart" for row in rows)
     products = count(len({pair.product for pair in chosen}), "product")
     rate = f"Told apart: {told} of {count(len(rows), 'pair')} ({told / len(rows):.0%}), over {products}."
-    table = ["| Buggy | Fixed | The bug | Result | |", "|---|---|---|---|---|"]
+    rate = " ".join([rate, *_other_rates(chosen, rows)])
+    table = ["| Buggy | Fixed | The bug | First try | Result | |", "|---|---|---|---|---|---|"]
     console.say()
     for pair, row in zip(chosen, rows, strict=True):
-        cells = (pair.buggy.name, pair.fixed.name, f"[{pair.symptom}]({pair.report})", row.verdict, row.detail)
+        bug, first_try = f"[{pair.symptom}]({pair.report})", _FIRST_TRY[pair.first_try]
+        cells = (pair.buggy.name, pair.fixed.name, bug, first_try, row.verdict, row.detail)
         table.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
         console.say(f"{row.verdict:<13} {pair.name:<36} {row.detail}".rstrip())
         if row.verdict != "told apart":

@@ -92,12 +92,19 @@ def test_shared_releases_run_once_and_a_known_miss_counts(regressions, tmp_path)
     listed = pair("cancel", "cancel/mid-stream", "stop.cancelled") + pair("limit", "turn/max-tokens", "stop.mapping")
     outcome = regressions(listed + pair("unseen"), "--run-options=-n 1")
     assert (outcome.code, outcome.stdout.count("Running")) == (0, 2), outcome
-    assert "Told apart: 2 of 3 pairs (67%)" in (tmp_path / "out/table.md").read_text()
+    table = (tmp_path / "out/table.md").read_text()
+    assert "Told apart: 2 of 3 pairs (67%), over 1 product. By --quick alone: 1." in table
 
     swapped = pair("cancel", "cancel/mid-stream", "stop.cancelled", buggy="new", fixed="old")
     outcome = regressions(swapped + pair("unseen"), "cancel", "--from-results=out")
     assert (outcome.code, outcome.stdout.count("Running")) == (1, 0), outcome
     assert [row["verdict"] for row in json.loads((tmp_path / "out/table.json").read_text())] == ["missed"]
+
+
+def test_the_first_try_is_counted_only_among_the_pairs_that_were_chosen_blind(regressions, tmp_path):
+    outcome = regressions(pair("known") + pair("caught") + "first_try = true\n" + pair("new") + "first_try = false\n")
+    assert "By --quick alone: 0. At first try: 1 of the 2 that were chosen blind." in " ".join(outcome.stdout.split())
+    assert "| known before | known miss |" in (tmp_path / "out/table.md").read_text()
 
 
 def test_a_release_that_cannot_be_installed_is_no_miss(regressions):
