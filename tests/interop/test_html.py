@@ -147,7 +147,7 @@ def test_a_cell_of_the_matrix_and_of_its_history_lead_to_the_evidence(site):
     assert "1 regression" in page.locator("#changes").inner_text()
     row = page.locator(".matrix").first.locator("tr", has_text="stop.cancelled")
     row.locator(".past a").first.click()
-    page.locator("#scenario-1 .timeline").wait_for()
+    page.get_by_text("Nothing failed, warned or was inconclusive.").wait_for()
     assert "2026-12-01" in page.locator(".kicker").inner_text()
     page.get_by_role("link", name="ACP conformance").click()
     page.get_by_role("link", name="mine, usage.accurate: warned").click()
