@@ -56,7 +56,7 @@ def test_repeats_are_counted_and_any_failure_fails(conform, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("option", "code", "verdict"), [("--all-traces", 3, "inconclusive"), ("--no-model", 3, "not_applicable")]
+    ("option", "code", "verdict"), [("--all-traces", 3, "inconclusive"), ("--no-model", 0, "not_applicable")]
 )
 def test_an_agent_that_never_calls_the_provider_is_noticed_once(conform, option, code, verdict):
     agent = [sys.executable, Path(__file__).parents[1] / "robustness/hostile_agent.py", "silent", "scenario"]
@@ -64,7 +64,8 @@ def test_an_agent_that_never_calls_the_provider_is_noticed_once(conform, option,
     assert outcome.code == code
     assert outcome.verdicts["agent/provider/400", "error.visible"] == verdict
     assert outcome.stderr.count("--no-model") == (option != "--no-model")
-    assert "No turn was seen to work" in outcome.stdout
+    # It answers the warm-up without a model, which is a working turn only if none was expected.
+    assert ("No turn was seen to work" in outcome.stdout) == (option != "--no-model")
 
 
 def test_the_configuration_file_is_read_and_an_option_beats_it(conform, tmp_path):
