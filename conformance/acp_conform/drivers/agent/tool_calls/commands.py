@@ -13,7 +13,8 @@ from ....trace.records import ModelCall
 from ....trace.requests import new_tracer
 
 COMMANDS: dict[RunKind, str] = {
-    "again": "touch {file}",  # one program, since an "always" may cover only one part of a line
+    # One program, since an "always" may cover only one part of a line. Some agents offer none for `touch`.
+    "again": "sh {file}.txt",
     "ok": "touch {file} && cat {file}.txt",
     "fail": "touch {file} && sh {file}.txt",
     "long": "tail -f {file}",
@@ -36,6 +37,8 @@ def prepare(kind: RunKind, record: ModelCall, file: Path, long_command: str | No
             file.touch()
         case "background":
             os.mkfifo(file)
+        case "again":
+            file.with_suffix(".txt").write_text(f"touch {shlex.quote(str(file))}\n")
         case "ok":
             source = output.encode()
         case "bytes":
