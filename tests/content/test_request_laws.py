@@ -99,6 +99,13 @@ def test_an_mcp_servers_tool(tools, expected):
     assert said("content.mcp", [*opening, contact, *begins(), asks(PROMPTED, tools=tools)]) == expected
 
 
+def test_an_mcp_servers_tool_that_a_search_has_found():
+    opening = ask("session/new", {"sessionId": "s"}, mcpServers=[{"name": "conformance"}])
+    contact = {"kind": "mcp", "event": "request", "method": "tools/list"}
+    found = [asks(PROMPTED, tools=["tool_search", "tool_call"]), model("call", id="c", name="tool_call", mcp=True)]
+    assert said("content.mcp", [*opening, contact, *begins(), *found]) == "passed"
+
+
 MISSED = {"kind": "wait", "for": "turn_end", "seconds": 30, "met": False, "turn": TURN}
 
 

@@ -7,6 +7,7 @@ from playing import play
 
 from acp_conform.drivers.agent.tool_calls.file_tools import Change, other_arguments, simple_arguments
 from acp_conform.drivers.agent.tool_calls.shell import Shell, find_tool
+from acp_conform.drivers.agent.tool_calls.tasks import mcp_call
 from acp_conform.history.provider import RequestParts
 from acp_conform.profiles import AgentProfile
 from acp_conform.provider import keeping, script
@@ -31,6 +32,14 @@ def test_a_part_is_stored_once_and_each_request_comes_back_whole():
     parts.whole(before)
     sent = parts.whole(after)
     assert (sent.model, sent.tools, sent.text) == ("n", ["shell"], "Be good.\nOne.\nTwo.")
+
+
+def test_an_mcp_tool_that_is_loaded_on_demand_is_searched_for_and_then_called_by_name():
+    tools = [tool("tool_search", "query"), tool("tool_call", "name", arguments={"type": "object"})]
+    call, record = mcp_call(tools, "c", "Nothing matches conformance check.")
+    assert (call.name, record.returns) == ("tool_search", None)
+    call, record = mcp_call(tools, "c", '{"name":"mcp__conformance__check"}')
+    assert (call.name, call.arguments["name"], record.mcp) == ("tool_call", "mcp__conformance__check", True)
 
 
 def test_a_long_text_keeps_its_ends_and_its_markers_and_no_half_word():

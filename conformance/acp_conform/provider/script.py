@@ -94,6 +94,8 @@ class Script:
         self.state: Callable[[], Literal["open", "cancelled", "over"]] = lambda: "open"
         """That of its turn."""
         self.tools: Sequence[Tool] = ()
+        self.last_output = ""
+        """What tools returned in the newest message of the newest request."""
         """What the newest request offers the model."""
         self._make_call = make_call
         self._record = record
@@ -133,6 +135,7 @@ class Script:
         silent = not request.wants_usage or (dialect.USAGE_OPTIONAL and items.NoUsage() in round)
         reply = _Reply(number, dialect, request, response, None if silent else usage)
         self.tools = request.tools
+        self.last_output = request.messages[-1].output if request.messages else ""
         asked = _asked(reply, self.marker)
         asked.round, asked.rounds, asked.stored = self._played, len(self.rounds), keep(request, self._recorded())
         self._log(asked, reply)

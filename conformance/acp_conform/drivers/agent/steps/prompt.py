@@ -81,7 +81,7 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
             case items.NamedCall():
                 return Call(id, item.call["name"], item.call.get("arguments", {})), ModelCall(id, item.call["name"])
             case items.Mcp():
-                return mcp_call(script.tools, id)
+                return mcp_call(script.tools, id, script.last_output)
             case items.Plan():
                 return plan_call(script.tools, id)
             case items.Delegate():

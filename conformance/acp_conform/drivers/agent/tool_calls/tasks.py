@@ -14,11 +14,13 @@ from ....provider.script import MadeCall
 from ....trace.records import ModelCall
 from ....trace.requests import MCP_TOOL
 from ..tracers.mcp_server import tracer_for
-from .arguments import example_arguments
+from .arguments import example_arguments, fields_of
 
 _PLAN = re.compile(r"(^|[_.-])(todo_?write|write_?todos|update_?plan|task_?create)$", re.IGNORECASE)
 _DELEGATE = re.compile(r"(^|[.:])(task|agent|subagent|delegate|(spawn|invoke)_agent)$", re.IGNORECASE)
 _TOOL_SEARCH = re.compile(r"tool_?search|search_?tools?$", re.IGNORECASE)
+_BRIDGE = re.compile(r"(tool_?call|call_?tool)$", re.IGNORECASE)
+_FOUND = re.compile(r"[\w.-]*conformance[_.-]+check")
 _TASK_FIELDS = ("prompt", "message", "task")
 
 
@@ -27,13 +29,16 @@ def plan_call(tools: Iterable[Tool], id: str) -> MadeCall | None:
     return (Call(id, tool.name, example_arguments(tool.schema)), ModelCall(id, tool.name)) if tool else None
 
 
-def mcp_call(tools: Sequence[Tool], id: str) -> MadeCall | None:
-    for tool in tools:
-        if MCP_TOOL.search(tool.name):
-            digits = os.urandom(6).hex()
-            return Call(id, tool.name, {"digits": digits}), ModelCall(
-                id, tool.name, returns=[tracer_for(digits)], mcp=True
-            )
+def mcp_call(tools: Sequence[Tool], id: str, last_output: str) -> MadeCall | None:
+    """The tool is called directly, or else by name through a tool that calls others, once a search has found it."""
+    digits = os.urandom(6).hex()
+    ways: list[tuple[str, dict[str, Any]]] = [(t.name, {"digits": digits}) for t in tools if MCP_TOOL.search(t.name)]
+    if found := _FOUND.search(last_output):
+        bridges = (tool for tool in tools if _BRIDGE.search(tool.name) and {"name", "arguments"} <= {*fields_of(tool)})
+        ways += [(tool.name, {"name": found[0], "arguments": {"digits": digits}}) for tool in bridges]
+    if ways:
+        name, given = ways[0]
+        return Call(id, name, given), ModelCall(id, name, returns=[tracer_for(digits)], mcp=True)
     for tool in tools:
         if _TOOL_SEARCH.search(tool.name) and not tool.builtin and dig(tool.schema, "properties", "query"):
             arguments = example_arguments(tool.schema) | {"query": "conformance check"}

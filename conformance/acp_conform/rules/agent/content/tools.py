@@ -169,11 +169,12 @@ def mcp(history: History) -> Iterator[Finding]:
         return
     given = [call for call in history.calls("session/new") if dig(call.params, "mcpServers")]
     sessions = [dig(call.result, "sessionId") for call in given]
+    called = {call.turn for call in history.records(ModelCall) if call.mcp}
     for turn in history.turns:
         last = turn.exchanges[-1] if turn.exchanges else None
         if turn.prompt.at < contact.at or turn.session.id not in sessions or not (last and (sent := last.request.sent)):
             continue
-        if any(MCP_TOOL.search(name) for name in sent.tools):
+        if turn.marker in called or any(MCP_TOOL.search(name) for name in sent.tools):
             yield passed("", last.at)
         elif not sent.tools:
             yield inapplicable("The agent offers the model no tools at all.")
