@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 
 import psutil
@@ -12,6 +13,21 @@ from watched import Watched, until
 
 QUICK = "steps: [prompt: {model: [text]}, wait: turn_end]"
 ENDLESS = "steps: [prompt: {model: [run: long]}, wait: command_running, watch: 600]"
+SIGNAL_IN_A_FINALIZER = """
+import signal, time
+from acp_conform.runner.cleanup import cleaning_up
+
+class Garbage:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+try:
+    with cleaning_up():
+        Garbage()
+        time.sleep(30)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
 
 
 def under_way(folder, workers, *options):
@@ -71,6 +87,11 @@ def test_ctrl_c_during_the_warm_up(tmp_path):
     outcome = run.finish()
     assert (outcome.code, outcome.data["complete"], run.leftovers()) == (2, False, [])
     assert "Traceback" not in outcome.stderr
+
+
+def test_a_signal_that_arrives_in_a_finalizer_is_not_lost():
+    done = subprocess.run([sys.executable, "-c", SIGNAL_IN_A_FINALIZER], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("interrupted\n", "")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a command in its own process group escapes")

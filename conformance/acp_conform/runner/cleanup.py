@@ -2,9 +2,11 @@
 
 import contextlib
 import ctypes
+import os
 import signal
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +20,8 @@ from ..drivers.process.supervisor import PR_SET_CHILD_SUBREAPER
 
 KILL_WAIT = 5.0
 """How long killed processes are waited for, in seconds."""
+RESEND_WAIT = 0.05
+"""How long a finalizer has to return, before an interrupt that it swallowed is sent again."""
 
 
 class _Interrupts:
@@ -26,6 +30,8 @@ class _Interrupts:
     def __init__(self) -> None:
         self.armed = True
         self._before: dict[int, Any] = {}
+        self._resending: threading.Timer | None = None
+        self._hook_before, sys.unraisablehook = sys.unraisablehook, self._resend
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 self._before[number] = signal.signal(number, self._handle)
@@ -35,7 +41,25 @@ class _Interrupts:
             self.armed = False
             raise KeyboardInterrupt
 
+    def _resend(self, lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception in `__del__` or a weakref callback. The run would go on, deaf to later signals."""
+        if lost.exc_type is not KeyboardInterrupt:
+            self._hook_before(lost)
+            return
+        self._resending = threading.Timer(RESEND_WAIT, self._interrupt)
+        self._resending.start()
+
+    def _interrupt(self) -> None:
+        self.armed = True
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    def disarm(self) -> None:
+        if self._resending:
+            self._resending.cancel()
+        self.armed = False
+
     def restore(self) -> None:
+        sys.unraisablehook = self._hook_before
         for number, handler in self._before.items():
             signal.signal(number, handler)
 
@@ -55,13 +79,10 @@ def cleaning_up() -> Iterator[Path]:
             try:
                 yield Path(folder).resolve()
             finally:
-                interrupts.armed = False
+                interrupts.disarm()
                 _end_children(inherited)
     finally:
         interrupts.restore()
-
-
-custody = cleaning_up  # TRANSITIONAL
 
 
 def _end_children(spared: set[psutil.Process]) -> None:
