@@ -1,14 +1,24 @@
 """The manual agrees with the code. Its commands are run by tests/interop/test_manual_commands.py."""
 
+import os
 import re
+import sys
+from pathlib import Path
 
+import click
 import pytest
+from agent.fault_table import CASES as AGENT_CASES
+from client.test_reference_client import CASES as CLIENT_CASES
+from client.test_reference_client import ids
 
 from acp_conform import config, profiles, scenario
+from acp_conform.cli.run import run
 from acp_conform.protocol import sentinels
 from acp_conform.rules import RULES
 from support import PAGES, REFERENCE, ROOT, examples
 from tools import rule_reference, step_reference
+
+EXAMPLES = rule_reference.best_examples()
 
 
 def text_of(page):
@@ -21,7 +31,7 @@ def test_the_rule_reference_is_current():
 
 
 def test_every_rule_has_an_example():
-    assert RULES.keys() - rule_reference.best_examples().keys() == set()
+    assert RULES.keys() - EXAMPLES.keys() == set()
 
 
 def test_explain_leads_to_the_rules_section(invoke):
@@ -29,11 +39,40 @@ def test_explain_leads_to_the_rules_section(invoke):
     assert "\n## stop.cancelled\n" in text_of("docs/rules/agents.md")
 
 
+def test_each_example_plays_a_row_of_a_fault_table_that_trips_its_rule():
+    """The tables' own tests play every row, so only a few examples are run as commands below."""
+    rows = {
+        ("reference", case.fault, case.scenario.removeprefix(f"{ROOT}/"), case.protocol, id)
+        for case in AGENT_CASES
+        for id in case.rules
+    }
+    for protocol, fault, profile, name, expected in CLIENT_CASES:
+        chosen = f"tests/client/scenarios/{name}" if name.endswith(".yaml") else f"client/{name}"
+        rows |= {(profile, fault, chosen, protocol, id) for id in ids(expected)}
+    for id, example in EXAMPLES.items():
+        given, _, _ = run.make_parser(click.Context(run)).parse_args(list(example.arguments))
+        fault = dict(pair.split("=") for pair in given.get("env", ())).get("REFERENCE_FAULTS", "")
+        assert (given["profile"], fault, *given["scenario"], int(given.get("protocol", 1)), id) in rows
+
+
+def one_example_of_each_kind():
+    """Rules whose examples between them have every profile and option, and a scenario file of each side."""
+    seen = set()
+    for id, example in sorted(EXAMPLES.items()):
+        profile = example.arguments[1]
+        kinds = {profile, *(word.partition("=")[0] for word in example.arguments if word.startswith("--"))}
+        kinds |= {Path(word).parent for word in example.arguments if word.endswith(".yaml")}
+        if kinds - seen:
+            seen |= kinds
+            yield id
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("id", sorted(RULES))
+@pytest.mark.parametrize("id", list(one_example_of_each_kind()))
 def test_a_rules_example_shows_its_finding(conform, tmp_path, id):
     (tmp_path / "tests").symlink_to(ROOT / "tests")
-    outcome = conform("run", *rule_reference.best_examples()[id].arguments)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # an example may name `python`
+    outcome = conform("run", *EXAMPLES[id].arguments, env={"PATH": path})
     assert id in outcome.findings, outcome
 
 

@@ -1,6 +1,7 @@
 """Each `acp-conform` command in the manual is run by a shell, with the reference subjects under the names it uses.
 
 To save time, one that would play the whole catalogue plays one scenario, and `explore` only sweeps.
+The rules' examples are left to tests/docs/test_manual.py.
 """
 
 import re
@@ -27,7 +28,8 @@ def commands(page):
     in_tables = re.findall(r"`(acp-conform [^`]*(?:my-agent|reference|ignore-|\.jsonl)[^`]*)`", read(page))
     lines = [line for block in support.examples(page, "sh") for line in block.splitlines()]
     found = [*(line for line in lines if line.startswith("acp-conform ")), *in_tables]
-    return [command for command in dict.fromkeys(found) if "/tmp/" not in command]
+    # These read what the user's editor has recorded. tests/mocks/ plays that part.
+    return [command for command in dict.fromkeys(found) if not re.search("/tmp/|/path/to/", command)]
 
 
 def read(page):
@@ -55,14 +57,27 @@ def project(tmp_path_factory):
     (folder / "my-script.yaml").write_text(support.examples("docs/mocks.md", "yaml")[0])
     (folder / "my-scenario.yaml").write_text(support.examples("docs/scenarios.md", "yaml")[0])
     chosen = ["--scenario", "agent/cancel/mid-stream", "--all-traces"]
-    for name in ("main.json", "branch.json", "shards/1.json", "nights/1.json"):
-        assert support.conform("run", *support.REFERENCE, *chosen, "--json", name, cwd=folder).code == 0
+    assert support.conform("run", *support.REFERENCE, *chosen, "--json", "main.json", cwd=folder).code == 0
+    for name in ("branch.json", "shards/1.json", "nights/1.json"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(folder / "main.json", folder / name)
     return folder
+
+
+def leave_a_finding(folder):
+    """The results and traces that docs/reading.md reads."""
+    chosen = ["--scenario", "agent/cancel/during-tool", "--scenario", "agent/turn/tool", "--all-traces"]
+    outcome = support.conform(
+        "run", *support.faults("end-turn-on-cancel"), *chosen, "--json", "results.json", cwd=folder
+    )
+    assert outcome.code == 1, outcome
 
 
 @pytest.mark.parametrize("page", [page for page in support.PAGES if commands(page)])
 def test_the_commands_of_a_page_work_in_order(project, installed, tmp_path, page):
     shutil.copytree(project, tmp_path, dirs_exist_ok=True)
+    if page == "docs/reading.md":
+        leave_a_finding(tmp_path)
     path = f"{tmp_path / 'bin'}:{Path(sys.executable).parent}:{installed('opencode').path}"
     # `init` leaves a file that would steer the others.
     for command in sorted(commands(page), key=lambda command: " init " in command):

@@ -50,7 +50,8 @@ def test_an_installed_copy_checks_the_reference_subjects(tmp_path, repository, s
 
     elsewhere = tmp_path / "some où"
     elsewhere.mkdir()
-    assert "Passed." in call(program, "run", *support.REFERENCE, "--html", "report.html", cwd=elsewhere)
+    extent = [] if source == "wheel" else ["--quick"]  # pip builds the same wheel from git
+    assert "Passed." in call(program, "run", *support.REFERENCE, *extent, "--html", "report.html", cwd=elsewhere)
     assert "stop.cancelled" in (elsewhere / "report.html").read_text()
     client = ["--profile", "reference-client", "--scenario", "client/cooperative"]
     assert "Passed." in call(program, "run", *client, cwd=elsewhere)
