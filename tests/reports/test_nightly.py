@@ -48,7 +48,7 @@ def test_a_planted_fault_is_exactly_one_regression_and_its_removal_exactly_one_f
     assert (outcome.code, changes) == (0, []), outcome
     outcome, changes = night("end-turn-on-cancel")
     assert (outcome.code, changes) == (1, ["regressed"]), outcome
-    assert "FAIL stop.cancelled (spec MUST) in agent/cancel/mid-stream and 1 more" in outcome.stdout
+    assert "FAIL stop.cancelled (spec MUST) [end_turn] in agent/cancel/mid-stream and 1 more" in outcome.stdout
     assert ": 1 regression, 0 fixes" in outcome.stdout
     outcome, changes = night("")
     assert (outcome.code, changes) == (0, ["fixed"]), outcome
@@ -95,7 +95,7 @@ def test_saved_results_give_baselines_and_the_table_of_the_docs(nightly, tmp_pat
     (tmp_path / "page.md").write_text("Before.\n<!-- matrix -->\nOld.\n<!-- /matrix -->\nAfter.\n")
     outcome = nightly(TWO_TARGETS, "--from-results=saved", "--update-baselines", "--update-docs=page.md")
     assert outcome.code == 0, outcome
-    assert "agent/a v1 agent stop.cancelled" in " ".join((tmp_path / "baselines/mine.txt").read_text().split())
+    assert "v1 agent stop.cancelled in agent/a" in " ".join((tmp_path / "baselines/mine.txt").read_text().split())
     before, table, after = (tmp_path / "page.md").read_text().split("matrix -->")
     assert (before, after) == ("Before.\n<!-- ", "\nAfter.\n")
     assert "| stop.cancelled | must | ❌ 1/1 |" in table
