@@ -91,6 +91,7 @@ def test_a_loss_names_the_setting_that_was_changed_before_it():
         (["shell", "ToolSearch"], "not_applicable"),
         ([], "not_applicable"),
         (["shell"], "not-offered"),
+        (["shell", "list_mcp_resources"], "not-offered"),
     ],
 )
 def test_an_mcp_servers_tool(tools, expected):

@@ -12,6 +12,7 @@ from provider.dialect_sdks import HI, Anthropic, Chat, Gemini, Responses, Seen
 from acp_conform.drivers.process import background
 from acp_conform.provider import http
 from acp_conform.provider.api import Call, Media, Result, Text, Usage, digest
+from acp_conform.provider.dialects import responses
 from acp_conform.provider.routing import Router
 
 USAGE = Usage(10, 5)
@@ -249,3 +250,17 @@ def test_an_azure_deployment_stands_for_the_model(model):
     with openai.AzureOpenAI(azure_endpoint=model.url, azure_deployment="mine", api_key="k", api_version="1") as client:
         client.post("/chat/completions", body={"messages": HI}, cast_to=object)
     assert model.requests[0].model == "mine"
+
+
+def test_a_tool_search_that_the_agent_runs_adds_the_tools_that_it_finds():
+    search = {"type": "tool_search", "execution": "client", "parameters": {"properties": {"query": {}}}}
+    asked = [{"role": "user", "content": "Go."}]
+    first = responses.parse("/responses", {"model": "m", "input": asked, "tools": [search]})
+    [item] = responses.whole(first, "r", [Call("c", "tool_search", {"query": "check"})], "tool_calls", None)["output"]
+    assert (item["type"], item["execution"], item["arguments"]) == ("tool_search_call", "client", {"query": "check"})
+    found = {"type": "tool_search_output", "execution": "client", "call_id": "c"}
+    found["tools"] = [{"type": "namespace", "name": "server", "tools": [{"type": "function", "name": "check"}]}]
+    second = responses.parse("/responses", {"model": "m", "input": [*asked, item, found], "tools": [search]})
+    assert [tool.name for tool in second.tools] == ["tool_search", "check"]
+    assert [(message.calls, message.results) for message in second.messages[1:]] == [(("c",), ()), ((), ("c",))]
+    assert not responses.parse("/responses", {"model": "m", "input": asked, "tools": [{"type": "tool_search"}]}).tools

@@ -72,6 +72,8 @@ def _tool(declared: Json) -> Tool | None:
         # A shell in a container runs at the provider, and never reaches the agent.
         hosted = string(mapping(declared.get("environment")).get("type")).startswith("container")
         return None if hosted else Tool(kind, _BUILTIN_SCHEMAS[kind], builtin=kind)
+    if kind == "tool_search" and declared.get("execution") == "client":
+        return Tool(kind, mapping(declared.get("parameters")), builtin=kind)
     if not string(declared.get("name")):
         return None
     if kind == "custom":
@@ -100,6 +102,9 @@ def _message(item: Json, call_ids: Json) -> Message | None:
         return Message("assistant", tool_calls=(call,))
     if kind in _OUTPUTS:
         return Message("user", tool_results=(_result(item, call_ids),))
+    if kind == "tool_search_output" and item.get("execution") == "client":
+        found = common.lines(tool.name for tool in tools(item))
+        return Message("user", tool_results=(Result(string(item.get("call_id")), found),))
     if kind == "reasoning" and (thought := text_of(item.get("summary")) or text_of(item.get("content"))):
         return Message("assistant", reasoning=thought)
     if kind == "message" and item.get("role") in ("user", "assistant"):
@@ -113,6 +118,8 @@ def _call(item: Json) -> Call | None:
         return common.past_call(id, item.get("name"), item.get("arguments"))
     if kind == "custom_tool_call":
         return common.past_call(id, item.get("name"), {"input": string(item.get("input"))})
+    if kind == "tool_search_call" and item.get("execution") == "client":
+        return common.past_call(id, "tool_search", item.get("arguments"))
     if kind in _BUILTIN_CALLS:
         return common.past_call(id, kind.removesuffix("_call"), item.get("action") or item.get("operation"))
     return None

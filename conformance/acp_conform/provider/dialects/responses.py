@@ -203,15 +203,19 @@ class _Stream:
     def _builtin_call(self, tool: str, call: Call, *, complete: bool) -> bytes:
         """The item is announced empty, and has its arguments once it is done."""
         given = dict(call.arguments)
+        item: Json = {"type": f"{tool}_call", "status": "in_progress", "call_id": call.id}
         empty: Json
-        if tool == "shell":
+        if tool == "tool_search":
+            prefix, field, empty = "tsc", "arguments", {}
+            item["execution"] = "client"
+        elif tool == "shell":
             prefix, field, empty = "sh", "action", {"commands": [], "timeout_ms": None, "max_output_length": None}
         elif tool == "local_shell":
             prefix, field, empty = "lsh", "action", {"type": "exec", "command": [], "env": {}}
         else:
             prefix, field = "apc", "operation"
             empty = {"type": given.get("type", "create_file"), "path": ""} | ({"diff": ""} if "diff" in given else {})
-        events = self._add(prefix, {"type": f"{tool}_call", "status": "in_progress", "call_id": call.id, field: empty})
+        events = self._add(prefix, item | {field: empty})
         return events + self._done({field: empty | given, "status": "completed"}) if complete else events
 
     def _begin(self, empty: Text | Thought) -> bytes:

@@ -40,7 +40,7 @@ def mcp_call(tools: Sequence[Tool], id: str, last_output: str) -> MadeCall | Non
         name, given = ways[0]
         return Call(id, name, given), ModelCall(id, name, returns=[tracer_for(digits)], mcp=True)
     for tool in tools:
-        if _TOOL_SEARCH.search(tool.name) and not tool.builtin and dig(tool.schema, "properties", "query"):
+        if _TOOL_SEARCH.search(tool.name) and dig(tool.schema, "properties", "query"):
             arguments = example_arguments(tool.schema) | {"query": "conformance check"}
             return Call(id, tool.name, arguments), ModelCall(id, tool.name)
     return None

@@ -18,7 +18,7 @@ _PATIENCE = 5.0
 """After this many seconds an agent may have answered for a command that was still running."""
 _FLOODED = 1_000_000
 _DECLINED = re.compile(r"error|fail|invalid|denied|reject|not (found|allowed|exist)|cannot|no files", re.IGNORECASE)
-_ON_DEMAND = re.compile(r"tool.?search|search.?tools?|mcp|codemode|^exec$", re.IGNORECASE)
+_ON_DEMAND = re.compile(r"tool.?search|search.?tools?|mcp(?!.*resource)|codemode|^exec$", re.IGNORECASE)
 """The names of tools through which a model finds or calls others."""
 
 
