@@ -43,12 +43,14 @@ class Pair:
     repeat: int
     first_try: bool | None
     """Whether the catalogue told it apart when it first met it. None if the bug was known to the rules' authors."""
+    not_reproduced: str | None
+    """Why the reported bug does not show on the pinned release, if it does not."""
 
 
 _RELEASE = INSTALL | {"properties": INSTALL["properties"] | {"options": texts("")}}
 _PAIR = files.table(
     ["product", "buggy", "fixed", "report", "symptom"],
-    **dict.fromkeys(("product", "profile", "buggy", "fixed", "symptom"), TEXT),
+    **dict.fromkeys(("product", "profile", "buggy", "fixed", "symptom", "not_reproduced"), TEXT),
     report={"type": "string", "pattern": "^https://"},
     scenarios=texts(r"^(agent|client)/[\w/.-]+$"),
     finding=files.table(["rule"], rule=TEXT, cause=TEXT),
@@ -77,6 +79,8 @@ def _pair(path: Path, name: str, entry: Mapping[str, Any], releases: Mapping[str
 
     if "finding" in entry and not entry.get("scenarios"):
         raise files.problem(path, ["pair", name], "a `finding` needs the `scenarios` that draw it")
+    if "not_reproduced" in entry and "scenarios" in entry:
+        raise files.problem(path, ["pair", name], "a pair that is `not_reproduced` has no `scenarios`")
     return Pair(
         name,
         entry["product"],
@@ -88,4 +92,5 @@ def _pair(path: Path, name: str, entry: Mapping[str, Any], releases: Mapping[str
         Finding(**entry["finding"]) if "finding" in entry else None,
         entry.get("repeat", 1),
         entry.get("first_try"),
+        entry.get("not_reproduced"),
     )

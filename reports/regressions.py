@@ -26,7 +26,7 @@ from .play import play
 from .targets import Target
 
 _PATH = click.Path(path_type=Path)
-Verdict = Literal["told apart", "known miss", "missed", "fix accused", "fix unproven", "not run"]
+Verdict = Literal["told apart", "known miss", "not reproduced", "missed", "fix accused", "fix unproven", "not run"]
 _EXIT_CODES: dict[Verdict, int] = {"not run": 2, "missed": 1, "fix accused": 1, "fix unproven": 3}
 _FIRST_TRY = {True: "told apart", False: "missed", None: "known before"}
 
@@ -69,7 +69,7 @@ def regressions(
     outputs.check_writable(out / "table.md", "--out", out)
 
     runs: dict[str, Run] = {}
-    for target, sharing in _releases([pair for pair in chosen if catalogue or pair.scenarios]):
+    for target, sharing in _releases([pair for pair in chosen if _is_played(pair, catalogue)]):
         if from_results:
             runs[target.name] = results_file.load(from_results / "runs" / f"{target.name}.json")
             continue
@@ -81,13 +81,23 @@ def regressions(
 
     rows = [
         judge(pair, runs[pair.buggy.name], runs[pair.fixed.name], catalogue)
-        if catalogue or pair.scenarios
-        else Row(pair.name, "known miss", "No scenario brings it about.")
+        if _is_played(pair, catalogue)
+        else _unplayed(pair)
         for pair in chosen
     ]
     _publish(chosen, rows, out)
     codes = {_EXIT_CODES.get(row.verdict, 0) for row in rows}
     sys.exit(next((code for code in (2, 1, 3) if code in codes), 0))
+
+
+def _is_played(pair: Pair, catalogue: bool) -> bool:
+    return not pair.not_reproduced and (catalogue or bool(pair.scenarios))
+
+
+def _unplayed(pair: Pair) -> Row:
+    if pair.not_reproduced:
+        return Row(pair.name, "not reproduced", pair.not_reproduced)
+    return Row(pair.name, "known miss", "No scenario draws a finding for it.")
 
 
 def _releases(chosen: Sequence[Pair]) -> list[tuple[Target, list[Pair]]]:
@@ -136,6 +146,8 @@ def _differences(buggy: Run, fixed: Run, played: set[str]) -> dict[str, list[str
 
 
 def _other_rates(chosen: Sequence[Pair], rows: Sequence[Row]) -> Iterator[str]:
+    if unseen := sum(row.verdict == "not reproduced" for row in rows):
+        yield f"Of the rest, {unseen} did not reproduce."
     quick = {id for ids in files.load_toml(QUICK_FILE).values() for id in ids}
     yield f"By --quick alone: {sum(not quick.isdisjoint(row.scenarios) for row in rows)}."
     if blind := [pair.first_try for pair in chosen if pair.first_try is not None]:

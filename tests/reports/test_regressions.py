@@ -107,6 +107,12 @@ def test_the_first_try_is_counted_only_among_the_pairs_that_were_chosen_blind(re
     assert "| known before | known miss |" in (tmp_path / "out/table.md").read_text()
 
 
+def test_a_bug_that_does_not_reproduce_stays_in_the_count(regressions):
+    outcome = regressions(pair("hidden") + 'not_reproduced = "Another bug hides it."\n', "--catalogue")
+    assert (outcome.code, outcome.stdout.count("Running")) == (0, 0), outcome
+    assert "0 of 1 pair (0%), over 1 product. Of the rest, 1 did not reproduce." in " ".join(outcome.stdout.split())
+
+
 def test_a_release_that_cannot_be_installed_is_no_miss(regressions):
     outcome = regressions(pair("lost", "turn/plain", "turn.completes", buggy="absent", fixed="absent"))
     assert outcome.code == 2, outcome
