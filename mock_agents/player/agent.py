@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from acp_conform import __version__, jsonrpc
-from acp_conform.protocol import dig
 from acp_conform.trace import MARKER
 from acp_conform.trace.records import MockNote
 
@@ -105,8 +104,9 @@ class MockAgent:
         answer: Params
         if self._version == 1:
             answer = {"agentCapabilities": {"loadSession": True}, "authMethods": [], "agentInfo": info}
-            if dig(self._script.initialize, "agentCapabilities", "sessionCapabilities", "close") is not None:
-                self._methods["session/close"] = self._cancel
+            match self._script.initialize:
+                case {"agentCapabilities": {"sessionCapabilities": {"close": {}}}}:
+                    self._methods["session/close"] = self._cancel
         else:
             answer = {"capabilities": {"session": {}}, "info": info}
             self._methods |= {"session/resume": self._resume, "session/close": self._cancel, "session/list": self._list}
