@@ -98,3 +98,10 @@ async def test_a_daemon_that_the_profile_names_is_no_survivor(daemons, left, mon
     ) as subject:
         history = (await subject.play(of("close_stdin", {"wait": "exit"}))).history
     assert history.first(Survivors).processes == left
+
+
+async def test_a_call_for_which_the_agent_has_no_tool_does_not_cost_the_calls_after_it():
+    async with await reference() as subject:  # it was given no MCP server
+        [turn] = (await subject.play(of(prompt(["mcp"], ["run"], ["text"]), END))).history.turns
+    assert [exchange.outcome for exchange in turn.exchanges] == ["tool_calls", "stop"]
+    assert turn.commands[0].started

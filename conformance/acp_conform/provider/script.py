@@ -160,6 +160,10 @@ class Script:
             return CLOSING
         return tuple(item for item in last if isinstance(item, items.Text | _LASTING))
 
+    def _next_round_calls(self) -> bool:
+        following = self.rounds[self._played] if self._played < len(self.rounds) else ()
+        return any(isinstance(item, items.ToolCall) for item in following)
+
     def _retried_too_long(self, round: items.Round) -> bool:
         """Some agents retry for minutes, and only then show how they report a failure."""
         lasting = any(isinstance(item, items.HttpError | items.StreamError) for item in round)
@@ -181,7 +185,12 @@ class Script:
                     chunks = [item.text] if item.text else ["Pondering ", f"over {new_tracer()}", " awhile."]
                     await self._send(reply, list(map(Thought, chunks)), records.ModelThought("".join(chunks)))
                 case items.ToolCall():
-                    finish = "tool_calls" if await self._call(reply, item) else finish
+                    if await self._call(reply, item):
+                        finish = "tool_calls"
+                    elif round == (item,) and self._next_round_calls():  # text would end the turn before that round
+                        return await self._play(reply, self._next_round(reply.request))
+                    else:
+                        await self._say(reply, items.Text())
                 case items.Finish():
                     finish = item.reason
                 case items.HttpError():
@@ -221,10 +230,9 @@ class Script:
         await self._send(reply, [Text(chunk) for chunk in chunks], records.ModelText(markers, "".join(chunks)))
 
     async def _call(self, reply: _Reply, item: items.ToolCall) -> bool:
-        """False if the agent offers no tool for it, in which case the model only talks."""
+        """False if the agent offers no tool for it."""
         made = self._make_call(item, item.id or f"call_{new_marker()[2:]}")
         if not made:
-            await self._say(reply, items.Text())
             return False
         for call, record in made:
             record.cut = item.partial
