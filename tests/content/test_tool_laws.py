@@ -69,6 +69,23 @@ def test_a_loss_only_warns_if_the_model_gave_clashing_ids(other_id, expected):
     assert said("content.result", [*begins(), *rounds]) == expected
 
 
+def test_the_permission_request_of_a_later_call_with_the_same_id_replaces_nothing():
+    def announced(status, words):
+        return update("tool_call", toolCallId="c", title="mk0000000c", status=status, content=[text(words)])
+
+    options = [{"optionId": "yes", "kind": "allow_once", "name": "Yes"}]
+    params = {"sessionId": "s", "toolCall": {"toolCallId": "c", "content": []}, "options": options}
+    allowed = {"outcome": {"outcome": "selected", "optionId": "yes"}}
+    asked = [
+        {"from": "agent", "message": {"id": 9, "method": "session/request_permission", "params": params}},
+        {"from": "client", "message": {"id": 9, "result": allowed}},
+    ]
+    *first, end = turn(COMMAND, STARTED, announced("completed", OUTPUT))
+    again = update("tool_call", toolCallId="c", title="Another", status="pending")
+    assert said("content.shown", [*first, *asked, end]) == "output-replaced"
+    assert said("content.shown", [*first, again, *asked, end]) == "passed"
+
+
 TERMINAL = {"type": "terminal", "terminalId": "t"}
 
 

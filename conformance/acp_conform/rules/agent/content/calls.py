@@ -90,8 +90,9 @@ class Display(NamedTuple):
 
 
 def display_of(turn: Turn, tool: Tool) -> Display:
-    """The tool call in a permission request is an update too."""
-    asked = [(call.at, permission_subject(call)) for call in turn.permissions]
+    """The tool call in a permission request is an update too, unless a later call has taken over its id."""
+    reused = min((other.at for other in turn.tools if other.id == tool.id and other.at > tool.at), default=None)
+    asked = [(call.at, permission_subject(call)) for call in turn.permissions if reused is None or call.at < reused]
     updates = [*tool.updates, *((at, subject) for at, subject in asked if subject.get("toolCallId") == tool.id)]
     content: list[dict[str, Any]] = []
     replaced: list[dict[str, Any]] = []
