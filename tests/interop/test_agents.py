@@ -55,7 +55,7 @@ EXPECTED = {
             "provider/400": {"error.visible"},
             "provider/ended-mid-tool-call": {"tool.finalized"},
             "provider/error-during-tool": set(),
-            "turn/tool": {NAMED},
+            "turn/tool": {NAMED, "content.shown"},
         },
     ),
     "qwen": (
