@@ -1,5 +1,7 @@
 """content.result, content.shown, content.edit and content.terminal-command."""
 
+from base64 import b64encode
+
 import pytest
 from content.model_side import PROMPTED, TURN, asks, assistant, begins, model, said, user
 
@@ -151,3 +153,27 @@ def test_an_edit(records, expected):
 )
 def test_a_terminals_command(params, expected):
     assert said("content.terminal-command", ask("terminal/create", sender="agent", **params)) == expected
+
+
+def printed(words, whole=False):
+    data = {"data": b64encode(words.encode()).decode()}
+    kind, fields = ("terminal_update", {"output": data}) if whole else ("terminal_output_chunk", data)
+    return update(kind, terminalId="t", **fields)
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ([printed(OUTPUT[:5]), printed(OUTPUT[5:])], "passed"),
+        ([printed(OUTPUT), printed(OUTPUT, whole=True)], "passed"),
+        ([printed(OUTPUT, whole=True), printed(OUTPUT)], "output-doubled"),
+        ([printed("Truncated.")], "not_applicable"),
+        ([], "output-missing"),
+    ],
+)
+def test_what_a_terminal_of_the_agents_shows(output, expected):
+    records = turn(COMMAND, STARTED, tool(TERMINAL), *output)[:-1]
+    inserted = {"from": "agent", "message": {"id": 1, "result": {"messageId": "m"}}}
+    records[2:2] = [inserted, update("state_update", state="running")]
+    version = ask("initialize", {"protocolVersion": 2}, protocolVersion=2)
+    assert said("content.shown", [*version, *records, update("state_update", state="idle")]) == expected

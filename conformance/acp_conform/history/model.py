@@ -35,6 +35,7 @@ KeptKind = Literal[
     "config_option_update",
     "replay_complete",
     "terminal_update",
+    "terminal_output",
     "subagent_update",
     "compaction_update",
     "plan_update",

@@ -5,8 +5,10 @@ A kept update's `kind` is the update's own kind, or `user`, `relative_path`, `na
 """
 
 import ntpath
+from base64 import b64decode
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ..protocol import dig, tables
@@ -34,7 +36,9 @@ _FACTS = {
 _LINKS = {"terminal": ("embedded", "terminalId"), "session": ("reference", "sessionId")}
 _USER = {"user_message", "user_message_chunk"}
 _TOOL = {"tool_call", "tool_call_update", "tool_call_content_chunk"}
-KINDS = {*_WHOLE, *GATED, *_USER, *_TOOL, "terminal_update"}
+KINDS = {*_WHOLE, *GATED, *_USER, *_TOOL, "terminal_update", "terminal_output_chunk"}
+_OUTPUT_KEPT = 2048
+"""How many base64 digits are kept of each piece of a terminal's output."""
 
 
 def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring: bool) -> None:
@@ -55,7 +59,11 @@ def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring:
         _store(session, KeptUpdate(at, kind, update))
     elif kind in _USER:
         add("user", id=update.get("messageId"))
+    elif kind == "terminal_output_chunk":
+        add("terminal_output", {"data": str(update.get("data"))[:_OUTPUT_KEPT]}, update.get("terminalId"))
     elif kind == "terminal_update":
+        if isinstance(data := dig(update, "output", "data"), str):
+            add("terminal_output", {"data": data[:_OUTPUT_KEPT], "replaces": True}, update.get("terminalId"))
         add(kind, {"exitStatus": update.get("exitStatus")}, update.get("terminalId"))
         if any_relative(update.get("cwd")):
             add("relative_path", where=f"a {kind}", since=2)
@@ -74,6 +82,17 @@ def _store(session: Session, update: KeptUpdate) -> None:
 def kept_updates(session: Session, kind: KeptKind) -> list[KeptUpdate]:
     """The session's own list: do not change it."""
     return session.kept_by_kind.get(kind, [])
+
+
+def terminal_output(session: Session, id: Any) -> str:
+    """What a terminal of the agent's shows in the end, with each long piece cut short. A snapshot replaces the rest."""
+    shown = bytearray()
+    for piece in (piece for piece in kept_updates(session, "terminal_output") if piece.id == id):
+        if piece.body.get("replaces"):
+            shown.clear()
+        with suppress(ValueError):
+            shown += b64decode(piece.body["data"])
+    return shown.decode(errors="replace")
 
 
 def kept_during(session: Session, kind: KeptKind, call: Call) -> list[KeptUpdate]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ....history import History
 from ....history.model import FINAL_STATUSES
 from ....history.turns import text_of
+from ....history.updates import terminal_output
 from ....protocol import dig
 from ....trace.records import CommandStdin, McpRequest, ModelCall
 from ....trace.requests import LEFT_OUT, MCP_TOOL, TRACER
@@ -130,7 +131,13 @@ def _judge_shown(each: Answered, words: list[str], display: Display, everything:
     if any(dig(made.result, "terminalId") in terminals for made in each.turn.connection.named("terminal/create")):
         return passed("", *places)
     if terminals and each.turn.connection.version >= 2:
-        return inapplicable("The tool call shows its output in a terminal of the agent's.")
+        printed = "\n".join(terminal_output(each.turn.session, id) for id in terminals)
+        if any(printed.count(word) > 1 for word in words):
+            return violated(f"{what} is in its terminal twice.", *places, cause=f"{cause}-doubled")
+        if any(word in printed for word in words):
+            return passed("", *places)
+        if printed.strip():
+            return inapplicable("The tool call's terminal has output, in which the command's own was not found.")
     if any(text.count(word) > 1 for word in words):
         return violated(f"{what} is in its tool call twice.", *places, cause=f"{cause}-doubled", minor=bool(call.exit))
     if any(word in visible for word in words) or (call.run == "flood" and "is one of the many" in visible):
