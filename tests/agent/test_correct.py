@@ -42,6 +42,7 @@ def assert_clean(outcome):
     assert not {name for name in skipped if name.split("/")[1] in ("turn", "cancel", "provider", "permission")}
 
 
+@pytest.mark.slow
 def test_the_reference_agent_is_clean_and_passes_every_agent_rule_somewhere(tmp_path):
     outcome = play(require=PILLARS, folder=tmp_path)
     assert_clean(outcome)
@@ -99,6 +100,7 @@ def test_every_trait_is_tested():
     assert {trait for traits in VARIATIONS for trait in traits} == set(TRAITS)
 
 
+@pytest.mark.slow
 def test_an_echo_agent_passes_with_no_model(conform):
     outcome = conform("run", "--no-model", "--strict", "--stop-wait", "2", "-n", "2", *ECHO)
     assert outcome.code == 0, outcome

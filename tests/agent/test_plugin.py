@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 import support
 
 MANUAL = (support.ROOT / "docs" / "pytest.md").read_text()
@@ -58,6 +60,7 @@ def run_pytest(folder, *arguments):
     return subprocess.run(command, cwd=folder, env=support.environment(), capture_output=True, text=True).stdout
 
 
+@pytest.mark.slow
 def test_findings_become_test_outcomes_under_xdist(conform, tmp_path):
     listed = ["--scenario", "agent/turn/no-usage", "--baseline", "known", "--update-baseline"]
     assert conform("run", *support.faults("zero-usage"), *listed).code == 0

@@ -3,6 +3,8 @@
 import shlex
 import sys
 
+import pytest
+
 from support import examples
 
 PAGE = "docs/tutorial.md"
@@ -21,6 +23,7 @@ def fixed(source):
     return source.replace(before, after)
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_from_a_finding_to_a_gate(conform, invoke, tmp_path):
     first, show, explain, again, record, gate = commands()
     agent, (source,) = tmp_path / "agent.py", examples(PAGE, "python")

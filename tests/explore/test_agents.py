@@ -60,6 +60,7 @@ def test_faults_that_the_catalogue_misses_are_found_together_shrunk_and_repeated
     assert conform("check", files[0].with_suffix(".jsonl")).findings == {"stop.cancelled"}
 
 
+@pytest.mark.slow
 def test_the_sweep_alone_finds_a_fault_at_one_boundary(explore, tmp_path):
     outcome = explore(*support.faults("failure-strands-tools"))
     assert outcome.findings == {"tool.finalized"}, outcome

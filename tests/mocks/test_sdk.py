@@ -1,7 +1,10 @@
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_a_plain_client_on_the_python_sdk(conform):
     """It completes its turns. The SDK leaves a stop's permission requests to its user, who here approves them."""
     client = [sys.executable, Path(__file__).with_name("sdk_client.py"), "{agent}", "{prompt}"]

@@ -36,6 +36,7 @@ def namespace():
 
 
 @pytest.mark.usefixtures("namespace")
+@pytest.mark.slow
 def test_a_planted_fault_is_exactly_one_regression_and_its_removal_exactly_one_fix(nightly, tmp_path):
     def night(fault):
         target = f'[target]\nmine = {{ profile = "reference", options = ["--env", "REFERENCE_FAULTS={fault}"] }}'

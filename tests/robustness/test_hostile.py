@@ -27,6 +27,7 @@ def endure(folder: Path, behaviour: str, moment: str, *options: str) -> Outcome:
 
 
 @pytest.mark.parametrize("behaviour", ["silent", "deaf", "blank-line-flood", "stderr-flood", "ignores-sigterm"])
+@pytest.mark.slow
 def test_one_that_never_answers_is_refused(tmp_path, behaviour):
     outcome = endure(tmp_path, behaviour, "start", "--startup-timeout", "1")
     assert outcome.code == 2
@@ -45,6 +46,7 @@ def test_one_that_never_answers_is_refused(tmp_path, behaviour):
         pytest.param("daemon", "start", "exited with code 1", marks=linux),
     ],
 )
+@pytest.mark.slow
 def test_one_that_breaks_a_limit_or_exits_is_refused_without_a_wait(tmp_path, behaviour, moment, said):
     outcome = endure(tmp_path, behaviour, moment, "--startup-timeout", "3600", "--timeout", "3600")
     assert outcome.code == 2
@@ -52,6 +54,7 @@ def test_one_that_breaks_a_limit_or_exits_is_refused_without_a_wait(tmp_path, be
 
 
 @pytest.mark.parametrize("behaviour", ["endless-line", "stdout-flood", "wide-text-flood", "value-flood", "deep-json"])
+@pytest.mark.slow
 def test_a_limit_of_the_harness_is_not_an_accusation(tmp_path, behaviour):
     outcome = endure(tmp_path, behaviour, "scenario")
     assert (outcome.code, outcome.findings) == (3, set()), outcome
@@ -65,6 +68,7 @@ def test_binary_output_breaks_the_framing(tmp_path):
 
 
 @pytest.mark.parametrize("behaviour", ["silent", "deaf", "stderr-flood", pytest.param("kills-its-parent", marks=linux)])
+@pytest.mark.slow
 def test_a_turn_that_never_ends_does_not_pass(tmp_path, behaviour):
     outcome = endure(tmp_path, behaviour, "scenario", "--timeout", "1")
     assert (outcome.code, outcome.verdicts["turn.yaml", "turn.completes"]) == (3, "inconclusive"), outcome

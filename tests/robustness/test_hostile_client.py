@@ -18,6 +18,7 @@ CLIENTS = {
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt its orphans")
 @pytest.mark.parametrize("name", CLIENTS)
+@pytest.mark.slow
 def test_a_hostile_client_is_refused(tmp_path, name):
     script, said = CLIENTS[name]
     patience = "1" if name in ("silent", "leaves a daemon") else "100"

@@ -60,6 +60,7 @@ def assert_cut_short(run):
 @pytest.mark.parametrize(
     ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)], ids=["Ctrl-C", "TERM"]
 )
+@pytest.mark.slow
 def test_a_signal(tmp_path, send, number, workers):
     run = under_way(tmp_path, workers)
     send(run.process.pid, number)
@@ -67,6 +68,7 @@ def test_a_signal(tmp_path, send, number, workers):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_a_signal_while_processes_are_reused(tmp_path, workers):
     run = under_way(tmp_path, workers, "--reuse-process")
     os.killpg(run.process.pid, signal.SIGINT)
@@ -74,6 +76,7 @@ def test_a_signal_while_processes_are_reused(tmp_path, workers):
 
 
 @pytest.mark.parametrize("options", [[], ["--reuse-process"]])
+@pytest.mark.slow
 def test_a_dead_worker(tmp_path, options):
     run = under_way(tmp_path, 2, *options)
     next(parent for parent in command_of(run).parents() if parent.ppid() == run.process.pid).kill()

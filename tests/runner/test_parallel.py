@@ -12,6 +12,7 @@ NAMES = ["agent/cancel/mid-stream", "agent/cancel/during-tool", "agent/provider/
 SOME = [word for name in NAMES for word in ("--scenario", name)]
 
 
+@pytest.mark.slow
 def test_serial_parallel_sharded_and_reusing_runs_agree(conform, tmp_path):
     def run(*options):
         return conform("run", *SOME, *faults("zero-usage", "leave-tools-open"), *options)
@@ -28,6 +29,7 @@ def test_serial_parallel_sharded_and_reusing_runs_agree(conform, tmp_path):
     assert (merged.code, merged.verdicts) == (1, serial.verdicts)
 
 
+@pytest.mark.slow
 def test_nothing_of_the_users_own_pytest_or_python_files_is_loaded(conform, tmp_path):
     for name in ("conftest.py", "queue.py", "planted.py"):
         (tmp_path / name).write_text("raise SystemExit('loaded')")

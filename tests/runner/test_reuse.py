@@ -84,6 +84,7 @@ def test_a_warning_is_confirmed_once_and_a_failure_every_time(conform, tmp_path,
     assert len((tmp_path / "starts").read_text()) == starts
 
 
+@pytest.mark.slow
 def test_scenarios_that_use_up_a_process_come_last_and_a_skipped_one_judges_nothing(conform, tmp_path):
     (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
     names = ["cancel/mid-stream", "init/handshake", "init/logout", "process/stdin-closed", "turn/plain"]
@@ -104,6 +105,7 @@ def test_a_finding_that_a_fresh_process_does_not_confirm_is_only_mentioned(confo
 
 
 @pytest.mark.parametrize(("rest", "most"), [("long", 3), ("ends ends ends", 5)])
+@pytest.mark.slow
 def test_each_distinct_warning_costs_one_start_at_most(reusing, rest, most):
     outcome, starts = reusing(f"plain cut cut refused {rest}", *WARNS)
     assert warned(outcome) == {"1.yaml", "2.yaml", "3.yaml"}
@@ -111,6 +113,7 @@ def test_each_distinct_warning_costs_one_start_at_most(reusing, rest, most):
 
 
 @pytest.mark.parametrize("workers", ["1", "3"])
+@pytest.mark.slow
 def test_a_warning_that_no_fresh_process_draws_is_never_reported(conform, tmp_path, workers):
     (tmp_path / "agent.py").write_text(SPOILS_WITH_USE)
     (tmp_path / "turn.yaml").write_text("steps: [prompt: Hello, wait: turn_end]")
@@ -132,6 +135,7 @@ def test_a_scenario_that_the_warm_up_rules_out_costs_no_process(conform, tmp_pat
     assert (tmp_path / "starts").read_text() == "xx"
 
 
+@pytest.mark.slow
 def test_several_workers_report_each_job_once_with_the_verdicts_of_fresh_processes(conform, tmp_path):
     for name, steps in SCENARIOS.items():
         (tmp_path / f"{name}.yaml").write_text(f"steps: [{steps}]")
@@ -155,6 +159,7 @@ def test_several_workers_report_each_job_once_with_the_verdicts_of_fresh_process
         (["fs/outside", "fs/git-hook", "fs/links", "turn/tool"], 1),
     ],
 )
+@pytest.mark.slow
 def test_scenarios_share_a_process_only_if_they_make_the_same_offer(conform, tmp_path, names, starts):
     (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
     chosen = [word for name in names for word in ("--scenario", f"agent/{name}")]
@@ -164,6 +169,7 @@ def test_scenarios_share_a_process_only_if_they_make_the_same_offer(conform, tmp
 
 
 @pytest.mark.parametrize(("names", "starts"), [("offers offers", 1), ("fails fails", 2), ("offers restarts", 3)])
+@pytest.mark.slow
 def test_an_offer_is_not_shared_after_its_services_have_failed_or_across_a_restart(reusing, names, starts):
     assert reusing(names)[1] == starts
 
