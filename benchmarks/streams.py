@@ -71,8 +71,10 @@ def _conversation() -> Iterator[tuple[str, dict[str, Any]]]:
 def _check(folder: Path, count: int) -> tuple[Cost, float]:
     """The best of a few rounds, and the best time of `json.loads` beside it."""
     with open(folder / "trace.jsonl", "w") as file:
-        for number, (side, message) in enumerate(itertools.islice(_conversation(), count)):
+        for number, (side, message) in enumerate(_conversation(), 1):
             print(json.dumps({"t": number / 100, "from": side, "message": {"jsonrpc": "2.0", **message}}), file=file)
+            if number >= count and "stopReason" in message.get("result", {}):
+                break  # a trace that stops in mid-turn is inconclusive
     costs, loads = [], []
     for _ in range(ROUNDS):
         costs.append(cost_of([*TOOL, "check", "trace.jsonl"], folder, codes=[0]))
