@@ -42,8 +42,8 @@ class LineSplitter:
     def feed(self, data: bytes) -> list[bytes]:
         lines: list[bytes] = []
         *ended, rest = data.split(b"\n")
-        for piece in ended[:1]:
-            self._add(piece, lines)
+        if ended:
+            self._add(ended[0], lines)
             lines += self.flush()
         lines += [line for piece in ended[1:] if (line := piece[: self._limit + 1]).strip()]
         self._add(rest, lines)

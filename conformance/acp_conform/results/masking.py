@@ -78,7 +78,9 @@ class Masker:
 
     def text(self, text: str) -> str:
         masked = self._pattern.sub(lambda match: self._masks.setdefault(match[0], f"[masked:{len(self._masks)}]"), text)
-        for form, mask in self._given.items() if len(text) >= LONG else ():
+        if len(text) < LONG:
+            return masked
+        for form, mask in self._given.items():
             start = masked.find(form[:FRAGMENT], max(0, len(masked) - len(form)))
             if start >= 0 and form.startswith(masked[start:]):
                 return masked[:start] + mask

@@ -171,7 +171,9 @@ def unknown_tool(view: ClientView) -> Iterator[Finding]:
 
 
 def _late_text(view: ClientView) -> Iterator[Finding]:
-    for turn in view.turns if view.facts.keeps_agent and not blind(view) else ():
+    if not view.facts.keeps_agent or blind(view):
+        return
+    for turn in view.turns:
         for sent, marker in view.said_afterwards(turn):
             look = view.final_look(turn, sent)
             if look and not look.starved and not view.shown(marker):

@@ -46,7 +46,9 @@ def odd_reply(history: History) -> Iterator[Finding]:
 
 def _completed(history: History) -> Iterator[Finding]:
     bad = {odd.call: odd for odd in history.records(OddReply) if odd.call and odd.what in _WHAT}
-    for each in answered_calls(history) if bad else ():
+    if not bad:
+        return
+    for each in answered_calls(history):
         if (odd := bad.get(each.call.id)) and (tool := each.tool) and tool.status_at()[1] == "completed":
             message = f"The agent reported {_WHAT[odd.what]} as completed."
             yield violated(message, odd.at, tool.status_at()[0], cause=f"{odd.what}-completed", minor=True)

@@ -60,9 +60,11 @@ def _passages(history: History, kind: type[ModelText | ModelThought]) -> Iterato
     types: tuple[type[ProviderRecord], ...] = (ModelText, ModelThought, ModelCall)
     parts, odd = by_request(history, *types), by_request(history, OddReply)
     for turn in history.turns:
+        if turn.overlapped:
+            continue
         passages = []
         whole = bool(turn.end and not interrupted(turn))
-        for exchange in () if turn.overlapped else turn.exchanges:
+        for exchange in turn.exchanges:
             number = exchange.request.request
             final = exchange is turn.exchanges[-1] and exchange.outcome in ("stop", "max_tokens")
             owed = whole and number not in odd and (final or exchange.outcome == "tool_calls")
@@ -163,8 +165,8 @@ def _missing(turn: Turn, passage: _Passage, shown: _Shown) -> Finding | None:
 def _misdelivered(history: History, owners: dict[str, tuple[Turn, At]]) -> Iterator[Finding]:
     """`turn.completes` sees a reply in another turn. This is for a session that has none."""
     for session in sessions_of(history):
-        for update in session.stray:
-            for marker in MARKER.findall(update.text) if update.kind == "message" else ():
+        for update in (update for update in session.stray if update.kind == "message"):
+            for marker in MARKER.findall(update.text):
                 turn, at = owners.get(marker, (None, None))
                 if turn and turn.session.id != session.id and turn.open_at(update.at) and not session.introduced:
                     message = "The agent sent the model's reply to another session."
