@@ -102,3 +102,15 @@ def test_the_context_gauge(used, expected):
     rounds += [asks(request=2, usage=second), *writes(request=2, usage=second)]
     gauge = update("usage_update", used=used, size=200_000)
     assert said("content.context", [*begins(), *rounds, gauge, ends("end_turn")]) == expected
+
+
+@pytest.mark.parametrize(
+    ("figures", "expected"), [((1100, 2200, 3300), "summed"), ((3100, 3200, 3300), "not_applicable")]
+)
+def test_an_estimate_that_equals_a_sum_by_chance(figures, expected):
+    usage, records = {"input": 1000, "output": 100}, []
+    for number, used in enumerate(figures, 1):
+        about = {"request": number, "turn": f"mk0000010{number}", "usage": usage}
+        records += [*begins(about["turn"], number), asks(**about), model("done", outcome="stop", **about)]
+        records += [update("usage_update", used=used, size=200_000), ends("end_turn", number)]
+    assert said("content.context", records) == expected

@@ -30,6 +30,7 @@ ANSWERED, AGAIN = assistant(TEXT), user(f"Check {NEXT_TURN}.")
         (IMAGE, user("(image omitted: the model does not support images)"), "passed"),
         (IMAGE, user("[Could not describe the attached image: no vision model is configured.]"), "passed"),
         (IMAGE, user("[image: image/png]"), "image-placeholder?"),
+        (IMAGE, user("[It shows: Conformance check]"), "passed"),
         (IMAGE, user(), "image-lost"),
         (IMAGE | {"uri": "file:///w/a.png"}, user(media=["file:///w/a.png"]), "image-as-uri"),
         (IMAGE | {"uri": "file:///w/a.png"}, user(media=["file:///w/a.png", "a digest"]), "passed"),

@@ -25,7 +25,7 @@ def _follows(used: int, exchange: Exchange) -> bool:
 
 
 def _is_sum(used: int, exchanges: list[Exchange], slack: int) -> bool:
-    """Whether it is the total of the last two or more requests. An estimate would not hit one of those exactly."""
+    """Whether it is the total of the last two or more requests."""
     for output in (0, 1):
         for cached in (-1, 0, 1):
             each = (
@@ -55,6 +55,7 @@ def context(history: History) -> Iterator[Finding]:
         exchanges = [exchange for turn in session.turns for exchange in turn.exchanges if exchange.usage]
         began, sent = [exchange.at for exchange in exchanges], [update.at for update in updates]
         limits = [turn.prompt.at for turn in session.turns[1:]]
+        findings = []
         for turn, limit in zip(
             session.turns, [*limits, history.last._replace(line=history.last.line + 1)], strict=False
         ):
@@ -63,7 +64,11 @@ def context(history: History) -> Iterator[Finding]:
             done = last.done if last and last.usage and last.outcome == "stop" else None
             if own and done and own[-1].at > done.at and not (turn.cancel or turn.overlapped):
                 count = bisect_left(began, own[-1].at)
-                yield _judge(own[-1], exchanges[max(0, count - _RECENT) : count], slack)
+                findings.append(_judge(own[-1], exchanges[max(0, count - _RECENT) : count], slack))
+        # Among many estimates, one may equal a sum or an older figure by chance.
+        estimates = sum(finding.outcome == "not_applicable" for finding in findings)
+        by_chance = ("summed", "stale") if 2 * estimates > len(findings) else ()
+        yield from (finding for finding in findings if finding.cause not in by_chance)
     yield inapplicable("The agent sent no usage_update after a reply.")
 
 

@@ -87,6 +87,8 @@ def _judge_media(turn: Turn, first: Exchange, sent: SentRequest, kind: str) -> F
         return violated(message, *places, cause=f"{kind}-as-uri")
     if media:
         return passed("", *places)
+    if any(SIDE_TEXT in message.text for message in own):
+        return inapplicable(f"The agent had the {kind} described in a side request, and passed on the description.")
     lines = "\n".join([*(message.text for message in own), turn.text]).splitlines()
     mentions = [line for line in lines if re.search(rf"{kind}|media|attach", line, re.IGNORECASE)]
     if any(_EXPLAINED.search(line) for line in mentions):
