@@ -5,6 +5,7 @@ again at once in a fresh process, and that run is the one reported. A warning ne
 """
 
 import contextlib
+import hashlib
 import importlib
 import uuid
 from collections.abc import Iterator
@@ -41,8 +42,6 @@ class Worker:
         self._driver = driver_for(target.profile.side)
         self._kept: Subject | None = None
         self._lifetime = contextlib.ExitStack()
-        self._confirmed: set[tuple[str, str]] = set()
-        """The rule and message of each warning that a fresh process has drawn."""
 
     def play(self, scenario: Scenario, repeat: int = 0) -> JobResult:
         if not self._reuse:
@@ -54,7 +53,7 @@ class Worker:
         doubted: set[str] = set()
         if self._kept and self._kept.serves(scenario):
             recorder = self._portal.call(self._kept.play, scenario)
-            doubted = {c.label for c in self._findings(recorder) if (c.label, c.message) not in self._confirmed}
+            doubted = {c.label for c in self._findings(recorder) if not self._is_confirmed(c)}
             if not doubted or not recorder.history.connections:  # with no connection, the process had no part in it
                 return JobResult(conclude(recorder, scenario, self._target, repeat))
         result = conclude(self._play_fresh(scenario), scenario, self._target, repeat)
@@ -75,8 +74,18 @@ class Worker:
         started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
         self._kept = self._lifetime.enter_context(started)
         recorder = self._portal.call(self._kept.play, scenario)
-        self._confirmed |= {(c.label, c.message) for c in self._findings(recorder) if c.verdict == "warn"}
+        for check in self._findings(recorder):
+            self._confirmation(check).touch()
         return recorder
+
+    def _is_confirmed(self, check: Check) -> bool:
+        return check.verdict == "warn" and self._confirmation(check).exists()
+
+    def _confirmation(self, check: Check) -> Path:
+        """The empty file by which all the workers know that a fresh process has drawn this finding."""
+        assert self._target.scratch
+        digest = hashlib.sha256(f"{check.label} {check.message}".encode(errors="replace")).hexdigest()
+        return self._target.scratch / f"confirmed-{digest}"
 
     def _findings(self, recorder: Recorder) -> list[Check]:
         checks = result_of(recorder.history, self._target.settings.policy).checks
