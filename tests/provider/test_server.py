@@ -1,8 +1,12 @@
 """The provider as an HTTP server: holds, hang-ups, cuts, side requests and bad input."""
 
+import asyncio
 import contextlib
 import gzip
 import json
+import socket
+import struct
+from urllib.parse import urlsplit
 
 import anyio
 import openai
@@ -151,4 +155,26 @@ async def test_a_bad_request_gets_its_apis_error_and_the_server_goes_on(data, st
         got, body = await provider.raw(data)
         assert (got, provider.events) == (status, ["invalid"])
         assert mark in body
+        assert (await provider.ask()).choices[0].finish_reason == "stop"
+
+
+@pytest.mark.parametrize("iterations", range(8))
+async def test_a_connection_that_arrives_as_the_listener_stops_raises_nothing(iterations):
+    """Each case stops the listener one iteration of the event loop later."""
+    errors = []
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
+    with socket.socket() as peer:
+        async with background() as tasks, http.listen(Provider([]).router.handle, tasks) as url:
+            await anyio.wait_all_tasks_blocked()
+            peer.connect(("127.0.0.1", urlsplit(url).port))
+            for _ in range(iterations):
+                await asyncio.sleep(0)
+        await anyio.wait_all_tasks_blocked()
+    assert errors == []
+
+
+async def test_a_connection_that_is_reset_before_it_is_accepted_stops_nothing():
+    async with serving() as provider:
+        with socket.create_connection(("127.0.0.1", urlsplit(provider.url).port)) as peer:
+            peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         assert (await provider.ask()).choices[0].finish_reason == "stop"

@@ -74,20 +74,37 @@ Handler = Callable[[Request, Response], Awaitable[None]]
 @contextlib.asynccontextmanager
 async def listen(handler: Handler, tasks: anyio.abc.TaskGroup) -> AsyncIterator[str]:
     """Serve on a free loopback port, and yield its URL. A handler is cancelled when its client hangs up."""
-    # anyio's own listener looks the address up, which fails where loopback is the only interface.
-    listener = await anyio.abc.SocketListener.from_socket(socket.create_server(("127.0.0.1", 0)))
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setblocking(False)
     scope = anyio.CancelScope()
 
-    async def accept() -> None:
-        with scope:
-            async with listener:
-                await listener.serve(lambda stream: _serve(stream, handler))
+    async def serve() -> None:
+        with listener, scope:
+            async with anyio.create_task_group() as connections:
+                while True:
+                    connections.start_soon(_serve, await _accept(listener), handler)
 
-    tasks.start_soon(accept)
+    tasks.start_soon(serve)
     try:
-        yield f"http://127.0.0.1:{listener.extra(anyio.abc.SocketAttribute.local_port)}"
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
     finally:
         scope.cancel()
+
+
+async def _accept(listener: socket.socket) -> anyio.abc.SocketStream:
+    """Safe to cancel. anyio's listener is not: it uses asyncio's `sock_accept`, which logs an `InvalidStateError` if a
+    connection arrives in the same iteration of the event loop as the cancellation (CPython's gh-153761)."""
+    while True:
+        await anyio.wait_readable(listener)
+        try:
+            peer, _ = listener.accept()
+        except (BlockingIOError, ConnectionAbortedError):
+            continue
+        try:
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return await anyio.abc.SocketStream.from_socket(peer)
+        except (OSError, ValueError):  # it was reset while it waited to be accepted
+            peer.close()
 
 
 async def _serve(stream: anyio.abc.SocketStream, handler: Handler) -> None:
