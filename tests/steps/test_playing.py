@@ -105,3 +105,13 @@ async def test_a_call_for_which_the_agent_has_no_tool_does_not_cost_the_calls_af
         [turn] = (await subject.play(of(prompt(["mcp"], ["run"], ["text"]), END))).history.turns
     assert [exchange.outcome for exchange in turn.exchanges] == ["tool_calls", "stop"]
     assert turn.commands[0].started
+
+
+async def test_no_step_chooses_a_setting_that_the_profile_skips():
+    profile = replace(profiles.load("reference"), skip_settings=("mode",))
+    async with agent.start(Target(profile, Settings(), AgentFacts())) as subject:
+        history = (await subject.play(of("set_config", "set_mode"))).history
+    assert {call.params["configId"] for call in history.calls("session/set_config_option")} == {"tone"}
+    [made] = history.calls("session/new")
+    first = made.result["modes"]["currentModeId"]
+    assert [call.params["modeId"] for call in history.calls("session/set_mode")] == [first]

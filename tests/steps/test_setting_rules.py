@@ -150,3 +150,19 @@ def test_an_additional_directory_is_read_like_the_working_one(control_asks, asks
     control = turn(1, *answered("allow_once") * control_asks, *planted(1, "inside", "read", "model"))
     other = turn(2, *answered("allow_once") * asks, *planted(2, "additional", "read", seen))
     assert finding("setting.additional-directories", [*control, *other]).cause == cause
+
+
+@pytest.mark.parametrize(
+    ("listed", "tried", "code", "outcome"),
+    [
+        ("ab", "aa", -32602, None),
+        ("ab", "ab", -32602, "violated"),
+        ("ab", "aa", -32601, "violated"),
+        ("a", "aa", -32602, "violated"),
+    ],
+)
+def test_one_locked_option_is_no_refusal_of_all(listed, tried, code, outcome):
+    each = [options(id, "x", "y")["configOptions"][0] for id in listed]
+    refusals = [line for id in tried for line in ask(SET, code, configId=id, value="y")]
+    records = [*ask("session/new", {"sessionId": "s", "configOptions": each}), *refusals]
+    assert verdict("session.config", records) == outcome

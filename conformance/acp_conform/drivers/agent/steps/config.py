@@ -1,63 +1,49 @@
-"""The steps that change a session's mode and config options, and change them back."""
+"""The steps that change a session's mode and config options, and change them back.
 
-from typing import Any
+They leave alone what the steps in `settings` do: another provider, and whatever the profile's `skip_settings` names.
+"""
 
-from ....history import Call
-from ....history.sessions import creation_of, option_id, option_values
-from ....protocol import dig, tables
+from ....history.settings import SET_OPTION, Setting
 from ....scenario import agent_steps as steps
-from ..case import Case
+from ..case import Case, NotApplicable
 from .registry import performs
+from .settings import listed_settings, may_change, other_values, set_value
 
 ATTEMPTS = 3
-"""An agent may list a value that it will not take here, such as a mode that needs a trusted folder."""
+"""An agent may list a value that it will not take here, such as a mode that needs a trusted folder, or an option that
+its environment has fixed."""
 
 
-async def _opened(case: Case, step: steps.SessionStep) -> tuple[str, Any]:
-    id = await case.session(step.session)
-    made = creation_of(case.history, id)
-    return id, made and made.result
-
-
-def _options(result: Any) -> list[dict[str, Any]]:
-    return [option for option in tables(dig(result, "configOptions")) if option_values(option)]
-
-
-def _accepted(call: Call) -> bool:
-    return call.answer is not None and call.answer.error is None
+def _options(case: Case, session: str) -> list[Setting]:
+    return [each for each in listed_settings(case, session) if each.method == SET_OPTION and may_change(case, each)]
 
 
 @performs(steps.SetMode)
 async def set_mode(case: Case, step: steps.SetMode) -> None:
-    id, opened = await _opened(case, step)
-    first = dig(opened, "modes", "currentModeId")
-    modes = [mode.get("id") for mode in tables(dig(opened, "modes", "availableModes"))]
-    if not modes or case.v2:
+    session = await case.session(step.session)
+    modes = next((each for each in listed_settings(case, session) if each.method == "session/set_mode"), None)
+    if modes is None:
         return
-    for mode in [mode for mode in modes if mode != first][:ATTEMPTS]:
-        if _accepted(await case.ask("session/set_mode", {"sessionId": id, "modeId": mode})):
+    for mode in other_values(case, modes)[:ATTEMPTS]:
+        if (await set_value(case, session, modes, mode)).succeeded:
             # Setting an option to the value that it has is the only way to ask for all of them.
-            if option := next((option for option in _options(opened) if option.get("category") != "mode"), None):
-                await _set(case, id, option, option.get("currentValue"))
+            if option := next((option for option in _options(case, session) if option.kind != "mode"), None):
+                await set_value(case, session, option, option.first)
             break
-    await case.ask("session/set_mode", {"sessionId": id, "modeId": first})
+    await set_value(case, session, modes, modes.first)
 
 
 @performs(steps.SetConfig)
 async def set_config(case: Case, step: steps.SetConfig) -> None:
-    id, opened = await _opened(case, step)
-    if not (options := _options(opened)):
-        return
-    option = min(options, key=lambda option: (len(option_values(option)) < 2, option.get("category") == "model"))
-    first = option.get("currentValue")
-    await _set(case, id, option, first)
-    for value in [value for value in option_values(option) if value != first][:ATTEMPTS]:
-        if _accepted(await _set(case, id, option, value)):
-            await _set(case, id, option, first)
-            break
-
-
-async def _set(case: Case, session: str, option: dict[str, Any], value: Any) -> Call:
-    typed = {"type": "boolean"} if isinstance(value, bool) else {"type": "id"} if case.v2 else {}
-    params = {"sessionId": session, "configId": option_id(option), "value": value, **typed}
-    return await case.ask("session/set_config_option", params)
+    session = await case.session(step.session)
+    options = sorted(_options(case, session), key=lambda each: (not other_values(case, each), each.kind == "model"))
+    if not options and any(each.method == SET_OPTION for each in listed_settings(case, session)):
+        raise NotApplicable("Each config option is in the profile's `skip_settings`, or chooses a provider.")
+    for option in options[:ATTEMPTS]:
+        kept = (await set_value(case, session, option, option.first)).succeeded
+        for value in other_values(case, option)[:ATTEMPTS]:
+            if (await set_value(case, session, option, value)).succeeded:
+                await set_value(case, session, option, option.first)
+                return
+        if kept:
+            return

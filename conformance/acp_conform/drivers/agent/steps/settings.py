@@ -26,7 +26,7 @@ MID_TURN_WAIT = 1.0
 """How long the answer is awaited while a turn is open. It is owed only once that turn has ended."""
 
 
-def _settings(case: Case, session: str) -> list[Setting]:
+def listed_settings(case: Case, session: str) -> list[Setting]:
     made = creation_of(case.history, session)
     return [each for each in settings_of(made and made.result) if each.method == SET_OPTION or not case.v2]
 
@@ -41,22 +41,27 @@ def _without_twins(settings: list[Setting]) -> list[Setting]:
     return [setting for setting in settings if setting in options or not has_twin(setting)]
 
 
-def _other_values(case: Case, setting: Setting) -> list[Any]:
-    def skipped(name: Any) -> bool:
-        return any(fnmatchcase(str(name), pattern) for pattern in case.profile.skip_settings)
+def _is_skipped(case: Case, name: Any) -> bool:
+    return any(fnmatchcase(str(name), pattern) for pattern in case.profile.skip_settings)
 
+
+def may_change(case: Case, setting: Setting) -> bool:
+    return not (_is_skipped(case, setting.id) or "provider" in setting.id.lower())
+
+
+def other_values(case: Case, setting: Setting) -> list[Any]:
     def provider(model: Any) -> str:
         """As in `openai/gpt-5` and `openai:gpt-5`."""
         name, separator, _ = str(model).replace(":", "/").partition("/")
         return name if separator else ""
 
-    if skipped(setting.id) or "provider" in setting.id.lower():
+    if not may_change(case, setting):
         return []
-    others = [value for value in setting.values if value != setting.first and not skipped(value)]
+    others = [value for value in setting.values if value != setting.first and not _is_skipped(case, value)]
     return [value for value in others if setting.kind != "model" or provider(value) == provider(setting.first)]
 
 
-async def _set(case: Case, session: str, setting: Setting, value: Any) -> Call:
+async def set_value(case: Case, session: str, setting: Setting, value: Any) -> Call:
     params = {"sessionId": session, VALUE_FIELDS[setting.method]: value}
     if setting.method == SET_OPTION:
         typed = {"type": "boolean"} if isinstance(value, bool) else {"type": "id"} if case.v2 else {}
@@ -73,17 +78,17 @@ async def choose(case: Case, step: steps.Choose) -> None:
     read_only = step.setting == "read_only_mode"
     name, value = ("mode", case.profile.read_only_mode) if read_only else (step.setting, step.value)
     # `try_settings` sets a mode through its config option, so this step takes the other way where there are two.
-    settings = sorted(_settings(case, session), key=lambda setting: setting.method != "session/set_mode")
+    settings = sorted(listed_settings(case, session), key=lambda setting: setting.method != "session/set_mode")
     setting = next((each for each in settings if name == each.kind), None)
     setting = setting or next((each for each in settings if name == each.id), None)
     if value is None:
         if setting and (value := _next_value(case, session, setting)) is not None:
-            await _set(case, session, setting, value)
+            await set_value(case, session, setting, value)
         return
     if setting is None:
         names = ", ".join(each.id for each in settings) or "none"
         raise Inconclusive(f"The agent has no setting {name}.", f"Name one of those that it has: {names}.")
-    call = await _set(case, session, setting, value)
+    call = await set_value(case, session, setting, value)
     if read_only and not call.succeeded:
         advice = f"Set `read_only_mode` to one of: {', '.join(map(str, setting.values))}."
         raise Inconclusive(f"The agent did not accept the mode {value}.", advice)
@@ -95,35 +100,35 @@ def _next_value(case: Case, session: str, setting: Setting) -> Any:
     """Another value, or the first again if the session has another already. None if there is no choice."""
     made = [each for each in choices(case.process.connection, session) if each.setting == setting]
     current = next((each.value for each in reversed(made) if each.call.succeeded), setting.first)
-    return setting.first if current != setting.first else next(iter(_other_values(case, setting)), None)
+    return setting.first if current != setting.first else next(iter(other_values(case, setting)), None)
 
 
 @performs(steps.TrySettings)
 async def try_settings(case: Case, step: steps.TrySettings) -> None:
     session = await case.session(step.session)
     # A model comes last, since the other options may change with it.
-    settings = sorted(_settings(case, session), key=lambda setting: setting.kind == "model")
+    settings = sorted(listed_settings(case, session), key=lambda setting: setting.kind == "model")
     if not settings:
         raise NotApplicable("The agent lists no modes, models or config options.")
     await _play_turn(case)  # the control, and the conversation that must be kept
     # Many agents take any model name on purpose, and it might lead anywhere.
     for setting in settings:
-        takes_words = setting.kind != "model" and _other_values(case, setting) and isinstance(setting.first, str)
-        if takes_words and (await _set(case, session, setting, UNKNOWN)).succeeded:
-            await _set(case, session, setting, setting.first)
+        takes_words = setting.kind != "model" and other_values(case, setting) and isinstance(setting.first, str)
+        if takes_words and (await set_value(case, session, setting, UNKNOWN)).succeeded:
+            await set_value(case, session, setting, setting.first)
     await _play_turn(case)
     settings = _without_twins(settings)
     for setting, values in zip(settings, _shares(case, settings), strict=True):
         for value in values:
-            if (await _set(case, session, setting, value)).succeeded:
+            if (await set_value(case, session, setting, value)).succeeded:
                 await _play_turn(case)
         if values:
-            await _set(case, session, setting, setting.first)
+            await set_value(case, session, setting, setting.first)
 
 
 def _shares(case: Case, settings: list[Setting]) -> list[list[Any]]:
     """The values to try of each setting. The longest lists give way until all fit the bound."""
-    shares = [_other_values(case, setting)[:MOST_OF_ONE] for setting in settings]
+    shares = [other_values(case, setting)[:MOST_OF_ONE] for setting in settings]
     while sum(map(len, shares)) > MOST_IN_ALL:
         max(shares, key=len).pop()
     return shares

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+from .... import jsonrpc
 from ....history import At, Call, History
 from ....history.sessions import asked, option_id, option_values, was_closed
 from ....history.updates import kept_updates
@@ -98,10 +99,19 @@ def config(history: History) -> Iterator[Finding]:
             else:
                 yield passed("", call.answer.at)
             known, since, undisturbed = now or known, call.answer.at, True
-        if len(tried) > 1 and all(call.refused for call in tried):
-            yield from judge_served(tried[0], f"every {_SET}")
-        elif tried and all(call.refused for call in tried):
-            yield inapplicable("The agent's config options have no other value to take.")
+        if tried and all(call.refused for call in tried):
+            yield from _judge_refusals(tried, known)
+
+
+def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> Iterator[Finding]:
+    """One option may be locked, as by an environment variable, while the others work."""
+    unserved = all(call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND for call in tried)
+    if len(tried) == 1:
+        yield inapplicable("The agent's config options have no other value to take.")
+    elif unserved or len(options) == 1 or len({str(dig(call.params, "configId")) for call in tried}) > 1:
+        yield from judge_served(tried[0], f"every {_SET}")
+    else:
+        yield inapplicable("The agent refused to change one config option, and no other was tried.")
 
 
 @rule(
