@@ -13,11 +13,10 @@ from pathlib import Path
 
 from acp_conform.errors import ConformError
 
-from .targets import Install
+from .targets import Install, Manager
 
 FOLDER_VARIABLE = "ACP_CONFORM_INSTALLS"
 TIMEOUT = 900
-_UNFINISHED = ".unfinished"
 
 
 @dataclass(frozen=True)
@@ -41,14 +40,15 @@ def ensure(install: Install, root: Path | None = None, latest: bool = False) -> 
     """Install the pinned versions unless they are there, or else the latest ones afresh. Safe to call in parallel."""
     root = root or default_folder()
     folder = root / (f"{install.name}@latest" if latest else install.name)
+    unfinished = root / f".{folder.name}.unfinished"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with open(root / f".{folder.name}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if latest or (folder / _UNFINISHED).exists() or versions(install, folder) != install.pins:
-                (folder / _UNFINISHED).touch()
-                (_pip if install.python else _npm)(install, folder, latest)
-                (folder / _UNFINISHED).unlink()
+            if latest or unfinished.exists() or versions(install, folder) != install.pins:
+                unfinished.touch()
+                {"npm": _npm, "pip": _pip, "conda": _conda}[install.manager](install, folder, latest)
+                unfinished.unlink()
             found = versions(install, folder)
     except OSError as error:
         raise ConformError(f"cannot install {install.name} in {folder}: {error.strerror}") from None
@@ -61,18 +61,21 @@ def ensure(install: Install, root: Path | None = None, latest: bool = False) -> 
 
 def versions(install: Install, folder: Path) -> dict[str, str]:
     """The version of each of its packages that the folder holds."""
-    found = {}
-    sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
-    for package in install.pins:
-        if install.python:
-            for distribution in metadata.distributions(name=package, path=sites):
-                found[package] = distribution.version
-            continue
-        try:
-            found[package] = json.loads((folder / "node_modules" / package / "package.json").read_bytes())["version"]
-        except (OSError, ValueError, KeyError):
-            continue
-    return found
+    found = {package: _version(install.manager, package, folder) for package in install.pins}
+    return {package: version for package, version in found.items() if version}
+
+
+def _version(manager: Manager, package: str, folder: Path) -> str | None:
+    if manager == "pip":
+        sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
+        return next((found.version for found in metadata.distributions(name=package, path=sites)), None)
+    if manager == "conda":  # each package leaves a record named NAME-VERSION-BUILD.json
+        records = (record.stem.rsplit("-", 2) for record in folder.glob("conda-meta/*-*-*.json"))
+        return next((version for name, version, _ in records if name == package), None)
+    try:
+        return str(json.loads((folder / "node_modules" / package / "package.json").read_bytes())["version"])
+    except (OSError, ValueError, KeyError):
+        return None
 
 
 def _npm(install: Install, folder: Path, latest: bool) -> None:
@@ -85,9 +88,16 @@ def _npm(install: Install, folder: Path, latest: bool) -> None:
 
 def _pip(install: Install, folder: Path, latest: bool) -> None:
     shutil.rmtree(folder / "lib", ignore_errors=True)
-    _run(install, [str(install.python), "-m", "venv", str(folder)])
+    _run(install, [install.python, "-m", "venv", str(folder)])
     packages = [name if latest else f"{name}=={version}" for name, version in install.pins.items()]
     _run(install, [str(folder / "bin" / "python"), "-m", "pip", "install", "--quiet", *packages])
+
+
+def _conda(install: Install, folder: Path, latest: bool) -> None:
+    shutil.rmtree(folder)  # micromamba makes the folder itself
+    packages = [name if latest else f"{name}=={version}" for name, version in install.pins.items()]
+    flags = ["--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
+    _run(install, ["micromamba", "create", "--prefix", str(folder), *flags, *packages])
 
 
 def _run(install: Install, command: list[str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from acp_conform import files
 
@@ -11,6 +11,10 @@ FORMAT = 1
 FILE = Path(__file__).with_name("targets.toml")
 
 TEXT = {"type": "string", "minLength": 1}
+
+Manager = Literal["npm", "pip", "conda"]
+_BETWEEN: dict[Manager, str] = {"npm": "@", "pip": "==", "conda": "=="}
+"""What stands between a package's name and its version."""
 
 
 @dataclass(frozen=True)
@@ -20,9 +24,10 @@ class Install:
     name: str
     pins: Mapping[str, str]
     """Each package's version. The first package is the subject."""
-    python: str | None
-    """The interpreter for packages from PyPI; None for those from npm."""
+    manager: Manager
     bin: str
+    python: str = "python3"
+    """The interpreter for packages from PyPI."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ def named(entry: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": "object", "propertyNames": {"pattern": r"^\w[\w.-]*$"}, "additionalProperties": entry}
 
 
-INSTALL = files.table(npm=texts(r"^[@\w]\S*@[0-9]\S*$"), pip=texts(r"^\w\S*==[0-9]\S*$"), python=TEXT, bin=TEXT)
+_EXACT = texts(r"^\w\S*==[0-9]\S*$")
+INSTALL = files.table(npm=texts(r"^[@\w]\S*@[0-9]\S*$"), pip=_EXACT, conda=_EXACT, python=TEXT, bin=TEXT)
 _TARGET = files.table(["profile"], profile=TEXT, install=TEXT, options=texts(""), latest={"type": "boolean"})
 
 
@@ -75,10 +81,10 @@ def profile_at(path: Path, profile: str) -> str:
 
 
 def install_at(path: Path, section: str, name: str, entry: Mapping[str, Any]) -> Install:
-    if bool(entry.get("npm")) == bool(entry.get("pip")):
-        raise files.problem(path, [section, name], "expected packages under either `npm` or `pip`")
-    if entry.get("npm"):
-        pins = dict(pin.rsplit("@", 1) for pin in entry["npm"])
-        return Install(name, pins, None, entry.get("bin", "node_modules/.bin"))
-    pins = dict(pin.split("==", 1) for pin in entry["pip"])
-    return Install(name, pins, entry.get("python", "python3"), entry.get("bin", "bin"))
+    managers = [manager for manager in _BETWEEN if entry.get(manager)]
+    if len(managers) != 1:
+        raise files.problem(path, [section, name], "expected packages under one of `npm`, `pip` and `conda`")
+    [manager] = managers
+    pins = dict(pin.rsplit(_BETWEEN[manager], 1) for pin in entry[manager])
+    programs = entry.get("bin", "node_modules/.bin" if manager == "npm" else "bin")
+    return Install(name, pins, manager, programs, entry.get("python", Install.python))

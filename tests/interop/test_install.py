@@ -16,5 +16,5 @@ def test_parallel_installs_share_one_folder(tmp_path):
 
 
 def test_the_latest_release_ignores_the_pin(tmp_path):
-    stale = targets.Install("sdk", {"@agentclientprotocol/sdk": "0.0.0"}, None, SDK.bin)
+    stale = targets.Install("sdk", {"@agentclientprotocol/sdk": "0.0.0"}, "npm", SDK.bin)
     assert install.ensure(stale, tmp_path, latest=True).version != "0.0.0"

@@ -7,7 +7,7 @@ from acp_conform import profiles
 from acp_conform.errors import ConformError
 from reports import install, targets
 
-PACKAGE = targets.Install("mine", {"@scope/agent": "1.2.3"}, None, "node_modules/.bin")
+PACKAGE = targets.Install("mine", {"@scope/agent": "1.2.3"}, "npm", "node_modules/.bin")
 
 
 @pytest.fixture
@@ -27,11 +27,20 @@ def test_the_pinned_version_is_not_installed_again(root):
 
 def test_another_version_is_not_taken_for_it(root):
     with pytest.raises(ConformError, match="cannot install mine: npm is not on PATH"):
-        install.ensure(targets.Install("mine", {"@scope/agent": "1.2.4"}, None, "bin"), root)
+        install.ensure(targets.Install("mine", {"@scope/agent": "1.2.4"}, "npm", "bin"), root)
+
+
+def test_a_conda_package_is_not_taken_for_one_whose_name_it_begins(root):
+    (root / "editor/conda-meta").mkdir(parents=True)
+    for record in ("my-editor-themes-2.0-h1_0", "my-editor-1.4-h2_0"):
+        (root / f"editor/conda-meta/{record}.json").write_text("{}")
+    assert install.ensure(targets.Install("editor", {"my-editor": "1.4"}, "conda", "bin"), root).version == "1.4"
+    with pytest.raises(ConformError, match="micromamba is not on PATH"):
+        install.ensure(targets.Install("editor", {"my-editor": "2.0"}, "conda", "bin"), root)
 
 
 def test_an_install_that_was_interrupted_is_not_taken_for_it(root):
-    (root / "mine/.unfinished").touch()
+    (root / ".mine.unfinished").touch()
     with pytest.raises(ConformError, match="npm is not on PATH"):
         install.ensure(PACKAGE, root)
 
@@ -50,7 +59,8 @@ def test_every_target_has_a_built_in_profile():
     ("text", "message"),
     [
         ('[install]\na = { npm = ["a@^1.0"] }', r"install.a.npm\[0\]"),
-        ("[install]\na = {}", "either `npm` or `pip`"),
+        ("[install]\na = {}", "one of `npm`, `pip` and `conda`"),
+        ('[install]\na = { pip = ["a==1"], conda = ["a==1"] }', "one of `npm`, `pip` and `conda`"),
         ('[target]\na = { profile = "pi", install = "pi" }', "target.a.install: unknown"),
         ('[target]\n"../a" = { profile = "pi" }', "does not match"),
     ],
