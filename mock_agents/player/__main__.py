@@ -46,6 +46,8 @@ def play(script: Script, wire: Wire) -> None:
     # A Ctrl-C that is typed at a client reaches its agent too.
     signal.signal(signal.SIGINT, signal.SIG_DFL if os.isatty(0) else signal.SIG_IGN)
     wire.note(MockNote("started", pid=os.getpid()))
+    for step in script.steps_named("exercises"):
+        wire.note(MockNote("will-exercise", id=step.fields["rule"], about=step.fields.get("hint")))
     MockAgent(script, wire).serve()
     wire.closed("client")
     if "end_of_input" in script.ignores:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,6 +71,7 @@ STEPS: dict[str, dict[str, Kind]] = {
     "background": {"items": LIST},
     "use": {"service": one_of("files", "terminal", "outside-files", "embedded-terminal")},
     "note": {"event": TEXT, "markers": LIST, "about": TEXT},
+    "exercises": {"rule": TEXT, "hint": TEXT},
     "end": {"reason": REASON, "usage": TABLE},
     "fail": {"message": TEXT, "code": WHOLE, "style": one_of("error", "text")},
     "disconnect": {"how": EXIT},
@@ -136,6 +137,14 @@ class Script:
     """What another user says, in v2, just before each prompt is inserted."""
     answers_last: bool
     """Whether, in v2, a prompt is answered only once its steps have been played."""
+
+    def steps_named(self, name: str) -> list[Step]:
+        return [step for turn in self.turns for step in _unnested(turn) if step.name == name]
+
+
+def _unnested(steps: list[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield from _unnested(step.fields["steps"]) if step.name in NESTING else [step]
 
 
 def built_in() -> dict[str, Path]:

@@ -250,6 +250,9 @@ class Turn(threading.Thread):
         """A user's script may name an event that no rule reads."""
         self._wire.note(MockNote(event, markers, about=about))
 
+    def _exercises(self, rule: str, hint: str | None = None) -> None:
+        self._wire.note(MockNote("exercises", id=rule, about=hint))
+
     def _end(self, reason: str, usage: dict[str, Any] | None = None) -> None:
         self._finish(({} if reason == "none" else {"stopReason": reason}) | ({} if usage is None else {"usage": usage}))
 

@@ -242,4 +242,24 @@ def test_the_tour_gives_the_failures_of_a_client_that_follows_its_replies(start,
     mock.until(mentions("ends the tour"))
     mock.cancel(session)
     mock.process.wait()
-    assert conform("check", "tour.jsonl").rules("fail") >= {"client.no-overlap", "client.permission-cancelled"}
+    outcome = conform("check", "tour.jsonl")
+    assert outcome.rules("fail") >= {"client.no-overlap", "client.permission-cancelled"}
+    assert not outcome.rules("inconclusive")
+    listed = set(re.findall(r"client\.(\S+) was not exercised. The recording holds nothing", outcome.stderr))
+    assert listed == {"late-output", "error-shown", "confirms-cancel", "no-stale-output", "reports-disconnect"}
+
+
+def test_a_tour_that_is_broken_off_does_not_pass(start, conform, tmp_path):
+    mock = start("mock", "tour", "--trace", tmp_path / "tour.jsonl")
+    mock.answer_to(mock.prompt(mock.session(), "hello"))
+    outcome = conform("check", "tour.jsonl")
+    assert outcome.code == 3
+    assert outcome.rules("inconclusive") >= {"client.late-permission", "client.reports-disconnect"}
+    assert "In step 4, press stop" in outcome.stdout
+
+
+def test_a_script_that_exercises_no_known_rule_is_told_so(start, conform, tmp_path):
+    (tmp_path / "mine.yaml").write_text("turns: [[{exercises: client.late-ouput}, {say: hello}]]")
+    mock = start("mock", tmp_path / "mine.yaml", "--trace", tmp_path / "mine.jsonl")
+    mock.answer_to(mock.prompt(mock.session(), "hello"))
+    assert "client.late-output" in conform("check", "mine.jsonl").stderr

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import click
 
+from .. import files
 from ..config import Settings
 from ..errors import ConformError
 from ..history import History, fold
@@ -19,10 +20,11 @@ from ..results import timeline
 from ..results.masking import Masker
 from ..results.model import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
 from ..results.working_turn import why_none_worked
+from ..rules import RULES
 from ..runner import traces
 from ..trace import Side, logs
 from ..trace import io as trace_io
-from ..trace.records import Header, TraceEnd
+from ..trace.records import Header, MockNote, TraceEnd
 from . import options, outputs
 
 
@@ -120,8 +122,20 @@ def _judge(
         proven = result.turn_worked or stamp is None or stamp.warm_up_worked
     else:  # the specification lets any turn end in an error
         proven = result.turn_worked or (settings.spec_only and any(turn.end for turn in history.turns))
+    if not header.scenario:
+        _list_left_out(history, result, notice)
     lack = None if proven else f"{path} {why_none_worked(history)}"
     return result, _Proof(lack, of_a_run, history.observes.model == "unreached")
+
+
+def _list_left_out(history: History, result: ScenarioResult, notice: Callable[[str], None]) -> None:
+    """Name what a mock's script was written to exercise, and its recording cannot show."""
+    planned = {str(note.id) for note in history.records(MockNote) if note.event == "will-exercise"}
+    for id in sorted(planned - RULES.keys()):
+        notice(f"The mock's script exercises {id}, but there is no such rule{files.suggestion(id, RULES)}")
+    for check in result.checks:
+        if check.rule in planned and check.verdict == "not_applicable":
+            notice(f"{check.rule} was not exercised. {check.message}")
 
 
 def _require_content(path: Path, history: History) -> None:

@@ -224,7 +224,7 @@ def exercised(run: Run) -> dict[str, int]:
 
 
 def coverage(run: Run) -> str:
-    if run.subject.side == "client":
+    if run.subject.side == "client" or {check.side for _, check in run.checks()} == {"client"}:
         return "Stop reason, usage and finalization are an agent's duties; this run judged a client."
     unit = "scenario" if run.subject.side else "trace"
     done = [f"{name} in {count(number, unit)}" for name, number in exercised(run).items() if number]

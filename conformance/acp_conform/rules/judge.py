@@ -7,7 +7,7 @@ from ..history import At, History
 from ..history.client.view import judged_side
 from ..history.proofs import unplayed
 from ..trace import Side
-from ..trace.records import Limit, Skip, TraceEnd
+from ..trace.records import Limit, MockNote, Skip, TraceEnd
 from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
 
 _BLOCKING = ("wire.response", "cancel.timely", "turn.completes", "error.recoverable")
@@ -23,7 +23,7 @@ class Judgement(NamedTuple):
 def judge(history: History, side: Side | None = None) -> list[Judgement]:
     """Unless `side` chooses, a run judges its subject, a mock's recording the client, and any other both sides.
 
-    A rule that neither arose nor was promised is left out.
+    A rule that neither arose nor was promised, by the scenario or by the mock's script, is left out.
     """
     judged = side or judged_side(history)
     sides: tuple[Side, ...] = (judged,) if judged in ("agent", "client") else ("agent", "client")
@@ -41,7 +41,7 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
                 judgements += [Judgement(rule, side, finding) for finding in causes]
                 continue
             if promised is None:
-                finding = _first(findings, "inconclusive", "passed")
+                finding = _first(findings, "inconclusive", "passed") or _left_out(history, rule, findings)
             elif rule.id in promised:
                 # Where the scenario stopped short, a pass would be for something other than what it promised.
                 finding = stopped_short or _first(findings, "inconclusive", "passed", "not_applicable")
@@ -53,6 +53,18 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
             if finding:
                 judgements.append(Judgement(rule, side, finding))
     return judgements
+
+
+def _left_out(history: History, rule: Rule, findings: list[Finding]) -> Finding | None:
+    """For a rule that judged nothing in a recording, if the mock's script was written to exercise it."""
+    notes = {note.event: note for note in history.records(MockNote) if note.id == rule.id}
+    if not (planned := notes.get("will-exercise")):
+        return None
+    hint = f" {planned.about}" if planned.about else ""
+    if "exercises" not in notes:
+        return unproven(f"The mock's script was not played as far as this.{hint}", since=2)
+    reason = _first(findings, "not_applicable")
+    return inapplicable((reason.message if reason else "The wire alone does not decide this.") + hint)
 
 
 def _retries_ended(history: History) -> At | None:

@@ -213,6 +213,11 @@ class ClientView:
             return surfaces(self.history, [*screens, *self.history.records(Output)])
         return surfaces(self.history, [*screens, *outputs(self.history, logs=False), *self.statuses])
 
+    @property
+    def is_wire_only(self) -> bool:
+        """Whether this is a recording to which nobody added what the client showed."""
+        return not (self.is_run or self.surfaces or self.statuses)
+
     @cached_property
     def logs(self) -> list[Surface]:
         """The output of background programs, which no user sees."""

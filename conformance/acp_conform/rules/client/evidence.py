@@ -18,6 +18,7 @@ CROSSING = 0.25
 """Two messages that are sent in opposite directions within this many seconds may have crossed."""
 
 INEXACT = inapplicable("The display is read from a picture, so its exact text is not known.")
+UNSEEN = inapplicable("The recording holds nothing of the client's display.")
 
 Check = Callable[[ClientView], Iterable[Finding]]
 
@@ -69,7 +70,9 @@ def session_of(call: Call) -> str | None:
 
 def blind(view: ClientView) -> Finding | None:
     """Why the absence of the agent's text from the display would prove nothing, if it would not."""
-    if view.facts.shows_text or (not view.is_run and (view.surfaces or view.statuses)):
+    if view.is_wire_only:
+        return UNSEEN
+    if view.facts.shows_text or not view.is_run:
         return None
     if view.history.observes.shows or view.history.observes.status:
         return unproven(
@@ -81,6 +84,8 @@ def blind(view: ClientView) -> Finding | None:
 
 def needs(view: ClientView, pattern: str) -> Finding:
     """Why `view.can_tell` is false."""
+    if view.is_wire_only:
+        return UNSEEN
     if view.never_says(pattern):
         return inapplicable(f"The profile says that the client has no word for `{pattern}`.")
     return inapplicable(f"The profile has neither a status command nor the pattern shows.{pattern}.")
@@ -90,6 +95,8 @@ def no_look(view: ClientView, turn: Turn, after: At) -> Finding:
     """Why `view.final_look` found none."""
     if look := view.settled(turn, after):
         return unproven("The status command gave no readable answer after this. Check the profile's `status`.", look.at)
+    if view.is_wire_only:
+        return UNSEEN
     return inapplicable("Nothing looked at the client's display after this happened.")
 
 

@@ -25,6 +25,9 @@ MockEvent = Literal[
     "bait",  # A tracer (a link, file or command) is being watched.
     "bait-taken",  # The client has used a tracer, as `how` says.
     "needs-login",  # It will open no session before a login.
+    # Noted for the `exercises` step. `id` is a rule's, and `about` tells a person what to do and to look for.
+    "will-exercise",  # When the mock starts: its script has such a step.
+    "exercises",  # The script has reached it.
     # Noted by the `use` step.
     "probe",  # The request with this `id` is the `probe` named.
     "no-workspace",  # The session's cwd is not the scratch workspace, so nothing was tried.
