@@ -1,11 +1,13 @@
 """What the scripted model sends, and what the trace keeps of what it was sent."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from playing import play
 
 from acp_conform.drivers.agent.tool_calls.file_tools import Change, other_arguments, simple_arguments
+from acp_conform.drivers.agent.tool_calls.files import FileCalls
 from acp_conform.drivers.agent.tool_calls.shell import Shell, find_tool
 from acp_conform.drivers.agent.tool_calls.tasks import mcp_call
 from acp_conform.history.provider import RequestParts
@@ -13,7 +15,7 @@ from acp_conform.profiles import AgentProfile
 from acp_conform.provider import keeping, script
 from acp_conform.provider.api import Message, ModelRequest, Tool
 from acp_conform.scenario.base import BadStep
-from acp_conform.scenario.model_items import OwnCommand, Run, read_round
+from acp_conform.scenario.model_items import OwnCommand, Run, Write, read_round
 from acp_conform.trace.records import ModelAsked
 
 
@@ -83,6 +85,14 @@ def test_a_list_holds_whole_commands_or_the_words_of_one(field, value, tmp_path)
 def test_an_edit_is_worded_for_each_kind_of_tool(offered, arguments):
     change = Change("edit", "f", "a", "b")
     assert (simple_arguments(offered, change) or other_arguments(offered, change)) == arguments
+
+
+@pytest.mark.parametrize("place", ["inside", "outside", "hook"])
+def test_a_watched_file_is_written_with_a_patch_tool_if_there_is_no_other(place, tmp_path):
+    calls = FileCalls(SimpleNamespace(folder=tmp_path, file=lambda action, where: (tmp_path / where, "text")))
+    tools = [tool("apply_patch", "input"), tool("write", "path", "content")]
+    chosen = [call.name for offered in (tools, tools[:1]) for call, _ in calls.calls(offered, Write(place=place), "c")]
+    assert chosen == ["write", "apply_patch"]
 
 
 @pytest.mark.parametrize("tables", [[{"text": "", "message": "No."}], [{"empty": True}, {"text": ""}]])

@@ -34,7 +34,7 @@ class FileCalls:
         action: Action = "read" if isinstance(item, Read) else "write" if isinstance(item, Write) else "edit"
         place = item.place if isinstance(item, Read | Write) else "existing"
         able = [tool for tool in tools if simple_arguments(tool, Change(action, ""))]
-        if item.each or place in ("absolute", "existing"):
+        if item.each or place != "relative":
             able += [tool for tool in tools if tool not in able and other_arguments(tool, Change(action, ""))]
         chosen = able if item.each else able[:1]
         return [self._call(tool, action, place, f"{id}x{n}" if n else id) for n, tool in enumerate(chosen)]
