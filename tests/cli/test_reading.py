@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from acp_conform.drivers.agent.process import ends_of
 from support import invoke
 
 INFO = {"name": "n", "version": "1"}
@@ -68,12 +67,6 @@ def test_a_crash_is_one_finding_with_its_reason_and_its_stack_trace(on, stack, e
         assert part in outcome.stdout
     assert "aaaaa" not in outcome.stdout + json.dumps(outcome.data["results"][0]["checks"])
     assert "chatter" not in outcome.stdout
-
-
-def test_a_trace_keeps_both_ends_of_a_long_stack_trace():
-    kept = ends_of(b"Traceback\n" + b"  a frame\n" * 5000 + b"KeyError: 7\n")
-    assert len(kept) < 5000
-    assert set(kept.splitlines()) == {b"Traceback", b"  a frame", b"...", b"KeyError: 7"}
 
 
 def test_an_excerpt_has_the_field_that_decides(on):

@@ -18,7 +18,7 @@ PLAIN_LINES = 3
 MAX_LINES = 40
 MAX_LINE = 400
 
-_STACK = re.compile(r"Traceback \(most recent call last\)|^\s+at \S.*:\d+|panicked at |^panic: ")
+STACK = re.compile(r"Traceback \(most recent call last\)|^[ \t]+at \S.*:\d+|panicked at |^panic: ", re.MULTILINE)
 
 
 def crash_line(history: History) -> int | None:
@@ -47,10 +47,10 @@ def stderr_around(written: Sequence[Stderr], line: int, t: float, mask: Masker) 
     before = [record for record in written[max(0, middle - MAX_RECORDS) : middle] if record.at.t >= t - BEFORE]
     after = [record for record in written[middle : middle + MAX_RECORDS] if record.at.t <= t + AFTER]
     lines = _lines([*before, *after], mask)
-    stack = next((index for index, text in enumerate(lines) if _STACK.search(text)), None)
+    stack = next((index for index, text in enumerate(lines) if STACK.search(text)), None)
     if stack is None:
         return _lines(before, mask)[-PLAIN_LINES:]
-    last = max(index for index, text in enumerate(lines) if _STACK.search(text))
+    last = max(index for index, text in enumerate(lines) if STACK.search(text))
     end = next((index for index in range(last + 1, len(lines)) if not lines[index][0].isspace()), len(lines))
     if not lines[last][0].isspace():
         end += 1  # after a heading such as Python's, the error is named on the first line that is not indented

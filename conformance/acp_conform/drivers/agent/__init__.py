@@ -63,6 +63,8 @@ class AgentSubject:
 
     async def end(self, case: Case) -> Recorder:
         case.recorder.poll()
+        if process := self._agent.process:
+            process.stderr.flush()
         case.tracers.search_trace()
         recorder = case.recorder
         if self._reuse and _was_cut_short(case):

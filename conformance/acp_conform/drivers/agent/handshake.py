@@ -114,5 +114,5 @@ async def how_gone(process: AgentProcess) -> str:
 
 def last_words(process: AgentProcess) -> str:
     """The end of the agent's stderr, to append to a message. Empty if it wrote nothing there."""
-    lines = process.stderr.decode(errors="replace").strip().splitlines()[-15:]
+    lines = process.stderr.tail.strip().splitlines()[-15:]
     return "\nIts stderr ends with:\n" + "\n".join(f"  {line}" for line in lines) if lines else ""

@@ -17,13 +17,13 @@ import anyio
 from ... import jsonrpc
 from ...history import Call, Connection
 from ...history.capabilities import handshake_of
+from ...protocol import dig
 from ...trace import io as trace_io
 from ...trace.records import Closed, ProcessExited, ProcessStarted, Record, SplitRequest, Stalled, Stderr
 from ..process import Tree, background, read_some, spawn
 from ..recorder import Recorder
+from .stderr import INTERVAL, StderrKeeper
 
-STDERR_RECORDS = 200
-STDERR_TAIL = 2000
 MAX_PIECES = 16
 _PIECE_GAP = 0.01
 _PIECE_WAIT = 2.0
@@ -47,7 +47,7 @@ class AgentProcess:
         """Whether its exit is in the trace."""
         self.closed = False
         """Whether the harness has closed the agent's stdin."""
-        self.stderr = b""
+        self.stderr = StderrKeeper(lambda text: self.recorder.add(Stderr(text, conn=number)))
         self._stdin, self._stdout = stdin, stdout
         self._reading = anyio.Lock(fast_acquire=True)
         self._unsent = bytearray()
@@ -65,6 +65,7 @@ class AgentProcess:
 
     def send(self, message: Mapping[str, Any]) -> None:
         if not self.closed:
+            self.stderr.offer("message")
             self.recorder.add({"from": "client", "conn": self.number, "message": message})
             self.write(jsonrpc.encode(message))
 
@@ -143,6 +144,7 @@ class AgentProcess:
             self._wanted.set()
 
     def record(self, record: Record) -> None:
+        self.stderr.flush()
         record.conn = self.number
         self.recorder.add(record)
 
@@ -179,7 +181,10 @@ class AgentProcess:
     def _receive(self, line: bytes) -> None:
         connection = self.recorder.history.connections.get(self.number)
         known = len(connection.calls) if connection else 0
-        self.recorder.add(trace_io.wire_line("agent", line) | {"conn": self.number})
+        record = trace_io.wire_line("agent", line)
+        if dig(record, "message", "method") != "session/update":
+            self.stderr.offer("message")
+        self.recorder.add(record | {"conn": self.number})
         if connection is None:
             return
         for call in connection.calls[known:]:
@@ -187,12 +192,14 @@ class AgentProcess:
                 self.on_request(call)
 
     async def _read_errors(self, stderr: int) -> None:
-        for count in itertools.count():
-            if not (data := await read_some(stderr)):
-                return
-            self.stderr = (self.stderr + data)[-STDERR_TAIL:]
-            if count < STDERR_RECORDS:
-                self.record(Stderr(ends_of(data).decode(errors="replace")))
+        while data := await read_some(stderr):
+            self.stderr.take(data)
+        self.stderr.flush()
+
+    async def _offer_errors(self) -> None:
+        while True:
+            await anyio.sleep(INTERVAL)
+            self.stderr.offer("interval")
 
     async def _await_exit(self) -> None:
         await self.tree.exited.wait()
@@ -235,16 +242,6 @@ async def connect(
             tasks.start_soon(process._write_out, stdin.close)
             tasks.start_soon(process._read_in)
             tasks.start_soon(process._read_errors, stderr.fileno())
+            tasks.start_soon(process._offer_errors)
             tasks.start_soon(process._await_exit)
             yield process
-
-
-def ends_of(data: bytes) -> bytes:
-    """The first and last lines of a long read, since a stack trace names its error at one end or the other.
-
-    The cuts fall between lines, so as not to leave half a secret. Of a single long line only the start is kept.
-    """
-    if len(data) <= 2 * STDERR_TAIL:
-        return data
-    head, tail = data[:STDERR_TAIL].rpartition(b"\n")[0], data[-STDERR_TAIL:].partition(b"\n")[2]
-    return b"%s\n...\n%s" % (head, tail) if head or tail else data[:STDERR_TAIL]

@@ -52,6 +52,7 @@ class Agent:
         self.recorder = recorder
         if self.process:
             self.process.recorder = recorder
+            self.process.stderr.begin_trace()
             for record in self._handshake:
                 recorder.add(record)
 
