@@ -134,7 +134,7 @@ def test_a_reject_option_may_mean_stop():
 
 
 def test_a_permission_request_is_no_announcement():
-    assert outcome("tool.announced", asks(title="run"), tool("failed")) == "violated"
+    assert outcome("tool.announced", asks(title="run"), tool("failed"), ends("end_turn")) == "violated"
     assert outcome("tool.announced", asks(), tool("failed")) == "violated"
 
 

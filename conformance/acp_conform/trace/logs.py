@@ -8,7 +8,9 @@ request that it can answer. Any other line is kept as `UNJUDGED`, which no rule 
 import contextlib
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -132,8 +134,9 @@ class _Open(NamedTuple):
 def _from_bare(text: str, _: Path) -> Iterator[Line | None]:
     waiting: dict[str, list[_Open]] = {}
     conn, lost = 0, False
-    for raw in text.split("\n"):
-        message = _decoded(raw.strip(" \t\r\ufeff"))
+    messages = [_decoded(raw.strip(" \t\r\ufeff")) for raw in text.split("\n")]
+    asked_earlier = _asked_earlier(messages)
+    for message in messages:
         if message == "":
             yield None
         elif lost:
@@ -149,13 +152,15 @@ def _from_bare(text: str, _: Path) -> Iterator[Line | None]:
             yield {"from": sender, "conn": conn, "message": message} if sender else _unjudged(message, _NO_SENDER)
         elif not (requests := waiting.get(json.dumps(message.get("id")), [])):
             yield _unjudged(message, _NO_REQUEST)
-        elif answered := _answered(requests, message):
+        elif conn == 0 and "result" in message and not _fitting(requests, message["result"]):
+            yield _unjudged(message, "it may answer a request from before the log begins")
+        elif answered := _answered(requests, message, conn == 0 and json.dumps(message.get("id")) in asked_earlier):
             requests.remove(answered)
             line = answered.sender and {"from": _OTHER[answered.sender], "conn": conn, "message": message}
             yield line or _unjudged(message, _NO_SENDER)
         else:  # without it, all that follows could be misread, as a prompt that overlaps another
             lost = True
-            yield Limit("both sides have a request open under this response's id, and " + _NO_SENDER).to_json()
+            yield Limit("both sides may have a request open under this response's id, and " + _NO_SENDER).to_json()
 
 
 def _sender_of(method: str) -> Side | None:
@@ -166,17 +171,32 @@ def _sender_of(method: str) -> Side | None:
     return _OTHER[handlers[0]] if len(handlers) == 1 else None
 
 
-def _answered(requests: list[_Open], response: dict[str, Any]) -> _Open | None:
-    """Each side numbers its own requests, so two may be open under one id. Then only the result can tell."""
+def _asked_earlier(messages: list[Any]) -> set[str]:
+    """The ids that have more responses than requests before any `initialize`."""
+    balance: Counter[str] = Counter()
+    for message in takewhile(lambda message: dig(message, "method") != "initialize", messages):
+        if isinstance(message, dict) and "jsonrpc" in message and "id" in message:
+            balance[json.dumps(message["id"])] += -1 if "method" in message else 1
+    return set(+balance)
+
+
+def _answered(requests: list[_Open], response: dict[str, Any], asked_earlier: bool) -> _Open | None:
+    """Each side numbers its own requests, so two may be open under one id. Then only the result can tell.
+
+    With `asked_earlier`, one of them may be from before the log begins.
+    """
+    if "result" not in response and asked_earlier:
+        return None
     if len({request.sender for request in requests}) == 1:
         return requests[0]
-    if "result" not in response:
-        return None
-    if dig(response, "result", "stopReason") is not None:
-        fitting = [request for request in requests if request.method == "session/prompt"]
-    else:
-        fitting = [request for request in requests if _may_answer(request, response["result"])]
+    fitting = _fitting(requests, response["result"]) if "result" in response else []
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _fitting(requests: list[_Open], result: Any) -> list[_Open]:
+    if dig(result, "stopReason") is not None:
+        return [request for request in requests if request.method == "session/prompt"]
+    return [request for request in requests if _may_answer(request, result)]
 
 
 def _may_answer(request: _Open, result: Any) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from ...history import History
+from ...history.cuts import begins_late
 from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
 from ...history.sessions import commands_of
 from ...history.updates import kept_updates
@@ -67,6 +68,8 @@ def spurious_cancel(history: History) -> Iterator[Finding]:
             continue
         if turn.end.stop_reason == "cancelled" and was_refused(turn):
             yield inapplicable("The client chose a reject option, which the agent may have offered as a way to stop.")
+        elif turn.end.stop_reason == "cancelled" and turn is turn.session.turns[0] and begins_late(history, turn):
+            yield inapplicable("The turn may overlap one from before the log begins.")
         elif turn.end.stop_reason == "cancelled":
             yield violated(
                 "The turn ended with cancelled, but nobody had cancelled it.",

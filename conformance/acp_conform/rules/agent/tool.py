@@ -6,6 +6,7 @@ from typing import Any
 
 from ...history import Call, Command, End, Exchange, History, Tool, Turn
 from ...history.commands import is_about, refusal_of, tool_of
+from ...history.cuts import begins_late, stops_early
 from ...history.model import FINAL_STATUSES
 from ...history.proofs import abandoned
 from ...history.turns import permission_subject
@@ -13,6 +14,7 @@ from ...history.updates import kept_updates, sessions_of
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
 
 _UNREPORTED = "The agent reported no tool call to the client."
+_FROM_EARLIER = "The call may have been announced before the log begins."
 _ONLY_ASKED = "A permission request was a tool call's only announcement: the agent sent no tool_call for it."
 
 
@@ -40,7 +42,14 @@ def finalized(history: History) -> Iterator[Finding]:
                 yield passed("", at)
             elif turn.connection.version >= 2 and _went_on_unlisted(turn, tool, end):
                 yield inapplicable("The call may have been background work, which the agent need not list.")
-            elif not status.startswith("_"):  # an agent's own status may well be final
+            elif not tool.announced and begins_late(history, turn):
+                yield inapplicable(_FROM_EARLIER)
+            elif status.startswith("_"):  # an agent's own status may well be final
+                continue
+            elif turn.connection.version >= 2 and not end.lists_background and stops_early(history, turn):
+                message = "The recording stops with a tool call open, which may be background work that ends later."
+                yield unproven(f"{message} Record until the call ends or the agent exits.", at, end.at, since=2)
+            else:
                 yield violated(f"The turn ended with a tool call still {status[:40]}.", at, end.at, cause="left-open")
 
 
@@ -119,6 +128,10 @@ def announced(history: History) -> Iterator[Finding]:
             late = tool.first_announcement
             if tool.announced or (titled and late):
                 yield passed("", tool.at)
+            elif begins_late(history, turn):
+                yield inapplicable(_FROM_EARLIER)
+            elif titled and not turn.end and stops_early(history, turn):
+                yield inapplicable("The call may have been announced after the log stops.")
             elif request and titled:
                 yield violated(_ONLY_ASKED, request.at, tool.at, cause="permission-only", since=2)
             elif late:
