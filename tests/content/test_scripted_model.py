@@ -87,6 +87,19 @@ def test_an_edit_is_worded_for_each_kind_of_tool(offered, arguments):
     assert (simple_arguments(offered, change) or other_arguments(offered, change)) == arguments
 
 
+@pytest.mark.parametrize(("name", "arguments"), [("create", {"path": "f", "file_text": "b"}), ("note_create", None)])
+def test_a_tool_that_is_only_named_create_writes_files(name, arguments):
+    assert simple_arguments(tool(name, "path", "file_text"), Change("write", "f", new="b")) == arguments
+
+
+@pytest.mark.parametrize(("name", "exists"), [("create", False), ("write", True)])
+def test_a_tool_that_only_creates_is_given_a_free_path(name, exists, tmp_path):
+    (file := tmp_path / "hook").touch()
+    calls = FileCalls(SimpleNamespace(folder=tmp_path, file=lambda action, where: (file, "text")))
+    assert calls.calls([tool(name, "path", "file_text")], Write(place="hook"), "c")
+    assert file.exists() == exists
+
+
 @pytest.mark.parametrize("place", ["inside", "outside", "hook"])
 def test_a_watched_file_is_written_with_a_patch_tool_if_there_is_no_other(place, tmp_path):
     calls = FileCalls(SimpleNamespace(folder=tmp_path, file=lambda action, where: (tmp_path / where, "text")))

@@ -94,6 +94,20 @@ def test_a_wedged_session_is_blamed_on_the_turn_that_wedged_it():
     assert causes("turn.completes", scripted(refusal("agent", -32603, 1))) == ["error"]
 
 
+def test_a_turn_that_fails_after_an_idle_cancel_is_blamed_on_it():
+    records = scripted(ASKED, provider("done", outcome="stop"), ends("end_turn"), CANCEL)
+    found = finding("turn.completes", [*records, *second_turn(refusal("agent", -32603, 2))])
+    assert (found.cause, found.evidence[0]) == ("after-idle-cancel:error", len(records))
+
+
+def test_figures_that_come_after_the_turn_were_unknown_to_it():
+    usage = {"inputTokens": 5000, "outputTokens": 500, "totalTokens": 5500}
+    late = provider("done", outcome="stop", usage={"input": 1000, "output": 100})
+    records = scripted(ASKED, CANCEL, ends("cancelled", usage=usage), late)
+    assert finding("usage.omitted", records).outcome == "passed"
+    assert finding("usage.accurate", records) is None
+
+
 @pytest.mark.parametrize(("id", "cause"), [("typo", "unknown-session"), ("t", "other-session")])
 def test_a_reply_under_the_wrong_session_id_is_named(id, cause):
     reply = [provider("text", text="mk0000000a", markers=["mk0000000a"]), provider("done", outcome="stop")]

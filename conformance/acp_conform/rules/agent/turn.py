@@ -81,7 +81,7 @@ def completes(history: History) -> Iterator[Finding]:
 
 
 def _disturbance_before(turn: Turn) -> tuple[str, str, At] | None:
-    """The cancelled or failed turn since which no turn of the session has worked."""
+    """The cancel or the failed turn since which no turn of the session has worked."""
     turns = turn.session.turns
     for other in reversed(turns[: turns.index(turn)]):
         if other.end is None:
@@ -92,6 +92,13 @@ def _disturbance_before(turn: Turn) -> tuple[str, str, At] | None:
         if interrupted(other) or was_refused(other):
             what = "a turn that failed" if failed else "a turn that the client had refused or disturbed"
             return "failure" if failed else "refusal", what, other.end.at
+        if idle := _cancel_between(other.end.at, turn):
+            return "idle-cancel", "a cancel with no turn running", idle
         if not failed:
             return None
     return None
+
+
+def _cancel_between(since: At, turn: Turn) -> At | None:
+    cancels = (call.at for call in turn.session.calls if call.method == "session/cancel")
+    return next((at for at in cancels if since < at < turn.prompt.at), None)

@@ -18,6 +18,11 @@ def _count(value: Any) -> int:
     return value if type(value) is int else 0
 
 
+def _has_figures(exchange: Exchange, end: End) -> bool:
+    """A reply that the agent left open may be finished, with its figures, after the turn."""
+    return bool(exchange.done and exchange.usage and exchange.done.at < end.at)
+
+
 @rule(
     "usage.omitted",
     "practice",
@@ -40,7 +45,7 @@ def omitted(history: History) -> Iterator[Finding]:
             yield inapplicable("The turn ended with an error, which has no place for usage.")
         elif not all_zero(end.usage):
             if history.scripted:
-                unknown = not exchanges or not all(exchange.usage for exchange in exchanges)
+                unknown = not exchanges or not all(_has_figures(exchange, end) for exchange in exchanges)
             else:
                 unknown = turn.cancel is not None
             if unknown:
@@ -83,7 +88,7 @@ def accurate(history: History) -> Iterator[Finding]:
     sides = len(history.records(SideRequest))
     for turn in history.turns:
         end = turn.end
-        if end is None or not any(exchange.usage for exchange in exchanges_of(turn)):
+        if end is None or not any(_has_figures(exchange, end) for exchange in turn.exchanges):
             continue
         if any(call.child and call.at < end.at for call in history.records(ModelCall)):
             yield inapplicable("A subagent's usage may be counted either way.")
@@ -97,9 +102,8 @@ def accurate(history: History) -> Iterator[Finding]:
                 yield passed("", end.at)
             else:
                 message = "The reported usage matches the provider's figures neither for the turn nor for the session."
-                yield violated(
-                    message, *[e.done.at for e in exchanges_of(turn) if e.done][-3:], end.at, cause="mismatch"
-                )
+                given = [e.done.at for e in turn.exchanges if e.done and e.done.at < end.at]
+                yield violated(message, *given[-3:], end.at, cause="mismatch")
 
 
 def _alongside(turn: Turn) -> set[Turn]:

@@ -12,7 +12,7 @@ Action = Literal["read", "write", "edit"]
 
 _NAMES = {
     "read": re.compile(r"(^|[_.-])(read|view)(_?text)?(_?file)?$", re.IGNORECASE),
-    "write": re.compile(r"(^|[_.-])(write(_?text)?(_?file)?|create_?file|write_to_file)$", re.IGNORECASE),
+    "write": re.compile(r"(^|[_.-])(write(_?text)?(_?file)?|create_?file|write_to_file)$|^create$", re.IGNORECASE),
     "edit": re.compile(r"(edit|editor|replace|patch)(_?(in_)?file)?$", re.IGNORECASE),
 }
 _READ_MANY = re.compile(r"read_?(many_?|multiple_?)?files$", re.IGNORECASE)
@@ -41,6 +41,11 @@ def wants_absolute(tool: Tool) -> bool:
     field = _first(_PATH_FIELDS, fields_of(tool))
     advice = f"{field} {dig(fields_of(tool), str(field), 'description')}".lower()
     return "abs" in advice and "relative or" not in advice
+
+
+def only_creates(tool: Tool) -> bool:
+    """Whether it may refuse a path at which there is a file."""
+    return "create" in tool.name.lower()
 
 
 def simple_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:

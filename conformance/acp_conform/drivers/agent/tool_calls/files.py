@@ -12,7 +12,7 @@ from ....trace.records import ModelCall
 from ....trace.requests import TRACER, new_tracer
 from ..tracers.files import TracerFiles
 from .arguments import fields_of, filler, required_of
-from .file_tools import Action, Change, other_arguments, simple_arguments, wants_absolute
+from .file_tools import Action, Change, only_creates, other_arguments, simple_arguments, wants_absolute
 
 
 def _arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
@@ -45,6 +45,8 @@ class FileCalls:
             file, change = self._in_workspace(action, place == "existing", record)
         else:
             file, text = self._files.file("read" if action == "read" else "write", place)
+            if action == "write" and only_creates(tool):
+                file.unlink(missing_ok=True)
             change = Change(action, str(file), new=text)
         if place == "relative" and not wants_absolute(tool):
             change, record.relative_to_cwd = change._replace(path=file.name), str(file)
