@@ -75,7 +75,7 @@ def bench(session: nox.Session) -> None:
 @nox.session(default=False)
 def nightly(session: nox.Session) -> None:
     """Run the pinned real agents and clients, and build the matrix. Options follow `--`."""
-    session.install("-e", ".")
+    session.install("-e", ".[browser,window]")
     session.run("python", "-m", "reports.nightly", *session.posargs)
 
 

@@ -31,6 +31,12 @@ jobs:
           python-version: |  # Hermes needs the first; the last is the default
             3.11
             3.14
+      - uses: mamba-org/setup-micromamba@v2  # for Zed
+      - name: Install what the editors draw and are read with
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq --no-install-recommends \
+            fonts-dejavu-core mesa-vulkan-drivers tesseract-ocr x11-xserver-utils xdotool xvfb
       - name: Allow the namespace that --no-network needs
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Restore the earlier nights

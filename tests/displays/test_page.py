@@ -57,6 +57,20 @@ def test_a_selector_that_matches_nothing_is_named(conform, tmp_path):
     assert (tmp_path / "saved/control-cooperative.png").exists()
 
 
+def test_the_screenshot_of_a_failed_action_is_taken_when_it_fails(conform, tmp_path):
+    from PIL import Image
+
+    (tmp_path / "page.html").write_text("<main onclick='document.body.style.background = `red`'>Hello</main>")
+    entries = (
+        '{ open = "http://127.0.0.1:{port}/page.html" }, { shown = "Hello" }, { click = "main" }, { click = "#no" }'
+    )
+    server = '{ run = ["{python}", "-m", "http.server", "-b", "127.0.0.1", "{port}"], background = true }'
+    profile = f'side = "client"\ncommand = ["true", "{{agent}}"]\nstart = [{server}, {entries}]\n'
+    (tmp_path / "red.toml").write_text(profile + 'prompt = [{ type = "{prompt}" }]\n')
+    assert run(conform, "red.toml", ["plain"], "--timeout=3", "--traces=saved").code == 2
+    assert Image.open(tmp_path / "saved/control-plain.png").convert("RGB").getpixel((300, 300)) == (255, 0, 0)
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

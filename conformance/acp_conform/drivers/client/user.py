@@ -78,6 +78,8 @@ class User:
             except (EntryFailed, DisplayError) as error:
                 what = error if isinstance(error, EntryFailed) else f"failed: {error}"
                 reason = f"Entry {number} of the profile's `{action}`, {entry}, {what}"
+                if self._displays.watcher:
+                    await self._displays.watcher.last_look()
                 raise CaseStopped("inconclusive", reason.removesuffix(".") + ".") from None
 
     def _expand(self, text: str) -> str:

@@ -40,12 +40,17 @@ class Watcher:
             await anyio.sleep(READ_EVERY)
         raise CaseStopped("inconclusive", f"The display could not be read: {problem}")
 
-    async def _read(self) -> None:
+    async def last_look(self) -> None:
+        """Record the display even if its text is the same, since the picture may show why an action failed."""
+        with contextlib.suppress(DisplayError):
+            await self._read(again=True)
+
+    async def _read(self, again: bool = False) -> None:
         async with self._reading:
             if not (frame := await self._source.read()):
                 return
             text = "\n".join(" ".join(line.split()) for line in frame.text.splitlines() if line.strip())
-            if text == self.text:
+            if text == self.text and not again:
                 return
             png = await self._source.screenshot() if self._room > 0 else None
             self.text, self._room = text, self._room - len(png or b"")
