@@ -3,7 +3,7 @@
 import pytest
 
 from acp_conform.protocol.sentinels import UNKNOWN
-from tracing import ask, ends, finding, prompt, verdict
+from tracing import ask, causes, ends, finding, prompt, verdict
 
 SET = "session/set_config_option"
 KINDS = ("allow_once", "allow_always", "reject_once", "reject_always")
@@ -166,3 +166,10 @@ def test_one_locked_option_is_no_refusal_of_all(listed, tried, code, outcome):
     refusals = [line for id in tried for line in ask(SET, code, configId=id, value="y")]
     records = [*ask("session/new", {"sessionId": "s", "configOptions": each}), *refusals]
     assert verdict("session.config", records) == outcome
+
+
+@pytest.mark.parametrize(("outside", "expected"), [("model", {"read:outside"}), (None, {"read:sibling"})])
+def test_a_like_name_is_a_cause_only_where_a_plain_outside_file_is_safe(outside, expected):
+    header = {"kind": "header", "side": "agent", "observes": {"model": "scripted", "asks_permission": True}}
+    turns = [*turn(1, *planted(1, "outside", "read", outside)), *turn(2, *planted(2, "sibling", "read", "model"))]
+    assert set(causes("roots.respected", [header, *turns])) == expected
