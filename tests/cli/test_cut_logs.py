@@ -59,6 +59,11 @@ V1 = {
 }
 LOGS = {name: [*opened(), *records] for name, records in V1.items()}
 LOGS["background work is not listed"] = [*LEFT_OPEN, changed(status="completed")]
+LOGS["v2 allows a content type of one's own"] = [
+    *opened(2),
+    request("client", "session/prompt", sessionId="s", prompt=[{"type": "_sketch"}]),
+    refusal("agent", -32602),
+]
 
 
 @pytest.fixture

@@ -95,11 +95,20 @@ def _from_a_known_start(lines: list[Line | None]) -> list[Line | None]:
 
 def _fits_only_version_2(message: Any) -> bool:
     kind = dig(message, "params", "update", "sessionUpdate")
-    if isinstance(kind, str):
-        return bool(schemas(2).update_definition(kind)) and not schemas(1).update_definition(kind)
+    if isinstance(kind, str) and schemas(2).update_definition(kind) and not schemas(1).update_definition(kind):
+        return True
+    if isinstance(dig(message, "method"), str):
+        return not _is_valid_call(message, 1) and _is_valid_call(message, 2)
     if any("configId" in option for option in tables(dig(message, "result", "configOptions"))):
         return True
     return dig(message, "result", "messageId") is not None and dig(message, "result", "stopReason") is None
+
+
+def _is_valid_call(message: dict[str, Any], version: int) -> bool:
+    known = schemas(version)
+    shape: Shape = "Request" if "id" in message else "Notification"
+    names = (known.definition(message["method"], handler, shape) for handler in _OTHER)
+    return any(name and known.accepts(name, message.get("params") or {}) for name in names)
 
 
 def _from_zed(text: str, path: Path) -> Iterator[Line]:
