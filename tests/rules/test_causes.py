@@ -100,6 +100,15 @@ def test_a_turn_that_fails_after_an_idle_cancel_is_blamed_on_it():
     assert (found.cause, found.evidence[0]) == ("after-idle-cancel:error", len(records))
 
 
+@pytest.mark.parametrize(("silence", "expected"), [(0.2, []), (9, ["incomplete-reply"])])
+def test_a_late_reply_is_incomplete_only_once_it_has_stopped_arriving(silence, expected):
+    markers = ["mk0000000a", "mk0000000b"]
+    reply = [provider("text", text=" ".join(markers), markers=markers), provider("done", outcome="stop")]
+    records = scripted(ASKED, *reply, ends("end_turn"), 1, says(markers[0]), silence, END)
+    assert causes("turn.completes", records) == expected
+    assert causes("turn.flushed", records) == ["late-reply"]
+
+
 def test_figures_that_come_after_the_turn_were_unknown_to_it():
     usage = {"inputTokens": 5000, "outputTokens": 500, "totalTokens": 5500}
     late = provider("done", outcome="stop", usage={"input": 1000, "output": 100})

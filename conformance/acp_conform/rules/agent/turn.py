@@ -71,7 +71,7 @@ def completes(history: History) -> Iterator[Finding]:
         elif follows_failure(turn):
             continue
         elif stall := next((record for record in history.records(Stalled) if turn.open_at(record.at)), None):
-            subject = "The client stopped reading until the pipe was full, and the turn"
+            subject = "The client stopped reading for a while, and the turn"
             yield from judge_completion(history, turn, subject, "slow-reader:", stall.at)
         elif disturbance := _disturbance_before(turn):
             word, what, at = disturbance

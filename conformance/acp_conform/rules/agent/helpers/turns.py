@@ -114,6 +114,8 @@ def judge_completion(
             end.at,
             cause=f"{prefix}no-model-request",
         )
+    elif _is_still_arriving(history, turn, last):
+        yield inapplicable("The reply was still arriving after the turn's end, which turn.flushed judges.")
     elif not last.done or [m for m in MARKER.findall(turn.text) if m in last.texts][: len(last.texts)] != last.texts:
         message = f"{subject} ended without the model's whole reply, in order."
         yield _misaddressed(turn, last) or violated(message, (last.done or last).at, end.at, cause="incomplete-reply")
@@ -121,6 +123,15 @@ def judge_completion(
         yield inapplicable("The agent did not ask the model for every round of the turn's script.")
     else:
         yield passed("", end.at)
+
+
+def _is_still_arriving(history: History, turn: Turn, reply: Exchange) -> bool:
+    """Whether the trace ends while the reply, so far in order, trails its turn. The rest may well have followed."""
+    shown = [marker for marker in MARKER.findall(turn.text) if marker in reply.texts]
+    if not (turn.end and 0 < len(shown) < len(reply.texts) and shown == reply.texts[: len(shown)]):
+        return False
+    latest = max(update.at for update in turn.updates if update.kind == "message")
+    return latest > turn.end.at and history.last.t - latest.t < history.stop_wait / 2
 
 
 def _disowns_session(turn: Turn) -> bool:
