@@ -69,6 +69,14 @@ def test_a_crash_is_one_finding_with_its_reason_and_its_stack_trace(on, stack, e
     assert "chatter" not in outcome.stdout
 
 
+def test_a_stack_trace_that_two_findings_share_is_printed_once(on):
+    flawed = ("agent", update(sessionUpdate="tool_call", toolCallId="u", title="Run", status="completed", kind=41))
+    lines = [*OPENING, flawed, *CRASH, {"kind": "stderr", "text": PYTHON}]
+    printed = on(lines, "check").stdout
+    assert (printed.count("KeyError: 7"), printed.count("the same stack trace")) == (1, 1)
+    assert "the same stack trace" not in on(lines, "check", "-v").stdout
+
+
 def test_an_excerpt_has_the_field_that_decides(on):
     flawed = update(sessionUpdate="tool_call", toolCallId="t", title="Run", status="completed", kind=41)
     assert '"kind": 41' in on([*OPENING, ("agent", flawed), END], "check").stdout

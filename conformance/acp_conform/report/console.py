@@ -7,10 +7,10 @@ import sys
 import textwrap
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TextIO
 
-from ..results.crash import MAX_LINES
+from ..results.crash import MAX_LINES, PLAIN_LINES
 from ..results.masking import Masker
 from ..results.model import Check, Run, ScenarioResult
 from . import summary
@@ -23,6 +23,8 @@ HEARTBEAT = 60.0
 _mask = Masker()
 _announced: set[object] = set()
 """The causes that were printed as they were found, until the run's end is shown."""
+_stacks: dict[tuple[str, ...], str] = {}
+"""The stack traces that were printed with them, each with its finding's rule."""
 output_lost = False
 """Whether a write failed for any reason but a reader that had seen enough. The command then exits 2."""
 
@@ -84,7 +86,7 @@ class Progress:
 
     def advance(self, result: ScenarioResult) -> None:
         self.done += 1
-        page = _Page(self.live.alone(result), self.live.stream, self.live.verbose) if self.live else None
+        page = _Page(self.live.alone(result), self.live.stream, self.live.verbose, _stacks) if self.live else None
         if self.tick:
             self.tick()
         elif (page and page.verbose) or self.done == 1 or time.monotonic() - self.last_line > HEARTBEAT:
@@ -102,6 +104,7 @@ class Progress:
 def progress(total: int, live: Live | None = None) -> Iterator[Progress]:
     """A bar on a terminal. In a log, a line for the first result and then now and then, or with `-v` for each."""
     _announced.clear()
+    _stacks.clear()
     if not _live(sys.stderr):
         yield Progress(total, live)
         return
@@ -124,9 +127,10 @@ def progress(total: int, live: Live | None = None) -> Iterator[Progress]:
 
 def show(run: Run, stream: TextIO | None = None, verbose: bool = False) -> None:
     """Print each cause that has not been printed yet, then the short list and the summary."""
-    page = _Page(run, stream or sys.stdout, verbose)
+    page = _Page(run, stream or sys.stdout, verbose, dict(_stacks))
     news = page.news()
     _announced.clear()
+    _stacks.clear()
     for cause in news:
         page.finding(cause)
     page.line()
@@ -162,6 +166,7 @@ class _Page:
     run: Run
     stream: TextIO
     verbose: bool = False
+    stacks: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -190,7 +195,7 @@ class _Page:
         self.line()
         self.line(f"{cause.title(self.run)} in {cause.where}", label or _label(check), check.verdict)
         self.paragraph(check.message)
-        for line in summary.evidence_lines(case, self.width, MAX_LINES if self.verbose else 12):
+        for line in summary.evidence_lines(self.without_repeat(case), self.width, MAX_LINES if self.verbose else 12):
             self.line(f"  {line}")
         for other in cause.consequences:
             said = "is undecided" if other.check.verdict == "inconclusive" else f"is broken: {other.check.message}"
@@ -202,6 +207,17 @@ class _Page:
             self.paragraph(f"Also in: {some(others, len(others) if self.verbose else 6)}")
         for label, text in advice.items():  # never wrapped, so that they can be copied
             self.line(f"  {label}: {text}")
+
+    def without_repeat(self, case: summary.Case) -> summary.Case:
+        """A stack trace is printed once. Its first line, which may tell the time, is left out of the comparison."""
+        stderr = case.check.stderr
+        if self.verbose or len(stderr) <= PLAIN_LINES:
+            return case
+        if (stack := tuple(stderr[1:])) not in self.stacks:
+            self.stacks[stack] = case.check.rule
+            return case
+        brief = [stderr[0], f"(and the same stack trace as under {self.stacks[stack]}, above)"]
+        return case._replace(check=replace(case.check, stderr=brief))
 
     def short_list(self, just_shown: list[summary.Cause]) -> None:
         """A line for each cause, the worst first. What needs nobody's attention shares a line."""
