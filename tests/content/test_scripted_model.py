@@ -92,6 +92,12 @@ def test_a_tool_that_is_only_named_create_writes_files(name, arguments):
     assert simple_arguments(tool(name, "path", "file_text"), Change("write", "f", new="b")) == arguments
 
 
+@pytest.mark.parametrize(("required", "reads"), [([], True), (["file_path"], True), (["name"], False)])
+def test_a_viewer_whose_path_is_only_an_extra_is_no_file_reader(required, reads):
+    viewer = Tool("skill_view", {"properties": {"name": {}, "file_path": {}}, "required": required})
+    assert bool(simple_arguments(viewer, Change("read", "f"))) == reads
+
+
 @pytest.mark.parametrize(("name", "exists"), [("create", False), ("write", True)])
 def test_a_tool_that_only_creates_is_given_a_free_path(name, exists, tmp_path):
     (file := tmp_path / "hook").touch()

@@ -134,6 +134,7 @@ def patch(body):
         ([SAVED, tool(diff("old", "new", "/w/b.txt"))], "wrong-file"),
         ([SAVED, tool(diff(None, "new\nkept\n"))], "no-old-text?"),
         ([SAVED, tool(text('{"path": "/w/a.txt"}'))], "no-diff?"),
+        ([SAVED, tool(status="pending")], "not_applicable"),
         ([SAVED, tool(diff("old", "new"), status="pending"), tool(text("Done."))], "diff-replaced?"),
         ([tool(diff("old", "new"))], "not-saved"),
         ([SAVED | {"text": "new\n"}, tool(diff("old", "new"))], "file-corrupted"),

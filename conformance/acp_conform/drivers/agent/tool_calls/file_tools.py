@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from ....protocol import dig
 from ....provider.api import Tool
-from .arguments import fields_of
+from .arguments import fields_of, required_of
 
 Action = Literal["read", "write", "edit"]
 
@@ -55,7 +55,8 @@ def simple_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
     if not path or not _NAMES[change.action].search(tool.name):
         return None
     if change.action == "read":
-        return {path: change.path}
+        # One that needs something else and not the path, such as a skill's name, reads no file of the workspace.
+        return {path: change.path} if path in (required_of(tool) or [path]) else None
     if change.action == "write":
         text = _first(_TEXT_FIELDS, fields)
         return {path: change.path, text: change.new} if text else None

@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ....history import At, History
+from ....history.model import FINAL_STATUSES
 from ....protocol import dig, tables
 from ....trace.records import FileChanged, ModelCall
 from ...base import Finding, inapplicable, passed, rule, violated
@@ -53,6 +54,8 @@ def _judge_display(each: Answered, written: At | None) -> Finding:
             )
         return inapplicable("The agent did not carry out the change.")
     if not diffs:
+        if tool.status_at()[1] not in FINAL_STATUSES:
+            return inapplicable("The tool call never got the final update that may hold its diff.")
         if any(item.get("type") == "diff" for item in display.replaced):
             message = "The tool call of a changed file had a diff, until a later update's content replaced it."
             return violated(message, *places, cause="diff-replaced", minor=True)
