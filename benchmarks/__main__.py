@@ -8,13 +8,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import rival, runs, streams
+from . import matrix, rival, runs, shapes, starts, streams
 
 MEASURES = {
     "workers": runs.workers,
     "overhead": runs.overhead,
     "reuse": runs.reuse,
+    "quick": runs.quick,
+    "unanswered": runs.unanswered,
+    "starts": starts.caches,
     "check": streams.check,
+    "shapes": shapes.growth,
+    "matrix": matrix.site,
     "mock": streams.mock,
     "record": streams.record,
     "acplint": rival.speed,

@@ -11,6 +11,15 @@ from acp_conform.drivers.process.supervisor import descendants
 
 from .measuring import Figure, full_run
 
+_REFERENCE = '"$0" -P -m acp_conform.mock_agents.reference'
+_WITHOUT = "grep --line-buffered --text -v"
+_NO_ANSWER = {
+    "never ends a turn": ["--env=REFERENCE_FAULTS=never-end"],
+    "never shows its reply": ["--", "sh", "-c", f"{_REFERENCE} | {_WITHOUT} agent_message_chunk", sys.executable],
+    "ignores every prompt": ["--", "sh", "-c", f"{_WITHOUT} session/prompt | {_REFERENCE}", sys.executable],
+}
+"""The options that make the reference agent so."""
+
 
 def workers(folder: Path) -> Iterator[Figure]:
     serial, _ = full_run(folder, "reference", "-n", "1")
@@ -56,3 +65,30 @@ def reuse(folder: Path) -> Iterator[Figure]:
         f"CPU {reused.cpu:.0f} s against {fresh.cpu:.0f} s); {len(differing)} of {len(expected)} verdicts differ",
         fresh.wall >= 1.8 * reused.wall and not differing,
     )
+
+
+def quick(folder: Path, profile: str = "qwen") -> Iterator[Figure]:
+    whole, _ = full_run(folder, profile)
+    part, _ = full_run(folder, profile, "--quick")
+    yield Figure(
+        f"`--quick` against a full run, on {profile}",
+        "a fifth",
+        f"{part.wall / whole.wall:.2f} ({part.wall:.0f} s against {whole.wall:.0f} s; "
+        f"CPU {part.cpu:.0f} s against {whole.cpu:.0f} s)",
+        part.wall <= whole.wall / 5,
+    )
+
+
+def unanswered(folder: Path) -> Iterator[Figure]:
+    correct, _ = full_run(folder, "reference")
+    for what, options in _NO_ANSWER.items():
+        broken, verdicts = full_run(folder, "reference", *options)
+        if not {"fail", "inconclusive"} & set(verdicts.values()):
+            sys.exit(f"the agent that {what} has passed, so its time says nothing")
+        yield Figure(
+            f"A full run on an agent that {what}, against the correct one",
+            "2 times as long",
+            f"{broken.wall / correct.wall:.2f} ({broken.wall:.1f} s against {correct.wall:.1f} s; "
+            f"CPU {broken.cpu:.1f} s against {correct.cpu:.1f} s)",
+            broken.wall <= 2 * correct.wall,
+        )

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from .measuring import TOOL, Cost, Figure, cost_of
+from .messages import ALLOW, INITIALIZE, chunk, update
 
 MESSAGES = 300_000
 ROUNDS = 3
 STARTS = 9
 CHUNKS = 5_000
-INITIALIZE = {"id": 0, "method": "initialize", "params": {"protocolVersion": 1}}
-ALLOW = {"optionId": "allow", "name": "Allow", "kind": "allow_once"}
 SDK_AGENT = """
 import asyncio, acp
 class Agent:
@@ -39,14 +38,6 @@ def _line(message: dict[str, Any]) -> bytes:
     return json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
 
 
-def _update(kind: str, **fields: Any) -> dict[str, Any]:
-    return {"method": "session/update", "params": {"sessionId": "s", "update": {"sessionUpdate": kind, **fields}}}
-
-
-def _chunk(text: str) -> dict[str, Any]:
-    return _update("agent_message_chunk", content={"type": "text", "text": text})
-
-
 def _conversation() -> Iterator[tuple[str, dict[str, Any]]]:
     """One endless session. A turn is 100 chunks, two tool calls and a permission, and every fifth is cancelled."""
     yield "client", INITIALIZE
@@ -55,14 +46,14 @@ def _conversation() -> Iterator[tuple[str, dict[str, Any]]]:
         prompt = {"sessionId": "s", "prompt": [{"type": "text", "text": "Go on."}]}
         yield "client", {"id": turn, "method": "session/prompt", "params": prompt}
         for id in (f"{turn}a", f"{turn}b"):
-            yield from (("agent", _chunk(f"word {number} ")) for number in range(50))
-            yield "agent", _update("tool_call", toolCallId=id, title="Run the tests", rawInput={"command": "make"})
+            yield from (("agent", chunk(f"word {number} ")) for number in range(50))
+            yield "agent", update("tool_call", toolCallId=id, title="Run the tests", rawInput={"command": "make"})
             if id.endswith("b"):
                 asking = {"sessionId": "s", "toolCall": {"toolCallId": id}, "options": [ALLOW]}
                 yield "agent", {"id": turn, "method": "session/request_permission", "params": asking}
                 yield "client", {"id": turn, "result": {"outcome": {"outcome": "selected", "optionId": "allow"}}}
             for status in ("in_progress", "completed"):
-                yield "agent", _update("tool_call_update", toolCallId=id, status=status)
+                yield "agent", update("tool_call_update", toolCallId=id, status=status)
         if turn % 5 == 0:
             yield "client", {"method": "session/cancel", "params": {"sessionId": "s"}}
         yield "agent", {"id": turn, "result": {"stopReason": "end_turn" if turn % 5 else "cancelled"}}
@@ -128,6 +119,6 @@ def mock(_: Path) -> Iterator[Figure]:
 def record(folder: Path) -> Iterator[Figure]:
     """Each chunk is echoed before the next is sent, so none hides behind another. It passes the tap twice."""
     tapped = [*TOOL, "record", "--trace", str(folder / "trace.jsonl"), "--", "cat"]
-    direct, through = (_round_trips(command, _line(_chunk("word ")), CHUNKS)[1:] for command in (["cat"], tapped))
+    direct, through = (_round_trips(command, _line(chunk("word ")), CHUNKS)[1:] for command in (["cat"], tapped))
     added = (statistics.mean(through) - statistics.mean(direct)) / 2
     yield Figure("What `record` adds to a streamed message", "under 1 ms", f"{added * 1000:.3f} ms", added < 0.001)
