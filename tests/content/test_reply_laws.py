@@ -114,3 +114,12 @@ def test_an_estimate_that_equals_a_sum_by_chance(figures, expected):
         records += [*begins(about["turn"], number), asks(**about), model("done", outcome="stop", **about)]
         records += [update("usage_update", used=used, size=200_000), ends("end_turn", number)]
     assert said("content.context", records) == expected
+
+
+@pytest.mark.parametrize(("before", "expected"), [(0, "summed"), (900, "not_applicable")])
+def test_one_sum_is_chance_if_the_agent_gave_a_figure_before_any_request(before, expected):
+    usage = {"input": 1000, "output": 100}
+    rounds = [asks(usage=usage), *writes(outcome="tool_calls", usage=usage)]
+    rounds += [asks(request=2, usage=usage), *writes(request=2, usage=usage)]
+    first, last = (update("usage_update", used=used, size=200_000) for used in (before, 2200))
+    assert said("content.context", [*begins(), first, *rounds, last, ends("end_turn")]) == expected

@@ -7,7 +7,7 @@ from itertools import accumulate
 from ....history import Exchange, History, KeptUpdate
 from ....history.updates import kept_updates, sessions_of
 from ....protocol import dig
-from ....trace.records import SideRequest
+from ....trace.records import ModelAsked, SideRequest
 from ...base import Finding, inapplicable, passed, rule, violated
 
 _RECENT = 50
@@ -50,6 +50,7 @@ def context(history: History) -> Iterator[Finding]:
     """`usage_update.used` follows the context: it is not the sum of all requests, not that of an older request when a
     turn ends, and not zero after one that worked. The agent may make its own estimate."""
     slack = 2 * len(history.records(SideRequest))
+    first_request = asked.at if (asked := history.first(ModelAsked)) else history.last
     for session in sessions_of(history):
         updates = [update for update in kept_updates(session, "usage_update") if type(update.body.get("used")) is int]
         exchanges = [exchange for turn in session.turns for exchange in turn.exchanges if exchange.usage]
@@ -67,7 +68,11 @@ def context(history: History) -> Iterator[Finding]:
                 findings.append(_judge(own[-1], exchanges[max(0, count - _RECENT) : count], slack))
         # Among many estimates, one may equal a sum or an older figure by chance.
         estimates = sum(finding.outcome == "not_applicable" for finding in findings)
-        by_chance = ("summed", "stale") if 2 * estimates > len(findings) else ()
+        by_chance = {"summed", "stale"} if 2 * estimates > len(findings) else set()
+        # A figure from before any model request is an estimate too, so then a sum must show twice.
+        guesses = any(update.body["used"] and update.at < first_request for update in updates)
+        if guesses and sum(finding.cause == "summed" for finding in findings) < 2:
+            by_chance.add("summed")
         yield from (finding for finding in findings if finding.cause not in by_chance)
     yield inapplicable("The agent sent no usage_update after a reply.")
 
