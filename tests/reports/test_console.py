@@ -58,6 +58,11 @@ def test_a_consequence_stands_alone_if_its_crash_is_known_or_it_also_shows_witho
     assert len(summary.headlines(run(crash, result("agent/b", *elsewhere)))) == headlines
 
 
+def test_the_short_list_names_the_consequences_of_a_crash():
+    crash = result("agent/a", check(crashed=True), check("tool.finalized", crashed=True))
+    assert "with 1 consequence (tool.finalized)" in shown(run(crash, result("agent/b", check("usage.omitted"))))
+
+
 def test_a_green_gate_is_a_few_lines_and_verbose_shows_all():
     checks = [check(cause=f"c{n}", baseline="known") for n in range(9)]
     checks += [check("usage.accurate", severity="warning", cause=f"c{n}") for n in range(9)]

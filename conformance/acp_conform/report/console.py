@@ -241,7 +241,9 @@ class _Page:
 
     def entry(self, cause: summary.Cause) -> None:
         check = cause.check
-        more = f", with {count(len(cause.consequences), 'consequence')}" if cause.consequences else ""
+        # Those that were found after the finding had been printed are named nowhere else.
+        followed = list(dict.fromkeys(rule for other in cause.consequences for rule in other.rules))
+        more = f", with {count(len(cause.consequences), 'consequence')} ({some(followed, 3)})" if followed else ""
         # A warning was not printed in full, so its line says where to read on.
         trace = f" ({cause.cases[0].trace})" if check.verdict == "warn" and cause.cases[0].trace else ""
         text = f"{cause.title(self.run)} in {cause.where}{more}: {check.message}{trace}"
