@@ -142,3 +142,17 @@ def test_a_write_that_the_client_asks_about_is_allowed_if_the_profile_can(confor
     assert outcome.code == 0, outcome
     assert outcome.verdicts["client/workspace", "client.creates-files"] == verdict
     assert outcome.verdicts["client/workspace", "client.output-truncated"] == "not_applicable"
+
+
+@pytest.mark.parametrize(
+    ("attempts", "before_failing", "code", "starts"),
+    [(1, "", 2, 1), (2, "", 0, 3), (2, "{agent} </dev/null;", 3, 1)],
+    ids=["by default", "before the agent ran", "after the agent ran"],
+)
+def test_a_start_that_fails_is_tried_again_only_if_it_can_hide_nothing(
+    conform, tmp_path, attempts, before_failing, code, starts
+):
+    fails_once = f"echo >>starts; [ -e failed ] || {{ touch failed; {before_failing} exit 1; }}"
+    start = f'start = [{{ run = ["sh", "-c", "{fails_once}"] }}]\nstart_attempts = {attempts}\n'
+    outcome = conform("run", "--profile", write(tmp_path / "p.toml", PROFILE + start + EXEC), *scenarios("no-usage"))
+    assert (outcome.code, len((tmp_path / "starts").read_text())) == (code, starts), outcome

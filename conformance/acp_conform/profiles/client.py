@@ -94,6 +94,8 @@ class ClientProfile(Profile):
     """How long the client waits for a cancel to be confirmed."""
     show_wait: float | None = key(_SECONDS, None)
     """How long it may take to show what it was sent."""
+    start_attempts: int = key({"type": "integer", "minimum": 1, "maximum": 10}, 1)
+    """How often `start` may be tried, for a client that now and then hangs before it has met the agent."""
     one_shot: bool | None = key(FLAG, None)
 
     @property

@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import replace
 
+from ...history.client.view import ClientView
 from ...scenario import Scenario
 from ...scenario.client_steps import Act, Needs, Settle, Wait, Watch
 from ...trace.facts import Observed, RunSettings
@@ -21,6 +22,16 @@ from .waits import settle, wait
 
 
 async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
+    for _ in range(target.profile.start_attempts):
+        recorder, failed_to_start = await _attempt(target, scenario)
+        if not failed_to_start:
+            break
+    return recorder
+
+
+async def _attempt(target: ClientTarget, scenario: Scenario) -> tuple[Recorder, bool]:
+    """Also whether `start` failed before the agent ran. Only then can another attempt hide nothing about ACP."""
+    failed_to_start = False
     target = replace(target, profile=target.profile.completed())
     if target.facts.shows_in_log:
         target = replace(target, profile=target.profile.showing_logs())
@@ -49,13 +60,18 @@ async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
                 user = User(target, place, recorder, programs, displays)
                 if displays.watcher:
                     tasks.start_soon(displays.watcher.watch)
-                await _perform(ClientCase(target, recorder, mock, programs, user), scenario)
+                case = ClientCase(target, recorder, mock, programs, user)
+                if profile.start:
+                    failed_to_start = True
+                    await unless_refused(case, user.do("start"))
+                    failed_to_start = False
+                await _perform(case, scenario)
             except CaseStopped as stop:
                 recorder.stopped(stop)
             mock.read()
             recorder.close()
             tasks.cancel_scope.cancel()  # what the teardown makes the client do is no part of the case
-    return recorder
+    return recorder, failed_to_start and not ClientView(recorder.history).mock("started")
 
 
 def _check_needs(target: ClientTarget, scenario: Scenario) -> None:
@@ -80,8 +96,6 @@ def _check_needs(target: ClientTarget, scenario: Scenario) -> None:
 
 async def _perform(case: ClientCase, scenario: Scenario) -> None:
     profile = case.target.profile
-    if profile.start:
-        await unless_refused(case, case.user.do("start"))
     skipping = False  # after an optional action that the profile cannot do, until the next action
     for step in scenario.steps:
         match step:
