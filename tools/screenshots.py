@@ -1,5 +1,6 @@
 """Takes the pictures in docs/images from the site of a nightly run. Needs Chromium on PATH."""
 
+import base64
 import shutil
 from pathlib import Path
 
@@ -22,10 +23,18 @@ def main(site: Path, target: str, rule: str, out: Path, dark: bool) -> None:
         page = browser.new_page(viewport={"width": 1200, "height": 1000}, color_scheme="dark" if dark else "light")
         page.goto((site / "index.html").as_uri())
         _take(page, ".matrix tbody tr:is(:nth-child(16), :last-child)", out / "matrix.png")
-        page.get_by_role("link", name=target, exact=True).first.click()
-        page.wait_for_url("**/runs/*")
+        _go_to_report(page, site, "zed")
+        source = page.locator(f"{_open(page, 'client.no-stale-output')} img.screenshot").first.get_attribute("src")
+        (out / "zed.png").write_bytes(base64.b64decode(str(source).partition(",")[2]))
+        _go_to_report(page, site, target)
         page.get_by_role("checkbox", name="Warn").uncheck()
         _take(page, _open(page, rule), out / "report.png")
+
+
+def _go_to_report(page: Page, site: Path, target: str) -> None:
+    page.goto((site / "index.html").as_uri())
+    page.get_by_role("link", name=target, exact=True).first.click()
+    page.wait_for_url("**/runs/*")
 
 
 def _open(page: Page, rule: str) -> str:

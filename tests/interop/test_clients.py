@@ -63,6 +63,31 @@ EXPECTED = {
         },
         "cancel-sent late-output error-shown stop-reason-shown inert-content markdown",
     ),
+    "zed": (
+        "zed",
+        {
+            "cooperative": set(),
+            "ignore-cancel": {"client.shows-stopping"},
+            "late-end-turn": set(),
+            "cancel-then-disconnect[exit-0]": set(),
+            "provider-400[error]": set(),
+            "permission-during-stop[once]": {LATE_PERMISSION},
+            "stale-output": {"client.no-overlap", "client.no-stale-output"},
+        },
+        "late-output reports-disconnect error-shown next-prompt",
+    ),
+    "jupyter": (
+        "jupyter",
+        {
+            "cooperative": set(),
+            "ignore-cancel": set(),
+            "late-end-turn": {"client.late-output"},
+            "cancel-then-disconnect[exit-0]": set(),
+            "provider-400[error]": set(),
+            "permission-during-stop[once]": {LATE_PERMISSION},
+        },
+        "shows-stopping reports-disconnect error-shown next-prompt tools-settled usage-omitted",
+    ),
 }
 SDK_EXPECTED = {
     "cooperative": set(),
