@@ -20,9 +20,10 @@ _FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
 def main(site: Path, target: str, rule: str, out: Path, dark: bool) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 1000}, color_scheme="dark" if dark else "light")
+        page = browser.new_page(viewport={"width": 1560, "height": 1000}, color_scheme="dark" if dark else "light")
         page.goto((site / "index.html").as_uri())
         _take(page, ".matrix tbody tr:is(:nth-child(16), :last-child)", out / "matrix.png")
+        page.set_viewport_size({"width": 1200, "height": 1000})
         _go_to_report(page, site, "zed")
         source = page.locator(f"{_open(page, 'client.no-stale-output')} img.screenshot").first.get_attribute("src")
         (out / "zed.png").write_bytes(base64.b64decode(str(source).partition(",")[2]))
@@ -47,7 +48,8 @@ def _open(page: Page, rule: str) -> str:
 def _take(page: Page, last: str, path: Path) -> None:
     """The page from its top down to the first element that `last` selects."""
     bottom = page.locator(last).first.evaluate("item => item.getBoundingClientRect().bottom")
-    page.screenshot(path=path, full_page=True, clip={"x": 0, "y": 0, "width": 1200, "height": bottom + 6})
+    width = page.evaluate("innerWidth")
+    page.screenshot(path=path, full_page=True, clip={"x": 0, "y": 0, "width": width, "height": bottom + 6})
     click.echo(f"Wrote {path}")
 
 
