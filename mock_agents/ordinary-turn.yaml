@@ -81,7 +81,7 @@ turns:
     - note: {event: ordinary, about: tool-media}
     - tool:
         id: read
-        title: Read the assets
+        title: Read $assets
         status: completed
         fields:
           kind: read

@@ -212,7 +212,7 @@ class Client:
         unreported = self._options.protocol == 2 and state == "done" and self.session_state.background is None
         if "abandons-background" in self._faults:
             reply.tools.settle("failed")
-        elif "tools-keep-running" not in self._faults and not unreported:
+        elif {"tools-keep-running", "announced-as-running"}.isdisjoint(self._faults) and not unreported:
             reply.tools.settle("failed", self.session_state.background or ())
         self._live = None
         self.permissions.stop(self._session)
@@ -328,4 +328,6 @@ class Client:
         elif kind in ("tool_call", "tool_call_update"):
             if kind == "tool_call_update" and update["toolCallId"] not in reply.tools.calls:
                 careless.choke_if("strict-tools", self._faults)
+            if "announced-as-running" in self._faults and update["toolCallId"] not in reply.tools.calls:
+                update = update | {"status": "in_progress"}
             reply.tools.update(careless.less_content(update, self._faults))

@@ -96,6 +96,7 @@ FAULTS = {
     "needs-empty-load": "Loads each session that it has just made, and gives up if that is refused",
     "closes-silently": "Closes a session by ending its agent, with no session/close",
     "hides-diffs": "Does not show a tool call's diff",
+    "announced-as-running": "Leaves a tool call running that was announced as completed",
     "resends-cancelled": "Sends a cancelled prompt again with the next one",
     "idle-on-send": "Shows the turn as done as soon as the cancel is sent, and keeps the agent",
     "never-authenticates": "Gives up when a session is refused for want of a login",

@@ -233,6 +233,32 @@ def test_the_paragraphs_of_a_thought(expected, shown):
     assert result("updates-shown", lines) == expected
 
 
+BEGUN = update("tool_call", toolCallId="t", title=A, status="in_progress")
+FINISHED = update("tool_call_update", toolCallId="t", status="completed")
+AT_ONCE = update("tool_call", toolCallId="t", title=A, status="completed")
+
+
+@pytest.mark.parametrize(
+    ("expected", "sent", "shown"),
+    [
+        ("still-running:announced-finished?", [AT_ONCE], [screen(f"{A} [running]\n{D}")]),
+        ("still-running:reported-finished?", [BEGUN, FINISHED], [screen(f"{A} [running]\n{D}")]),
+        (
+            "still-running:announced-finished?",
+            [AT_ONCE],
+            [status("done", text=D, tools=[{"title": A, "status": "pending"}])],
+        ),
+        ("passed", [BEGUN, FINISHED], [screen(f"{A} [running]"), screen(f"{A}\n{D}")]),
+        ("passed", [BEGUN, FINISHED], [output(f"{A} [running]\n{A} done\n{D}")]),
+        ("passed", [BEGUN], [screen(f"{A} [running]\n{D}")]),  # the agent left it open
+        ("passed", [BEGUN, FINISHED], [screen(f"{A} [running]")]),  # the display has not got so far
+    ],
+)
+def test_a_finished_tool_call_is_not_shown_as_running(expected, sent, shown):
+    facts = header(displays=["tool_titles"], shows={"tool_running": r"\[running\]"})
+    assert result("updates-shown", [facts, prompt(), *sent, says(D), DONE, *shown, SETTLED]) == expected
+
+
 @pytest.mark.parametrize(
     ("expected", "keeps", "shown"), [("late-text-lost?", True, A), (None, True, f"{A} {B}"), (None, False, A)]
 )

@@ -113,6 +113,7 @@ V1_CASES = [
     ("needs-empty-load", ONE_SHOT, "load-refused", "load-refused=prompt-never-sent"),
     ("closes-silently", TERMINAL, "closable", "close-sent=no-close"),
     ("hides-diffs", TERMINAL, "ordinary-turn", "updates-shown=not-shown:diffs"),
+    ("announced-as-running", TERMINAL, "ordinary-turn", "updates-shown=still-running:announced-finished"),
     ("resends-cancelled", TERMINAL, "cooperative", "prompt-once=cancelled-prompt-resent"),
     ("idle-on-send", TERMINAL, "ignore-cancel", "shows-stopping=looks-finished"),
     ("never-authenticates", ONE_SHOT, "login", "authenticates=never-authenticates"),

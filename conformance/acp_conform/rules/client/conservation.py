@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ...history import At, Turn
 from ...history.client.display import squeezed
 from ...history.client.passages import Damage, Passage, passages
-from ...history.client.view import STOPS, ClientView, strings
+from ...history.client.view import RUNNING_STATUSES, STOPS, ClientView, stored_status, strings
+from ...history.model import FINAL_STATUSES
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import START, MockNote, Settled
@@ -221,6 +222,22 @@ def _matched(view: ClientView, pattern: str) -> At | None:
     return min(filter(None, places), default=None)
 
 
+def _still_running(view: ClientView, turn: Turn, ended: At) -> Iterator[Finding]:
+    """For each tool call that the agent finished, and that the last look shows as running."""
+    if not (look := view.final_look(turn, ended)):
+        return
+    status = view.status(ended, look.at)
+    for tool in turn.tools:
+        done, state = tool.status_at(look.at)
+        if state not in FINAL_STATUSES or not any(at > done and view.shown(marker) for at, marker in view.said(turn)):
+            continue
+        stored = status.at if status and stored_status(status, tool.markers) in RUNNING_STATUSES else None
+        if running := stored or view.running_line(tool.markers, look.at):
+            how = "announced" if done == tool.at else "reported"
+            message = f"A tool call that the agent had {how} as {state} was still shown as running after the turn."
+            yield accuse(look, message, done, running, cause=f"still-running:{how}-finished", minor=True)
+
+
 @client_rule(
     "client.updates-shown",
     "practice",
@@ -232,7 +249,7 @@ def _matched(view: ClientView, pattern: str) -> At | None:
 )
 def updates_shown(view: ClientView) -> Iterator[Finding]:
     """The client shows each kind of update that its profile lists in `displays`, such as thoughts, plans or diffs.
-    It is a warning if a thought's paragraphs are shown on one line."""
+    It is a warning if a thought's paragraphs are shown on one line, or a finished tool call as running."""
     displays = view.history.observes.displays
     if not displays:
         yield inapplicable("The profile has no `displays`, which lists what the client shows beside the reply.")
@@ -241,6 +258,8 @@ def updates_shown(view: ClientView) -> Iterator[Finding]:
         said = view.said(turn)
         if "thoughts" in displays:
             yield from _joined_paragraphs(view, turn, "thought", "a thought")
+        if "tool_titles" in displays and turn.end:
+            yield from _still_running(view, turn, turn.end.at)
         for kind, sent, pattern in _showable(turn):
             if kind not in displays or not pattern or (kind == "usage" and view.inexact):
                 continue
