@@ -67,6 +67,10 @@ def versions(install: Install, folder: Path) -> dict[str, str]:
 
 def _version(manager: Manager, package: str, folder: Path) -> str | None:
     if manager == "pip":
+        if not (
+            folder / "bin" / "python"
+        ).exists():  # a link to the Python that made the environment, which may be gone
+            return None
         sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
         return next((found.version for found in metadata.distributions(name=package, path=sites)), None)
     if manager == "conda":  # each package leaves a record named NAME-VERSION-BUILD.json
@@ -87,8 +91,7 @@ def _npm(install: Install, folder: Path, latest: bool) -> None:
 
 
 def _pip(install: Install, folder: Path, latest: bool) -> None:
-    shutil.rmtree(folder / "lib", ignore_errors=True)
-    _run(install, [install.python, "-m", "venv", str(folder)])
+    _run(install, [install.python, "-m", "venv", "--clear", str(folder)])
     packages = [name if latest else f"{name}=={version}" for name, version in install.pins.items()]
     _run(install, [str(folder / "bin" / "python"), "-m", "pip", "install", "--quiet", *packages])
 

@@ -71,6 +71,14 @@ def test_a_subject_that_does_not_start(conform, tmp_path, text, mode, said):
     assert said in outcome.data["error"]
 
 
+def test_a_program_on_path_whose_interpreter_is_gone(conform, tmp_path):
+    (tmp_path / "my-agent").write_text("#!/no/such/interpreter\n")
+    (tmp_path / "my-agent").chmod(0o755)
+    assert "my-agent: the interpreter on its #! line" in refusal(
+        conform("run", "my-agent", env={"PATH": str(tmp_path)})
+    )
+
+
 def test_an_invalid_scenario_is_refused_by_file_line_and_key(invoke, tmp_path):
     (tmp_path / "mine.yaml").write_text("steps:\n  - prompt: hello\n  - wait: turn_ned\n")
     said = refusal(invoke("run", *REFERENCE, "--scenario", "mine.yaml"))

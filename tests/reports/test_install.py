@@ -39,6 +39,18 @@ def test_a_conda_package_is_not_taken_for_one_whose_name_it_begins(root):
         install.ensure(targets.Install("editor", {"my-editor": "2.0"}, "conda", "bin"), root)
 
 
+def test_a_virtual_environment_whose_python_is_gone_is_not_taken_for_it(root):
+    wanted = targets.Install("venv", {"agent": "1.0"}, "pip", "bin")
+    for name in ("venv/lib/python3.14/site-packages/agent-1.0.dist-info/METADATA", "venv/bin/activate", "python"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("Name: agent\nVersion: 1.0\n")
+    (root / "venv/bin/python").symlink_to(root / "python")
+    assert install.ensure(wanted, root).version == "1.0"
+    (root / "python").unlink()
+    with pytest.raises(ConformError, match=r"cannot install venv: python.* is not on PATH"):
+        install.ensure(wanted, root)
+
+
 def test_an_install_that_was_interrupted_is_not_taken_for_it(root):
     (root / ".mine.unfinished").touch()
     with pytest.raises(ConformError, match="npm is not on PATH"):

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -140,16 +141,17 @@ async def spawn(
             tasks.start_soon(tree._listen)
             await tree._started.wait()
             if not tree.pid:
-                raise ConformError(_why_not(argv[0], cwd, tree._errno))
+                raise ConformError(_why_not(argv[0], cwd, env, tree._errno))
             yield tree
     finally:
         tree._destroy()
 
 
-def _why_not(program: str, cwd: Path, number: int | None) -> str:
+def _why_not(program: str, cwd: Path, env: Mapping[str, str], number: int | None) -> str:
     path = cwd / program
-    if number == errno.ENOENT and "/" in program and path.exists():
-        return f"cannot start {program}: the interpreter on its #! line does not exist"
+    found = path.exists() and program if "/" in program else shutil.which(program, path=env.get("PATH"))
+    if number == errno.ENOENT and found:
+        return f"cannot start {found}: the interpreter on its #! line does not exist"
     if number == errno.ENOENT and "/" not in program:
         hint = f"; for the file in this folder, write ./{program}" if path.is_file() else ""
         hint = hint or ("; give a command's words separately, after --" if " " in program else "")
