@@ -67,9 +67,8 @@ def versions(install: Install, folder: Path) -> dict[str, str]:
 
 def _version(manager: Manager, package: str, folder: Path) -> str | None:
     if manager == "pip":
-        if not (
-            folder / "bin" / "python"
-        ).exists():  # a link to the Python that made the environment, which may be gone
+        # A link to the Python that made the environment, which may be gone.
+        if not (folder / "bin" / "python").exists():
             return None
         sites = [str(site) for site in folder.glob("lib/python*/site-packages")]
         return next((found.version for found in metadata.distributions(name=package, path=sites)), None)

@@ -149,8 +149,8 @@ async def spawn(
 
 def _why_not(program: str, cwd: Path, env: Mapping[str, str], number: int | None) -> str:
     path = cwd / program
-    found = path.exists() and program if "/" in program else shutil.which(program, path=env.get("PATH"))
-    if number == errno.ENOENT and found:
+    found = program if "/" in program else shutil.which(program, path=env.get("PATH"))
+    if number == errno.ENOENT and found and (cwd / found).exists():
         return f"cannot start {found}: the interpreter on its #! line does not exist"
     if number == errno.ENOENT and "/" not in program:
         hint = f"; for the file in this folder, write ./{program}" if path.is_file() else ""

@@ -222,14 +222,19 @@ def _matched(view: ClientView, pattern: str) -> At | None:
     return min(filter(None, places), default=None)
 
 
-def _still_running(view: ClientView, turn: Turn, ended: At) -> Iterator[Finding]:
+def _got_past(view: ClientView, said: list[tuple[At, str]], sent: At) -> bool:
+    """Only later text that was shown proves that the client had got as far as an update."""
+    return any(at > sent and view.shown(marker) for at, marker in said)
+
+
+def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], ended: At) -> Iterator[Finding]:
     """For each tool call that the agent finished, and that the last look shows as running."""
     if not (look := view.final_look(turn, ended)):
         return
     status = view.status(ended, look.at)
     for tool in turn.tools:
         done, state = tool.status_at(look.at)
-        if state not in FINAL_STATUSES or not any(at > done and view.shown(marker) for at, marker in view.said(turn)):
+        if state not in FINAL_STATUSES or not _got_past(view, said, done):
             continue
         stored = status.at if status and stored_status(status, tool.markers) in RUNNING_STATUSES else None
         if running := stored or view.running_line(tool.markers, look.at):
@@ -259,15 +264,13 @@ def updates_shown(view: ClientView) -> Iterator[Finding]:
         if "thoughts" in displays:
             yield from _joined_paragraphs(view, turn, "thought", "a thought")
         if "tool_titles" in displays and turn.end:
-            yield from _still_running(view, turn, turn.end.at)
+            yield from _still_running(view, turn, said, turn.end.at)
         for kind, sent, pattern in _showable(turn):
             if kind not in displays or not pattern or (kind == "usage" and view.inexact):
                 continue
             if shown := _matched(view, pattern):
                 yield passed("", sent, shown)
-            elif not any(at > sent and view.shown(marker) for at, marker in said):
-                continue  # only later text proves that the client had got this far
-            elif look := view.final_look(turn, sent):
+            elif _got_past(view, said, sent) and (look := view.final_look(turn, sent)):
                 message = f"The profile says that the client displays {kind}, and one such update was never shown."
                 yield accuse(look, message, look.at, sent, cause=f"not-shown:{kind}")
         yield inapplicable("The turn had no update of a kind in the profile's `displays`.")
