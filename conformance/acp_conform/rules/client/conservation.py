@@ -247,7 +247,8 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
     "client.updates-shown",
     "practice",
     "error",
-    fix="Show the update. If the client leaves that kind out on purpose, take it out of the profile's `displays`.",
+    fix="Show the update, and a tool call's latest status, even if that came with its announcement. If the client "
+    "leaves a kind out on purpose, take it out of the profile's `displays`.",
     source=OUTPUT,
     needs="a finished turn with an update of a kind in `displays`; use the mock `ordinary-turn` and a `settle` step",
     since=2,
