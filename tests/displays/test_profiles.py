@@ -7,6 +7,7 @@ import pytest
 
 from acp_conform import profiles
 from acp_conform.drivers.client.displays import needs
+from acp_conform.drivers.client.ports import PORTS
 from acp_conform.errors import ConformError
 
 HEAD = """
@@ -71,7 +72,7 @@ def test_a_failed_control_names_its_entry_and_shows_the_screen_and_saves_its_tra
     assert "saved/control-plain.jsonl" in outcome.stderr
     records = map(json.loads, (tmp_path / "saved/control-plain.jsonl").read_text().splitlines())
     _, port, _, folder = (screen := [r["text"] for r in records if r.get("kind") == "screen"][-1]).split()
-    assert (int(port) > 1023, folder) == (True, str(tmp_path.resolve()))
+    assert (int(port) in PORTS, folder) == (True, str(tmp_path.resolve()))
     assert f"Its last screen:\n  {screen}" in outcome.stderr
 
 

@@ -16,6 +16,7 @@ from .case import ClientCase
 from .displays import needs
 from .displays.opening import open_displays, placeholders
 from .mock import Mock
+from .ports import claim_port
 from .programs import Programs
 from .user import User, waits_of
 from .waits import settle, wait
@@ -46,7 +47,10 @@ async def _attempt(target: ClientTarget, scenario: Scenario) -> tuple[Recorder, 
         warm_up=target.facts,
     )
     recorder = Recorder(scenario, protocol, RunSettings(*waits_of(target), target.settings.timeout), observes)
-    with surround(target, protocol=str(protocol), agent="", **placeholders(target)) as place:
+    with (
+        claim_port() as port,
+        surround(target, protocol=str(protocol), agent="", **placeholders(target, port)) as place,
+    ):
         mock = Mock(place, scenario, protocol, recorder)
         await mock.install()
         place.values["agent"] = str(mock.executable)

@@ -1,8 +1,6 @@
 """The displays that one case has, and which of them is read and takes the keys."""
 
 import contextlib
-import secrets
-import socket
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,9 +17,6 @@ if TYPE_CHECKING:  # each needs an optional extra
     from .page import Page
     from .window import Window
 
-DISPLAY_NUMBERS = range(1000, 50_000)
-"""Far from those of a desktop, and so many that cases in parallel do not meet."""
-
 
 @dataclass
 class Displays:
@@ -30,13 +25,15 @@ class Displays:
     watcher: Watcher | None = None
 
 
-def placeholders(target: ClientTarget) -> dict[str, str]:
-    """What `{port}`, `{profile_dir}` and `{display}` stand for in one case."""
+def placeholders(target: ClientTarget, port: int) -> dict[str, str]:
+    """What `{port}`, `{profile_dir}` and `{display}` stand for in one case.
+
+    The X display takes the port's number, which no case in parallel has, and which is far from those of a desktop.
+    """
     name = target.settings.profile
     folder = (target.cwd / built_in().get(name, name)).resolve().parent if name else target.cwd
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        values = {"port": str(free.getsockname()[1]), "profile_dir": str(folder)}
-    return values | ({"display": f":{secrets.choice(DISPLAY_NUMBERS)}"} if target.profile.window else {})
+    values = {"port": str(port), "profile_dir": str(folder)}
+    return values | ({"display": f":{port}"} if target.profile.window else {})
 
 
 async def open_displays(
