@@ -242,7 +242,12 @@ AT_ONCE = update("tool_call", toolCallId="t", title=A, status="completed")
     ("expected", "sent", "shown"),
     [
         ("still-running:announced-finished?", [AT_ONCE], [screen(f"{A} [running]\n{D}")]),
-        ("still-running:reported-finished?", [BEGUN, FINISHED], [screen(f"{A} [running]\n{D}")]),
+        (
+            "still-running:reported-finished?",
+            [BEGUN, FINISHED],
+            [screen(f"{A} [running]\nWorking"), screen(f"{A} [running]\n{D}")],
+        ),
+        ("still-running:announced-finished?", [AT_ONCE], [output(f"{A} [running]\n{D}")]),
         (
             "still-running:announced-finished?",
             [AT_ONCE],
@@ -250,6 +255,10 @@ AT_ONCE = update("tool_call", toolCallId="t", title=A, status="completed")
         ),
         ("passed", [BEGUN, FINISHED], [screen(f"{A} [running]"), screen(f"{A}\n{D}")]),
         ("passed", [BEGUN, FINISHED], [output(f"{A} [running]\n{A} done\n{D}")]),
+        # A log cannot take a line back, and may tell of the call's end without its title. So may one on a terminal.
+        ("passed", [BEGUN, FINISHED], [output(f"{A} [running]\n"), output(f"  done\n{D}")]),
+        ("passed", [BEGUN, FINISHED], [screen(f"{A} [run"), screen(f"{A} [running]\n  done\n{D}")]),
+        ("passed", [BEGUN, FINISHED], [screen(f"Hello\n{A} [running]"), screen(f"{A} [running]\n  done\n{D}")]),
         ("passed", [BEGUN], [screen(f"{A} [running]\n{D}")]),  # the agent left it open
         ("passed", [BEGUN, FINISHED], [screen(f"{A} [running]")]),  # the display has not got so far
     ],

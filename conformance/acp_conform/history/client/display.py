@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import itertools
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable
@@ -29,6 +30,11 @@ def squeezed(text: str) -> str:
     return "".join(text.split())
 
 
+def _continues(frame: str, later: str) -> bool:
+    lines = frame.split("\n")
+    return any(later.startswith("\n".join(lines[scrolled:])) for scrolled in range(len(lines)))
+
+
 @dataclass(eq=False)
 class Surface:
     """A screen, whose frames replace each other, or a command's output, whose pieces add up."""
@@ -36,6 +42,11 @@ class Surface:
     redrawn: bool
     places: list[At] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
+
+    @functools.cached_property
+    def only_grows(self) -> bool:
+        """Whether it is a log, which never takes back what it has shown. On a terminal, its top may scroll away."""
+        return not self.redrawn or all(itertools.starmap(_continues, itertools.pairwise(self.pieces)))
 
     def text_at(self, at: At) -> str:
         return self._text(bisect_right(self.places, at))

@@ -342,9 +342,9 @@ class ClientView:
                 return status.at
         return self.running_line([marker for tool in tools for marker in tool.markers], at)
 
-    def running_line(self, markers: Collection[str], at: At) -> At | None:
+    def running_line(self, markers: Collection[str], at: At, logs: bool = True) -> At | None:
         if pattern := self.patterns.get("tool_running"):
-            for surface in self.surfaces:
+            for surface in (one for one in self.surfaces if logs or not one.only_grows):
                 lines = surface.text_at(at).split("\n")
                 for marker in markers:
                     if any(map(pattern.search, [line for line in lines if marker in line][-1:])):

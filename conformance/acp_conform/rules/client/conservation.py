@@ -237,8 +237,9 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
         if state not in FINAL_STATUSES or not _got_past(view, said, done):
             continue
         stored = status.at if status and stored_status(status, tool.markers) in RUNNING_STATUSES else None
-        if running := stored or view.running_line(tool.markers, look.at):
-            how = "announced" if done == tool.at else "reported"
+        never_ran = done == tool.at  # otherwise a log rightly says that it ran, and may end it without its title
+        if running := stored or view.running_line(tool.markers, look.at, logs=never_ran):
+            how = "announced" if never_ran else "reported"
             message = f"A tool call that the agent had {how} as {state} was still shown as running after the turn."
             yield accuse(look, message, done, running, cause=f"still-running:{how}-finished", minor=True)
 
