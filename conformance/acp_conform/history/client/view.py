@@ -342,6 +342,12 @@ class ClientView:
                 return status.at
         return self.running_line([marker for tool in tools for marker in tool.markers], at)
 
+    def shown_running(self, status: Status | None, markers: Collection[str], at: At, logs: bool = True) -> At | None:
+        """Where a status, or else a line of the display, has the tool call with these markers as running."""
+        if status and stored_status(status, markers) in RUNNING_STATUSES:
+            return status.at
+        return self.running_line(markers, at, logs)
+
     def running_line(self, markers: Collection[str], at: At, logs: bool = True) -> At | None:
         if pattern := self.patterns.get("tool_running"):
             for surface in (one for one in self.surfaces if logs or not one.only_grows):

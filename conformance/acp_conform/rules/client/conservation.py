@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...history import At, Turn
 from ...history.client.display import squeezed
 from ...history.client.passages import Damage, Passage, passages
-from ...history.client.view import RUNNING_STATUSES, STOPS, ClientView, stored_status, strings
+from ...history.client.view import STOPS, ClientView, strings
 from ...history.model import FINAL_STATUSES
 from ...protocol import dig, tables
 from ...trace import MARKER
@@ -236,9 +236,8 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
         done, state = tool.status_at(look.at)
         if state not in FINAL_STATUSES or not _got_past(view, said, done):
             continue
-        stored = status.at if status and stored_status(status, tool.markers) in RUNNING_STATUSES else None
         never_ran = done == tool.at  # otherwise a log rightly says that it ran, and may end it without its title
-        if running := stored or view.running_line(tool.markers, look.at, logs=never_ran):
+        if running := view.shown_running(status, tool.markers, look.at, logs=never_ran):
             how = "announced" if never_ran else "reported"
             message = f"A tool call that the agent had {how} as {state} was still shown as running after the turn."
             yield accuse(look, message, done, running, cause=f"still-running:{how}-finished", minor=True)
@@ -256,7 +255,8 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
 )
 def updates_shown(view: ClientView) -> Iterator[Finding]:
     """The client shows each kind of update that its profile lists in `displays`, such as thoughts, plans or diffs.
-    It is a warning if a thought's paragraphs are shown on one line, or a finished tool call as running."""
+    It is a warning if a thought's paragraphs are shown on one line, or a finished tool call as running. A log may
+    keep the line from when a call did run."""
     displays = view.history.observes.displays
     if not displays:
         yield inapplicable("The profile has no `displays`, which lists what the client shows beside the reply.")

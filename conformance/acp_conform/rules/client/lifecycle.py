@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...history import At, Turn
-from ...history.client.view import RUNNING_STATUSES, ClientView, stored_status
+from ...history.client.view import ClientView, stored_status
 from ...history.updates import kept_updates
 from ...protocol import dig, tables
 from ...trace.records import MockEvent
@@ -104,7 +104,7 @@ def background_live(view: ClientView) -> Iterator[Finding]:
                     basis="should" if turn.cancel else "must",
                     source=f"{_PAGE}#{'cancellation' if turn.cancel else 'background-work'}",
                 )
-            elif stored_status(status, [marker]) in RUNNING_STATUSES or view.running_line([marker], look.at):
+            elif view.shown_running(status, [marker], look.at):
                 yield passed("", turn.end.at, look.at)
         yield inapplicable("Neither a status with `tools` nor shows.tool_running tells how the calls are shown.")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import At, Connection, History, KeptUpdate, Session
-from ...history.client.view import RUNNING_STATUSES, ClientView, stored_status
+from ...history.client.view import ClientView, stored_status
 from ...history.model import FINAL_STATUSES
 from ...history.turns import permission_outcome
 from ...history.updates import kept_updates, sessions_of
@@ -127,7 +127,7 @@ def child_tools(view: ClientView) -> Iterator[Finding]:
         status = view.status(turn.end.at, look.at)
         for tool in (tool for tool in child.tools.values() if tool.at < stopped):
             stored, (done, state) = stored_status(status, tool.markers), tool.status_at(look.at)
-            running = stored in RUNNING_STATUSES or view.running_line(tool.markers, look.at)
+            running = view.shown_running(status, tool.markers, look.at)
             if state not in FINAL_STATUSES and running:
                 yield accuse(
                     look,
