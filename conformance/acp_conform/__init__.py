@@ -1,3 +1,3 @@
 """A conformance harness for the Agent Client Protocol."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

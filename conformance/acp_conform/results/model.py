@@ -12,7 +12,7 @@ from ..trace import Side
 from ..trace.records import Lane, Skip
 from .working_turn import turn_worked
 
-CATALOGUE = 2
+CATALOGUE = 3
 """The version of the catalogue. It is never less than the `since` of a rule or a built-in scenario."""
 
 Standing = Literal["known", "flaky", "stale", "later"]
