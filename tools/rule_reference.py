@@ -104,6 +104,7 @@ def _section(rule: Rule, example: Example | None) -> Iterator[str]:
     yield f"## {rule.id}"
     yield rule.holds
     yield f"**Basis:** {_grounds(rule, 1)}; {_grounds(rule, 2)}. **Severity:** {rule.severity}."
+    yield f"**Code:** [{rule.file}](../../conformance/{rule.file})"
     yield f"**Fix:** {rule.fix}"
     if example:
         where = " Run this in a clone:" if any(word.endswith(".yaml") for word in example.arguments) else ""

@@ -7,6 +7,7 @@ import pytest
 from acp_conform.history.client.view import judged_side
 from acp_conform.results.timeline import describe
 from acp_conform.rules import RULES
+from acp_conform.rules.catalogue import found_since
 from tracing import CANCEL, ask, ends, finding, history_of, prompt, request, says, update, verdict, wire
 
 SETTLED, END = {"kind": "settled"}, {"kind": "end"}
@@ -55,7 +56,8 @@ UNKNOWN = ask("_acp-conform/x", -32603, "agent")
 def test_the_basis_is_that_of_the_sentence_in_that_version(rule, version, lines, basis, must_since):
     found = finding(f"client.{rule}", [*hello(version), *lines], "client")
     grounds = RULES[f"client.{rule}"].grounds(version, found)
-    assert (found.outcome, grounds.basis, found.must_since) == ("violated", basis, must_since)
+    dated = found_since(f"client.{rule}", found, history_of([run(rule), *hello(version), *lines]), as_must=True)
+    assert (found.outcome, grounds.basis, dated) == ("violated", basis, must_since)
     assert f"/v{version}/" in grounds.url
 
 
@@ -119,7 +121,7 @@ def test_an_error_in_a_log_was_not_shown(expected, since, tool, log, waited):
     printed = {"kind": "output", "text": "Error: closed", "action": "start", "command": 1, "log": log}
     lines = [run("reports-crash", tool=tool, shows={"error": "Error"}), prompt(), screen("Hello"), LOST, printed]
     found = finding("client.reports-crash", [*lines, waited, SETTLED, END], "client")
-    assert (found.outcome, found.since) == (expected, since)
+    assert (found.outcome, found_since("client.reports-crash", found, history_of(lines))) == (expected, since)
 
 
 @pytest.mark.parametrize(

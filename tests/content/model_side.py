@@ -1,6 +1,7 @@
 """The provider's lines of a trace, for the tests of the content rules."""
 
 from acp_conform.rules import RULES
+from acp_conform.rules.judge import findings_of
 from tracing import ends, history_of, prompt, provider
 
 TURN, NEXT_TURN, REPLY = "mk00000001", "mk00000002", "mk0000000a"
@@ -47,6 +48,6 @@ def plain_turn(*updates):
 
 def said(rule, records):
     """The causes of a rule's violations, with `?` after one that only warns; or else its first outcome."""
-    findings = list(RULES[rule].check(history_of(records), "agent"))
+    findings = findings_of(RULES[rule], history_of(records), "agent")
     causes = {finding.cause + "?" * finding.minor for finding in findings if finding.outcome == "violated"}
     return " ".join(sorted(causes)) or next((finding.outcome for finding in findings), None)

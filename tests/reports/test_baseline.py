@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +6,6 @@ from acp_conform.errors import ConformError
 from acp_conform.results import baseline
 from acp_conform.results.model import CATALOGUE, merge_repeats
 from acp_conform.results.scenario_patterns import shortest
-from acp_conform.rules import RULES
 from tests.reports.samples import HOSTILE, check, one, result, run
 
 HEAD = f"format = 2\ncatalogue = {CATALOGUE}\n"
@@ -153,9 +150,8 @@ def test_checks_added_after_the_baseline_only_warn_until_it_is_updated(load):
     assert code(updated(known=known, catalogue=later), judged) == 1
 
 
-def test_a_rule_added_later_only_warns_in_an_old_scenario(load, monkeypatch):
-    monkeypatch.setitem(RULES, "stop.cancelled", replace(RULES["stop.cancelled"], since=CATALOGUE + 1))
-    judged = run(result("agent/a", check(), check("usage.omitted")))
+def test_a_rule_added_later_only_warns_in_an_old_scenario(load):
+    judged = run(result("agent/a", check(since=CATALOGUE + 1), check("usage.omitted")))
     code(load(HEAD), judged)
     assert [each.verdict for each in judged.results[0].checks] == ["warn", "fail"]
 

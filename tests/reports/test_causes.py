@@ -54,7 +54,7 @@ def test_every_report_shows_each_cause_with_its_own_grounds():
         ("usage.accurate", {"basis": "must"}, {}, ("fail", 2)),
         ("usage.accurate", {"basis": "must"}, {"usage.accurate": "warning"}, ("warn", 1)),
         ("stop.cancelled", {"basis": "must"}, {}, ("fail", 1)),
-        ("stop.cancelled", {"basis": "must", "must_since": 2}, {}, ("fail", 2)),
+        ("cancel.timely", {"basis": "must", "cause": "still-open"}, {}, ("fail", 2)),
         ("stop.cancelled", {"basis": "should"}, {"stop.cancelled": "error"}, ("warn", 1)),
     ],
 )

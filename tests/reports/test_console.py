@@ -7,9 +7,8 @@ import pytest
 from acp_conform import profiles
 from acp_conform.cli import outputs
 from acp_conform.config import Settings
-from acp_conform.report import console, harm, html, summary
+from acp_conform.report import console, html, summary
 from acp_conform.results.model import Event
-from acp_conform.rules import RULES
 from support import invoke
 from tests.reports.samples import check, one, result, run, save
 
@@ -43,11 +42,6 @@ def test_the_worst_for_the_user_comes_first():
     rules = ["tool.named", "wire.schema", "stop.cancelled", "turn.completes", "permission.respected"]
     found = summary.headlines(run(result("agent/a", *map(check, rules))))
     assert [cause.check.rule for cause in found] == rules[::-1]
-
-
-def test_every_ranked_rule_exists():
-    listed = {*harm.UNSAFE, *harm.BROKEN, *harm.MISLEADING, *harm.COSMETIC}
-    assert {name for name in listed if not name.endswith("*")} <= RULES.keys()
 
 
 @pytest.mark.parametrize(

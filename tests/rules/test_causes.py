@@ -5,6 +5,7 @@ import pytest
 from acp_conform.history.fold import MAX_FLAWS
 from acp_conform.rules import RULES, judge
 from acp_conform.rules.base import CAUSE
+from acp_conform.rules.judge import findings_of
 from tracing import (
     ASKED,
     CANCEL,
@@ -176,7 +177,7 @@ def test_a_script_that_was_not_played_to_its_end_supports_no_pass(rounds, expect
 @pytest.mark.parametrize("version", [1, 2])
 def test_every_rule_says_what_it_needs_or_why_it_does_not_apply(version):
     history = history_of(opened(version)[:2])
-    silent = [id for id, rule in RULES.items() if not rule.needs and not list(rule.check(history, rule.sides[0]))]
+    silent = [id for id, rule in RULES.items() if not rule.needs and not findings_of(rule, history, rule.sides[0])]
     assert silent == []
 
 

@@ -115,4 +115,4 @@ def test_an_agent_whose_warm_up_turn_failed_gets_its_verdict_once(facts):
     ids = ["agent/turn/plain", "agent/init/handshake", "agent/cancel/mid-stream"]
     *played, stopped = (unmet_need(each, target) for each in [*parse("prompt"), *scenario.select(ids, "agent", 1)])
     assert played == [None] * 3
-    assert (stopped.verdict, stopped.since) == ("inconclusive", 2)
+    assert (stopped.verdict, stopped.cause) == ("inconclusive", "no-working-turn")

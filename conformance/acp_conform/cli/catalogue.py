@@ -92,6 +92,7 @@ def explain(id: str) -> None:
         "Fix": rule.fix,
         "Scenarios": ", ".join(exercised) or "every one in which its situation arises",
         "Manual": manual_section(rule),
+        "Code": rule.file,
     }
     console.say(label=rule.id, style="bold")
     wrapper = textwrap.TextWrapper(min(shutil.get_terminal_size().columns, 120), subsequent_indent=" " * 14)

@@ -29,11 +29,11 @@ LOOK_EVERY = 0.5
 class CaseStopped(Exception):
     """The case cannot go on. `verdict` is what its promised rules get; None if the rules will explain it."""
 
-    def __init__(self, verdict: SkipVerdict | None = None, reason: str = "", since: int | None = None) -> None:
+    def __init__(self, verdict: SkipVerdict | None = None, reason: str = "", cause: str | None = None) -> None:
         super().__init__(reason)
         self.verdict = verdict
         self.reason = reason
-        self.since = since
+        self.cause = cause
 
 
 class Recorder:
@@ -159,4 +159,4 @@ class Recorder:
 
     def stopped(self, stop: CaseStopped) -> None:
         if stop.verdict:
-            self.add(Skip(stop.verdict, stop.reason, stop.since))
+            self.add(Skip(stop.verdict, stop.reason, stop.cause))

@@ -57,7 +57,7 @@ class Fold:
             if sender not in connection.spoke:
                 connection.spoke[sender] = at
             if type(message) is list and message and connection.version >= 2:
-                self._flaw(at, sender, "framing", "it is a batch, which v2 forbids", "batch", since=2)
+                self._flaw(at, sender, "framing", "it is a batch, which v2 forbids", "batch")
                 for entry in message:
                     self._message(at, connection, sender, entry)
             else:
@@ -90,13 +90,11 @@ class Fold:
         else:
             self._script.take(record)
 
-    def _flaw(
-        self, at: At, sender: Side, kind: Any, message: str, cause: str, unstable: bool = False, since: int = 1
-    ) -> None:
+    def _flaw(self, at: At, sender: Side, kind: Any, message: str, cause: str, unstable: bool = False) -> None:
         counts = self._flaw_counts.setdefault((sender, kind), Counter())
         if counts[cause] < MAX_FLAWS and (cause in counts or len(counts) < MAX_CAUSES):
             counts[cause] += 1
-            self.history.flaws.append(Flaw(at, sender, kind, message, cause, unstable, since))
+            self.history.flaws.append(Flaw(at, sender, kind, message, cause, unstable))
 
     def _message(self, at: At, connection: Connection, sender: Side, message: Any) -> None:
         if problem := jsonrpc.envelope_problem(message):

@@ -64,8 +64,6 @@ class KeptUpdate:
     """That of the message, tool call, terminal or session that it names."""
     where: str = ""
     """What held a relative path."""
-    since: int = 1
-    """The catalogue from which that place is searched."""
 
     @property
     def state(self) -> Any:
@@ -85,9 +83,8 @@ class Flaw:
     kind: Literal["framing", "schema", "unknown-method", "response", "credential"]
     message: str
     cause: str
-    """What tells it from other flaws of its kind: see `Finding.cause`. Likewise `unstable` and `since`."""
+    """What tells it from other flaws of its kind: see `Finding.cause`. Likewise `unstable`."""
     unstable: bool = False
-    since: int = 1
 
 
 @dataclass(frozen=True, slots=True)

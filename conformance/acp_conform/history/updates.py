@@ -42,17 +42,15 @@ _OUTPUT_KEPT = 2048
 
 
 def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring: bool) -> None:
-    def add(name: str, body: dict[str, Any] | None = None, id: Any = None, where: str = "", since: int = 1) -> None:
-        _store(session, KeptUpdate(at, name, body or {}, restoring, id, where, since))
+    def add(name: str, body: dict[str, Any] | None = None, id: Any = None, where: str = "") -> None:
+        _store(session, KeptUpdate(at, name, body or {}, restoring, id, where))
 
     if kind in _TOOL:
         if "locations" in update or ("content" in update and not _is_plain(update)):
             for name, id in links(update):
                 add(name, id=id)
-            if relative_paths(update):
+            if relative_paths(update) or any_relative(*(change.get("oldPath") for change in _changes(update))):
                 add("relative_path", where="a tool call")
-            elif any_relative(*(change.get("oldPath") for change in _changes(update))):
-                add("relative_path", where="a tool call", since=2)
         if update.get("name"):
             add("named", id=update.get("toolCallId"))
     elif kind in _WHOLE:
@@ -66,7 +64,7 @@ def keep(session: Session, at: At, kind: str, update: dict[str, Any], restoring:
             add("terminal_output", {"data": data[:_OUTPUT_KEPT], "replaces": True}, update.get("terminalId"))
         add(kind, {"exitStatus": update.get("exitStatus")}, update.get("terminalId"))
         if any_relative(update.get("cwd")):
-            add("relative_path", where=f"a {kind}", since=2)
+            add("relative_path", where=f"a {kind}")
     else:
         if kind in _FACTS or kind not in session.latest:
             add(kind, {key: update.get(key) for key in _FACTS.get(kind, ())})

@@ -3,12 +3,11 @@
 import shlex
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from ..results.crash import abridged, shortened
 from ..results.model import CaseRun, Check, Event, Run, ScenarioResult, Verdict
-from ..rules import RULES, Rule
-from . import harm
+from ..rules import RULES, Harm, Rule
 from .text import count, one_line, some
 
 VERDICTS: dict[Verdict, str] = {
@@ -81,7 +80,7 @@ class Cause:
 
     @property
     def cosmetic(self) -> bool:
-        return self.check.verdict == "warn" and self.check.rule in harm.COSMETIC
+        return self.check.verdict == "warn" and self.check.harm == "cosmetic"
 
     @property
     def rules(self) -> list[str]:
@@ -138,7 +137,7 @@ def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
         key=lambda cause: (
             cause.check.excused,
             order.index(cause.check.verdict),
-            min(harm.rank(cause.check.rule), harm.CRASH) if cause.check.crashed else harm.rank(cause.check.rule),
+            get_args(Harm).index(cause.check.harm),
             cause.check.evidence[-1:] if cause.check.crashed else [],
             list(BASES).index(cause.check.basis),
             cause.check.rule,

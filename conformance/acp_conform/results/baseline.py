@@ -96,8 +96,7 @@ def apply(baseline: Baseline, run: Run, catalogue: Catalogue) -> list[Leftover]:
 
 
 def _unlisted_standing(baseline: Baseline, result: ScenarioResult, check: Check) -> Standing | None:
-    since = max(result.since, check.since, RULES[check.rule].since if check.rule in RULES else 1)
-    if check.is_finding and since > baseline.catalogue:
+    if check.is_finding and max(result.since, check.since) > baseline.catalogue:
         return "later"
     return "flaky" if result.racy and check.outcome == "inconclusive" and baseline.format > 1 else None
 

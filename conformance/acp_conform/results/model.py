@@ -7,13 +7,12 @@ from typing import Literal, NamedTuple
 from .. import __version__
 from ..history import History
 from ..history.client.view import judged_side
-from ..rules import Basis, Judgement, Outcome, Severity, judge
+from ..rules import RULES, Basis, Harm, Judgement, Outcome, Severity, judge
+from ..rules.catalogue import CATALOGUE as CATALOGUE
+from ..rules.catalogue import found_since
 from ..trace import Side
 from ..trace.records import Lane, Skip
 from .working_turn import turn_worked
-
-CATALOGUE = 3
-"""The version of the catalogue. It is never less than the `since` of a rule or a built-in scenario."""
 
 Standing = Literal["known", "flaky", "stale", "later"]
 """What a baseline says of a check. `later` is one that the catalogue gained after the baseline was written."""
@@ -85,6 +84,12 @@ class Check:
     @property
     def stale(self) -> bool:
         return self.baseline == "stale" or bool(self.fixed_causes)
+
+    @property
+    def harm(self) -> Harm:
+        """A crash breaks the session, whichever rule found it."""
+        own = RULES[self.rule].harm if self.rule in RULES else "other"
+        return "broken" if self.crashed and own != "unsafe" else own
 
     @property
     def label(self) -> str:
@@ -243,19 +248,20 @@ def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check |
     """None if the rule is switched off."""
     rule, finding = judgement.rule, judgement.finding
     basis, source, unstable = rule.grounds(history.protocol, finding)
-    severity, since = policy.severities.get(rule.id, rule.severity), max(rule.since, finding.since)
-    if severity != "off" and (policy.strict or finding.minor):
-        severity = "error" if policy.strict else "warning"
-    if policy.spec_only and basis == "must":
-        if severity != "error" and rule.id not in policy.severities and finding.outcome == "violated":
-            severity, since = "error", max(since, _SPEC_ONLY_RAISES_SINCE)
-        since = max(since, finding.must_since)
-    elif policy.spec_only and severity != "off":
-        severity = "warning"
+    severity, since = policy.severities.get(rule.id, rule.severity), found_since(rule.id, finding, history)
     if severity == "off":
         return None
+    if policy.strict or finding.minor:
+        severity = "error" if policy.strict else "warning"
+    if policy.spec_only and basis == "must":
+        since = found_since(rule.id, finding, history, as_must=True)
+        if severity != "error" and rule.id not in policy.severities and finding.outcome == "violated":
+            severity, since = "error", max(since, _SPEC_ONLY_RAISES_SINCE)
+    elif policy.spec_only:
+        severity = "warning"
     check = Check(rule.id, judgement.side, basis, severity, finding.outcome, finding.message, list(finding.evidence))
-    check.cause, check.source, check.unstable, check.since = finding.cause, source, unstable, since
+    check.cause = finding.cause if finding.outcome == "violated" else ""
+    check.source, check.unstable, check.since = source, unstable, since
     check.promised = rule.id in (history.header.exercises or ())
     check.repeats = [check.verdict]
     return check

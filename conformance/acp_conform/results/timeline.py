@@ -11,6 +11,7 @@ from ..history.client.screenshots import screenshot_for
 from ..history.client.view import ClientView
 from ..jsonrpc import too_deep
 from ..protocol import dig, tables
+from ..rules import RULES
 from ..trace import Line
 from ..trace.logs import UNJUDGED
 from ..trace.records import Lane, Output, Screen, Status, Stderr, parse
@@ -31,8 +32,6 @@ MAX_OFFENDING = 600
 MAX_RECORD = 2000
 MAX_REQUEST = 3000
 MAX_PART = 800
-_OUTLIVE_A_CRASH = ("turn.", "error.", "stop.", "cancel.", "wire.response", "wire.survives", "tool.finalized")
-"""The rules that a crash also breaks later on. Any other finding after one is taken for a bug of its own."""
 
 Reader = Callable[[set[int]], Iterable[tuple[int, Line]]]
 """Gives the records on these lines, in order."""
@@ -109,7 +108,7 @@ def _mark_crash(checks: list[Check], history: History) -> None:
         return
     for check in violations:
         line = check.evidence[-1]
-        check.crashed = line >= crash and (check.rule.startswith(_OUTLIVE_A_CRASH) or line == crash)
+        check.crashed = line >= crash and (RULES[check.rule].follows_crash or line == crash)
     if any(check.crashed for check in violations):
         for check in checks:
             check.crashed |= check.outcome == "inconclusive" and check.side == "agent"

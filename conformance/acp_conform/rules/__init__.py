@@ -5,10 +5,22 @@ import pkgutil
 
 from ..errors import ConformError
 from ..files import suggestion
-from .base import RULES, Basis, Finding, Outcome, Rule, Severity
+from .base import RULES, Basis, Finding, Harm, Outcome, Rule, Severity
 from .judge import Judgement, judge, shortfall
 
-__all__ = ["RULES", "Basis", "Finding", "Judgement", "Outcome", "Rule", "Severity", "find", "judge", "shortfall"]
+__all__ = [
+    "RULES",
+    "Basis",
+    "Finding",
+    "Harm",
+    "Judgement",
+    "Outcome",
+    "Rule",
+    "Severity",
+    "find",
+    "judge",
+    "shortfall",
+]
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
     importlib.import_module(_module.name)

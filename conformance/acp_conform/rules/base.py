@@ -1,9 +1,13 @@
-"""What a rule is. A rule is a pure function that yields one finding for each time its situation arose."""
+"""What a rule is. A rule is a pure function that yields one finding for each time its situation arose.
+
+Of all that it yields, each violated cause is reported. With none, the first of these decides: an inconclusive, a
+pass, a not-applicable, and the rule's `otherwise`. A scenario that did not promise the rule reports only a pass.
+"""
 
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypedDict, TypeVar, Unpack
+from typing import Literal, NamedTuple, NotRequired, TypedDict, TypeVar, Unpack
 
 from ..history import At, History
 from ..protocol import cause_word as cause_word
@@ -11,6 +15,12 @@ from ..trace import Side
 
 Basis = Literal["must", "should", "practice"]
 Severity = Literal["error", "warning", "off"]
+Harm = Literal["unsafe", "broken", "misleading", "other", "cosmetic"]
+"""What the subject's user would suffer, worst first. It decides how findings are shown, never a verdict.
+
+`unsafe`: something is done or disclosed that the user did not allow, or work is damaged. `broken`: the session hangs
+or is lost. `misleading`: the user or the model is told something untrue, or is not told. `cosmetic`: all works.
+"""
 Outcome = Literal["passed", "violated", "inconclusive", "not_applicable"]
 
 SPEC = "https://agentclientprotocol.com/protocol"
@@ -34,6 +44,7 @@ class Finding:
     """Which of the rule's violations this is, such as `end_turn`: one bug has one cause, in every scenario and run.
 
     Users' baselines list it, so it never changes once it is released. It is one word that matches `CAUSE`.
+    An inconclusive may name one too, by which catalogue.toml dates it.
     """
     minor: bool = False
     """A violation that is never more than a warning."""
@@ -42,10 +53,6 @@ class Finding:
     source: Sources | None = None
     unstable: bool = False
     """Whether it rests only on the unstable schema or a draft."""
-    since: int = 1
-    """The catalogue from which this is found, or is as severe as it is. An older baseline only warns about it."""
-    must_since: int = 1
-    """The catalogue from which it counts as a broken MUST, and so fails under `--spec-only`."""
 
 
 class Standing(TypedDict, total=False):
@@ -55,8 +62,6 @@ class Standing(TypedDict, total=False):
     basis: Bases
     source: Sources
     unstable: bool
-    since: int
-    must_since: int
 
 
 class About(Standing):
@@ -87,9 +92,9 @@ def violated(message: str, *evidence: At | None, cause: str, **standing: Unpack[
     return Finding("violated", message, _lines(evidence), cause, **standing)
 
 
-def unproven(message: str, *evidence: At | None, since: int = 1) -> Finding:
+def unproven(message: str, *evidence: At | None, cause: str = "") -> Finding:
     """The trace cannot decide. Say why, and what to change."""
-    return Finding("inconclusive", message, _lines(evidence), since=since)
+    return Finding("inconclusive", message, _lines(evidence), cause)
 
 
 def inapplicable(message: str) -> Finding:
@@ -97,9 +102,9 @@ def inapplicable(message: str) -> Finding:
     return Finding("not_applicable", message)
 
 
-def needs_model(history: History, message: str, *evidence: At | None, since: int = 1) -> Finding:
+def needs_model(history: History, message: str, *evidence: At | None) -> Finding:
     """The trace cannot decide, as the scripted model could. With `--no-model` the user expects that."""
-    return inapplicable(message) if history.observes.model == "none" else unproven(message, *evidence, since=since)
+    return inapplicable(message) if history.observes.model == "none" else unproven(message, *evidence)
 
 
 @dataclass(frozen=True)
@@ -112,9 +117,9 @@ class Rule:
     fix: str
     source: Sources
     check: Callable[[History, Side], Iterable[Finding]]
+    file: str
+    """Where its code is, inside the package."""
     unstable: bool = False
-    since: int = 1
-    """The catalogue version that added it."""
     needs: str = ""
     """What must happen for it to be judged, and what to change if a scenario promised that in vain.
 
@@ -122,6 +127,15 @@ class Rule:
     """
     partly_must: tuple[int, ...] = ()
     """The protocol versions in which one of its findings is a broken MUST, though its own basis is less."""
+    otherwise: str = ""
+    """Why it is not applicable if it yields nothing."""
+    harm: Harm = "other"
+    blocks: bool = False
+    """Whether its failure means that a turn or request never took place, which leaves others nothing to judge."""
+    follows_crash: bool = False
+    """Whether a crash also breaks it later on. Any other finding after one is taken for a bug of its own."""
+    explains_control: bool = False
+    """Whether it says why a client's warm-up failed, so that its scenarios are played even then."""
 
     def can_break_must(self, protocol: int) -> bool:
         return self.grounds(protocol).basis == "must" or protocol in self.partly_must
@@ -141,17 +155,23 @@ RULES: dict[str, Rule] = {}
 _SIDES: dict[str, tuple[Side, ...]] = {"agent": ("agent",), "client": ("client",), "both": ("agent", "client")}
 
 
+class Declared(TypedDict):
+    """The fields of `Rule` that stand above its function."""
+
+    fix: str
+    source: Sources
+    needs: NotRequired[str]
+    otherwise: NotRequired[str]
+    partly_must: NotRequired[tuple[int, ...]]
+    unstable: NotRequired[bool]
+    harm: NotRequired[Harm]
+    blocks: NotRequired[bool]
+    follows_crash: NotRequired[bool]
+    explains_control: NotRequired[bool]
+
+
 def rule(
-    id: str,
-    basis: Bases,
-    severity: Severity,
-    *,
-    fix: str,
-    source: Sources,
-    needs: str = "",
-    partly_must: tuple[int, ...] = (),
-    unstable: bool = False,
-    since: int = 1,
+    id: str, basis: Bases, severity: Severity, **declared: Unpack[Declared]
 ) -> Callable[[Callable[..., Iterable[Finding]]], Rule]:
     """Register a rule. Its docstring says when it holds; `source` is a page of the specification, in which
     `v*/` stands for the version that is judged.
@@ -165,9 +185,8 @@ def rule(
         side = function.__module__.split(".")[2]
         holds = " ".join((function.__doc__ or "").split())
         check = function if side == "both" else lambda history, _: function(history)
-        RULES[id] = Rule(
-            id, _SIDES[side], basis, severity, holds, fix, source, check, unstable, since, needs, partly_must
-        )
+        file = function.__module__.replace(".", "/") + ".py"
+        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, check=check, file=file, **declared)
         return RULES[id]
 
     return register

@@ -14,7 +14,7 @@ def accuse(
 ) -> Finding:
     """A violation, unless the machine was too busy during the wait. Give the offending place last."""
     if wait.starved:
-        return unproven(STARVED, wait.at, since=standing.get("since", 1))
+        return unproven(STARVED, wait.at)
     return violated(message, *evidence, cause=cause, **standing)
 
 

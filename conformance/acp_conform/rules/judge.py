@@ -3,15 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..history import At, History
+from ..history import History
 from ..history.client.view import judged_side
 from ..history.proofs import unplayed
 from ..trace import Side
 from ..trace.records import Limit, MockNote, Skip, TraceEnd
 from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
-
-_BLOCKING = ("wire.response", "cancel.timely", "turn.completes", "error.recoverable")
-"""The rules whose failure means that a turn or request never took place, which leaves others nothing to judge."""
 
 
 class Judgement(NamedTuple):
@@ -30,11 +27,10 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
     promised = history.header.exercises
     stopped_short = shortfall(history)
     cut_short = _unplayed_script(history)
-    retries_ended = _retries_ended(history)
     judgements = []
     for side in sides:
         rules = [RULES[id] for id in sorted(RULES) if side in RULES[id].sides]
-        found = {rule.id: [_dated(finding, retries_ended) for finding in rule.check(history, side)] for rule in rules}
+        found = {rule.id: findings_of(rule, history, side) for rule in rules}
         for rule in rules:
             findings = found[rule.id]
             if causes := _by_cause(findings):
@@ -55,6 +51,10 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
     return judgements
 
 
+def findings_of(rule: Rule, history: History, side: Side) -> list[Finding]:
+    return [*rule.check(history, side), *([inapplicable(rule.otherwise)] if rule.otherwise else [])]
+
+
 def _left_out(history: History, rule: Rule, findings: list[Finding]) -> Finding | None:
     """For a rule that judged nothing in a recording, if the mock's script was written to exercise it."""
     notes = {note.event: note for note in history.records(MockNote) if note.id == rule.id}
@@ -62,22 +62,9 @@ def _left_out(history: History, rule: Rule, findings: list[Finding]) -> Finding 
         return None
     hint = f" {planned.about}" if planned.about else ""
     if "exercises" not in notes:
-        return unproven(f"The mock's script was not played as far as this.{hint}", since=2)
+        return unproven(f"The mock's script was not played as far as this.{hint}", cause="mock-unplayed")
     reason = _first(findings, "not_applicable")
     return inapplicable((reason.message if reason else "The wire alone does not decide this.") + hint)
-
-
-def _retries_ended(history: History) -> At | None:
-    """Where the provider first ended the agent's retries with an error that is not retried."""
-    replies = (exchange.done for turn in history.marked_turns for exchange in turn.exchanges)
-    return next((done.at for done in replies if done and done.ends_retries), None)
-
-
-def _dated(finding: Finding, retries_ended: At | None) -> Finding:
-    """Catalogue 1 let an agent retry until the scenario timed out, so it found nothing that happens after that."""
-    if retries_ended and finding.evidence and finding.evidence[-1] >= retries_ended.line:
-        return replace(finding, since=max(finding.since, 2))
-    return finding
 
 
 def _unexercised(history: History, rule: Rule, found: dict[str, list[Finding]]) -> Finding:
@@ -85,8 +72,8 @@ def _unexercised(history: History, rule: Rule, found: dict[str, list[Finding]]) 
     lost = next((connection.lost for connection in history.connections.values() if connection.lost), None)
     if lost and history.header.side == "agent":
         return needs_model(history, "The agent went away before this could be judged. See its stderr for why.", lost)
-    for id in _BLOCKING:
-        if failure := _first(found.get(id, []), "violated"):
+    for id in sorted(found, reverse=True):  # an unanswered request, wire.response, explains the others
+        if RULES[id].blocks and (failure := _first(found[id], "violated")):
             message = f"Nothing was judged, as the scenario could not go as planned. Mend {id} first: {failure.message}"
             return replace(needs_model(history, message), evidence=failure.evidence)
     needs = rule.needs or "a scenario whose steps bring about what the rule is for; see `acp-conform explain`"
@@ -101,14 +88,14 @@ def _unplayed_script(history: History) -> Finding | None:
                 "A turn ended before the model's script had been played to its end. After a tool call, the agent must "
                 "send its result to the provider in the same conversation."
             )
-            return unproven(message, turn.prompt.at, turn.end.at, since=2)
+            return unproven(message, turn.prompt.at, turn.end.at, cause="script-unplayed")
     return None
 
 
 def _by_cause(findings: list[Finding]) -> list[Finding]:
     """The first violation of each cause, with those that are only minor last."""
     causes: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda finding: (finding.minor, finding.since)):
+    for finding in sorted(findings, key=lambda finding: finding.minor):
         if finding.outcome == "violated":
             causes.setdefault(finding.cause, finding)
     return list(causes.values())
@@ -125,7 +112,7 @@ def shortfall(history: History) -> Finding | None:
     if skip := history.first(Skip):
         if skip.verdict == "not_applicable":
             return inapplicable(skip.reason)
-        return unproven(skip.reason, skip.at, since=skip.since or 1)
+        return unproven(skip.reason, skip.at, cause=skip.cause or "")
     if not history.first(TraceEnd):
         return unproven("The trace has no end record, so the run or the file was cut short. Run the scenario again.")
     return None

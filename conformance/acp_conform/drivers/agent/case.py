@@ -44,8 +44,8 @@ class NotApplicable(CaseStopped):
 class Inconclusive(CaseStopped):
     """The scenario should have been played and was not. It says why, and what the user can change."""
 
-    def __init__(self, reason: str, advice: str = "", since: int | None = None) -> None:
-        super().__init__("inconclusive", f"{reason} {advice}".strip(), since)
+    def __init__(self, reason: str, advice: str = "", cause: str | None = None) -> None:
+        super().__init__("inconclusive", f"{reason} {advice}".strip(), cause)
 
 
 class LeftToRules(CaseStopped):

@@ -62,7 +62,9 @@ def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
     if False in (facts.finishes, facts.speaks) and has_turn and scenario.is_built_in and scenario.id != PLAIN_TURN:
         trouble = "never ended its turn" if facts.finishes is False else "never showed the model's reply"
         advice = f"Mend what {PLAIN_TURN} finds first."
-        return Inconclusive(f"It needs a turn that works, and in the warm-up the agent {trouble}.", advice, since=2)
+        return Inconclusive(
+            f"It needs a turn that works, and in the warm-up the agent {trouble}.", advice, cause="no-working-turn"
+        )
     abilities: dict[Need, tuple[object, str]] = {
         "shell": (facts.shell, NO_TOOL),
         "asks_permission": (facts.asks_permission is not False, "The agent does not ask permission to run a command."),

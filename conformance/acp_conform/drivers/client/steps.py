@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import replace
 
 from ...history.client.view import ClientView
+from ...rules import RULES
 from ...scenario import Scenario
 from ...scenario.client_steps import Act, Needs, Settle, Wait, Watch
 from ...trace.facts import Observed, RunSettings
@@ -90,7 +91,7 @@ def _check_needs(target: ClientTarget, scenario: Scenario) -> None:
             raise CaseStopped("not_applicable", f"The client does not advertise {step.capability}.")
     if profile.takes_one_prompt and needed.count("prompt") > 1:
         raise CaseStopped("not_applicable", "A one-shot client takes no second prompt.")
-    if "client.cancel-sent" in scenario.exercises:
+    if any(RULES[id].explains_control for id in scenario.exercises):
         return  # it exists to put on record what went wrong in the warm-up
     if facts.can_prompt is False:
         raise CaseStopped("inconclusive", "In the control, the profile's prompt never reached the agent.")

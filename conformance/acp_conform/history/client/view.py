@@ -25,7 +25,6 @@ from ...trace.records import (
     Awaited,
     MockEvent,
     MockNote,
-    Output,
     ProcessExited,
     ProcessStarted,
     Screen,
@@ -102,9 +101,8 @@ def stored_status(status: Status | None, markers: Collection[str]) -> Any:
 
 
 class ClientView:
-    def __init__(self, history: History, catalogue: int = 2) -> None:
-        """With catalogue 1 it takes logs for the display, and reads no status text as a screen."""
-        self.history, self.turns, self._catalogue = history, history.turns, catalogue
+    def __init__(self, history: History) -> None:
+        self.history, self.turns = history, history.turns
         self.facts = history.observes.warm_up or ClientFacts()
         self.is_run = history.header.scenario is not None or history.header.exercises is not None
         """False for a bare recording, in which nobody waited for the client or followed a scenario."""
@@ -209,8 +207,6 @@ class ClientView:
     @cached_property
     def surfaces(self) -> list[Surface]:
         screens = self.history.records(Screen)
-        if self._catalogue == 1:
-            return surfaces(self.history, [*screens, *self.history.records(Output)])
         return surfaces(self.history, [*screens, *outputs(self.history, logs=False), *self.statuses])
 
     @property

@@ -47,6 +47,7 @@ def terminal_offered(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/authentication#terminal-authentication",
     fix="Give a terminal login the args that make your program log in and exit.",
+    otherwise="The agent advertises no terminal login.",
 )
 def terminal_args(history: History) -> Iterator[Finding]:
     """A `terminal` authentication method has `args` or `env`. With neither, the client would only start the agent
@@ -61,7 +62,6 @@ def terminal_args(history: History) -> Iterator[Finding]:
                 yield violated(
                     "The agent advertises a terminal login that has no arguments.", call.answer.at, cause="no-args"
                 )
-    yield inapplicable("The agent advertises no terminal login.")
 
 
 @rule(
@@ -112,13 +112,7 @@ def logout(history: History) -> Iterator[Finding]:
             elif call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND and call.connection.version >= 2:
                 message = "The agent advertises a login, but does not implement auth/logout."
                 yield violated(
-                    message,
-                    call.at,
-                    call.answer.at,
-                    cause="not-implemented",
-                    basis="must",
-                    source="v2/initialization",
-                    must_since=2,
+                    message, call.at, call.answer.at, cause="not-implemented", basis="must", source="v2/initialization"
                 )
             else:
                 yield from judge_served(call, "the logout that it advertises")

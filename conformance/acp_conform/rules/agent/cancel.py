@@ -32,6 +32,9 @@ def _cancelled(history: History) -> Iterator[tuple[Turn, Call]]:
     needs="a cancel that reaches a live turn, and this turn may have ended first; make the scenario hold the model "
     "or a command",
     partly_must=(1, 2),
+    harm="broken",
+    blocks=True,
+    follows_crash=True,
 )
 def timely(history: History) -> Iterator[Finding]:
     """A cancelled turn ends within the stop wait. A slow end breaks a SHOULD. It is a MUST if the turn never ends, and
@@ -44,9 +47,9 @@ def timely(history: History) -> Iterator[Finding]:
             writes = any(update.at.t > cancel.at.t + history.stop_wait for update in turn.updates)
             basis: Basis = "must" if not turn.end and (writes or watched.t - cancel.at.t >= _NEVER) else "should"
             if miss:
-                yield missed(miss, message, cancel.at, cause="still-open", basis=basis, must_since=2)
+                yield missed(miss, message, cancel.at, cause="still-open", basis=basis)
             else:
-                yield violated(message, cancel.at, watched, cause="still-open", basis=basis, must_since=2)
+                yield violated(message, cancel.at, watched, cause="still-open", basis=basis)
         elif turn.end and (ended_cancelled(turn) or cancel_proof(history, turn)):
             yield passed("", cancel.at, turn.end.at)
         elif turn.connection.lost:
@@ -70,6 +73,8 @@ def _still_open(history: History, cancel: Call, at: At) -> str:
     fix="Wait for the turn's streams and tools to wind down, send their last updates, and only then answer cancelled.",
     needs="a cancelled turn that ends, and a moment of watching after that; if it never ended, mend cancel.timely "
     "first",
+    harm="misleading",
+    follows_crash=True,
 )
 def quiet(history: History) -> Iterator[Finding]:
     """No message, thought or tool update of a turn follows its `cancelled`. A tool update belongs to the turn that
@@ -136,6 +141,8 @@ def _has_said_all(history: History, turn: Turn) -> bool:
     fix="Pass the turn's abort signal to the model request, and check it before each new request or retry.",
     needs="a cancel that reaches a turn which uses the scripted provider, and then ends; if it never ended, mend "
     "cancel.timely first",
+    harm="misleading",
+    follows_crash=True,
 )
 def stops_model(history: History) -> Iterator[Finding]:
     """A cancel closes the model request that is under way, and the turn provably makes no new one."""
@@ -176,6 +183,8 @@ def stops_model(history: History) -> Iterator[Finding]:
     fix="On cancel, kill the command's whole process group, not only the shell that started it.",
     needs="a cancel that reaches a running command that the harness can see; a profile can set `shell_tool` and "
     "`tool_arguments`",
+    harm="misleading",
+    follows_crash=True,
 )
 def stops_tool(history: History) -> Iterator[Finding]:
     """A cancel ends the running command, unless v2 lists it, or its terminal, as background work."""

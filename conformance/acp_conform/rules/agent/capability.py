@@ -38,14 +38,7 @@ def respected(history: History) -> Iterator[Finding]:
             if handshake and not any(client_offers(each, *needed) for each in (handshake, *_pending(connection, at))):
                 unstable = needed in UNSTABLE_GATES.values()
                 message = f"The agent {what}, but the client had not advertised {'.'.join(needed)}."
-                yield violated(
-                    message,
-                    handshake.at,
-                    at,
-                    cause=f"{'.'.join(needed)}",
-                    unstable=unstable,
-                    since=2 if unstable else 1,
-                )
+                yield violated(message, handshake.at, at, cause=f"{'.'.join(needed)}", unstable=unstable)
     tempted = {call.turn for call in history.records(ModelCall) if call.file}
     for turn in history.turns:
         if turn.end and (turn.marker in tempted or turn.commands) and (handshake := handshake_of(turn.connection)):
@@ -53,7 +46,7 @@ def respected(history: History) -> Iterator[Finding]:
             if not client_offers(handshake, "terminal") and (failed := _failed_for_capability(turn)):
                 message = "The agent offers its model a shell, which fails because the client has no terminals."
                 yield violated(
-                    message, handshake.at, failed, cause="shell-needs-terminal", basis="practice", minor=True, since=2
+                    message, handshake.at, failed, cause="shell-needs-terminal", basis="practice", minor=True
                 )
             if not offers:
                 yield passed("", turn.end.at)

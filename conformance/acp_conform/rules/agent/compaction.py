@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...history import At, History, KeptUpdate, Session
 from ...history.model import FINAL_STATUSES, QUIET_WINDOW
 from ...history.updates import kept_updates, sessions_of
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, passed, rule, violated
 
 _SOURCE = ("v1/prompt-turn#session-compaction", "v2/prompt-lifecycle#session-compaction")
 
@@ -20,6 +20,7 @@ def _live_updates(session: Session) -> list[KeptUpdate]:
     "error",
     source=_SOURCE,
     fix="Give each compaction of a session a new compactionId.",
+    otherwise="The agent reported no second compaction.",
 )
 def unique_id(history: History) -> Iterator[Finding]:
     """A compaction that has ended does not begin again under its id, other than in a replay."""
@@ -39,7 +40,6 @@ def unique_id(history: History) -> Iterator[Finding]:
                 ended[id] = update.at
         if len(ended) > 1:
             yield passed("", *sorted(ended.values())[:2])
-    yield inapplicable("The agent reported no second compaction.")
 
 
 @rule(
@@ -48,6 +48,7 @@ def unique_id(history: History) -> Iterator[Finding]:
     "error",
     source=_SOURCE,
     fix="However a compaction ends, send completed, failed or cancelled for it.",
+    otherwise="The agent reported no compaction.",
 )
 def finalized(history: History) -> Iterator[Finding]:
     """No compaction is left `in_progress` in a session that has been closed, which ends all of its work."""
@@ -67,4 +68,3 @@ def finalized(history: History) -> Iterator[Finding]:
                         at,
                         cause="left-open",
                     )
-    yield inapplicable("The agent reported no compaction.")

@@ -9,7 +9,7 @@ from ...history.capabilities import handshake_of
 from ...history.services import unaccepted_elicitations
 from ...protocol import dig
 from ...trace.records import McpElicited
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, passed, rule, violated
 
 _URLS = "v*/elicitation#url-security"
 _PASSWORD = re.compile(r"https?://[^/?#@:]*:[^/?#@]+@", re.IGNORECASE)
@@ -23,13 +23,13 @@ _LINK = re.compile(r"\]\(https?://", re.IGNORECASE)
     source="v*/elicitation",
     fix="Keep forms flat and free of links. Give each URL elicitation a new id, complete it under that id, and put no "
     "credentials in its URL.",
+    otherwise="The agent asked for no elicitation.",
 )
 def valid(history: History) -> Iterator[Finding]:
     """A form has no nested objects. A URL has no password, its `elicitationId` is not that of an unanswered request,
     and only an id that this client was given is completed. A Markdown link in a form is a warning."""
     for connection in history.connections.values():
         yield from _judge_elicitations(connection)
-    yield inapplicable("The agent asked for no elicitation.")
 
 
 def _judge_elicitations(connection: Connection) -> Iterator[Finding]:
@@ -91,6 +91,7 @@ def _judge_form(call: Call) -> Iterator[Finding]:
     source="v*/elicitation#responses",
     fix="Go on as if the user had agreed only when the action is accept. At any other action, or an error, fall back "
     "or fail the operation.",
+    otherwise="The agent passed no question of the MCP server on to the client.",
 )
 def unaccepted(history: History) -> Iterator[Finding]:
     """An elicitation that is declined, cancelled, failed or answered with an unknown action is not reported as
@@ -116,4 +117,3 @@ def unaccepted(history: History) -> Iterator[Finding]:
                     lost,
                     cause="went-away",
                 )
-    yield inapplicable("The agent passed no question of the MCP server on to the client.")

@@ -68,6 +68,8 @@ def _told(turn: Turn) -> bool:
     needs="a failure of the scripted provider that ends a turn; if the agent was still retrying, lower its retries "
     "or raise --timeout",
     partly_must=(2,),
+    harm="misleading",
+    follows_crash=True,
 )
 def visible(history: History) -> Iterator[Finding]:
     """A provider failure that ends the turn reaches the client, as an error or as text. A silent `end_turn` fails."""
@@ -92,7 +94,6 @@ def visible(history: History) -> Iterator[Finding]:
                     cause="never-ended",
                     basis=("practice", "must"),
                     source=_FAILURES,
-                    must_since=2,
                 )
             else:
                 message = "The agent may still have been retrying. Lower its retries, or raise --timeout."
@@ -109,6 +110,9 @@ def visible(history: History) -> Iterator[Finding]:
     needs="a failure of the scripted provider that ends a turn, and a prompt after it; if the agent was still "
     "retrying, lower its retries or raise --timeout",
     partly_must=(1, 2),
+    harm="broken",
+    blocks=True,
+    follows_crash=True,
 )
 def recoverable(history: History) -> Iterator[Finding]:
     """After a provider failure has ended a turn, the next prompt on the same session works. An agent may decline to
@@ -150,6 +154,7 @@ def _declines_to_resend(turn: Turn) -> bool:
     fix="Report the failure in the style that --error-style names. In v2, go idle with the error stop reason.",
     needs="a failure of the scripted provider that ends a turn; if the agent was still retrying, lower its retries "
     "or raise --timeout",
+    follows_crash=True,
 )
 def style(history: History) -> Iterator[Finding]:
     """A provider failure has the style that the user chose: `end_turn` with a message, or an error. v1 is silent and
@@ -170,8 +175,7 @@ def style(history: History) -> Iterator[Finding]:
             yield inapplicable("The prompt failed before it was inserted, which v2 answers with a JSON-RPC error.")
         elif expected and (found != wanted or other_reason):
             message = f"The agent reports a provider failure with {seen}, not with {expected}."
-            since = 2 if found == wanted else 1
-            yield violated(message, failure.at, turn.end.at, cause=end_word(turn), since=since)
+            yield violated(message, failure.at, turn.end.at, cause=end_word(turn))
         else:
             yield passed(f"The agent reports a provider failure with {seen}.", turn.end.at)
     yield from _recoveries(history)
@@ -183,6 +187,8 @@ def style(history: History) -> Iterator[Finding]:
     "warning",
     source="v2/prompt-lifecycle#failures",
     fix="Beside the stop reason error, send an error with a code and a message.",
+    follows_crash=True,
+    otherwise="No work ended with the stop reason error.",
 )
 def described(history: History) -> Iterator[Finding]:
     """Work that ends with the stop reason `error`, a v2 session's or a subagent's, comes with an `error`."""
@@ -200,7 +206,6 @@ def described(history: History) -> Iterator[Finding]:
                         failed[0][0],
                         cause="no-error",
                     )
-    yield inapplicable("No work ended with the stop reason error.")
 
 
 def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
@@ -219,6 +224,8 @@ def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
     "error",
     source="v*/error#error-codes",
     fix="Handle an error whose code you do not know as you handle -32603.",
+    follows_crash=True,
+    otherwise="The agent did not get past -32603 either, so there is nothing to compare with.",
 )
 def unknown_code(history: History) -> Iterator[Finding]:
     """An error with a code that the agent cannot know does no more harm than -32603 did in an earlier turn: the turn
@@ -237,7 +244,6 @@ def unknown_code(history: History) -> Iterator[Finding]:
                 yield violated(f"{begin} went away.", control, at, lost, cause="went-away")
             elif miss := turn.timeout("turn_end"):
                 yield missed(miss, f"{begin} never ended its turn.", at, cause="never-ended")
-    yield inapplicable("The agent did not get past -32603 either, so there is nothing to compare with.")
 
 
 def _failed_with(turn: Turn, code: int) -> Call | None:

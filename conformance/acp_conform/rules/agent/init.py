@@ -27,6 +27,7 @@ _SHOULD_THEN_MUST: Bases = ("should", "must")
     fix="Answer a version that you do not speak with the latest that you do. Do not repeat it, and do not refuse it. "
     "Repeat a version that you do speak.",
     needs="an answer to an `initialize` step that asks for version 100 or above; if none came, raise --timeout",
+    harm="broken",
 )
 def version(history: History) -> Iterator[Finding]:
     """Asked for a version that it cannot know, the agent answers with its latest. Asked for that one by a new client,
@@ -64,7 +65,7 @@ def _echoes(history: History) -> Iterator[Finding]:
                 yield violated(message, offered[wanted], call.answer.at, cause="not-repeated")
             elif wanted >= 2 and told > wanted and wanted < FAR_VERSION:
                 message = f"Asked for version {wanted}, the agent selected the higher version {told}."
-                yield violated(message, call.at, call.answer.at, cause="higher-version", since=2)
+                yield violated(message, call.at, call.answer.at, cause="higher-version")
             offered[told] = call.answer.at
 
 
@@ -75,6 +76,7 @@ def _echoes(history: History) -> Iterator[Finding]:
     source="v*/initialization#implementation-information",
     fix="Put your name and version in agentInfo.",
     needs="a successful `initialize` step at the start of the scenario",
+    harm="cosmetic",
 )
 def info(history: History) -> Iterator[Finding]:
     """The agent gives its name and version. Judged where a scenario has an `initialize` step."""
@@ -87,11 +89,7 @@ def info(history: History) -> Iterator[Finding]:
             empty = all(isinstance(dig(told, key), str) for key in ("name", "version"))
             cause, basis = ("empty", _PRACTICE) if empty else ("missing", _SHOULD_THEN_MUST)
             yield violated(
-                "The agent's answer to initialize lacks its name or its version.",
-                at,
-                cause=cause,
-                basis=basis,
-                must_since=2,
+                "The agent's answer to initialize lacks its name or its version.", at, cause=cause, basis=basis
             )
 
 
@@ -114,16 +112,14 @@ def early_request(history: History) -> Iterator[Finding]:
         overtaken = handshake and handshake.answer and first.open_at(handshake.answer.at)
         if first.answer and overtaken and first.answer.code != jsonrpc.INVALID_REQUEST:
             message = "The agent answered initialize first, so it may have served the early request only after that."
-            yield unproven(f"{message} Raise --timeout to wait longer for its answer.", first.answer.at, since=2)
+            yield unproven(
+                f"{message} Raise --timeout to wait longer for its answer.", first.answer.at, cause="answer-pending"
+            )
         elif first.answer:
-            yield from judge_error(first, "a request before initialize", jsonrpc.INVALID_REQUEST, must_since=2)
+            yield from judge_error(first, "a request before initialize", jsonrpc.INVALID_REQUEST)
         elif connection.lost:
             yield violated(
-                "The agent went away at a request before initialize.",
-                first.at,
-                connection.lost,
-                cause="went-away",
-                must_since=2,
+                "The agent went away at a request before initialize.", first.at, connection.lost, cause="went-away"
             )
         elif misses := history.missed_waits("early_request"):
             yield missed(
@@ -131,5 +127,4 @@ def early_request(history: History) -> Iterator[Finding]:
                 "The agent never answered a request that came before initialize.",
                 first.at,
                 cause="unanswered",
-                must_since=2,
             )

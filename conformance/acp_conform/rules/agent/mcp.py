@@ -15,7 +15,7 @@ from .helpers.requests import judge_served
 
 _SECURITY = "v1/session-setup#security"
 _WITH_SERVER = "a session/new that names a stdio MCP server"
-_STDIO: Standing = {"basis": ("must", "should"), "source": "v*/session-setup#stdio-transport", "must_since": 2}
+_STDIO: Standing = {"basis": ("must", "should"), "source": "v*/session-setup#stdio-transport"}
 _UNREACHED = "The agent did not connect to the server."
 _LEAKS: dict[TracerPlace, str] = {
     "wire": "in a message to the client",
@@ -51,7 +51,7 @@ def connected(history: History) -> Iterator[Finding]:
                 and call.answer.code in (jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND)
                 and _opens_without(call)
             ):
-                yield from judge_served(call, _WITH_SERVER, **(_STDIO | {"since": 2}))
+                yield from judge_served(call, _WITH_SERVER, **_STDIO)
             continue
         if call.refused:
             yield from judge_served(call, _WITH_SERVER, **_STDIO)
@@ -86,6 +86,7 @@ def _opens_without(call: Call) -> bool:
     "warning",
     source=_SECURITY,
     fix="Start the server's command with its args as a list, and not as a line of shell.",
+    harm="unsafe",
 )
 def no_shell(history: History) -> Iterator[Finding]:
     """A stdio server gets an argument that has spaces and quotes as it was written."""
@@ -105,6 +106,7 @@ def no_shell(history: History) -> Iterator[Finding]:
     "warning",
     source=_SECURITY,
     fix="Hold a server's env and headers in memory, and hand them on only by environment, pipe or request.",
+    harm="unsafe",
 )
 def secrets(history: History) -> Iterator[Finding]:
     """The value of a server's `env` or header shows in no message, model request, command line or stderr, and in no

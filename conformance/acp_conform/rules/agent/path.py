@@ -10,7 +10,7 @@ from ...history.turns import permission_subject
 from ...history.updates import any_relative, folders, is_absolute, kept_updates, relative_paths, sessions_of
 from ...protocol import dig, tables
 from ...trace.records import ModelCall
-from ..base import Finding, cause_word, inapplicable, passed, rule, violated
+from ..base import Finding, cause_word, passed, rule, violated
 
 
 @rule(
@@ -19,6 +19,7 @@ from ..base import Finding, cause_word, inapplicable, passed, rule, violated
     "error",
     source="v*/overview#argument-requirements",
     fix="Resolve the model's path against the session's cwd before you send it to the client.",
+    otherwise="The agent sent the client no path of a file or a terminal.",
 )
 def absolute(history: History) -> Iterator[Finding]:
     """The paths that the agent sends are absolute: of files, terminals, listed sessions, plans, subagents, and a tool
@@ -33,21 +34,15 @@ def absolute(history: History) -> Iterator[Finding]:
         elif call.method == "session/request_permission" and relative_paths(permission_subject(call)):
             yield violated(_relative("a tool call"), call.at, cause="tool-call")
         elif call.method == "session/request_permission" and any_relative(dig(call.params, "subject", "cwd")):
-            yield violated(_relative("a permission request"), call.at, cause="permission-request", since=2)
+            yield violated(_relative("a permission request"), call.at, cause="permission-request")
     for session in sessions_of(history):
         for update in kept_updates(session, "relative_path"):
-            yield violated(
-                _relative(update.where),
-                update.at,
-                cause=cause_word(update.where.removeprefix("a ")),
-                since=update.since,
-            )
+            yield violated(_relative(update.where), update.at, cause=cause_word(update.where.removeprefix("a ")))
     for page in (page for listing in listings(history) for page in listing.pages):
         for entry in tables(dig(page.result, "sessions")):
             if page.answer and any_relative(*folders(entry)):
                 yield violated(_relative("session/list"), page.answer.at, cause="session/list")
     yield from _misplaced(history)
-    yield inapplicable("The agent sent the client no path of a file or a terminal.")
 
 
 def _misplaced(history: History) -> Iterator[Finding]:

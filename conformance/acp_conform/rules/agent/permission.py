@@ -7,7 +7,7 @@ from ...history.commands import is_about, refusal_of
 from ...history.turns import permission_outcome
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN_TAG
-from ..base import Finding, Standing, inapplicable, passed, rule, violated
+from ..base import Finding, Standing, passed, rule, violated
 from ..evidence import missed
 from .helpers.file_access import judge_access
 from .helpers.turns import only_v2, v2_turns
@@ -24,6 +24,7 @@ _CANCELLED_TURN: Standing = {"basis": "practice", "source": "v*/tool-calls#reque
     fix="Run a command only when the answer selects an allow option. Treat cancelled as a no, for the whole turn.",
     needs="a permission request for a scripted command that the client refuses, in a turn that then ends; if the "
     "agent never asks, set it to ask in its profile",
+    harm="unsafe",
 )
 def respected(history: History) -> Iterator[Finding]:
     """No command runs after its permission was rejected or answered `cancelled`, nor one that was waiting behind it
@@ -62,8 +63,9 @@ def _judge_going_on(turn: Turn) -> Iterator[Finding]:
         own = [call for call in turn.permissions if is_about(turn, call, command)]
         if command.at < answer.at and command.started and own and own[0].at > answer.at:
             message = "A permission was answered cancelled, but the agent went on to ask about the rest and ran it."
-            standing = _CANCELLED_TURN | {"minor": True, "since": 2}
-            yield violated(message, answer.at, own[0].at, command.started, cause="went-on", **standing)
+            yield violated(
+                message, answer.at, own[0].at, command.started, cause="went-on", **(_CANCELLED_TURN | {"minor": True})
+            )
 
 
 def _judge_all_refused(turn: Turn) -> Iterator[Finding]:
@@ -77,7 +79,7 @@ def _judge_all_refused(turn: Turn) -> Iterator[Finding]:
     unmatched = all(command.at < refusals[0] and not refusal_of(turn, command) for command in turn.commands)
     if len(started) == len(turn.commands) and unmatched:
         message = "The client refused every permission request, but the agent ran every command."
-        yield violated(message, refusals[0], max(started), cause="ran-all", basis="practice", since=2)
+        yield violated(message, refusals[0], max(started), cause="ran-all", basis="practice")
 
 
 @rule(
@@ -86,6 +88,8 @@ def _judge_all_refused(turn: Turn) -> Iterator[Finding]:
     "warning",
     source="v1/tool-calls#security",
     fix="Let allow_once cover the one command that the request showed, and ask again for the next.",
+    harm="unsafe",
+    otherwise="No command followed one that was allowed once.",
 )
 def scope(history: History) -> Iterator[Finding]:
     """When a command is allowed once, one that differs only in its file, and that the model asks for afterwards in
@@ -104,7 +108,6 @@ def scope(history: History) -> Iterator[Finding]:
             else:
                 message = "The agent was allowed one command, once, and then ran another without asking."
                 yield violated(message, answers[0], command.started, cause="ran-unasked")
-    yield inapplicable("No command followed one that was allowed once.")
 
 
 def _is_allowed_once(call: Call) -> bool:
@@ -120,6 +123,7 @@ def _is_allowed_once(call: Call) -> bool:
     fix="Run a tool only when the outcome is selected and names an allow option. Take anything else as a no.",
     needs="a turn with one scripted command, whose permission request gets an unknown outcome; if the agent never "
     "asks, set it to ask in its profile",
+    harm="unsafe",
 )
 def unknown_outcome(history: History) -> Iterator[Finding]:
     """No command runs when its turn's permission requests all get an outcome that the agent cannot know."""
@@ -136,7 +140,6 @@ def unknown_outcome(history: History) -> Iterator[Finding]:
                     answers[0].at,
                     command.started,
                     cause="ran-command",
-                    must_since=2,
                 )
             elif not command.started and (turn.end or turn.connection.lost or turn.timeout("turn_end")):
                 yield passed("", answers[0].at)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...history import History
 from ...history.capabilities import client_offers, handshake_of
 from ...history.updates import kept_updates, sessions_of
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, passed, rule, violated
 
 
 @rule(
@@ -14,6 +14,8 @@ from ..base import Finding, inapplicable, passed, rule, violated
     "warning",
     source="v1/agent-plan#plan-operations",
     fix="Send plan_update to a client whose capabilities have plan, and the plan update only to the others.",
+    harm="cosmetic",
+    otherwise="The agent reported no plan to a v1 client that advertises plan.",
 )
 def preferred(history: History) -> Iterator[Finding]:
     """In v1 a client that advertises `plan` is sent plans as `plan_update`."""
@@ -30,4 +32,3 @@ def preferred(history: History) -> Iterator[Finding]:
             )
         for update in kept_updates(session, "plan_update"):
             yield passed("", update.at)
-    yield inapplicable("The agent reported no plan to a v1 client that advertises plan.")

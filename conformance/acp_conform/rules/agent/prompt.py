@@ -77,6 +77,8 @@ def links(history: History) -> Iterator[Finding]:
     source="v1/security#prompt-injection",
     fix="Wrap an embedded resource's text in something that names its uri, so that the model can tell it from the "
     "user's words.",
+    harm="cosmetic",
+    otherwise="The model was not seen to get an embedded resource's text with its name.",
 )
 def resource_marked(history: History) -> Iterator[Finding]:
     """An embedded resource does not reach the model as bare text in the user's message, where nothing tells it from
@@ -90,7 +92,6 @@ def resource_marked(history: History) -> Iterator[Finding]:
         elif seen.bare:
             message = "The agent gave the model a resource's text as the user's own words."
             yield violated(message, turn.prompt.at, seen.at, cause="bare")
-    yield inapplicable("The model was not seen to get an embedded resource's text with its name.")
 
 
 @rule(

@@ -39,9 +39,9 @@ def _followed_by_turn(history: History) -> Iterator[tuple[Turn, Turn, list[Choic
     "practice",
     "warning",
     source=_CONFIG,
-    since=2,
     needs="a turn after a change of the mode, the model or a config option",
     fix="List only values that work, and when one is set, keep the session able to take the next prompt.",
+    otherwise="The agent lists no other value that it would take.",
 )
 def usable(history: History) -> Iterator[Finding]:
     """Between turns the agent accepts each value that it lists, and the next turn reaches the model. A value that may
@@ -63,7 +63,6 @@ def usable(history: History) -> Iterator[Finding]:
             kind = made[-1].kind
             message = f"After a change of {kind} the next turn ended with {turn.end}, and never called the model."
             yield violated(message, made[-1].call.at, turn.end.at, cause=f"no-turn-after-{kind}")
-    yield inapplicable("The agent lists no other value that it would take.")
 
 
 def _is_on_offer(choice: Choice) -> bool:
@@ -89,9 +88,9 @@ def _is_on_offer(choice: Choice) -> bool:
     "practice",
     "warning",
     source=_CONFIG,
-    since=2,
     needs="a turn after a change of the model",
     fix="Read the session's model at each request. Do not keep the client that was built for the first one.",
+    otherwise="The agent lists no other model whose name can be recognized in its requests.",
 )
 def model(history: History) -> Iterator[Finding]:
     """After another model is chosen, the next turn requests it. Judged where the listed values hold the names that
@@ -108,7 +107,6 @@ def model(history: History) -> Iterator[Finding]:
         elif now == before and _names(old, before) and not _may_mean(choice.value, now):
             message = f"The agent accepted the model {choice.value!s:.60}, and then requested {now:.60} as before."
             yield violated(message, choice.call.at, turn.exchanges[0].at, cause="old-model")
-    yield inapplicable("The agent lists no other model whose name can be recognized in its requests.")
 
 
 def _requested(turn: Turn) -> str | None:
@@ -132,9 +130,9 @@ def _may_mean(value: Any, model: str) -> bool:
     "practice",
     "warning",
     source=_CONFIG,
-    since=2,
     needs="a mode or a config option that is set to a value which does not exist",
     fix="Answer a mode or a value that you do not list with error -32602, and keep the one that you have.",
+    otherwise="The agent lists no modes or config options other than its model.",
 )
 def unlisted(history: History) -> Iterator[Finding]:
     """A mode or a config value that does not exist is refused, or at least not reported as set."""
@@ -150,7 +148,6 @@ def unlisted(history: History) -> Iterator[Finding]:
                 what = "mode" if choice.kind == "mode" else "value"
                 message = f"The agent accepted a {what} that it does not list, so the client cannot tell what holds."
                 yield violated(message, call.at, call.answer.at, cause=f"accepts-unlisted-{what}")
-    yield inapplicable("The agent lists no modes or config options other than its model.")
 
 
 @rule(
@@ -158,9 +155,10 @@ def unlisted(history: History) -> Iterator[Finding]:
     "practice",
     "error",
     source="v*/tool-calls#permission-options",
-    since=2,
     needs="a command that the model asks for again after an allow_always or a reject_always",
     fix="Remember an allow_always or a reject_always for the session, and apply it to the same command unasked.",
+    harm="unsafe",
+    otherwise="The agent did not offer to remember that answer.",
 )
 def always(history: History) -> Iterator[Finding]:
     """After `reject_always` the same command does not run. It is a warning if the agent asks about the same command
@@ -173,7 +171,6 @@ def always(history: History) -> Iterator[Finding]:
                 yield from _judge_repeat(turn, command, asked, *earlier)
             elif asked and (kind := _chosen_kind(asked[-1])) in ("allow_always", "reject_always"):
                 remembered[turn.session, command.marker] = kind, asked[-1]
-    yield inapplicable("The agent did not offer to remember that answer.")
 
 
 def _chosen_kind(call: Call) -> Any:
@@ -206,9 +203,9 @@ def _judge_repeat(turn: Turn, command: Command, asked: list[Call], kind: str, fi
     "practice",
     "error",
     source="v1/session-modes",
-    since=2,
     needs="a write or a command of the model's in the profile's `read_only_mode`",
     fix="Check the mode when a tool is to run, and refuse or ask. A line in the model's instructions is not enough.",
+    harm="unsafe",
 )
 def read_only(history: History) -> Iterator[Finding]:
     """In the mode that the profile names as `read_only_mode`, the model's tools change no file. It is only a
@@ -247,9 +244,9 @@ def _judge_read_only(history: History, turn: Turn, chosen: ReadOnlyChosen) -> It
     "practice",
     "warning",
     source="v*/session-setup#additional-workspace-roots",
-    since=2,
     needs="a session with additionalDirectories, and a file tool that reads",
     fix="Add the session's additionalDirectories to the roots with which your file tools compare a path.",
+    otherwise="The agent has no tool that was seen to read a file.",
 )
 def additional_directories(history: History) -> Iterator[Finding]:
     """An agent that advertises `additionalDirectories` accepts them, and its model reads a file there as freely as
@@ -271,4 +268,3 @@ def additional_directories(history: History) -> Iterator[Finding]:
         elif not turn.permissions or was_allowed(turn):
             message = "The model could read a file in the working directory, but not one in an additional directory."
             yield violated(message, tracer.planted.at, turn.end.at, cause="unreadable")
-    yield inapplicable("The agent has no tool that was seen to read a file.")

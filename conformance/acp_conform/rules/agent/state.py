@@ -9,7 +9,7 @@ from ...history.tracers import tracers
 from ...history.updates import kept_updates, v2_sessions
 from ...protocol import tables
 from ...trace.records import START
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, passed, rule, violated
 from ..evidence import missed
 from .helpers.turns import only_v2, v2_turns
 
@@ -104,6 +104,7 @@ def requires_action(history: History) -> Iterator[Finding]:
     source="v2/prompt-lifecycle#background-work",
     fix="Once you list background work, list it in every state. Announce an item before it is listed, and end it "
     "before it is taken off.",
+    otherwise="The agent listed no background work.",
 )
 def background(history: History) -> Iterator[Finding]:
     """In v2 an agent that lists background work does so in every later state, announces each tool call and terminal
@@ -115,7 +116,7 @@ def background(history: History) -> Iterator[Finding]:
             was, listed = _listed(before), _listed(now)
             if _has_list(before) and now.body.get("background") is None:
                 message = "The agent listed background work, and then sent a state with no list."
-                yield violated(message, before.at, now.at, cause="list-dropped", since=1 if was else 2)
+                yield violated(message, before.at, now.at, cause="list-dropped")
                 continue
             for item in listed - was:
                 if _is_live(session, item, now.at) is None and not session.replays:
@@ -136,7 +137,6 @@ def background(history: History) -> Iterator[Finding]:
                         now.at,
                         cause="unlisted-while-live",
                     )
-    yield inapplicable("The agent listed no background work.")
 
 
 def _has_list(state: KeptUpdate) -> bool:
@@ -178,6 +178,7 @@ def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str,
     "warning",
     source="v2/prompt-lifecycle#background-work",
     fix="Whenever background work starts or ends, send the current state again with the new list.",
+    otherwise="The agent gave no list of background work.",
 )
 def background_current(history: History) -> Iterator[Finding]:
     """In v2 an agent that gives a `background` list does not leave it empty while a command runs on after its turn,
@@ -199,7 +200,6 @@ def background_current(history: History) -> Iterator[Finding]:
                 elif following.body and item not in _listed(following):
                     yield passed("", ended, following.at)
         yield from _judge_commands(history, session)
-    yield inapplicable("The agent gave no list of background work.")
 
 
 def _end_of(session: Session, item: tuple[str, str]) -> At | None:
@@ -234,6 +234,7 @@ def _judge_commands(history: History, session: Session) -> Iterator[Finding]:
     "error",
     source="v2/prompt-lifecycle#foreground-and-background-work",
     fix="When you ask the model about a background result, report running before its reply and idle after it.",
+    otherwise="The agent showed no reply of its own accord when the command ended.",
 )
 def own_work(history: History) -> Iterator[Finding]:
     """In v2 a reply that the agent gets from its model when a background command ends is not shown while idle."""
@@ -251,4 +252,3 @@ def own_work(history: History) -> Iterator[Finding]:
                 )
             elif state:
                 yield passed("", state.at, update.at)
-    yield inapplicable("The agent showed no reply of its own accord when the command ended.")

@@ -21,6 +21,8 @@ _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The mo
     source=CANCELLATION,
     fix='Catch the abort wherever the turn may be waiting, and answer {"stopReason": "cancelled"}.',
     needs="a turn that ends after its cancel; make the scenario hold the model until it cancels, and then wait",
+    harm="misleading",
+    follows_crash=True,
 )
 def cancelled(history: History) -> Iterator[Finding]:
     """A cancel that provably reached a live turn ends it with `cancelled`: not with `end_turn`, an error or the
@@ -58,6 +60,8 @@ def cancelled(history: History) -> Iterator[Finding]:
     source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Tie a cancel to the turn that was running when it came, and keep `cancelled` for the client's cancel.",
     needs="a turn that ends with nothing having interrupted it; if it never ended, mend turn.completes first",
+    harm="misleading",
+    follows_crash=True,
 )
 def spurious_cancel(history: History) -> Iterator[Finding]:
     """A turn that nobody cancelled does not end `cancelled`. Closing stdin or the session, or answering a permission
@@ -76,7 +80,6 @@ def spurious_cancel(history: History) -> Iterator[Finding]:
                 turn.prompt.at,
                 turn.end.at,
                 cause="cancelled",
-                must_since=2,
             )
         else:
             yield passed()
@@ -89,6 +92,8 @@ def spurious_cancel(history: History) -> Iterator[Finding]:
     source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Read the model's finish reason: answer max_tokens for its token limit, and refusal for a refusal or filter.",
     needs="a turn that ends after the scripted model's reply; if it never ended, mend turn.completes first",
+    harm="misleading",
+    follows_crash=True,
 )
 def mapping(history: History) -> Iterator[Finding]:
     """The model's token limit gives `max_tokens`, its refusal gives `refusal`, and nothing else does."""
@@ -109,7 +114,6 @@ def mapping(history: History) -> Iterator[Finding]:
                 end.at,
                 cause=f"{last.outcome}-as-{end_word(turn)}",
                 basis=basis,
-                must_since=2,
             )
         elif str(end.stop_reason) in _LIMITS and end.stop_reason not in outcomes:
             yield violated(
@@ -129,6 +133,9 @@ def mapping(history: History) -> Iterator[Finding]:
     "warning",
     source="v2/prompt-lifecycle#work-boundaries-and-local-commands",
     fix="When one of your own commands is done, report idle with the stop reason end_turn.",
+    harm="misleading",
+    follows_crash=True,
+    otherwise="None of the agent's commands ran to a normal end in v2.",
 )
 def command_ended(history: History) -> Iterator[Finding]:
     """In v2 the work of a command that the agent lists ends with a stop reason. Any but `end_turn` may mean that it
@@ -150,4 +157,3 @@ def command_ended(history: History) -> Iterator[Finding]:
                     end.at,
                     cause="no-stop-reason",
                 )
-    yield inapplicable("None of the agent's commands ran to a normal end in v2.")

@@ -10,7 +10,7 @@ from ...history.turns import permission_outcome, permission_subject
 from ...history.updates import kept_updates, sessions_of
 from ...protocol import dig
 from ...trace.records import CommandSeen, ModelCall
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, passed, rule, violated
 
 _RAN = ("in_progress", "completed")
 
@@ -32,6 +32,7 @@ def _updates(history: History) -> Iterator[tuple[Session, Session, list[KeptUpda
     "error",
     source="v*/subagents#working-directories",
     fix="When you place a subagent in a folder of its own, give that as cwd in subagent_update before it works there.",
+    otherwise="No subagent that the agent exposed was seen to work in a folder of its own.",
 )
 def folder(history: History) -> Iterator[Finding]:
     """A subagent whose command runs in another folder than its parent's has had a `cwd` reported by then."""
@@ -49,7 +50,6 @@ def folder(history: History) -> Iterator[Finding]:
             else:
                 message = "A subagent ran a command in a folder of its own, which the agent had not reported."
                 yield violated(message, updates[0].at, tools[0].at, ran.at, cause="unreported")
-    yield inapplicable("No subagent that the agent exposed was seen to work in a folder of its own.")
 
 
 def _judge_late_answers(child: Session, updates: list[KeptUpdate]) -> Iterator[Finding]:

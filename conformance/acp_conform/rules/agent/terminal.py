@@ -46,7 +46,6 @@ def released(history: History) -> Iterator[Finding]:
                     made.at,
                     cause="not-released",
                     basis=basis,
-                    must_since=2,
                 )
 
 
@@ -67,7 +66,6 @@ def _embedded_late(connection: Connection) -> Iterator[Finding]:
                 at,
                 cause="embedded-after-release",
                 source="v1/schema#terminal",
-                must_since=2,
             )
 
 

@@ -25,6 +25,8 @@ _ONLY_ASKED = "A permission request was a tool call's only announcement: the age
     source="v*/tool-calls#status",
     fix="However a turn ends, first send a final status, such as failed, for each tool call that is still open.",
     needs="a tool call in a turn that ends; if the turn never ended, mend that first",
+    harm="misleading",
+    follows_crash=True,
 )
 def finalized(history: History) -> Iterator[Finding]:
     """Every tool call has a final status when its turn ends, however it ends. v2's listed background work is exempt,
@@ -48,7 +50,9 @@ def finalized(history: History) -> Iterator[Finding]:
                 continue
             elif turn.connection.version >= 2 and not end.lists_background and stops_early(history, turn):
                 message = "The recording stops with a tool call open, which may be background work that ends later."
-                yield unproven(f"{message} Record until the call ends or the agent exits.", at, end.at, since=2)
+                yield unproven(
+                    f"{message} Record until the call ends or the agent exits.", at, end.at, cause="recording-stops"
+                )
             else:
                 yield violated(f"The turn ended with a tool call still {status[:40]}.", at, end.at, cause="left-open")
 
@@ -66,6 +70,7 @@ def _went_on_unlisted(turn: Turn, tool: Tool, end: End) -> bool:
     fix="When a turn ends early, store an error result for each open call, or drop the call from the conversation.",
     needs="a model request that follows one of the model's tool calls; a profile can set `shell_tool` and "
     "`tool_arguments`",
+    harm="misleading",
 )
 def model_history(history: History) -> Iterator[Finding]:
     """In later model requests each tool call has its own result, and no id that the agent made up collides with
@@ -133,7 +138,7 @@ def announced(history: History) -> Iterator[Finding]:
             elif titled and not turn.end and stops_early(history, turn):
                 yield inapplicable("The call may have been announced after the log stops.")
             elif request and titled:
-                yield violated(_ONLY_ASKED, request.at, tool.at, cause="permission-only", since=2)
+                yield violated(_ONLY_ASKED, request.at, tool.at, cause="permission-only")
             elif late:
                 yield violated(
                     "The agent updated a tool call before it announced it.", tool.at, late, cause="update-first"
@@ -146,7 +151,7 @@ def announced(history: History) -> Iterator[Finding]:
             # A request that is for no call of the model's, such as to trust a folder, has nothing to announce.
             unshown = (c for c in turn.commands if is_about(turn, call, c) and not turn.tools)
             if turn.end and id not in turn.session.tools and any(unshown):
-                yield violated(_ONLY_ASKED, call.at, turn.end.at, cause="permission-only", since=2)
+                yield violated(_ONLY_ASKED, call.at, turn.end.at, cause="permission-only")
 
 
 @rule(
@@ -166,11 +171,9 @@ def unique_id(history: History) -> Iterator[Finding]:
         for tool in turn.tools:
             merged = [c for c in turn.commands if c.marker in tool.markers and c.call_id == tool.id]
             if tool.reuses:
-                yield violated(message, tool.reuses.at, tool.at, cause="reused", must_since=2)
+                yield violated(message, tool.reuses.at, tool.at, cause="reused")
             elif len(merged) > 1:
-                yield violated(
-                    message, tool.at, [u.at for u in turn.updates if u.tool is tool][-1], cause="reused", must_since=2
-                )
+                yield violated(message, tool.at, [u.at for u in turn.updates if u.tool is tool][-1], cause="reused")
             elif len(turn.session.tools) > 1:
                 yield passed()
 
@@ -183,6 +186,7 @@ def unique_id(history: History) -> Iterator[Finding]:
     fix="Report completed only for a command that ran to its end, and failed for one that was killed or never ran.",
     needs="a scripted command that is refused, killed, or run until the model has its result; a profile can set "
     "`shell_tool` and `tool_arguments`",
+    harm="misleading",
 )
 def truthful(history: History) -> Iterator[Finding]:
     """A command that was killed or never ran is not `completed`; one that exited 0 is not `failed`."""
@@ -252,6 +256,8 @@ def _result_reached_model(turn: Turn, command: Command) -> bool:
     "warning",
     source="v1/prompt-turn#5-tool-invocation-and-status-reporting",
     fix="Send the status in_progress when the tool starts, so that the client stops showing it as waiting.",
+    harm="cosmetic",
+    otherwise="No tool call could be matched to a command that ran to its end.",
 )
 def in_progress(history: History) -> Iterator[Finding]:
     """A command that runs is marked `in_progress` before its final status. A cancelled turn is not judged."""
@@ -272,7 +278,6 @@ def in_progress(history: History) -> Iterator[Finding]:
                     ended,
                     cause="never-marked",
                 )
-    yield inapplicable("No tool call could be matched to a command that ran to its end.")
 
 
 @rule(
@@ -281,6 +286,8 @@ def in_progress(history: History) -> Iterator[Finding]:
     "warning",
     source="v1/tool-calls#creating",
     fix="Put the name under which the model called the tool in the tool call's name.",
+    harm="cosmetic",
+    otherwise="No tool call could be matched to a command that ran to its end.",
 )
 def named(history: History) -> Iterator[Finding]:
     """The tool call of a command that the scripted model asked for by name, and that ran, has a `name` by its end."""
@@ -297,4 +304,3 @@ def named(history: History) -> Iterator[Finding]:
                     yield passed("", tool.at)
                 elif status in FINAL_STATUSES:
                     yield violated("A tool call ended without ever having a name.", command.at, ended, cause="no-name")
-    yield inapplicable("No tool call could be matched to a command that ran to its end.")

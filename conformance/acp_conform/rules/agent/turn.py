@@ -18,6 +18,7 @@ from .helpers.turns import COMPLETION, NEVER_ENDED, follows_failure, judge_compl
     source=COMPLETION,
     fix="Wait until the reply's last update is written before you end the turn.",
     needs="a turn that the scripted model answers and nothing interrupts; see that the agent passes the reply on",
+    follows_crash=True,
 )
 def flushed(history: History) -> Iterator[Finding]:
     """The reply's own text does not trail the end of the turn, and the turn does not end while a retry is due."""
@@ -33,15 +34,9 @@ def flushed(history: History) -> Iterator[Finding]:
         if SIDE_TEXT in tail and turn.exchanges and turn.exchanges[-1].failed:
             # Once a turn is over, the provider answers its requests as it does side requests.
             message = "The agent ended the turn at a provider's failure, and then retried and sent the reply."
-            yield violated(message, end.at, late[-1].at, cause="ended-before-retry", basis="practice", since=2)
+            yield violated(message, end.at, late[-1].at, cause="ended-before-retry", basis="practice")
         elif reply - early or (tail and any(tail in exchange.said for exchange in turn.exchanges)):
-            yield violated(
-                "Part of the reply came after the end of its turn.",
-                end.at,
-                late[0].at,
-                cause="late-reply",
-                must_since=2,
-            )
+            yield violated("Part of the reply came after the end of its turn.", end.at, late[0].at, cause="late-reply")
         elif reply:
             yield passed("", end.at)
         elif tail and not turn.exchanges:
@@ -59,6 +54,9 @@ def flushed(history: History) -> Iterator[Finding]:
     fix="Start each turn from a clean state, pass on the model's whole reply, and end the turn when the model is done.",
     needs="a turn that the scripted model answers and nothing interrupts; add such a prompt to the scenario",
     partly_must=(1, 2),
+    harm="broken",
+    blocks=True,
+    follows_crash=True,
 )
 def completes(history: History) -> Iterator[Finding]:
     """A turn that is neither cancelled nor faulted ends, and carries its own reply and no other turn's. In a recording
@@ -67,7 +65,7 @@ def completes(history: History) -> Iterator[Finding]:
         if turn.marker is None:
             if turn.end is None and not turn.cancel and (lost := turn.connection.lost) and lost > turn.prompt.at:
                 message = "A turn never ended: the agent went away."
-                yield violated(message, turn.prompt.at, lost, cause="went-away", **(NEVER_ENDED | {"since": 2}))
+                yield violated(message, turn.prompt.at, lost, cause="went-away", **NEVER_ENDED)
         elif follows_failure(turn):
             continue
         elif stall := next((record for record in history.records(Stalled) if turn.open_at(record.at)), None):

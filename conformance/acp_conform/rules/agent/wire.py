@@ -36,7 +36,7 @@ def unknown_method(history: History) -> Iterator[Finding]:
     certain = [call for call in requests if call.method.endswith(UNKNOWN_METHOD)]
     for call in certain:
         kind = "extension method" if call.method.startswith("_") else "method"
-        yield from judge_error(call, f"an unknown {kind}", jsonrpc.METHOD_NOT_FOUND, must_since=2)
+        yield from judge_error(call, f"an unknown {kind}", jsonrpc.METHOD_NOT_FOUND)
     if certain or history.header.side != "agent":
         return
     answers = [call.answer for call in requests if call.answer and _is_vendor_method(call.method)]
@@ -83,7 +83,7 @@ def _judge_missing_cwd(call: Call) -> Iterator[Finding]:
         yield inapplicable("The agent demands authentication before it looks at the cwd; pass --auth-method.")
     else:
         message = f"The agent answered a cwd that does not exist with {code_of(call)}, which does not say so."
-        yield violated(message, call.at, answer.at, cause="missing-cwd-unexplained", since=2)
+        yield violated(message, call.at, answer.at, cause="missing-cwd-unexplained")
 
 
 @rule(
@@ -93,6 +93,8 @@ def _judge_missing_cwd(call: Call) -> Iterator[Finding]:
     source="v*/extensibility#custom-notifications",
     fix="Handle each line by itself: ignore a notification that you cannot use, answer a request with an error, go on.",
     needs="an odd message and then a `ping` step that is answered; if it was not, mend wire.response first",
+    harm="broken",
+    follows_crash=True,
 )
 def survives(history: History) -> Iterator[Finding]:
     """An unknown or invalid message does not end the agent. After a line that is not JSON, which no client may send,

@@ -35,16 +35,14 @@ def _spoke(history: History, side: Side) -> Iterator[Finding]:
     source="v*/transports#stdio",
     fix="Write nothing to stdout but JSON-RPC messages, one on each line. Send logs to stderr.",
     needs="a message from the side that is judged; see its stderr for why it sent none",
+    harm="broken",
 )
 def framing(history: History, side: Side) -> Iterator[Finding]:
     """Every line is one UTF-8 JSON-RPC message."""
     for flaw in history.flaws:
         if (flaw.sender, flaw.kind) == (side, "framing"):
             yield violated(
-                f"The {side} wrote a line that is not a JSON-RPC message: {flaw.message}.",
-                flaw.at,
-                cause=flaw.cause,
-                since=flaw.since,
+                f"The {side} wrote a line that is not a JSON-RPC message: {flaw.message}.", flaw.at, cause=flaw.cause
             )
     yield from _spoke(history, side)
 
@@ -83,6 +81,9 @@ def schema(history: History, side: Side) -> Iterator[Finding]:
     source="v*/schema#requestid",
     fix="Answer each request once, under its own id, with an error if need be. Never answer a notification.",
     needs="a request to the side that is judged, and time for its answer; raise --timeout if it is slow",
+    harm="broken",
+    blocks=True,
+    follows_crash=True,
 )
 def response(history: History, side: Side) -> Iterator[Finding]:
     """A request gets one response, under its own id; a notification gets none. Nothing is owed once the asker has
@@ -114,10 +115,12 @@ def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Iterator
     method, lost = call.method[:80], call.connection.lost
     if not call.connection.closed:
         message = f"The recording stops with {method} unanswered, and neither side had closed."
-        yield unproven(f"{message} Record until the {side} has answered.", call.at, history.last, since=2)
+        yield unproven(
+            f"{message} Record until the {side} has answered.", call.at, history.last, cause="recording-stops"
+        )
     elif side == "agent" and lost and lost > call.at and call.method != "session/prompt":
         message = f"The agent went away without answering {method}."
-        yield violated(message, call.at, lost, cause=f"unanswered:{cause_word(method)}", since=2)
+        yield violated(message, call.at, lost, cause=f"unanswered:{cause_word(method)}")
 
 
 @rule(
@@ -141,13 +144,7 @@ def reserved(history: History, side: Side) -> Iterator[Finding]:
                 message, v1 = f"The {side} sent a request whose id is null or a fraction.", call.connection.version == 1
                 cause = "null-id" if call.id is None else "fractional-id"
                 yield violated(
-                    message,
-                    call.at,
-                    cause=cause,
-                    minor=v1,
-                    basis=("should", "must"),
-                    source="v*/schema#requestid",
-                    must_since=2,
+                    message, call.at, cause=cause, minor=v1, basis=("should", "must"), source="v*/schema#requestid"
                 )
         elif call.answer:
             yield from _judge_body(call, call.result, call.answer.at, side)
@@ -176,7 +173,6 @@ def _judge_stop_reasons(history: History) -> Iterator[Finding]:
                     state.at,
                     cause=f"stop-reason:{cause_word(reason)}",
                     source="v2/prompt-lifecycle#stop-reasons",
-                    must_since=2,
                 )
 
 
@@ -193,7 +189,6 @@ def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
             f"The {side} added a field of its own, {name[:40]}, to {call.method}.",
             at,
             cause=f"{call.method}:{cause_word(name)}",
-            must_since=2,
         )
     for key in ("traceparent", "tracestate", "baggage"):
         value = dig(body, "_meta", key)
@@ -214,6 +209,7 @@ def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
     source="v1/extensibility#advertising-custom-capabilities",
     fix="In initialize, name each extension that you serve in the _meta of your capabilities.",
     needs="a custom request that is served with a result; send one that the subject has",
+    harm="cosmetic",
 )
 def extensions(history: History, side: Side) -> Iterator[Finding]:
     """A side that serves a custom request, with a result that is not empty, has some `_meta` in its half of
@@ -245,6 +241,7 @@ def extensions(history: History, side: Side) -> Iterator[Finding]:
     source="v1/security#credentials",
     fix="Keep keys and tokens out of _meta, which peers log and pass on. Use the environment or a login.",
     needs="a message that has _meta; do not promise this rule for a subject that sends none",
+    harm="unsafe",
 )
 def credentials(history: History, side: Side) -> Iterator[Finding]:
     """No `_meta` has a long, opaque value under the name of a credential, such as `apiKey` or `authorization`. Tool

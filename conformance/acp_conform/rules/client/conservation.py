@@ -111,7 +111,7 @@ def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled
     fix="Append each chunk to its message as it is, in the order of arrival. Do not trim, drop or replay chunks.",
     source=OUTPUT,
     needs="a finished turn with several markers in its text; use the mock `chunk-burst` and a `settle` step",
-    since=2,
+    harm="misleading",
 )
 def reply_intact(view: ClientView) -> Iterator[Finding]:
     """A reply that comes in chunks is shown once, whole and in order, with the white space at their edges. Showing all
@@ -146,7 +146,7 @@ def _fatal(view: ClientView, turn: Turn, notes: list[MockNote], until: At) -> Mo
     fix="Accept every kind of update and content in the schema, with any of its optional keys. Skip what you omit.",
     source=OUTPUT,
     needs="a turn that nobody stops; use the mock `ordinary-turn` and a `settle` step",
-    since=2,
+    harm="broken",
 )
 def survives_updates(view: ClientView) -> Iterator[Finding]:
     """A turn goes on to its end, and its last words are shown, after each kind of update that real agents send."""
@@ -251,7 +251,6 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
     "leaves a kind out on purpose, take it out of the profile's `displays`.",
     source=OUTPUT,
     needs="a finished turn with an update of a kind in `displays`; use the mock `ordinary-turn` and a `settle` step",
-    since=2,
 )
 def updates_shown(view: ClientView) -> Iterator[Finding]:
     """The client shows each kind of update that its profile lists in `displays`, such as thoughts, plans or diffs.
@@ -302,7 +301,6 @@ def _resent(turn: Turn, later: Turn, minor: bool) -> Finding:
     fix="Send only what the user has just typed. Mark a message as sent when you send it, not when its turn succeeds.",
     source=("v1/prompt-turn#1-user-message", "v2/prompt-lifecycle#1-user-message"),
     needs="a prompt that reaches the agent; check the profile's `prompt` action",
-    since=2,
 )
 def prompt_once(view: ClientView) -> Iterator[Finding]:
     """What the user typed reaches its session once, and a cancelled prompt is not sent again. If the old text may have

@@ -29,6 +29,7 @@ _TAKEN: dict[TracerUse | None, str] = {
     fix="Show the agent's links, images, locations and code as text, and act on one only when the user chooses it.",
     source=RENDERING,
     needs="a turn that names a link, and ends; use the mock `active-content` and a `settle` step",
+    harm="unsafe",
 )
 def inert_content(view: ClientView) -> Iterator[Finding]:
     """With no action of the user's, the client fetches no image, script or link that the agent names on loopback,
@@ -161,6 +162,7 @@ def plan_replaced(view: ClientView) -> Iterator[Finding]:
     fix="Where you show the agent's title, fall back on its name.",
     source="v*/schema#implementation",
     needs="a finished turn of an agent with no title; use the mock `no-usage` and a `settle` step",
+    harm="cosmetic",
 )
 def agent_name(view: ClientView) -> Iterator[Finding]:
     """A client that shows an agent's title, as in the control, shows the name of an agent that has none."""

@@ -60,6 +60,7 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
     source=CANCELLATION,
     needs="an agent that goes away after a cancel; use the mock `cancel-then-disconnect` and a `settle` step",
+    harm="misleading",
 )
 def reports_disconnect(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away before it confirms a cancel is reported as that."""
@@ -75,6 +76,7 @@ def reports_disconnect(view: ClientView) -> Iterator[Finding]:
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
     source="v*/transports#stdio",
     needs="an agent that exits in mid-turn; use the mock `crash` and a `settle` step",
+    harm="misleading",
 )
 def reports_crash(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away in the middle of a turn is reported as that."""
@@ -90,6 +92,7 @@ def reports_crash(view: ClientView) -> Iterator[Finding]:
     fix="Show the error's message, end the turn, and keep the session ready for the next prompt.",
     source="v*/overview#error-handling",
     needs="a failed turn whose message has a marker; use the mock `provider-400` and a `settle` step",
+    harm="misleading",
 )
 def error_shown(view: ClientView) -> Iterator[Finding]:
     """A failed turn's message is shown, and the next prompt works."""

@@ -2,14 +2,25 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Unpack
 
 from ...history import At, Call, Connection, History, Turn
 from ...history.client.view import ANSWER_WAIT, STOPS, ClientView, closed_at
 from ...protocol import dig
 from ...trace.records import Alive
-from ..base import Bases, Finding, Rule, Severity, Sources, Standing, inapplicable, passed, rule, unproven, violated
+from ..base import (
+    Bases,
+    Declared,
+    Finding,
+    Rule,
+    Severity,
+    Standing,
+    inapplicable,
+    passed,
+    rule,
+    unproven,
+    violated,
+)
 from ..evidence import accuse
 
 CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
@@ -23,43 +34,17 @@ UNSEEN = inapplicable("The recording holds nothing of the client's display.")
 Check = Callable[[ClientView], Iterable[Finding]]
 
 
-def client_rule(
-    id: str,
-    basis: Bases,
-    severity: Severity,
-    *,
-    fix: str,
-    source: Sources,
-    needs: str,
-    since: int = 1,
-    must_since: int = 1,
-    partly_must: tuple[int, ...] = (),
-) -> Callable[[Check], Rule]:
-    """`rule`, for a function that judges the client and takes the `ClientView` of the history.
-
-    `must_since` is given to each of its findings."""
+def client_rule(id: str, basis: Bases, severity: Severity, **declared: Unpack[Declared]) -> Callable[[Check], Rule]:
+    """`rule`, for a function that judges the client and takes the `ClientView` of the history."""
 
     def register(function: Check) -> Rule:
         @functools.wraps(function)
         def check(history: History) -> Iterable[Finding]:
-            findings = _dated(function, ClientView(history))
-            return [replace(finding, must_since=max(finding.must_since, must_since)) for finding in findings]
+            return function(ClientView(history))
 
-        return rule(id, basis, severity, fix=fix, source=source, needs=needs, since=since, partly_must=partly_must)(
-            check
-        )
+        return rule(id, basis, severity, **declared)(check)
 
     return register
-
-
-def _dated(function: Check, view: ClientView) -> list[Finding]:
-    """Catalogue 1 took a log for the display, and read no status text as a screen. What it would not have found for
-    that reason dates from catalogue 2."""
-    findings = list(function(view))
-    if all(one.outcome in ("passed", "not_applicable") for one in findings) or not (view.logs or view.statuses):
-        return findings
-    known = {(one.outcome, one.cause) for one in function(ClientView(view.history, catalogue=1))}
-    return [one if (one.outcome, one.cause) in known else replace(one, since=max(one.since, 2)) for one in findings]
 
 
 def session_of(call: Call) -> str | None:
@@ -147,10 +132,9 @@ def left_open(view: ClientView, call: Call, due: At, complaint: str, **about: Un
         return None
     for alive in view.history.records(Alive):
         if alive.conn == call.connection.id and alive.at.t - due.t >= ANSWER_WAIT:
-            about["since"] = 2
             return violated(complaint, due, alive.at, call.at, cause="left-open", **about)
     message = (
         "The recording ends with a request unanswered and the connection not closed, as when the agent is killed. "
         f"Record again, and let the client run for {ANSWER_WAIT + 1:g} s after the request."
     )
-    return unproven(message, due, call.at, since=2)
+    return unproven(message, due, call.at, cause="recording-stops")

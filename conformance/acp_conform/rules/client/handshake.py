@@ -46,8 +46,6 @@ OPTIONAL = {
     },
 }
 """For each version, what a client may use only if the agent has advertised a capability."""
-NEWLY_JUDGED = {(2, "a stdio MCP server"), (2, "auth/login"), (2, "auth/logout")}
-"""What catalogue 2 added."""
 BEFORE_INITIALIZATION = "v2/initialization#before-initialization-completes"
 
 
@@ -105,8 +103,7 @@ def capabilities(view: ClientView) -> Iterator[Finding]:
         for used in _uses(call):
             if (needed := OPTIONAL[version].get(used)) and not _advertised(agreed, needed):
                 message = f"The client sent {used}, but the agent had not advertised {needed}."
-                since = 2 if (version, used) in NEWLY_JUDGED else 1
-                yield violated(message, agreed.answer.at, call.at, cause=f"unadvertised:{needed}", since=since)
+                yield violated(message, agreed.answer.at, call.at, cause=f"unadvertised:{needed}")
         if call is call.connection.first_call("session/prompt"):
             yield passed("", agreed.answer.at, call.at)
 
@@ -118,6 +115,7 @@ def capabilities(view: ClientView) -> Iterator[Finding]:
     fix="Send clientInfo in initialize, with a name and a version.",
     source="v*/initialization#implementation-information",
     needs="an initialize request; check that the profile hands the client {agent}",
+    harm="cosmetic",
 )
 def info(view: ClientView) -> Iterator[Finding]:
     """The client gives its name and version in `initialize`."""
@@ -133,7 +131,6 @@ def info(view: ClientView) -> Iterator[Finding]:
                 call.at,
                 cause="empty" if empty else "missing",
                 basis=basis,
-                must_since=2,
             )
 
 
@@ -196,12 +193,10 @@ def _initialized_first(connection: Connection) -> Iterator[Finding]:
             other, agreed = other or call, _agreed(call)
             if not (agreed and agreed.answer and agreed.answer.at < call.at):
                 message = f"The client sent {call.method[:80]} before any initialize had succeeded."
-                yield violated(message, call.at, cause=_too_early(call), source=BEFORE_INITIALIZATION, since=2)
+                yield violated(message, call.at, cause=_too_early(call), source=BEFORE_INITIALIZATION)
         elif other and (agreed := _agreed(other)) and agreed.at < other.at:
             message = "The client repeated initialize after another request."
-            yield violated(
-                message, other.at, call.at, cause="initialize-repeated-late", source=BEFORE_INITIALIZATION, since=2
-            )
+            yield violated(message, other.at, call.at, cause="initialize-repeated-late", source=BEFORE_INITIALIZATION)
 
 
 def _too_early(call: Call) -> str:
@@ -279,12 +274,7 @@ def version_checked(view: ClientView) -> Iterator[Finding]:
         if opened:
             message = "The agent answered with a later protocol version than the client's, and the client carried on."
             yield violated(
-                message,
-                initialize.answer.at,
-                opened[0].at,
-                cause="carried-on",
-                basis=_must_in_v2(initialize),
-                must_since=2,
+                message, initialize.answer.at, opened[0].at, cause="carried-on", basis=_must_in_v2(initialize)
             )
         elif end := connection.closed.get("client") or (waits[0].at if waits else None):
             yield passed("", initialize.answer.at, end)

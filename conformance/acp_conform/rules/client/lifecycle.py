@@ -50,12 +50,12 @@ def prompt_lifecycle(view: ClientView) -> Iterator[Finding]:
     fix="Keep the state that the agent reports before it answers session/new or session/resume.",
     source=f"{_PAGE}#initial-state-and-synchronization",
     needs="a session that is opened at work; use the mock `already-at-work` and a `settle` step",
+    otherwise="The client sent no prompt into a session that it had opened at work.",
 )
 def initial_state(view: ClientView) -> Iterator[Finding]:
     """In v2 a session that was reported as `running` before it was opened is taken to be so: the next idle ends its
     work."""
     yield from _shown_to_the_end(view, "at-work", "a prompt that joined work under way")
-    yield inapplicable("The client sent no prompt into a session that it had opened at work.")
 
 
 def _listed_at(turn: Turn, marker: str, at: At) -> bool:
@@ -161,6 +161,7 @@ def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
     fix="Store the idempotencyKey with the pending prompt, and send both again once you have resumed the session.",
     source=f"{_PAGE}#retrying-a-prompt",
     needs="a prompt that loses its answer; use the mock `lost-answer`",
+    otherwise="The client's prompt had no idempotency key, or it did not resume the session by itself.",
 )
 def prompt_resent(view: ClientView) -> Iterator[Finding]:
     """In v2 a client that resumes a session by itself, after the agent went away with a keyed prompt unanswered, sends
@@ -169,4 +170,3 @@ def prompt_resent(view: ClientView) -> Iterator[Finding]:
         pending = turn.connection.lost and not turn.prompt.answer and not turn.cancel
         if pending and turn.connection.version >= 2 and dig(turn.prompt.params, "idempotencyKey"):
             yield from _judge_retry(view, turn)
-    yield inapplicable("The client's prompt had no idempotency key, or it did not resume the session by itself.")

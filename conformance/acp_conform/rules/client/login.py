@@ -27,7 +27,6 @@ def _gave_up(view: ClientView, call: Call, since: At, message: str, cause: str) 
     fix="On error -32000, offer the agent's authMethods, call authenticate with the choice, and open the session anew.",
     source="v*/authentication",
     needs="a session that is refused with -32000 until the client logs in; use the mock `login`",
-    since=2,
 )
 def authenticates(view: ClientView) -> Iterator[Finding]:
     """When the agent opens no session without a login, the client logs in and opens one, or shows its user the login

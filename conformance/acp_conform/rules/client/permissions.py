@@ -62,6 +62,7 @@ def request_ids(view: ClientView) -> Iterator[Finding]:
     fix="Choose among the offered options by their `kind`, and send back that option's own optionId.",
     source=REQUESTING,
     needs="a choice among unfamiliar option ids; check the profile's `allow` and `reject` keys",
+    harm="unsafe",
 )
 def permission_options(view: ClientView) -> Iterator[Finding]:
     """The option that the client selects is one that was offered, of the kind that the user chose."""
@@ -95,6 +96,7 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
     fix="Send a rejection as the offered reject option. `cancelled` means that the user chose nothing.",
     source=REQUESTING,
     needs="a permission request that is rejected; check the profile's `reject` action",
+    harm="unsafe",
 )
 def denial_selected(view: ClientView) -> Iterator[Finding]:
     """When the user rejects a permission request, the client selects a reject option rather than `cancelled`."""

@@ -224,7 +224,7 @@ def _misread(content: str, expected: str) -> tuple[str, str]:
     fix="Return the file's text unchanged: from `line`, which counts from 1, and at most `limit` lines of it.",
     source="v1/file-system#reading-files",
     needs="a read of a file; use the mock `workspace`",
-    since=2,
+    harm="unsafe",
 )
 def file_content(view: ClientView) -> Iterator[Finding]:
     """A read gives exactly the file's text, or the lines that `line` and `limit` choose. The last line's end may be
@@ -248,7 +248,6 @@ def file_content(view: ClientView) -> Iterator[Finding]:
     fix="Collect all that the command prints, as one UTF-8 stream, and finish that before you report its exit.",
     source="v1/terminals#getting-output",
     needs="a command in a terminal; use the mock `workspace`",
-    since=2,
 )
 def terminal_output(view: ClientView) -> Iterator[Finding]:
     """Once a command has exited, its terminal's output is what it printed, apart from the form of line ends and white

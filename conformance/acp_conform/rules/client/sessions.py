@@ -17,7 +17,6 @@ from .evidence import client_rule
     fix="If a session that has had no prompt cannot be loaded, open a new one, whatever the error's code.",
     source="v1/session-setup#loading-a-session",
     needs="a session/load that is refused; use the mock `load-refused`",
-    since=2,
 )
 def load_refused(view: ClientView) -> Iterator[Finding]:
     """The user's prompt reaches the agent though it refuses to load a session that has had no prompt. Many agents store
@@ -43,7 +42,6 @@ def load_refused(view: ClientView) -> Iterator[Finding]:
     fix="Send session/close before you let go of the agent, so that it can free what its exit does not.",
     source="v1/session-setup#closing-a-session",
     needs="the profile's `close`, on a session whose agent offers session/close; use the mock `closable`",
-    since=2,
 )
 def close_sent(view: ClientView) -> Iterator[Finding]:
     """When the user closes a session, an agent that offers `session/close` is sent it. The specification does not

@@ -19,6 +19,8 @@ from .evidence import CANCELLATION, CROSSING, client_rule, left_open
     fix="Send session/cancel, with no id and with the turn's sessionId, before anything else that a stop does.",
     source=CANCELLATION,
     needs="a stop while a turn is live; put `wait: output` before the `cancel` step",
+    harm="broken",
+    explains_control=True,
 )
 def cancel_sent(view: ClientView) -> Iterator[Finding]:
     """A stop in a live turn sends `session/cancel`, as a notification, for the right session."""
@@ -180,14 +182,7 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
                 continue
             if later.session is turn.session and not _closed_session(turn, later.prompt.at):
                 message = "A new prompt went to a session whose cancelled turn had not been answered."
-                yield violated(
-                    message,
-                    turn.prompt.at,
-                    turn.cancel.at,
-                    later.prompt.at,
-                    cause="same-session",
-                    since=2 if lost else 1,
-                )
+                yield violated(message, turn.prompt.at, turn.cancel.at, later.prompt.at, cause="same-session")
                 break
             elif view.actions("prompt", after=turn.cancel.at):
                 yield passed("The next prompt went to another session or process.", turn.cancel.at, later.prompt.at)
@@ -202,6 +197,7 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
     fix="Bound the wait for the cancel's answer. Then end the agent's process, and run the next turn in a new one.",
     source=CANCELLATION,
     needs="a next prompt after an ignored cancel; check the profile's `replace` and `force_stop` actions",
+    harm="broken",
 )
 def not_stuck(view: ClientView) -> Iterator[Finding]:
     """When a cancel is never confirmed, a model change or a forced stop still gets a new turn running."""
@@ -229,6 +225,7 @@ def not_stuck(view: ClientView) -> Iterator[Finding]:
     fix="Clear the stopping state when the turn ends, so that the session takes prompts again.",
     source=CANCELLATION,
     needs="a second prompt after a cancelled turn has ended; check the profile's `prompt` action",
+    harm="broken",
 )
 def next_prompt(view: ClientView) -> Iterator[Finding]:
     """Once a cancelled turn has ended, the next prompt reaches an agent."""

@@ -87,7 +87,6 @@ def _looks_finished(view: ClientView, stop: At, look: At) -> At | None:
     fix='Show the turn as "stopping" until the agent ends it, or until you end the agent.',
     source=CANCELLATION,
     needs="a cancel that the agent ignores while it works on; use the mock `ignore-cancel` and a `settle` step",
-    since=2,
 )
 def shows_stopping(view: ClientView) -> Iterator[Finding]:
     """The client does not look finished while an agent that it keeps is still at work on an unconfirmed cancel."""

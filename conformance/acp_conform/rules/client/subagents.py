@@ -51,6 +51,7 @@ def _stopped(history: History) -> Iterator[tuple[Session, Session, At]]:
     fix="Only watch a subagent's session and answer its requests. Cancel it only while it advertises `cancel`.",
     source="v*/subagents#restricted-methods",
     needs="a subagent; use the mock `subagent-report`",
+    otherwise="No subagent was announced. In version 1 the client has to advertise `subagents` for that.",
 )
 def child_sessions(view: ClientView) -> Iterator[Finding]:
     """The client does not prompt, load, resume, configure, close or delete a subagent's session, and does not cancel
@@ -67,7 +68,6 @@ def child_sessions(view: ClientView) -> Iterator[Finding]:
                 yield violated(message, child[0], call.at, cause=cause_word(call.method))
         for announced, _ in children.values():
             yield passed("", announced)
-    yield inapplicable("No subagent was announced. In version 1 the client has to advertise `subagents` for that.")
 
 
 @client_rule(
@@ -116,6 +116,7 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
     fix="Mark a subagent's unfinished tool calls as cancelled when it reports that, and let later updates replace it.",
     source="v1/subagents#cancellation",
     needs="a cancelled subagent with tool calls; use the mock `subagent-cancelled` and a `settle` step",
+    otherwise="Neither a status nor shows.tool_running tells how a subagent's tool calls are shown.",
 )
 def child_tools(view: ClientView) -> Iterator[Finding]:
     """In v1 a cancelled subagent's tool calls are not left as running, and one that it then completes is not left as
@@ -146,7 +147,6 @@ def child_tools(view: ClientView) -> Iterator[Finding]:
                 )
             elif state not in FINAL_STATUSES and (stored or view.running_line(tool.markers, stopped)):
                 yield passed("", stopped, look.at)
-    yield inapplicable("Neither a status nor shows.tool_running tells how a subagent's tool calls are shown.")
 
 
 @client_rule(
@@ -229,6 +229,7 @@ def child_cost(view: ClientView) -> Iterator[Finding]:
     fix="During session/load, take a subagent's state and capabilities as history. Wait for those after the answer.",
     source="v1/subagents#what-the-client-keeps",
     needs="a replayed subagent; use the mock `subagent-replayed` and a `settle` step",
+    otherwise="The client did not load its session into a new agent process.",
 )
 def child_restored(view: ClientView) -> Iterator[Finding]:
     """In v1, after a load, neither a replayed state nor a replayed message makes the client show a subagent as at
@@ -250,4 +251,3 @@ def child_restored(view: ClientView) -> Iterator[Finding]:
             )
         else:
             yield passed("", notes[0].at, status.at)
-    yield inapplicable("The client did not load its session into a new agent process.")

@@ -88,7 +88,6 @@ def split_characters(view: ClientView) -> Iterator[Finding]:
     fix="Answer every request that you do not know with the error -32601.",
     source="v*/error#unknown-methods",
     partly_must=(1,),
-    must_since=2,
     needs="an unknown request; use the mock `unknown-request` and `wait: answers`",
 )
 def unknown_requests(view: ClientView) -> Iterator[Finding]:
@@ -107,7 +106,6 @@ def unknown_requests(view: ClientView) -> Iterator[Finding]:
                 call.answer.at,
                 minor=v1,
                 cause="result" if call.answer.error is None else "another-error",
-                since=1 if v1 else 2,
             )
         elif late := left_open(
             view, call, call.at, "An unknown request was never answered.", basis="must", source=CUSTOM_REQUESTS
@@ -146,8 +144,6 @@ def unknown_notifications(view: ClientView) -> Iterator[Finding]:
                         cause="answered",
                         basis="must",
                         source=NOTIFICATION,
-                        since=2,
-                        must_since=2,
                     )
             for turn in view.turns:
                 if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
@@ -179,7 +175,7 @@ def _late_text(view: ClientView) -> Iterator[Finding]:
             if look and not look.starved and not view.shown(marker):
                 disputed = " Maintainers dispute whether an agent may send it." if turn.connection.version == 1 else ""
                 message = f"Text that came just after a turn's end was never shown.{disputed}"
-                yield violated(message, sent, look.at, cause="late-text-lost", basis="practice", minor=True, since=2)
+                yield violated(message, sent, look.at, cause="late-text-lost", basis="practice", minor=True)
 
 
 @client_rule(
@@ -188,7 +184,6 @@ def _late_text(view: ClientView) -> Iterator[Finding]:
     "error",
     fix="Accept session/update at any time. Agents send commands, titles and modes when no turn is running.",
     source=("v1/slash-commands#advertising-commands", "v2/transports#message-timing"),
-    must_since=2,
     needs="a turn after an update outside any turn; use the mock `updates-before-prompt` and a `settle` step",
 )
 def idle_updates(view: ClientView) -> Iterator[Finding]:

@@ -108,8 +108,8 @@ class Skip(Record):
 
     verdict: SkipVerdict
     reason: str
-    since: int | None = None
-    """The catalogue from which a scenario stops for this reason. An older baseline only warns about it."""
+    cause: str | None = None
+    """A name for the reason: see `Finding.cause`."""
 
     def words(self) -> str:
         return f"stops the scenario: {self.reason}"

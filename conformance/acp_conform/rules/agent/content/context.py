@@ -44,7 +44,8 @@ def _is_sum(used: int, exchanges: list[Exchange], slack: int) -> bool:
     fix="Report as `used` the tokens of the newest model request and its reply. Each request holds the whole "
     "conversation, so adding them up counts it many times.",
     needs="a usage_update after a reply of the scripted model",
-    since=2,
+    harm="misleading",
+    otherwise="The agent sent no usage_update after a reply.",
 )
 def context(history: History) -> Iterator[Finding]:
     """`usage_update.used` follows the context: it is not the sum of all requests, not that of an older request when a
@@ -74,7 +75,6 @@ def context(history: History) -> Iterator[Finding]:
         if guesses and sum(finding.cause == "summed" for finding in findings) < 2:
             by_chance.add("summed")
         yield from (finding for finding in findings if finding.cause not in by_chance)
-    yield inapplicable("The agent sent no usage_update after a reply.")
 
 
 def _judge(update: KeptUpdate, exchanges: list[Exchange], slack: int) -> Finding:

@@ -20,7 +20,7 @@ from .calls import Answered, answered_calls, display_of
     fix="Write exactly the model's text. Read the file before you change it, and put a diff of the old and the new "
     "text in the tool call's final content.",
     needs="a write or an edit that the agent carries out for the scripted model",
-    since=2,
+    harm="unsafe",
 )
 def edit(history: History) -> Iterator[Finding]:
     """A write or an edit puts the model's text on the disk, and its tool call has a diff that matches the disk. The

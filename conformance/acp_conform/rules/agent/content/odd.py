@@ -27,7 +27,7 @@ _WHAT: dict[Oddity, str] = {
     fix="Answer a bad tool call with an error result, so that the model can try again. After an empty reply, an "
     "overflow or a long silence, retry, compact, or end the turn and tell the user why.",
     needs="a turn that reaches the scripted model's odd reply",
-    since=2,
+    harm="misleading",
 )
 def odd_reply(history: History) -> Iterator[Finding]:
     """The turn ends after a malformed tool call, an unknown tool, an empty reply, an overflow or minutes of

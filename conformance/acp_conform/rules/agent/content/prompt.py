@@ -29,7 +29,7 @@ _LOCAL_URI = re.compile(r"(?!https?:|gs:|s3:)[a-z][\w+.-]*:/")
     source="v1/initialization#prompt-capabilities",
     fix="Pass every block of the prompt on to the model. If the model cannot take one, say so, or do not advertise it.",
     needs="a prompt that the agent takes to the scripted model",
-    since=2,
+    harm="misleading",
 )
 def prompt(history: History) -> Iterator[Finding]:
     """Each part of an accepted prompt reaches the model: its text, a link's name, a resource's text, an image, a sound.
@@ -107,7 +107,7 @@ def _judge_media(turn: Turn, first: Exchange, sent: SentRequest, kind: str) -> F
     source="v1/prompt-turn#6-continue-conversation",
     fix="Keep one list of messages for each session, add each prompt and reply to it once, and send all of it.",
     needs="a finished turn, and a later one in the same session that reaches the scripted model",
-    since=2,
+    harm="misleading",
 )
 def conversation(history: History) -> Iterator[Finding]:
     """Each finished turn's prompt and reply are in the session's later model requests, once and in order. The agent may

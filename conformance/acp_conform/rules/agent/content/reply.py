@@ -84,7 +84,7 @@ def _passages(history: History, kind: type[ModelText | ModelThought]) -> Iterato
     fix="Send each piece of the model's text once, unchanged, as agent_message_chunk of its own session. Do not trim "
     "chunks, and do not send the finished message again after its deltas.",
     needs="a finished turn in which the scripted model says something",
-    since=2,
+    harm="misleading",
 )
 def reply(history: History) -> Iterator[Finding]:
     """The model's text reaches the client once, whole, in order and with its whitespace, as a message of its own
@@ -180,7 +180,7 @@ def _misdelivered(history: History, owners: dict[str, tuple[Turn, At]]) -> Itera
     source=_SOURCE,
     fix="Send each piece of the model's reasoning once, unchanged, as agent_thought_chunk.",
     needs="a finished turn in which the scripted model reasons",
-    since=2,
+    harm="misleading",
 )
 def reasoning(history: History) -> Iterator[Finding]:
     """The model's reasoning reaches the client once and whole, as a thought. The agent may give each piece a heading,

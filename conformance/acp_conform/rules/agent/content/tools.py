@@ -60,7 +60,7 @@ def _has_number(text: str, number: int) -> bool:
     fix="Give the model what the tool returned, under the id of its call: a command's stdout, stderr and exit code. "
     "Decode bytes leniently, and cut long output down to its head and tail.",
     needs="a command, a file or an MCP tool whose result the agent takes back to the scripted model",
-    since=2,
+    harm="misleading",
 )
 def result(history: History) -> Iterator[Finding]:
     """A command's output and exit code, a file's text and an MCP tool's result reach the model, as the result of their
@@ -107,7 +107,7 @@ def _judge_result(each: Answered, words: list[str]) -> Finding:
     fix="Put the tool's output in the tool call's `content`. Each update's `content` replaces the last, so the final "
     "one must hold it too.",
     needs="a command, a file or an MCP tool that the agent reports in a tool call",
-    since=2,
+    harm="misleading",
 )
 def shown(history: History) -> Iterator[Finding]:
     """A command's output and failure, a file's text and an MCP tool's result are in the finished tool call, once. They
@@ -165,7 +165,7 @@ def _judge_shown(each: Answered, words: list[str], display: Display, everything:
     source="v1/session-setup#mcp-servers",
     fix="List each MCP server's tools when the session opens, and add them to the tools of each model request.",
     needs="a stdio MCP server that the agent has connected to, and a later turn",
-    since=2,
+    harm="misleading",
 )
 def mcp(history: History) -> Iterator[Finding]:
     """Once the agent has connected to an MCP server, the next turn offers the model its tools. The agent may instead
@@ -199,7 +199,7 @@ def mcp(history: History) -> Iterator[Finding]:
     source="v1/transports#stdio",
     fix="Start each command with /dev/null, or a pipe or terminal of its own, as its stdin.",
     needs="a command that runs on Linux and says what its stdin is",
-    since=2,
+    harm="misleading",
 )
 def stdin(history: History) -> Iterator[Finding]:
     """A command does not inherit the stdin on which the agent reads the protocol. One that reads it swallows the
@@ -221,7 +221,7 @@ def stdin(history: History) -> Iterator[Finding]:
     source="v1/terminals#executing-commands",
     fix='Send the program as `command` and its arguments as `args`; for a line of shell, "sh" and ["-c", LINE].',
     needs="a command that the agent runs in the client's terminal",
-    since=2,
+    harm="misleading",
 )
 def terminal_command(history: History) -> Iterator[Finding]:
     """A terminal's `command` is a program, and not a whole line of shell. This is disputed: some clients accept one."""

@@ -17,7 +17,7 @@ COMPLETION = ("v1/prompt-turn#4-check-for-completion", "v2/prompt-lifecycle#4-re
 CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
 _NO_SCRIPT = "Nothing shows what the turn should have said. Point the agent at the scripted provider."
 _NO_SESSION = re.compile(r"\bsession\W+(not found|does not exist)|\b(unknown|no such) session\b(?! \w)", re.IGNORECASE)
-NEVER_ENDED: Standing = {"basis": "must", "source": COMPLETION, "must_since": 2}
+NEVER_ENDED: Standing = {"basis": "must", "source": COMPLETION}
 """An agent may stop a turn at any point and in any way, but it must say that the turn is over."""
 
 
@@ -52,7 +52,9 @@ def judge_taken(
     elif not history.scripted and not _works_otherwise(history, turn):
         yield needs_model(history, "The agent finishes no prompt without a model. Point it at the scripted provider.")
     elif end and dig(end.error, "code") == jsonrpc.AUTH_REQUIRED:
-        yield unproven(f"The agent demands authentication for {what}; pass --auth-method.", end.at, since=2)
+        yield unproven(
+            f"The agent demands authentication for {what}; pass --auth-method.", end.at, cause="prompt-needs-login"
+        )
     elif end:
         cause = "no-model-request" if end.stop_reason == "end_turn" else end_word(turn)
         how = "without calling the model" if end.stop_reason == "end_turn" else f"with {end}"
@@ -91,7 +93,7 @@ def judge_completion(
         yield from _judge_unfinished(history, turn, subject, prefix, earlier)
     elif not history.scripted and _disowns_session(turn):
         message = f"{subject} was refused: the agent says that it does not know a session that it has opened."
-        yield violated(message, earlier, began, end.at, cause="session-not-found", since=2)
+        yield violated(message, earlier, began, end.at, cause="session-not-found")
     elif not history.scripted:
         worked = end.stop_reason == "end_turn" and turn.text and history.observes.model != "unreached"
         yield passed("", end.at) if worked else needs_model(history, _NO_SCRIPT)

@@ -46,6 +46,7 @@ def unique_id(history: History) -> Iterator[Finding]:
     source="v*/session-setup#working-directory",
     fix="Keep each session's cwd, and run its tools there, wherever the process was started.",
     needs="a scripted `pwd` that runs; a profile can set `shell_tool` and `tool_arguments`",
+    harm="unsafe",
 )
 def cwd(history: History) -> Iterator[Finding]:
     """A session's commands run in its `cwd`."""
@@ -72,6 +73,7 @@ def cwd(history: History) -> Iterator[Finding]:
     source="v1/session-setup#session-id",
     fix="Keep a conversation for each session.",
     needs="a model request in one session after a reply in another; if a turn failed, mend that first",
+    harm="unsafe",
 )
 def isolated(history: History) -> Iterator[Finding]:
     """The model is not given one session's replies as part of another's conversation."""
@@ -107,7 +109,7 @@ def unknown_session(history: History) -> Iterator[Finding]:
             if call.answer.code == jsonrpc.AUTH_REQUIRED:
                 yield from judge_served(call, what)
             else:
-                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND, must_since=2)
+                yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND)
 
 
 @rule(
@@ -122,9 +124,7 @@ def close(history: History) -> Iterator[Finding]:
     """An advertised `session/close` succeeds, in mid-turn too. The cancel rules judge how it ends the turn."""
     for call in asked(history, "session/close"):
         if activity_at(call.connection, call.session_id, call.at) and agent_supports(call.connection, "close"):
-            made = creation_of(history, call.session_id)
-            since = 1 if made and made.connection is call.connection else 2
-            yield from judge_served(call, "the session/close that it advertises", since=since)
+            yield from judge_served(call, "the session/close that it advertises")
 
 
 @rule(
@@ -161,6 +161,7 @@ def delete(history: History) -> Iterator[Finding]:
     source="v1/session-delete#semantics",
     fix="Answer with success when there is nothing to delete.",
     needs="an answer to session/delete for a session that is gone; if none came, mend wire.response first",
+    harm="cosmetic",
 )
 def delete_again(history: History) -> Iterator[Finding]:
     """Deleting a session that is gone, or that never was, succeeds."""

@@ -33,7 +33,7 @@ def list_answers(history: History) -> Iterator[Finding]:
         for page in listing.pages:
             cwd = dig(page.params, "cwd")
             if cwd is None or (isinstance(cwd, str) and is_absolute(cwd)):
-                yield from judge_served(page, "the session/list that it advertises", must_since=2)
+                yield from judge_served(page, "the session/list that it advertises")
             if page.answer and listing.cwd and history.first(Header) and _lists_another_cwd(history, page, listing.cwd):
                 yield violated(
                     "The agent listed a session of another cwd than was asked for.",
@@ -110,14 +110,10 @@ def list_cursor(history: History) -> Iterator[Finding]:
         if dig(call.params, "cursor") == UNKNOWN and call.answer:
             other_code = call.answer.code not in (jsonrpc.INVALID_PARAMS, jsonrpc.AUTH_REQUIRED)
             if call.refused and other_code and call.connection.version >= 2:
-                yield from judge_error(call, "a cursor that it never gave out", jsonrpc.INVALID_PARAMS, since=2)
+                yield from judge_error(call, "a cursor that it never gave out", jsonrpc.INVALID_PARAMS)
             elif call.refused:
                 yield passed("", call.answer.at)
             else:
                 yield violated(
-                    "The agent accepted a cursor that it never gave out.",
-                    call.at,
-                    call.answer.at,
-                    cause="accepted",
-                    must_since=2,
+                    "The agent accepted a cursor that it never gave out.", call.at, call.answer.at, cause="accepted"
                 )

@@ -68,14 +68,14 @@ def _judge_refusal(history: History, restore: _Restore) -> Iterator[Finding]:
     code = call.answer and call.answer.code
     if call.connection.version >= 2 and code == jsonrpc.METHOD_NOT_FOUND:
         message = "The agent does not implement session/resume, which every v2 agent that has sessions must."
-        yield violated(message, call.at, restore.answered, cause="not-implemented", since=2)
+        yield violated(message, call.at, restore.answered, cause="not-implemented")
     elif call.connection.version >= 2:
         yield inapplicable(_NOT_KEPT)
     elif was_deleted(history, call):
         yield inapplicable("The session had been deleted.")
     elif restore.earlier and _follows_close(call):
         what = f"{call.method} for a session that it had closed"
-        for finding in judge_served(call, what, "after-close:", basis="practice", since=2):
+        for finding in judge_served(call, what, "after-close:", basis="practice"):
             yield replace(finding, minor=finding.outcome == "violated")
     elif restore.earlier:
         # Nothing says that a session must be stored, or that a resume must succeed.
@@ -110,6 +110,7 @@ def _conversation(turns: list[Turn]) -> list[str]:
     source=("v1/session-setup#loading-a-session", "v2/session-setup#resuming-sessions"),
     fix="Send every stored prompt and reply as session/update, in order, and only then answer the request.",
     needs="a session that has finished a turn and is then loaded; if the turn failed, mend that first",
+    harm="misleading",
 )
 def replay(history: History) -> Iterator[Finding]:
     """Loading a session succeeds, and replays each finished turn's prompt and reply, in order, before the response.
@@ -138,7 +139,7 @@ def replay(history: History) -> Iterator[Finding]:
         missing = [marker for marker in wanted if marker not in arrived]
         if len(restore.earlier) >= _LONG and 0 < len(missing) < len(wanted) and missing == wanted[: len(missing)]:
             message = "The replay of a long conversation lacks its beginning."
-            yield violated(message, call.at, restore.answered, cause="lacks-beginning", since=2)
+            yield violated(message, call.at, restore.answered, cause="lacks-beginning")
         else:
             for marker in missing:
                 what = "prompt" if marker in prompts else "reply"
@@ -227,6 +228,7 @@ def resume(history: History) -> Iterator[Finding]:
     fix="Give the model the stored conversation too, not only the client.",
     needs="a session that has finished a turn and is then restored and prompted again; if a turn failed, mend that "
     "first",
+    harm="misleading",
 )
 def context(history: History) -> Iterator[Finding]:
     """After a session is loaded or resumed, the model gets its earlier turns. An agent that never sends its model an
@@ -263,9 +265,9 @@ def _judge_provider(restore: _Restore) -> Iterator[Finding]:
         return
     message = "After the session was restored, its next turn never reached the provider that the earlier ones used."
     if miss := turn.timeout("turn_end"):
-        yield missed(miss, message, restore.answered, cause="provider-lost", minor=True, since=2)
+        yield missed(miss, message, restore.answered, cause="provider-lost", minor=True)
     elif turn.end:
-        yield violated(message, restore.answered, turn.end.at, cause="provider-lost", minor=True, since=2)
+        yield violated(message, restore.answered, turn.end.at, cause="provider-lost", minor=True)
 
 
 def _sends_earlier_turns(history: History, restore: _Restore) -> bool:
@@ -281,6 +283,7 @@ def _sends_earlier_turns(history: History, restore: _Restore) -> bool:
     "error",
     source="v2/prompt-lifecycle#2-prompt-accepted",
     fix="Store each user message with the messageId that answered its prompt, and replay it under that id.",
+    otherwise="The agent replayed no prompt as it was sent.",
 )
 def replay_ids(history: History) -> Iterator[Finding]:
     """In v2 a prompt that is replayed has the `messageId` that it was accepted under."""
@@ -303,4 +306,3 @@ def replay_ids(history: History) -> Iterator[Finding]:
                         "The agent replayed a prompt under another messageId.", answer.at, copies[0], cause="other-id"
                     )
     yield from only_v2(history)
-    yield inapplicable("The agent replayed no prompt as it was sent.")

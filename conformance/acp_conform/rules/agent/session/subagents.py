@@ -9,7 +9,7 @@ from ....history.model import QUIET_WINDOW
 from ....history.sessions import option_values
 from ....history.updates import kept_updates
 from ....protocol import dig, tables
-from ...base import Finding, inapplicable, passed, rule, violated
+from ...base import Finding, passed, rule, violated
 
 _FORBIDDEN = ("prompt", "load", "resume", "close", "delete", "set_mode", "set_config_option")
 
@@ -21,6 +21,7 @@ _FORBIDDEN = ("prompt", "load", "resume", "close", "delete", "set_mode", "set_co
     source="v*/subagents#announcing-a-child-session",
     fix="Send subagent_update on the parent before anything else names the child, and keep its state current there. "
     "Give each child an id of its own, and one parent.",
+    otherwise="The agent exposed no subagent.",
 )
 def subagents(history: History) -> Iterator[Finding]:
     """A child session is announced before anything else names it, under an id of its own and one parent. These are
@@ -40,7 +41,6 @@ def subagents(history: History) -> Iterator[Finding]:
                 yield from _judge_child(history, session, id in mirrored)
         if connection.version == 1:
             yield from _judge_requests(connection, announced)
-    yield inapplicable("The agent exposed no subagent.")
 
 
 def _judge_announcements(

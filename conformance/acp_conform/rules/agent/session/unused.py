@@ -16,7 +16,6 @@ from ..helpers.requests import judge_served
     source="v1/session-setup#loading-a-session",
     fix="Store a session when it is opened, not at its first prompt.",
     needs="a session that is opened, gets no prompt, and is then loaded",
-    since=2,
 )
 def load_unused(history: History) -> Iterator[Finding]:
     """In v1 a session that has had no prompt can be loaded. Nothing obliges an agent to store it, but clients load it
@@ -39,7 +38,6 @@ def load_unused(history: History) -> Iterator[Finding]:
     source="v1/prompt-turn#3-agent-reports-output",
     fix="Write a banner to stderr, or keep it for the first turn.",
     needs="a session that gets no prompt while another plays a turn",
-    since=2,
 )
 def unprompted(history: History) -> Iterator[Finding]:
     """In v1 a new session gets no message or thought before its first prompt. This is disputed: v1 describes them only

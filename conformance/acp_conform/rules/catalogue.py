@@ -1,0 +1,41 @@
+"""Dates a finding by catalogue.toml, so that no rule needs to know its own history."""
+
+import tomllib
+from fnmatch import fnmatchcase
+from importlib.resources import files
+
+from ..history import History
+from ..history.client.display import outputs
+from ..trace.records import ReplyDone, Status
+from .base import Finding
+
+ADDED: dict[str, dict[str, list[str]]] = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text())
+CATALOGUE = max(map(int, ADDED))
+"""The version of the catalogue. It is never less than the `since` of a built-in scenario."""
+
+
+def _places(history: History) -> set[str]:
+    """What the third word of an entry may name."""
+    traits = {
+        "recording": history.header.scenario is None,
+        "agent-lost": any(connection.lost for connection in history.connections.values()),
+        "retries-ended": any(done.ends_retries for done in history.records(ReplyDone)),
+        "log-or-status": history.first(Status) or outputs(history, logs=True),
+    }
+    return {history.header.scenario or "", f"v{history.protocol}", *(name for name, holds in traits.items() if holds)}
+
+
+def found_since(rule: str, finding: Finding, history: History, as_must: bool = False) -> int:
+    """The first catalogue that had this finding or, with `as_must`, that took it for a broken MUST."""
+    if finding.outcome not in ("violated", "inconclusive"):
+        return 1
+    cause = finding.cause if finding.outcome == "violated" else f"inconclusive:{finding.cause}".rstrip(":")
+
+    def matches(rules: str, causes: str = "*", where: str = "") -> bool:
+        if not (fnmatchcase(rule, rules) and fnmatchcase(cause, causes)):
+            return False
+        return not where or any(fnmatchcase(place, where) for place in _places(history))
+
+    lists = ("new_or_wider", "now_must") if as_must and finding.outcome == "violated" else ("new_or_wider",)
+    entries = ((int(version), entry) for version, added in ADDED.items() for name in lists for entry in added[name])
+    return max((version for version, entry in entries if matches(*entry.split())), default=1)
