@@ -45,7 +45,9 @@ class Settings:
     inherit_env: bool = key(FLAG, False)
     auth_method: str | None = key(TEXT, None)
     allow_logout: bool = key(FLAG, False)
+    network: bool = key(FLAG, False)
     no_network: bool = key(FLAG, False)
+    """It insists on a namespace. With neither, the network is closed as well as it can be: see `Target.network`."""
     no_model: bool = key(FLAG, False)
     live: bool = False
     """Not a key of the file: spending tokens takes an explicit option."""
@@ -92,8 +94,12 @@ def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:
     if "profile" in options or "client" in options:  # another subject: the file's own must not leak into it
         for name in ("command", "profile", "client"):
             values.pop(name, None)
+    if "network" in options or "no_network" in options:
+        values |= {"network": False, "no_network": False}
     env = {**values.get("env", {}), **options.get("env", {})}
     settings = Settings(**{**values, **options, "env": env})
+    if settings.network and settings.no_network:
+        raise ConformError("--network cannot go with --no-network")
     if settings.live and (settings.no_network or settings.no_model):
         other = "--no-network" if settings.no_network else "--no-model"
         raise ConformError(f"--live uses the agent's own model, so it cannot go with {other}")
@@ -109,6 +115,8 @@ def parse(path: Path, data: dict[str, Any]) -> dict[str, Any]:
     if isinstance(data.get("rules"), dict):
         data["rules"] = _undot(data["rules"])
     files.validate(path, data, files.table(format={}, **schemas))
+    if data.get("no-network") is False:
+        data.setdefault("network", True)
     return values_of(Settings, {name.replace("-", "_"): value for name, value in data.items()})
 
 

@@ -30,7 +30,7 @@ def nightly(tmp_path):
 
 @pytest.fixture(scope="module")
 def namespace():
-    probe = "from acp_conform.runner.no_network import leave_network; leave_network()"
+    probe = "from acp_conform.runner.network.namespace import move_process; assert move_process()"
     if subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode:
         pytest.skip("this machine allows no network namespace")
 

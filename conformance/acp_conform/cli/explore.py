@@ -19,7 +19,7 @@ from ..results import baseline
 from ..results.model import Run
 from ..runner import catalogue
 from . import options, outputs
-from .startup import ReadySubject, note_what_worked, open_session, require_posix, subject_info
+from .startup import ReadySubject, note_what_worked, require_posix, session_of, subject_info
 
 BUDGET = 120.0
 OUT = Path("acp-conform-found")
@@ -75,10 +75,9 @@ def explore(seed: int | None, budget: float, cases: int | None, out: Path, **_: 
     outputs.check_writable(out / "a scenario", "--out", out)
     outcome = Run(subject_info(profile))
     try:
-        with open_session(settings, profile) as session:
-            outcome.subject.name, outcome.subject.version = session.warm_up.name, session.warm_up.version
-            outcome.notices += session.notices
-            _explore(session, outcome, out, seed, began + budget - time.monotonic(), cases)
+        with session_of(outcome, settings, profile) as session:
+            if not session.warm_up.dead_end:
+                _explore(session, outcome, out, seed, began + budget - time.monotonic(), cases)
     except KeyboardInterrupt:
         outcome.complete = False
     except Exception as error:

@@ -16,7 +16,7 @@ from ..drivers.warmup_report import AgentWarmUp, NotTestable
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
-from ..report.text import count, one_line
+from ..report.text import count, network_words, one_line
 from ..results.masking import Masker
 from ..runner.secrets import masker_for
 from . import options, outputs, skeleton
@@ -34,7 +34,8 @@ _COMMENTS = {
     "protocol": "The version of ACP to speak.",
     "auth_method": "The method to authenticate with before the first session.",
     "inherit_env": "Give the agent your whole environment, real keys included.",
-    "no_network": "Leave the agent no network but loopback (Linux).",
+    "network": "Let the agent reach the network, and services on this machine.",
+    "no_network": "Insist that a namespace closes the network, not only a proxy (Linux).",
     "no_model": "The agent cannot use the scripted model, so the scenarios that need it are not applicable.",
     "timeout": "How many seconds one step may take.",
     "startup_timeout": "How many seconds the agent may take to start.",
@@ -42,7 +43,7 @@ _COMMENTS = {
     "error_style": 'How a provider failure must reach the client: "either", "end-turn" or "error".',
     "baseline": "Known findings, so that only a change fails. `run --update-baseline` writes it.",
 }
-_EXAMPLES = {"profile": "my-agent.toml", "no_network": True, "no_model": True, "baseline": "acp-conform.baseline"}
+_EXAMPLES = {"profile": "my-agent.toml", "network": True, "no_model": True, "baseline": "acp-conform.baseline"}
 _ALWAYS_SHOWN = ("stop_wait", "error_style")
 
 
@@ -70,7 +71,7 @@ def init(force: bool, **_options: object) -> int:
     mask = masker_for(settings, os.environ, profile)
     try:
         with open_session(settings, profile) as session:
-            found = session.warm_up
+            found, network = session.warm_up, session.target.network
     except NotTestable as problem:
         saved = _save_trace(problem.trace, settings, mask)
         _, advice = _offer_profile(settings, profile, path)
@@ -78,8 +79,10 @@ def init(force: bool, **_options: object) -> int:
     assert isinstance(found, AgentWarmUp)
     for label, text in _findings(found, settings):
         console.say(one_line(mask.text(text)), f"{label + ':':<12}", "bold")
+    console.say(mask.text(network_words(network.kind, network.refused)), f"{'Network:':<12}", "bold")
     if not found.turn_worked or (found.facts.shell and found.facts.tool_latency is None):
-        console.say(mask.text(found.last_words) or "\nIt said nothing, in its reply or on stderr.")
+        said = f"\n{found.dead_end}" if found.dead_end else found.last_words
+        console.say(mask.text(said) or "\nIt said nothing, in its reply or on stderr.")
         console.say(_save_trace(found.trace, settings, mask))
     unreached = found.facts.model == "unreached"
     advice = "Next, run `acp-conform run`."

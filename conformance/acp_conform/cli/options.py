@@ -15,8 +15,9 @@ from ..config import Settings
 _F = TypeVar("_F", bound=Callable[..., Any])
 _DEFAULTS = Settings()
 _REPEATED = (
-    *("config", "profile", "client", "protocol", "env", "inherit_env", "auth_method", "allow_logout", "no_network"),
-    *("no_model", "live", "timeout", "startup_timeout", "stop_wait", "error_style", "strict", "spec_only"),
+    *("config", "profile", "client", "protocol", "env", "inherit_env", "auth_method", "allow_logout", "network"),
+    *("no_network", "no_model", "live", "timeout", "startup_timeout", "stop_wait", "error_style"),
+    *("strict", "spec_only"),
 )
 """The options that can change a scenario's verdicts, so that a command to repeat one needs them."""
 
@@ -72,9 +73,10 @@ subject_options = _together(
     _flag("--inherit-env", "Give the subject your whole environment, real keys included."),
     click.option("--auth-method", metavar="ID", help="Authenticate with this method of the agent's."),
     _flag("--allow-logout", "Let scenarios log the agent out."),
-    _flag("--no-network", "Run with loopback as the only network (Linux)."),
+    _flag("--network", "Let the subject reach the network, and services on this machine."),
+    _flag("--no-network", "Insist that a namespace closes the network, not only a proxy (Linux)."),
     _flag("--no-model", "The agent uses no model; scenarios that script one are not applicable."),
-    _flag("--live", "Use the agent's own model, HOME and keys. This spends tokens."),
+    _flag("--live", "Use the agent's own model, HOME, keys and the network. This spends tokens."),
     _seconds("--timeout", "How long any one step may take."),
     _seconds("--startup-timeout", "How long the subject may take to start."),
     _seconds("--stop-wait", "How long a cancelled turn may take to end."),

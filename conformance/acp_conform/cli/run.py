@@ -20,7 +20,7 @@ from ..results.model import Run, ScenarioResult, merge_repeats
 from ..runner import catalogue, selection, traces
 from ..runner.plan import Job, make_plan, shard_of
 from . import options, outputs
-from .startup import ReadySubject, note_what_worked, open_session, require_posix, subject_info
+from .startup import ReadySubject, note_what_worked, require_posix, session_of, subject_info
 
 
 @click.command(cls=options.SubjectCommand)
@@ -58,17 +58,16 @@ def run(**_: object) -> int:
     elif settings.last_failed:
         console.notice("None of these scenarios failed last time, so --last-failed plays them all.")
     try:
-        with open_session(settings, profile) as ready:
-            outcome.subject.name, outcome.subject.version = ready.warm_up.name, ready.warm_up.version
-            outcome.notices += ready.notices
-            _play(ready, scenarios, outcome)
-            note_what_worked(outcome, ready)
+        with session_of(outcome, settings, profile) as ready:
+            if not ready.warm_up.dead_end:
+                _play(ready, scenarios, outcome)
+                note_what_worked(outcome, ready)
     except KeyboardInterrupt:
         outcome.complete = False
     except Exception as error:
         outcome.error = describe(error)
     outcome.seconds = round(time.monotonic() - began, 2)
-    if outcome.whole and len(outcome.results) < len(scenarios):  # --fail-fast stopped it
+    if outcome.whole and 0 < len(outcome.results) < len(scenarios):  # --fail-fast stopped it
         settings = _narrowed(settings, outcome.results)
     code = outputs.finish(outcome, settings, profile)
     try:

@@ -49,6 +49,20 @@ def subject_info(profile: Profile) -> SubjectInfo:
     return SubjectInfo(profile.side, label, arguments=options.repeat_arguments(options.given()))
 
 
+@contextlib.contextmanager
+def session_of(run: Run, settings: Settings, profile: Profile) -> Iterator[ReadySubject]:
+    """`open_session`, with what it learns noted in the run. Play nothing if the warm-up came to a `dead_end`."""
+    with open_session(settings, profile) as ready:
+        run.subject.name, run.subject.version = ready.warm_up.name, ready.warm_up.version
+        run.network, run.refused_hosts = ready.target.network.kind, ready.target.network.refused
+        run.notices += ready.notices
+        if ready.warm_up.dead_end:
+            run.notices.append(ready.warm_up.dead_end)
+            console.notice(ready.warm_up.dead_end)
+            note_what_worked(run, ready)
+        yield ready
+
+
 def note_what_worked(run: Run, ready: ReadySubject) -> None:
     """Once the run has its results, say whether they can support exit 0 and a baseline."""
     facts = ready.warm_up.facts
@@ -59,13 +73,13 @@ def note_what_worked(run: Run, ready: ReadySubject) -> None:
 
 @contextlib.contextmanager
 def open_session(settings: Settings, profile: Profile | None = None) -> Iterator[ReadySubject]:
-    """Cut the network if asked, and start the subject once. Call it before any thread starts.
+    """Close the network, and start the subject once. Call it before any thread starts.
 
     Inside, SIGTERM and SIGHUP raise `KeyboardInterrupt` too. Leaving ends every process and removes the scratch folder.
     """
     require_posix()
+    from ..runner import network
     from ..runner.cleanup import cleaning_up
-    from ..runner.no_network import leave_network
     from ..runner.worker import driver_for, event_loop
 
     profile = profile or profiles.for_run(settings)
@@ -74,15 +88,13 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
     if profile.name is None and (known := profiles.recognize(profile.command)):
         notices.append(f"This looks like {known}, which needs its built-in profile: add --profile {known}")
         console.notice(notices[0])
-    if settings.no_network:
-        leave_network()
-    driver = driver_for(profile.side)
-    with cleaning_up() as scratch:
-        target = Target(profile, settings, None, scratch=scratch)
+    with network.closing(settings) as closed, cleaning_up() as scratch:
+        driver = driver_for(profile.side)
+        target = Target(profile, settings, None, network=closed, scratch=scratch)
         with event_loop() as loop:
             starting = loop.start_task_soon(driver.warm_up, target)
             if not futures.wait([starting], SLOW_START).done:
-                console.notice(f"Still waiting for the {profile.side} to start and take a first prompt.")
+                console.notice(f"Still waiting for the {profile.side} to start and take a first prompt.{closed.advice}")
             warm_up = starting.result()
         for text in warm_up.notices:
             console.notice(text)

@@ -50,6 +50,8 @@ HOME_FOLDERS = {
     "XDG_DATA_HOME": ".local/share",
     "XDG_STATE_HOME": ".local/state",
 }
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 SHORT_FOLDER = Path("/tmp")
 MAX_SCRATCH_PATH = 32
 """A Unix socket's path has at most 103 bytes on macOS, and programs such as tsx make theirs in TMPDIR."""
@@ -94,6 +96,8 @@ class Surroundings:
             if value is None and key not in caller:
                 raise ConformError(f"--env {key} passes on your own {key}, but that is not set")
             env[key] = caller[key] if value is None else self.expand(value)
+        if proxy_url := self.target.network.proxy_url:
+            env |= _only_through(proxy_url)
         return env | _loopback_bypass(env)
 
     def write_files(self) -> None:
@@ -105,12 +109,18 @@ class Surroundings:
             path.write_text(self.expand(text), encoding="utf-8")
 
 
+def _only_through(proxy_url: str) -> dict[str, str]:
+    """Node's own HTTP clients heed the variables only with NODE_USE_ENV_PROXY. npm prefers its own to an .npmrc."""
+    names = (*_PROXIES, *map(str.upper, _PROXIES), "npm_config_proxy", "npm_config_https_proxy")
+    return dict.fromkeys(names, proxy_url) | {"no_proxy": "", "NO_PROXY": "", "NODE_USE_ENV_PROXY": "1"}
+
+
 def _loopback_bypass(env: Mapping[str, str]) -> dict[str, str]:
     """The scripted provider is on loopback, where a proxy would not find it. Programs read either spelling."""
-    if not any(value and name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name, value in env.items()):
+    if not any(value and name.lower() in _PROXIES for name, value in env.items()):
         return {}
     hosts = [host.strip() for name in ("no_proxy", "NO_PROXY") for host in env.get(name, "").split(",")]
-    listed = "*" if "*" in hosts else ",".join(dict.fromkeys(filter(None, [*hosts, "127.0.0.1", "localhost", "::1"])))
+    listed = "*" if "*" in hosts else ",".join(dict.fromkeys(filter(None, [*hosts, *LOOPBACK])))
     return {"no_proxy": listed, "NO_PROXY": listed}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Generic, Literal, Protocol, TypeVar, cast
 
 from ..config import Settings
 from ..profiles import AgentProfile, ClientProfile, Profile
@@ -21,6 +21,30 @@ _Learned = TypeVar("_Learned")
 
 
 @dataclass(frozen=True)
+class Network:
+    """Whether the subject's network is closed, and how."""
+
+    kind: Literal["namespace", "proxy", "open"] = "open"
+    """A namespace stops every program. The proxy stops only those that honour proxy variables."""
+    proxy_url: str | None = None
+    refused: list[str] = field(default_factory=list)
+    """The hosts that the proxy has refused. It grows only in the process that runs the proxy, not in a worker."""
+    per_thread: bool = False
+    """Whether each event loop makes a namespace for its own thread, since the process is not in one."""
+
+    @property
+    def advice(self) -> str:
+        """What to add to the news that a subject did not start or did not work."""
+        if self.kind == "open":
+            return ""
+        asked = f", and the subject was refused {', '.join(self.refused)}" if self.refused else ""
+        return (
+            f"\nThe network is closed{asked}. If it is needed for something other than a model, such as a first `npx`, "
+            "a container or a service on this machine, add --network (`network = true` in the settings)."
+        )
+
+
+@dataclass(frozen=True)
 class Target(Generic[P, F]):
     """Everything needed to start the subject. It is sent to the workers, so it holds only plain data."""
 
@@ -30,6 +54,7 @@ class Target(Generic[P, F]):
     """What the warm-up learned: `AgentFacts` or `ClientFacts`, and None before the warm-up."""
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     cwd: Path = field(default_factory=Path.cwd)
+    network: Network = field(default_factory=Network)
     scratch: Path | None = None
     """The run's scratch folder, which the runner removes even if a worker dies."""
     set_aside: Path | None = None
@@ -64,6 +89,8 @@ class WarmUp(Generic[F]):
     """What one start costs. It decides how many workers a machine can feed."""
     turn_worked: bool = False
     """Whether one of its turns was seen to work. A run in which none was cannot exit 0."""
+    dead_end: str | None = None
+    """Why nothing more may be played, if that is so. It is not masked yet."""
 
 
 class Subject(Protocol):

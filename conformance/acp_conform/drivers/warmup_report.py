@@ -17,7 +17,7 @@ class AgentWarmUp(WarmUp[AgentFacts]):
 
 
 class NotTestable(ConformError):
-    """The agent started, but did not get as far as a turn. `trace` is not masked yet."""
+    """The subject started, but did not get as far as a turn. `trace` is not masked yet."""
 
     def __init__(self, message: str, trace: Sequence[str]) -> None:
         super().__init__(message)

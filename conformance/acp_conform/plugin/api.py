@@ -58,7 +58,7 @@ class Subject:
 
     def run(self, chosen: Scenario) -> Mapping[str, str]:
         """Play a scenario, and return each rule's worst verdict. What would make `run` exit 1 or 3 fails the test."""
-        with failing_plainly(), worker(self._target, no_network=self._target.settings.no_network) as current:
+        with failing_plainly(), worker(self._target) as current:
             result = current.play(chosen).result
         return _enforce(result, self._target)
 
@@ -69,7 +69,7 @@ class Subject:
                 raise ConformError("the acp_agent fixture drives an agent, but the subject is a client")
         target = cast(AgentTarget, self._target)
         with (
-            event_loop(target.settings.no_network) as loop,
+            event_loop(target.network.per_thread) as loop,
             loop.wrap_async_context_manager(agent.start(target)) as subject,
         ):
             yield AgentCase(name, target, loop, subject)
@@ -164,6 +164,7 @@ def _given(**fields: Any) -> dict[str, Any]:
 
 def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[str, str]:
     run = Run(SubjectInfo(target.profile.side, target.profile.name or target.profile.side), [result])
+    run.network, run.refused_hosts = target.network.kind, target.network.refused
     if target.settings.baseline:
         with failing_plainly():
             baseline.apply(baseline.load(target.settings.baseline), run, catalogue.names)

@@ -11,6 +11,8 @@ import pytest
 from .. import config, profiles, scenario
 from ..drivers.target import AnyTarget, Target
 from ..errors import ConformError
+from ..runner import network
+from ..runner.secrets import masker_for
 from ..runner.worker import driver_for, event_loop
 
 _WARMED = pytest.StashKey[dict[str, AnyTarget | ConformError]]()
@@ -51,15 +53,24 @@ def scenarios(options: Mapping[str, Any], root: Path) -> list[scenario.Scenario]
         return [replace(each, path=each.path and each.path.absolute()) for each in chosen]
 
 
+def _warm_up(target: AnyTarget) -> AnyTarget:
+    with event_loop(target.network.per_thread) as loop:
+        found = loop.call(driver_for(target.profile.side).warm_up, target)
+    if found.dead_end:
+        raise ConformError(masker_for(target.settings, target.environ, target.profile).message(found.dead_end))
+    return target.after(found)
+
+
 def warmed_up(options: Mapping[str, Any], pytest_config: pytest.Config) -> AnyTarget:
     """Each process starts a subject once to learn about it, and remembers one that did not start."""
     known, key = pytest_config.stash.setdefault(_WARMED, {}), repr(sorted(options.items()))
     if key not in known:
         try:
-            settings = _settings(options, pytest_config.rootpath)
-            target = Target(profiles.for_run(settings), settings, None, cwd=pytest_config.rootpath)
-            with event_loop(settings.no_network) as loop:
-                known[key] = target.after(loop.call(driver_for(target.profile.side).warm_up, target))
+            settings = _settings(options, root := pytest_config.rootpath)
+            lifetime = contextlib.ExitStack()
+            pytest_config.add_cleanup(lifetime.close)
+            closed = lifetime.enter_context(network.closing(settings, whole_process=False))
+            known[key] = _warm_up(Target(profiles.for_run(settings), settings, None, cwd=root, network=closed))
         except ConformError as error:
             known[key] = error
     with failing_plainly():

@@ -51,6 +51,8 @@ def merge(parts: Mapping[Path, Run]) -> Run:
         selection=sorted({one for run in runs for one in run.selection}) if all(r.selection for r in runs) else [],
         no_working_turn=runs[0].no_working_turn if all(run.no_working_turn for run in runs) else None,
         provider_unreached=any(run.provider_unreached for run in runs),
+        network=next((kind for kind in ("open", "proxy", "namespace") if any(r.network == kind for r in runs)), None),
+        refused_hosts=sorted({host for run in runs for host in run.refused_hosts}),
         required=sorted({rule for run in runs for rule in run.required}),
     )
 

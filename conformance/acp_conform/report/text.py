@@ -32,3 +32,11 @@ def some(names: list[str], shown: int = 1) -> str:
     if len(names) > shown + 1:
         return f"{', '.join(names[:shown])} and {len(names) - shown} more"
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def network_words(kind: str, refused: Sequence[str]) -> str:
+    """What held the subject back, as words that follow "Network:"."""
+    if kind != "proxy":
+        return "open" if kind == "open" else "closed by a namespace"
+    hosts = f"; it refused {some(sorted(refused), 8)}" if refused else ""
+    return f"closed only to programs that honour proxy variables, as no namespace could be had{hosts}"

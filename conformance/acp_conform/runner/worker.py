@@ -20,7 +20,7 @@ from ..drivers.target import AnyTarget, Driver, Subject
 from ..results.model import Check, ScenarioResult, result_of
 from ..scenario import Scenario
 from ..trace import Side
-from .no_network import leave_network_in_thread
+from .network import namespace
 from .outcome import conclude
 
 
@@ -93,23 +93,23 @@ class Worker:
 
 
 @contextlib.contextmanager
-def event_loop(no_network: bool = False) -> Iterator[BlockingPortal]:
+def event_loop(own_namespace: bool = False) -> Iterator[BlockingPortal]:
     """An event loop in a thread of its own, so that an interrupt reaches its tasks as an orderly cancellation.
 
-    With `no_network`, that thread and what it starts have only loopback. The rest of this process keeps its network.
+    With `own_namespace`, that thread and what it starts have only loopback. The rest of this process keeps its network.
     """
     with start_blocking_portal() as portal:
         try:
-            if no_network:
-                portal.call(leave_network_in_thread)
+            if own_namespace:
+                portal.call(namespace.move_thread)
             yield portal
         finally:
             portal.call(portal.stop, True)
 
 
 @contextlib.contextmanager
-def worker(target: AnyTarget, reuse: bool = False, no_network: bool = False) -> Iterator[Worker]:
-    with event_loop(no_network) as portal:
+def worker(target: AnyTarget, reuse: bool = False) -> Iterator[Worker]:
+    with event_loop(target.network.per_thread) as portal:
         current = Worker(target, portal, reuse)
         yield current
         current.retire()

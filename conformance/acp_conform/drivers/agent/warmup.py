@@ -32,14 +32,10 @@ from .subject import prepare
 from .tool_calls.shell import Shell, find_tool
 
 UNREACHED = (
-    "The agent never called the scripted provider{seen}: it {trouble}. So most scenarios are inconclusive. Either "
-    "point it there: it was given {given}, and `--env NAME={{provider_url}}/v1` or a profile sets anything else. Or "
-    "pass --no-model, which makes those scenarios not applicable."
+    "The agent never called the scripted provider{seen}: it {trouble}. Point it there: it was given {given}, and "
+    "`--env NAME={{provider_url}}/v1` or a profile sets anything else. If it uses no model, pass --no-model."
 )
-CRASHED = (
-    "The agent {trouble} during its first turn, before any model request, so most scenarios are inconclusive. "
-    "`acp-conform init` shows its stderr."
-)
+CRASHED = "The agent {trouble} during its first turn, before any model request."
 BROKEN_TURN = "In the warm-up's plain turn the agent {trouble}."
 LIVE = "--live: the agent uses its real model and your own environment. This costs tokens."
 NOT_RUN = (
@@ -71,13 +67,15 @@ async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
             trouble = await _diagnose(case, turn, asked)
             facts, notices = await _learn(case, turn, asked, trouble)
         except handshake.NotReady as problem:
-            raise NotTestable(str(problem), _trace(recorder)) from None
+            raise NotTestable(f"{problem}{target.network.advice}", _trace(recorder)) from None
         except CaseStopped:
             reason = limit.reason if (limit := recorder.history.first(Limit)) else "it stopped"
             raise NotTestable(f"the agent cannot be tested: {reason}", _trace(recorder)) from None
         result = case.process.initialize_result
         info = dig(result, "agentInfo") or dig(result, "info")
         name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
+        last_words = _said(turn) + handshake.last_words(case.process)
+        unreached = facts.model == "unreached"
         found = AgentWarmUp(
             replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble),
             name,
@@ -85,8 +83,9 @@ async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
             tuple(notices),
             _cpu_seconds(case),
             turn_worked=trouble is None,
+            dead_end=_why_unreached(case, turn, trouble) + last_words + target.network.advice if unreached else None,
             trace=_trace(recorder),
-            last_words=_said(turn) + handshake.last_words(case.process),
+            last_words=last_words,
         )
         await _keep_caches(case, before_session)
         return found
@@ -152,7 +151,7 @@ def _why_unreached(case: Case, turn: Turn, trouble: str | None) -> str:
 
 
 async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | None) -> tuple[AgentFacts, list[str]]:
-    notices = [BROKEN_TURN.format(trouble=trouble)] if trouble else []
+    notices = [BROKEN_TURN.format(trouble=trouble) + case.agent.target.network.advice] if trouble else []
     if case.settings.live:
         return AgentFacts("live"), [LIVE, *notices]
     if case.settings.no_model:
@@ -160,7 +159,7 @@ async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | Non
     if not asked:
         if turn.prompt.answer and turn.prompt.answer.code == jsonrpc.AUTH_REQUIRED:
             raise handshake.NotReady(handshake.why_refused(case.process, turn.prompt))
-        return AgentFacts("unreached", finishes=turn.end is not None), [_why_unreached(case, turn, trouble)]
+        return AgentFacts("unreached", finishes=turn.end is not None), []
     # The turn's own request is the one whose answer the client was shown.
     main = max(asked, key=lambda entry: (entry.answer in turn.text, len(entry.request.tools)))
     sides = {signature(entry.request) for entry in asked if entry.answer not in turn.text} - {signature(main.request)}

@@ -123,13 +123,15 @@ class User:
             terminals[-1].type(self._expand(entry.type))
 
     async def _open(self, url: str, seconds: float) -> None:
-        from .displays.page import chromium_command, debugging_url  # it needs an optional extra
+        from .displays.page import ONLY_LOOPBACK, chromium_command, debugging_url  # it needs an optional extra
 
         page = self._displays.page
         assert page
         if not page.is_open:
             folder, log = self._place.root / "chromium", self._place.root / "chromium.log"
             argv = chromium_command(str(needs.chromium(self._place.target.environ)), folder)
+            if self._place.target.network.kind == "proxy":
+                argv.append(ONLY_LOOPBACK)
             with log.open("wb") as errors:
                 browser = await self._programs.launch_helper(argv, self._programs.environment, stderr=errors)
             await self._recorder.until(lambda: debugging_url(folder) or browser.exited.is_set(), seconds)

@@ -38,12 +38,13 @@ async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
     if not ClientView(plain).mock("started"):
         raise ConformError(
             f"the client never started the agent{fate_of(plain)}{explain(control, target)}\n"
-            "Its command or profile must hand it {agent}, the path of the agent's executable."
+            f"Its command or profile must hand it {{agent}}, the path of the agent's executable.{target.network.advice}"
         )
     facts = replace(_plain_facts(plain), shows_in_log=in_log or None)
     notices = list(_notices(facts, profile))
     if not facts.can_prompt:
-        notices.append(f"The client started the agent, but sent it no prompt{fate_of(plain)}{explain(control, target)}")
+        details = f"{fate_of(plain)}{explain(control, target)}{target.network.advice}"
+        notices.append(f"The client started the agent, but sent it no prompt{details}")
     elif plain.first(Skip):
         notices.append(f"The control {PLAIN} did not finish.{explain(control, target)}")
     elif not facts.shows_text:

@@ -19,6 +19,8 @@ _OPTIONS = (
     "--disable-background-networking --disable-component-update --disable-sync --disable-extensions "
     "--password-store=basic --use-mock-keychain --window-size=1000,900 --remote-debugging-port=0"
 )
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE ::1"
+"""Chromium is kept from the refusing proxy, which would note the browser's own calls as the client's."""
 _TEXTS = "all => all.filter(one => one.checkVisibility({visibilityProperty: true})).map(one => one.innerText ?? '')"
 
 
