@@ -15,7 +15,7 @@ from ..results.masking import Masker
 from ..results.model import Check, Run, ScenarioResult
 from . import summary
 from .compare import TONES, Comparison
-from .text import count, for_log, one_line, some
+from .text import count, for_log, network_words, one_line, some
 
 _STYLES = {"fail": "1;31", "warn": "1;33", "inconclusive": "1;35", "pass": "32", "not_applicable": "2", "bold": "1"}
 HEARTBEAT = 60.0
@@ -278,6 +278,8 @@ class _Page:
     def summary(self) -> None:
         run = self.run
         self.coverage()
+        if run.network:
+            self.line(f"Network: {network_words(run.network, run.refused_hosts)}.")
         took = f" ({run.seconds:.1f} s)" if run.seconds else ""
         text = f"{summary.heading(run)}: {summary.tally(run)}{took}"
         self.line(text, f"{summary.conclusion(run)}.", summary.tone(run.exit_code))

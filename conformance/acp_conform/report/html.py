@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..results.model import Event, Key, Run, ScenarioResult
 from ..rules import RULES
 from . import compare, summary
-from .text import count, printable
+from .text import count, network_words, printable
 
 if TYPE_CHECKING:
     import jinja2
@@ -98,5 +98,5 @@ def _environment() -> "jinja2.Environment":
         digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
         environment.globals |= {name: Markup(text), f"{name}_hash": digest}
     environment.globals |= {"summary": summary, "count": count, "excerpt": _excerpt, "breaches": _breaches}
-    environment.globals |= {"RULES": RULES, "TONES": compare.TONES}
+    environment.globals |= {"RULES": RULES, "TONES": compare.TONES, "network_words": network_words}
     return environment

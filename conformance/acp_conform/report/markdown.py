@@ -11,7 +11,7 @@ from ..files import suggestion
 from ..results.model import Run, Verdict
 from . import summary
 from .compare import Comparison
-from .text import for_log, one_line, some
+from .text import for_log, network_words, one_line, some
 
 MAX_ITEMS = 60
 """Of each list. GitHub drops a step summary of over 1 MiB."""
@@ -49,6 +49,7 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
         yield _block(summary.breakage(run).split("\n")[:MAX_ITEMS])
     yield f"{summary.tally(run)}. {summary.coverage(run)}"
     yield escape(run.no_working_turn or "")
+    yield escape(f"Network: {network_words(run.network, run.refused_hosts)}.") if run.network else ""
     if comparison:
         yield f"### Since {escape(summary.subject(comparison.before))}, {escape(summary.day(comparison.before))}"
         yield changes(comparison)

@@ -1,6 +1,7 @@
 """Keeps a subject's text as text: it cannot steer a terminal, a CI log or an XML parser."""
 
 import re
+from collections.abc import Sequence
 
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"

@@ -217,6 +217,9 @@ class Run:
     """Set, in words for the user, if no turn was seen to work. No baseline lets such a run exit 0."""
     provider_unreached: bool = False
     """Whether an agent that was expected to call the scripted provider never did."""
+    network: str | None = None
+    """namespace, proxy or open. None for a recording, or if the subject did not start."""
+    refused_hosts: list[str] = field(default_factory=list)
 
     def checks(self) -> Iterator[tuple[ScenarioResult, Check]]:
         return ((result, check) for result in self.results for check in result.checks)

@@ -21,7 +21,7 @@ _REFUSED_IN_PYTEST = (
 
 @contextlib.contextmanager
 def closing(settings: Settings, whole_process: bool = True) -> Iterator[Network]:
-    """Call this before any thread starts. The pytest plugin's process is not ours: there `event_loop` moves a thread."""
+    """Call this before any thread starts. Inside pytest the process is not ours, so `event_loop` moves a thread."""
     if settings.network or settings.live:
         yield Network("open")
     elif namespace.move_process() if whole_process else namespace.can_move_thread():

@@ -45,7 +45,11 @@ def move_thread() -> None:
 
 def has_only_loopback() -> bool:
     """As in a container that was started with no network."""
-    return [name for _, name in socket.if_nameindex()] == ["lo"]
+    try:
+        with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname(), 1):
+            return [name for _, name in socket.if_nameindex()] == ["lo"]
+    except OSError:
+        return False
 
 
 def _move_with_user_namespace() -> None:
