@@ -8,7 +8,7 @@ import nox
 
 nox.options.reuse_venv = "yes"
 
-SDK = "@agentclientprotocol/sdk@2.12.1"
+SDK = "@agentclientprotocol/sdk@2.14.0"
 """The release that the packaged schemas are derived from."""
 SCHEMAS = Path("conformance/acp_conform/protocol")
 ACPLINT = "acplint==0.1.0"

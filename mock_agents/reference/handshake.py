@@ -34,16 +34,16 @@ def initialize(peer: Peer, params: Json) -> Json:
         answer["_meta"] = {"reference/apiKey": f"key1-{uuid.uuid4().hex}"}
     if peer.version >= 2:
         session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}, "http": {}}, "delete": {}}
-        session |= {"systemPrompt": {}, "additionalDirectories": {}}
-        return answer | {"info": INFO, "capabilities": {"session": session, **extensions}}
+        session |= {"systemPrompt": {}, "additionalDirectories": {}, "title": {}}
+        return answer | {"info": INFO, "capabilities": {"session": session, "auth": {"status": {}}, **extensions}}
     capabilities = {
         "loadSession": not fault("undeclared-load"),
         "mcpCapabilities": {"http": True},
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "sessionCapabilities": {
-            name: {} for name in ("list", "delete", "resume", "close", "systemPrompt", "additionalDirectories")
+            name: {} for name in ("list", "delete", "resume", "close", "title", "systemPrompt", "additionalDirectories")
         },
-        "auth": {"logout": {}},
+        "auth": {"logout": {}, "status": {}},
         **extensions,
     }
     return answer | {"agentCapabilities": capabilities} | ({} if fault("no-info") else {"agentInfo": INFO})
@@ -53,6 +53,12 @@ def authenticate(params: Json) -> Json:
     if params["methodId"] != _METHOD and not fault("accept-any-login"):
         raise RpcError(-32602, "There is no such authentication method.")
     return {}
+
+
+def status(_: Json) -> Json:
+    if fault("status-needs-login"):
+        raise RpcError(-32000, "Authentication required")
+    return {"state": "not_required"}
 
 
 def logout(_: Json) -> Json:

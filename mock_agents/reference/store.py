@@ -27,6 +27,14 @@ def save(id: str, record: Json) -> None:
     _file(id).write_text(json.dumps(record))
 
 
+def set_title(params: Json) -> Json:
+    """The title has a file of its own, as each turn saves the session anew."""
+    find(params["sessionId"])
+    if not fault("forget-title"):
+        _file(params["sessionId"]).with_suffix(".title").write_text(params["title"], "utf-8")
+    return {"title": params["title"]}
+
+
 def find(id: str) -> Json:
     if not _file(id).exists():
         raise RpcError(-32002, "There is no such session.")
@@ -42,7 +50,9 @@ def delete(id: str) -> None:
 
 def _info(record: Json) -> Json:
     roots = {"additionalDirectories": record["directories"]} if record.get("directories") else {}
-    return {"sessionId": record["id"], "cwd": record["cwd"], **roots}
+    file = _file(record["id"]).with_suffix(".title")
+    title = {"title": file.read_text("utf-8")} if file.exists() else {}
+    return {"sessionId": record["id"], "cwd": record["cwd"], **roots, **title}
 
 
 def page(params: Json) -> Json:

@@ -155,15 +155,17 @@ def test_an_additional_directory_is_read_like_the_working_one(control_asks, asks
 @pytest.mark.parametrize(
     ("listed", "tried", "code", "outcome"),
     [
-        ("ab", "aa", -32602, None),
-        ("ab", "ab", -32602, "violated"),
-        ("ab", "aa", -32601, "violated"),
-        ("a", "aa", -32602, "violated"),
+        ("a", ["ay", "az"], -32603, None),
+        ("ab", ["ay", "by"], -32602, None),
+        ("ab", ["ax", "ay"], -32602, None),
+        ("ab", ["ax", "bx"], -32602, "minor"),
+        ("a", ["ax", "ay"], -32603, "minor"),
+        ("ab", ["ay", "az"], -32601, "violated"),
     ],
 )
-def test_one_locked_option_is_no_refusal_of_all(listed, tried, code, outcome):
-    each = [options(id, "x", "y")["configOptions"][0] for id in listed]
-    refusals = [line for id in tried for line in ask(SET, code, configId=id, value="y")]
+def test_an_agent_may_refuse_values_of_its_options(listed, tried, code, outcome):
+    each = [options(id, "x", "y", "z")["configOptions"][0] for id in listed]
+    refusals = [line for id, value in tried for line in ask(SET, code, configId=id, value=value)]
     records = [*ask("session/new", {"sessionId": "s", "configOptions": each}), *refusals]
     assert verdict("session.config", records) == outcome
 

@@ -10,19 +10,21 @@ from .model import At, Call, Connection, History
 _V1 = {
     "load": ("loadSession",),
     "logout": ("auth", "logout"),
+    "auth-status": ("auth", "status"),
     "mcp-http": ("mcpCapabilities", "http"),
     **{
         name: ("sessionCapabilities", name)
-        for name in ("resume", "close", "list", "delete", "systemPrompt", "additionalDirectories")
+        for name in ("resume", "close", "list", "delete", "title", "systemPrompt", "additionalDirectories")
     },
     "override": ("sessionCapabilities", "systemPrompt", "mode", "override"),
     **{name: ("promptCapabilities", name) for name in ("image", "audio")},
     "resource": ("promptCapabilities", "embeddedContext"),
 }
 _V2 = {
+    "auth-status": ("auth", "status"),
     "mcp": ("session", "mcp", "stdio"),
     "mcp-http": ("session", "mcp", "http"),
-    **{name: ("session", name) for name in ("delete", "systemPrompt", "additionalDirectories")},
+    **{name: ("session", name) for name in ("delete", "title", "systemPrompt", "additionalDirectories")},
     "override": ("session", "systemPrompt", "mode", "override"),
     **dict.fromkeys(("load", "resume", "close", "list"), ("session",)),
     **{name: ("session", "prompt", name) for name in ("image", "audio")},
@@ -36,8 +38,8 @@ def is_on(capability: Any) -> bool:
 
 
 def supports(greeting: Any, feature: str) -> bool:
-    """Whether this result of `initialize` promises a session method, a type of content, `logout`, stdio `mcp`,
-    `mcp-http`, `systemPrompt` or its mode `override`."""
+    """Whether this result of `initialize` promises a session method, a type of content, `logout`, `auth-status`,
+    stdio `mcp`, `mcp-http`, `systemPrompt` or its mode `override`."""
     v2 = dig(greeting, "protocolVersion") == 2
     if feature in BASELINE_CONTENT or (feature == "mcp" and not v2):
         return True

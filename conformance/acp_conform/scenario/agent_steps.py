@@ -264,6 +264,12 @@ class Delete(SessionStep, name="delete"):
     id: str | None = key(NAME, None)
 
 
+class SetTitle(SessionStep, name="set_title"):
+    """Gives a session, or an id as it is written, a title. It is left out if the agent does not advertise that."""
+
+    id: str | None = key(NAME, None)
+
+
 class ListSessions(AgentStep, name="list"):
     """Lists sessions through all pages, or asks once with that cursor."""
 
@@ -331,7 +337,7 @@ class Initialize(AgentStep, name="initialize"):
 
 
 class Authenticate(AgentStep, name="authenticate"):
-    """Logs in with that method, if the agent lists any."""
+    """Asks for `auth/status` if the agent advertises it, and logs in with that method if it lists any."""
 
     BARE = True
     spoils = "folders"

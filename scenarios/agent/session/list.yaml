@@ -1,5 +1,5 @@
-title: List the sessions of two folders, of an empty one, and with a made-up cursor
-exercises: [session.list, session.listed, session.list-cursor]
+title: List the sessions of two folders, of an empty one, with a made-up cursor, and after setting a title
+exercises: [session.list, session.listed, session.list-cursor, session.title]
 without_model: true
 steps:
   - open: {session: first, folder: here}
@@ -16,3 +16,6 @@ steps:
   - list: {folder: empty}
   - list
   - list: {cursor: acp-conform-unknown}
+  - set_title: {session: first}
+  - list: {folder: here}
+  - set_title: {id: acp-conform-unknown}

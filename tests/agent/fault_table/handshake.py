@@ -9,6 +9,7 @@ CASES = [
     Case("ignore-early-request", "init/early-request", {"init.early-request"}, timeout=TIMEOUT),
     Case("terminal-login", "init/handshake", {"auth.terminal-offered"}),
     Case("accept-any-login", "init/handshake", {"auth.unknown-method"}),
+    Case("status-needs-login", "init/handshake", {"auth.status"}),
     Case("no-logout", "init/logout", {"auth.logout"}, allow_logout=True),
     Case("boolean-option", "session/config", {"capability.respected"}),
     Case("assume-capabilities", "fs/not-offered", {"capability.respected"}),

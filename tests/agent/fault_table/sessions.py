@@ -12,6 +12,7 @@ CASES = [
     Case("list-nothing", "session/list", {"session.listed"}),
     Case("endless-pages", "session/list", {"session.list"}),
     Case("accept-any-cursor", "session/list", {"session.list-cursor"}),
+    Case("forget-title", "session/list", {"session.title"}),
     Case("keep-deleted", "session/delete", {"session.delete"}),
     Case("delete-must-find", "session/delete", {"session.delete-again"}),
     Case("no-set-mode", "session/modes", {"session.modes"}),

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import History
-from ...history.capabilities import agent_supports, client_offers, tested_handshakes
+from ...history.capabilities import agent_supports, client_offers, handshake_of, tested_handshakes
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from .helpers.requests import judge_served
+from .helpers.requests import judge_implemented, judge_served
 
 _NO_METHODS = "The agent advertises no authentication method."
 
@@ -116,3 +116,29 @@ def logout(history: History) -> Iterator[Finding]:
                 )
             else:
                 yield from judge_served(call, "the logout that it advertises")
+
+
+@rule(
+    "auth.status",
+    "must",
+    "error",
+    source="v*/authentication#authentication-status",
+    fix="Answer auth/status with a state, logged in or not. Advertise auth.status if you send auth/status_update.",
+    otherwise="The agent does not advertise auth.status, or was not asked for it.",
+)
+def status(history: History) -> Iterator[Finding]:
+    """An advertised `auth/status` is served, and never refused for want of a login. Only an agent that advertises it
+    sends `auth/status_update`. An error other than -32000 and -32601 is a warning."""
+    for call in asked(history, "auth/status"):
+        if not agent_supports(call.connection, "auth-status"):
+            continue
+        if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED:
+            message = "The agent demands a login for auth/status, by which a client learns whether it needs one."
+            yield violated(message, call.at, call.answer.at, cause="needs-login")
+        else:
+            yield from judge_implemented(call, "the auth/status that it advertises")
+    for call in history.calls("auth/status_update"):
+        handshake = handshake_of(call.connection)
+        if call.sender == "agent" and handshake and not agent_supports(call.connection, "auth-status"):
+            message = "The agent sent auth/status_update, but does not advertise auth.status."
+            yield violated(message, call.at, cause="unadvertised")

@@ -19,7 +19,7 @@ _ACP_NAME = re.compile(r"[a-z][A-Za-z0-9]*|_meta")
 _OPEN_BODIES = ("mcp/", "elicitation/")
 """These methods may carry fields that ACP does not define."""
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?")
-_CODES = (-32700, -32600, -32601, -32602, -32603, -32800, -32000, -32002, -32022)
+_CODES = (-32700, -32600, -32601, -32602, -32603, -32800, -32000, -32002, -32003, -32004, -32022)
 _STOP_REASONS = ("end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled", "error")
 
 

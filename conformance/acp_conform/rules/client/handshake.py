@@ -21,7 +21,9 @@ OPTIONAL = {
         "session/close": "sessionCapabilities.close",
         "session/list": "sessionCapabilities.list",
         "session/delete": "sessionCapabilities.delete",
+        "session/set_title": "sessionCapabilities.title",
         "logout": "auth.logout",
+        "auth/status": "auth.status",
         "additionalDirectories": "sessionCapabilities.additionalDirectories",
         "a system prompt": "sessionCapabilities.systemPrompt",
         "an overriding system prompt": "sessionCapabilities.systemPrompt.mode.override",
@@ -33,6 +35,8 @@ OPTIONAL = {
     },
     2: {
         "session/delete": "session.delete",
+        "session/set_title": "session.title",
+        "auth/status": "auth.status",
         "additionalDirectories": "session.additionalDirectories",
         "a system prompt": "session.systemPrompt",
         "an overriding system prompt": "session.systemPrompt.mode.override",

@@ -4,6 +4,7 @@ import contextlib
 
 import psutil
 
+from ....history.capabilities import supports
 from ....protocol import VERSIONS, dig, tables
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
@@ -99,7 +100,10 @@ async def try_undeclared(case: Case, _: steps.TryUndeclared) -> None:
 
 @performs(steps.Authenticate)
 async def authenticate(case: Case, step: steps.Authenticate) -> None:
-    """A real login may wait for a person, so no response is demanded. With --live it might change the user's own."""
+    """A real login may wait for a person, so no response is demanded. With --live it might change the user's own,
+    and the status would put their account in the trace."""
+    if supports(case.process.initialize_result, "auth-status") and not case.settings.live:
+        await case.ask("auth/status", {})
     if tables(dig(case.process.initialize_result, "authMethods")) and not case.settings.live:
         method = "auth/login" if case.v2 else "authenticate"
         await case.try_asking(method, {"methodId": step.method}, case.settings.timeout)

@@ -132,6 +132,13 @@ async def delete(case: Case, step: steps.Delete) -> None:
         case.former_sessions[name] = case.sessions.pop(name, id)
 
 
+@performs(steps.SetTitle)
+async def set_title(case: Case, step: steps.SetTitle) -> None:
+    if supports(case.process.initialize_result, "title"):
+        id = step.id or _known(case, step)[1]
+        await case.ask("session/set_title", {"sessionId": id, "title": "A title that the user chose"})
+
+
 @performs(steps.ListSessions)
 async def list_sessions(case: Case, step: steps.ListSessions) -> None:
     if not supports(case.process.initialize_result, "list"):

@@ -41,6 +41,13 @@ def judge_served(call: Call, what: str, prefix: str = "", **standing: Unpack[Sta
         )
 
 
+def judge_implemented(call: Call, what: str) -> Iterator[Finding]:
+    """`judge_served`, for a request that an agent may have reason to refuse. Only -32601 is more than a warning."""
+    if call.answer and call.refused and call.answer.code != jsonrpc.METHOD_NOT_FOUND:
+        return judge_served(call, what, minor=True, basis="practice")
+    return judge_served(call, what)
+
+
 def judge_error(call: Call, what: str, code: int, prefix: str = "", **standing: Unpack[Standing]) -> Iterator[Finding]:
     if call.answer and call.answer.code == code:
         yield passed("", call.answer.at)

@@ -10,7 +10,7 @@ from ....history.sessions import asked, option_id, option_values, was_closed
 from ....history.updates import kept_updates
 from ....protocol import dig, tables
 from ...base import Finding, inapplicable, passed, rule, violated
-from ..helpers.requests import judge_served
+from ..helpers.requests import judge_implemented
 
 _SET = "session/set_config_option"
 
@@ -46,7 +46,8 @@ def _pushed(made: Call, after: At, before: At) -> bool:
     needs="an answer to session/set_mode for each listed mode, the current one last",
 )
 def modes(history: History) -> Iterator[Finding]:
-    """An agent that lists modes lets the client set at least one of them."""
+    """An agent that lists modes lets the client set at least one of them. Refusing them all, with an error other than
+    -32601, is a warning."""
     for made, calls in _opened(history):
         tried = [c for c in calls if c.method == "session/set_mode" and dig(c.params, "modeId") in _mode_ids(made)]
         if not _mode_ids(made) or made.connection.version >= 2:
@@ -54,7 +55,7 @@ def modes(history: History) -> Iterator[Finding]:
         elif accepted := [call for call in tried if call.succeeded]:
             yield passed("", accepted[0].at)
         elif tried and dig(tried[-1].params, "modeId") == dig(made.result, "modes", "currentModeId"):
-            yield from judge_served(tried[-1], "every session/set_mode")
+            yield from judge_implemented(tried[-1], "every session/set_mode")
 
 
 @rule(
@@ -66,7 +67,8 @@ def modes(history: History) -> Iterator[Finding]:
     needs="an answer to session/set_config_option with one of the listed values",
 )
 def config(history: History) -> Iterator[Finding]:
-    """Setting a config option is answered with all of the options. Keeping the old value is a warning."""
+    """Setting a config option is answered with all of the options. Keeping the old value is a warning. An agent
+    may refuse values, but not with -32601."""
     for made, calls in _opened(history):
         known, since = _options(made.result), made.at
         if not any(map(option_values, known.values())):
@@ -104,14 +106,15 @@ def config(history: History) -> Iterator[Finding]:
 
 
 def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> Iterator[Finding]:
-    """One option may be locked, as by an environment variable, while the others work."""
+    """An agent may refuse any value, as when the user's plan lacks a model, and one option may be locked altogether.
+    To refuse even the values that several options have already is a sign that it can set none."""
     unserved = all(call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND for call in tried)
-    if len(tried) == 1:
-        yield inapplicable("The agent's config options have no other value to take.")
-    elif unserved or len(options) == 1 or len({str(dig(call.params, "configId")) for call in tried}) > 1:
-        yield from judge_served(tried[0], f"every {_SET}")
+    asked_for = [(str(dig(call.params, "configId")), dig(call.params, "value")) for call in tried]
+    unchanged = {id for id, value in asked_for if value == options[id].get("currentValue")}
+    if len(tried) > 1 and (unserved or len(unchanged) >= min(2, len(options))):
+        yield from judge_implemented(tried[0], f"every {_SET}")
     else:
-        yield inapplicable("The agent refused to change one config option, and no other was tried.")
+        yield inapplicable("The agent refused each value that was tried, as it may.")
 
 
 @rule(

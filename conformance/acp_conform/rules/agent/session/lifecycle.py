@@ -102,7 +102,11 @@ def isolated(history: History) -> Iterator[Finding]:
     needs="an answer to a prompt for an unknown session; if none came, mend wire.response first",
 )
 def unknown_session(history: History) -> Iterator[Finding]:
-    """A prompt to a session that does not exist gets error -32002."""
+    """A prompt or a title for a session that does not exist gets error -32002."""
+    for call in asked(history, "session/set_title"):
+        if call.session_id == UNKNOWN and agent_supports(call.connection, "title"):
+            what = "a title for a session that does not exist"
+            yield from judge_error(call, what, jsonrpc.RESOURCE_NOT_FOUND, "title:")
     for call in asked(history, "session/prompt"):
         if call.session_id == UNKNOWN and call.answer:
             what = "a prompt for a session that does not exist"

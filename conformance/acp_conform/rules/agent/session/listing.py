@@ -11,8 +11,8 @@ from ....history.updates import is_absolute
 from ....protocol import dig, tables
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import Header
-from ...base import Finding, passed, rule, violated
-from ..helpers.requests import judge_error, judge_served
+from ...base import Finding, inapplicable, passed, rule, violated
+from ..helpers.requests import judge_error, judge_implemented, judge_served
 
 
 @rule(
@@ -117,3 +117,40 @@ def list_cursor(history: History) -> Iterator[Finding]:
                 yield violated(
                     "The agent accepted a cursor that it never gave out.", call.at, call.answer.at, cause="accepted"
                 )
+
+
+@rule(
+    "session.title",
+    "must",
+    "error",
+    source="v*/session-titles#setting-a-title",
+    fix="Store the title before you answer, list the session under it, and generate no other from then on.",
+    otherwise="The agent does not advertise session/set_title, or was not asked to set a title.",
+)
+def title(history: History) -> Iterator[Finding]:
+    """An advertised `session/set_title` is served, though a title may be refused with -32602. It is a warning if the
+    harness's session is later listed under another title than the one that the agent said it had stored."""
+    latest = {}
+    for call in asked(history, "session/set_title"):
+        if not agent_supports(call.connection, "title") or not creation_of(history, call.session_id):
+            continue
+        if call.answer and call.answer.code == jsonrpc.INVALID_PARAMS:
+            yield inapplicable("The agent did not accept the title.")
+        else:
+            yield from judge_implemented(call, "the session/set_title that it advertises")
+            latest[call.session_id] = call
+    if history.header.scenario:  # in a recording, another client may have renamed the session
+        for call in latest.values():
+            yield from _judge_listed_title(history, call)
+
+
+def _judge_listed_title(history: History, renaming: Call) -> Iterator[Finding]:
+    stored = dig(renaming.result, "title")
+    for page in asked(history, "session/list"):
+        if not (isinstance(stored, str) and renaming.answer and page.answer and page.at > renaming.answer.at):
+            continue
+        for entry in tables(dig(page.result, "sessions")):
+            if entry.get("sessionId") == renaming.session_id and entry.get("title") != stored:
+                message = "A session is not listed under the title that the client gave it."
+                places = renaming.answer.at, page.answer.at
+                yield violated(message, *places, cause="not-listed", minor=True, basis="should")
