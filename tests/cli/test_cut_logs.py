@@ -6,7 +6,7 @@ import pytest
 
 from acp_conform.history import fold
 from acp_conform.rules import judge
-from acp_conform.trace import io, logs
+from acp_conform.trace import logs
 from tracing import ends, opened, prompt, refusal, request, says, update, verdict, wire
 
 OPTIONS = [{"optionId": "o", "name": "O", "kind": "allow_once"}]
@@ -70,8 +70,7 @@ LOGS["v2 allows a content type of one's own"] = [
 def violations(tmp_path):
     def violations(records):
         (log := tmp_path / "log").write_text("".join(f"{json.dumps(record['message'])}\n" for record in records))
-        with logs.as_trace(log, print) as trace:
-            judged = judge(fold(io.read(trace, print, log)))
+        judged = judge(fold(logs.read(log, print)))
         return {(each.side, each.rule.id, each.finding.cause) for each in judged if each.finding.outcome == "violated"}
 
     return violations

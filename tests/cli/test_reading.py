@@ -113,7 +113,8 @@ def test_bare_lines_get_the_verdicts_of_their_trace_though_both_sides_use_one_id
         ("client", message(id=2, result={"outcome": {"outcome": "selected", "optionId": "o"}})),
     ]
     lines = [*OPENING, *permission, END]
-    assert on(bare(lines), "check").data["results"][0]["checks"] == on(lines, "check").data["results"][0]["checks"]
+    of_log, of_trace = (on(each, "check").data["results"][0]["checks"] for each in (bare(lines), lines))
+    assert of_log == [check for check in of_trace if check["rule"] != "wire.framing"] != of_trace
 
 
 def test_a_line_that_either_side_may_have_sent_accuses_nobody(on):
@@ -166,4 +167,4 @@ def test_zeds_log_is_read_with_its_errors_and_stderr(on):
     assert outcome.findings == on([*OPENING, *CRASH], "check").findings != set()
     assert "It broke" in outcome.stdout
     partial = on(log[:-30], "check")
-    assert (partial.code, "copy all of it" in partial.stderr) == (2, True)
+    assert (partial.code, "log:10 is not judged, as it is shortened" in partial.stderr) == (3, True)

@@ -39,7 +39,7 @@ from . import options, outputs
 @options.output_options
 @options.config_option
 def check(paths: tuple[Path, ...], side: Side | None, **_: object) -> int:
-    """Judge saved traces, or folders of them, or logs: Zed's, acpx's, or bare JSON-RPC lines.
+    """Judge saved traces, or folders of them, or any log that holds the JSON-RPC messages.
 
     A trace that `run` saved gives that run's verdicts. Of a recording, both sides are judged, and it
     cannot exit 0 unless it holds a turn that worked.
@@ -140,4 +140,5 @@ def _list_left_out(history: History, result: ScenarioResult, notice: Callable[[s
 
 def _require_content(path: Path, history: History) -> None:
     if not (history.first(Header) or history.flaws or any(each.spoke for each in history.connections.values())):
-        raise ConformError(f"{path}: holds no messages, so there is nothing to judge")
+        lack = "no message that can be judged" if history.last.line else "no messages, so there is nothing to judge"
+        raise ConformError(f"{path}: holds {lack}")

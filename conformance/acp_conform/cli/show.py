@@ -29,7 +29,7 @@ _INDENT = " " * 26
 @click.argument("place", metavar="TRACE[:LINE]")
 @click.option("--requests", "of_model", is_flag=True, help="Show what the model was sent, and what it answered.")
 def show(place: str, of_model: bool) -> int:
-    """Print the conversation in TRACE, which may also be Zed's ACP log or bare JSON-RPC lines.
+    """Print the conversation in TRACE, which may also be any log that holds the JSON-RPC messages.
 
     \b
       acp-conform show acp-conform-traces/agent-turn-tool.jsonl

@@ -56,6 +56,7 @@ class Fold:
             message = record.get("message")
             if sender not in connection.spoke:
                 connection.spoke[sender] = at
+                history.from_log |= record.get("from_log") is True
             if type(message) is list and message and connection.version >= 2:
                 self._flaw(at, sender, "framing", "it is a batch, which v2 forbids", "batch")
                 for entry in message:

@@ -383,6 +383,8 @@ class History:
     flaws: list[Flaw] = field(default_factory=list)
     by_type: dict[type[Record], list[Record]] = field(default_factory=dict)
     last: At = field(default=START)
+    from_log: bool = False
+    """Whether it was read from another program's log, which shows less than a trace."""
 
     def records(self, type: type[_R]) -> list[_R]:
         """The records of exactly this type, in order."""

@@ -9,6 +9,7 @@ from ..history.proofs import unplayed
 from ..trace import Side
 from ..trace.records import Limit, MockNote, Skip, TraceEnd
 from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
+from .gaps import LogLimits
 
 
 class Judgement(NamedTuple):
@@ -27,10 +28,13 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
     promised = history.header.exercises
     stopped_short = shortfall(history)
     cut_short = _unplayed_script(history)
+    limits = LogLimits(history)
     judgements = []
     for side in sides:
         rules = [RULES[id] for id in sorted(RULES) if side in RULES[id].sides]
-        found = {rule.id: findings_of(rule, history, side) for rule in rules}
+        found = {
+            rule.id: [limits.apply(rule, side, each) for each in findings_of(rule, history, side)] for rule in rules
+        }
         for rule in rules:
             findings = found[rule.id]
             if causes := _by_cause(findings):

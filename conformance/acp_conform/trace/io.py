@@ -51,7 +51,7 @@ def rereadable(path: Path) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _lines(path: Path, shown: Path) -> Iterator[Iterator[tuple[int, str]]]:
+def numbered_lines(path: Path, shown: Path) -> Iterator[Iterator[tuple[int, str]]]:
     try:
         with open(path, "rb") as raw:
             encoding = json.detect_encoding(raw.peek(4)[:4])
@@ -88,7 +88,7 @@ def _appended(text: str) -> Line | None:
 def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -> Iterator[tuple[int, Line]]:
     """Yield each record with its line number. A record that was cut off is dropped, with a notice."""
     shown = shown or path
-    with _lines(path, shown) as lines:
+    with numbered_lines(path, shown) as lines:
         for number, text in lines:
             try:
                 record = _parse(text)
@@ -114,7 +114,7 @@ def read(path: Path, notice: Callable[[str], None], shown: Path | None = None) -
 
 def pick(path: Path, wanted: set[int]) -> Iterator[tuple[int, Line]]:
     """The records on these lines of a trace that `read` has accepted. The other lines are not parsed."""
-    with _lines(path, path) as lines:
+    with numbered_lines(path, path) as lines:
         for number, text in lines:
             if number in wanted and text.strip(_BLANK):
                 try:

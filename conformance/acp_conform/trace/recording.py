@@ -16,10 +16,12 @@ from .records import Alive, Closed, Header, Record
 SILENCES = (1.0, 2.2, 5.0, 15.0, 60.0, 300.0)
 """After each of these many seconds with a request open and no message, an `Alive` record is written."""
 LOOK = 0.1
+OBSERVATIONS = ("user", "status", "screen", "shows", "settled")
+"""The kinds of line that a user's own test appends."""
 
 
 def header(began: float) -> Line:
-    """The first record. Every writer measures `t` from its `began`, a Unix time."""
+    """The first record of ours. Every writer measures `t` from its `began`, a Unix time."""
     return {"t": 0.0, **Header(FORMAT, __version__, began).to_json()}
 
 
@@ -48,12 +50,17 @@ class Recording:
         threading.Thread(target=self._show_life, daemon=True).start()
 
     def _first_began(self) -> float:
+        """That of the header. A user's test may have written observations first; then the header follows them."""
         with open(self.path, "rb") as file:
-            line = file.readline(1 << 16)
-        try:
-            return float(json.loads(line)["began"])
-        except (ValueError, KeyError, TypeError):
-            raise ConformError(f"{self.path}: not a recording that can be added to; name a new file") from None
+            for line in filter(bytes.strip, file):
+                try:
+                    record = json.loads(line)
+                    if record["kind"] not in OBSERVATIONS:
+                        return float(record["began"])
+                except (ValueError, KeyError, TypeError):
+                    raise ConformError(f"{self.path}: not a recording that can be added to; name a new file") from None
+        os.write(self._file, dumps(header(self._began)).encode())
+        return self._began
 
     def add(self, entry: Record | Line) -> None:
         """A trace that cannot be written must not break the conversation that it records."""

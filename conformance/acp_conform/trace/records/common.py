@@ -88,6 +88,24 @@ class Garbage(Record):
         return f"writes {as_json(self.text)} ({self.reason})"
 
 
+@record("gap")
+class Gap(Record):
+    """A message of another program's log that cannot be read, or given to a side. A field is None if it is unknown."""
+
+    reason: str
+    text: str
+    method: str | None = None
+    """Its own, or that of the request which it answers."""
+    update: str | None = None
+    """Its kind of session update."""
+    tool: str | None = None
+    open_until: int | None = None
+    """For a request, the line of its response; beyond every line if it has none."""
+
+    def words(self) -> str:
+        return f"(not judged) {' '.join(self.text.split())}"
+
+
 @record("limit")
 class Limit(Record):
     """The case was stopped at a limit of the harness."""
