@@ -11,9 +11,9 @@ import click
 
 from acp_conform import files
 from acp_conform.cli import outputs
-from acp_conform.cli.report import publish_matrix
+from acp_conform.cli.report import check_site, publish_matrix
 from acp_conform.errors import ConformError, describe
-from acp_conform.report import console, matrix, summary
+from acp_conform.report import console, matrix, recognition, summary
 from acp_conform.report.text import one_line
 from acp_conform.results import file as results_file
 from acp_conform.results.model import Run
@@ -24,7 +24,7 @@ from .play import play
 HERE = Path(__file__).parent
 _PATH = click.Path(path_type=Path)
 _COUNT = click.IntRange(min=1)
-_NIGHT = "[0-9]*T*Z"
+_NIGHT = "[0-9]" * 8 + "T" + "[0-9]" * 6 + "*Z"
 _DOCS_MATRIX = re.compile(r"(?<=<!-- matrix -->\n).*(?=<!-- /matrix -->)", re.DOTALL)
 
 
@@ -64,7 +64,7 @@ def nightly(
     if not chosen:
         raise ConformError(f"{from_results or listing} holds nothing to take for a target")
     out = (out or HERE / "out" / ("latest" if latest else "pinned")).absolute()
-    outputs.check_writable(out / "site" / "index.html", "--out", out)
+    check_site(out / "site", "--out")
     if update_docs and not _DOCS_MATRIX.search(files.read_text(update_docs)):
         raise ConformError(f"{update_docs}: expected the lines <!-- matrix --> and <!-- /matrix -->")
     folder = out / "nights" / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
@@ -84,7 +84,9 @@ def nightly(
 
     runs = list(_history(out / "nights", keep))
     if runs:
-        shutil.rmtree(out / "site" / "runs", ignore_errors=True)
+        for page in (out / "site" / "runs").glob("*.html"):
+            if recognition.is_ours(page, "html"):
+                page.unlink()
         console.say()
         publish_matrix(runs, out / "site", None)
     if runs and update_docs:

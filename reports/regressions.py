@@ -67,6 +67,9 @@ def regressions(
     chosen = [pair for pair in known.values() if pair.name in names or not names]
     out = (out or from_results or Path(__file__).parent / "out" / "regressions").absolute()
     outputs.check_writable(out / "table.md", "--out", out)
+    for name, start in (("table.md", "| Buggy | Fixed | "), ("table.json", '[\n  {\n    "pair": ')):
+        if files.holds_data(out / name) and not files.read_text(out / name).startswith(start):
+            raise ConformError(f"--out would overwrite {out / name}, which is not a table of this benchmark")
 
     runs: dict[str, Run] = {}
     for target, sharing in _releases([pair for pair in chosen if _is_played(pair, catalogue)]):

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from acp_conform.errors import ConformError
-from acp_conform.report import console
+from acp_conform.report import console, recognition
 from acp_conform.report.summary import VERDICTS, evidence_lines, headlines
 from acp_conform.report.text import for_log
 from acp_conform.results import file as results_file
@@ -67,6 +67,8 @@ def run(inputs: Mapping[str, str]) -> dict[str, object]:
     folder = Path(inputs["output-directory"])
     words = arguments(inputs, folder)
     os.chdir(inputs["working-directory"] or ".")
+    for kind, file in REPORTS.items():
+        recognition.require_replaceable(folder / file, kind, "the input `output-directory`")
     for file in REPORTS.values():  # an earlier step's reports must not pass for this one's
         (folder / file).unlink(missing_ok=True)
     code = subprocess.run([sys.executable, "-P", "-m", "acp_conform", "run", *words], check=False).returncode

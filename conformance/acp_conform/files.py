@@ -3,9 +3,11 @@
 Mock agents import this on their way up, so every heavy import is inside the function that needs it.
 """
 
+import contextlib
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -199,21 +201,51 @@ def check_format(path: Path, data: Any, newest: int) -> None:
         raise problem(path, ["format"], f"this release reads formats up to {newest}, not {found}; upgrade acp-conform")
 
 
+def _descriptor(path: Path) -> int | None:
+    """The open file that a path such as /dev/stdout stands for. The shell may have pointed it at a log."""
+    name = os.path.abspath(path)
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]{1,6})", name)
+    return int(numbered[1]) if numbered else {"/dev/stdout": 1, "/dev/stderr": 2}.get(name)
+
+
+def holds_data(path: Path) -> bool:
+    """Whether `write_atomic` would replace anything there. To a pipe, a device or an open file it only adds."""
+    return _descriptor(path) is None and os.path.isfile(path) and os.path.getsize(path) > 0
+
+
 def write_atomic(path: Path, text: str | Iterable[str]) -> None:
     """Replace the file in one step, so that a reader or a crash never meets half of it."""
+
+    def write(place: Path | int) -> None:
+        with open(place, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.writelines([text] if isinstance(text, str) else text)
+
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    special = path.exists() and not path.is_file()  # /dev/stdout and the like cannot be replaced
     try:
-        if not special:
+        if (descriptor := _descriptor(path)) is not None:
+            write(os.dup(descriptor))
+        elif path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            write(path)
+        else:
             target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with open(path if special else partial, "w", encoding="utf-8", errors="backslashreplace") as file:
-                file.writelines([text] if isinstance(text, str) else text)
-            if not special:
+            try:
+                write(partial)
                 os.replace(partial, target)
-        finally:
-            if not special:
+            finally:
                 partial.unlink(missing_ok=True)
     except OSError as error:
         raise ConformError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make other processes wait while a file in this folder is read and written back. It leaves no lock file."""
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(ImportError, OSError):  # Windows has no flock, nor have some network file systems
+            import fcntl
+
+            folder.mkdir(parents=True, exist_ok=True)
+            held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

@@ -32,7 +32,9 @@ def test_a_correct_agent_exits_0_and_leaves_no_file(conform, tmp_path):
 def test_a_failure_exits_1_with_a_trace_and_a_command_that_repeats_it(conform, tmp_path):
     outcome = conform("run", *CANCEL, *PLAIN, "-n", "1", "--stop-wait", "7.5", *faults("end-turn-on-cancel"))
     assert (outcome.code, outcome.findings) == (1, {"stop.cancelled"})
-    assert [path.name for path in (tmp_path / "acp-conform-traces").iterdir()] == ["agent-cancel-mid-stream.jsonl"]
+    assert [path.name for path in (tmp_path / "acp-conform-traces").glob("*.jsonl")] == [
+        "agent-cancel-mid-stream.jsonl"
+    ]
 
     (command,) = [line.removeprefix("  Repeat: ") for line in outcome.stdout.splitlines() if "Repeat:" in line]
     assert "--stop-wait 7.5" in command

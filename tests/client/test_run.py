@@ -34,7 +34,7 @@ def test_a_one_shot_client_needs_no_profile(conform, tmp_path):
     assert outcome.verdicts["client/late-end-turn", "client.late-output"] == "pass"
     assert outcome.verdicts["client/late-end-turn", "client.confirms-cancel"] == "not_applicable"
     assert outcome.verdicts["client/stale-output", "client.no-overlap"] == "not_applicable"
-    assert conform("check", *(tmp_path / "saved").iterdir()).verdicts == outcome.verdicts
+    assert conform("check", *(tmp_path / "saved").glob("*.jsonl")).verdicts == outcome.verdicts
 
 
 def test_a_stop_that_sends_nothing_fails_the_control_and_leaves_the_rest_inconclusive(conform):

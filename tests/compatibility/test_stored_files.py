@@ -6,14 +6,16 @@ from pathlib import Path
 
 import pytest
 
+from acp_conform.report import recognition
 from acp_conform.results import file as results_file
+from acp_conform.runner import traces
 from acp_conform.trace import io as trace_io
 from acp_conform.trace.records import parse
 
 TRACES = ["agent-trace.jsonl", "client-trace.jsonl", "recording.jsonl"]
 
 
-@pytest.fixture(params=["0.1.0"])
+@pytest.fixture(params=["0.1.0", "0.2.0"])
 def stored(request, tmp_path):
     """The test's folder, with one file of each kind. verdicts.json has what that release said of its traces."""
     return shutil.copytree(Path(__file__).with_name(request.param), tmp_path, dirs_exist_ok=True)
@@ -33,6 +35,8 @@ def test_every_field_of_a_trace_is_read(stored, name):
     for _, line in trace_io.read(stored / name, pytest.fail):
         if "kind" in line:
             del line["t"]
+            if stamp := line.pop("saved_by", None):
+                assert traces.stamp_of(stored / name)._asdict() == stamp
             assert is_within(line, parse(line).to_json())
 
 
@@ -51,6 +55,11 @@ def test_results_lose_nothing_and_give_a_report(stored, conform):
     outcome = conform("report", "results.json", "--html", "report.html")
     assert outcome.code == 1, outcome
     assert "stop.cancelled" in (stored / "report.html").read_text()
+
+
+def test_an_earlier_releases_reports_may_be_replaced(stored):
+    kinds = {"results.json": "json", "junit.xml": "junit", "report.md": "markdown", "report.html": "html"}
+    assert all(recognition.is_ours(stored / name, kind) for name, kind in kinds.items() if (stored / name).exists())
 
 
 def test_a_config_profile_scenario_and_baseline_keep_an_unchanged_agent_green(stored, conform):

@@ -35,7 +35,7 @@ def test_faults_are_seen_on_the_page_and_their_traces_have_screenshots(conform, 
     last = [record for record in records if record.get("kind") == "screen"][-1]
     assert "[running]" in last["text"]
     assert base64.b64decode(last["png"]).startswith(b"\x89PNG")
-    assert conform("check", *(tmp_path / "saved").iterdir()).findings == outcome.findings
+    assert conform("check", *(tmp_path / "saved").glob("*.jsonl")).findings == outcome.findings
 
 
 def test_a_page_can_be_attached_to_at_a_debugging_port(conform, tmp_path):

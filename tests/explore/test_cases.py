@@ -55,6 +55,17 @@ def test_a_saved_case_is_the_scenario_that_was_played(space, tmp_path_factory, d
         assert len(script.load(str(path), {}).turns) == len(case)
 
 
+def test_a_saved_scenario_is_replaced_only_while_the_user_has_not_edited_it(tmp_path):
+    def save(seed):
+        case, remark = (agent.Turn(("thought",), ending="cancel"),), f"Found by `acp-conform explore --seed {seed}`."
+        return saving.save(tmp_path / "a.yaml", agent, Symptom("stop.cancelled", ""), case, 1, [remark])
+
+    path = save(1)
+    assert save(2) == path
+    path.write_text(edited := f"# See our bug 12.\n{path.read_text()}")
+    assert (save(3).name, save(4).name, path.read_text()) == ("a+2.yaml", "a+2.yaml", edited)
+
+
 def test_an_edited_file_no_longer_stands_for_its_outline(tmp_path: Path):
     case, path = (agent.Turn(("thought",), ending="cancel"),), tmp_path / "case.yaml"
     text = saving.dumps(agent, Symptom("stop.cancelled", ""), case, 1, [])

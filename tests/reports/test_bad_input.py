@@ -74,10 +74,10 @@ def test_outputs_that_would_spoil_the_run_are_refused(tmp_path, monkeypatch, set
 
 def test_a_report_is_replaced_whole_under_its_reader(tmp_path):
     save(tmp_path / "results.json", one("violated"))
-    (tmp_path / "r.html").write_text("old")
+    (tmp_path / "r.html").touch()
     with open(tmp_path / "r.html") as reader:
         assert invoke("report", "results.json", "--html", "r.html", cwd=tmp_path).code == 1
-        assert reader.read() == "old"
+        assert reader.read() == ""
     assert (tmp_path / "r.html").read_text().endswith("</html>")
 
 

@@ -127,7 +127,7 @@ def test_a_whole_run_on_such_files_in_an_ascii_locale(folder):
     outcome = support.conform("run", "--html", "répört 1.html", cwd=folder, env=env)
     assert (outcome.code, outcome.checks["my scénario.yaml", "usage.omitted"]["baseline"]) == (0, "known"), outcome
 
-    (saved,) = (folder / "acp-conform-traces").iterdir()
+    (saved,) = (folder / "acp-conform-traces").glob("*.jsonl")
     save("a trâce.jsonl", saved.read_text())
     assert support.conform("check", "a trâce.jsonl", cwd=folder, env=env).verdicts == outcome.verdicts
 

@@ -90,7 +90,7 @@ def test_a_run_removes_only_the_traces_of_its_subjects_finished_runs(tmp_path):
 def test_a_trace_does_not_outlive_its_fix(conform, tmp_path):
     for subject, left in ((support.faults("zero-usage"), 1), (support.faults("zero-usage"), 1), (support.REFERENCE, 0)):
         conform("run", "--scenario", "agent/turn/no-usage", *subject)
-        assert len(list((tmp_path / "acp-conform-traces").iterdir())) == left
+        assert len(list((tmp_path / "acp-conform-traces").glob("*.jsonl"))) == left
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="there is no /dev/full")

@@ -186,7 +186,7 @@ def test_a_repository_in_the_workspace_is_shown_to_no_other_case(reusing):
 def test_a_turn_of_a_scenario_that_does_not_apply_is_ended_off_the_record(reusing, tmp_path):
     outcome, starts = reusing("misfit misfit long", "--all-traces")
     assert (outcome.code, starts) == (0, 1), outcome
-    traces = [path.read_text() for path in (tmp_path / "acp-conform-traces").iterdir()]
+    traces = [path.read_text() for path in (tmp_path / "acp-conform-traces").glob("*.jsonl")]
     assert len(traces) == 3
     assert not any("session/cancel" in text for text in traces)
 

@@ -13,7 +13,7 @@ from .. import files, profiles, protocol, rules
 from ..config import Settings
 from ..errors import ConformError
 from ..profiles import Profile
-from ..report import console, html, junit, markdown, summary
+from ..report import console, html, junit, markdown, recognition, summary
 from ..report.compare import Comparison, compare
 from ..report.text import count, some
 from ..results import baseline
@@ -48,6 +48,7 @@ def check_outputs(settings: Settings, inputs: tuple[Path, ...] = (), saves_trace
         check_writable(path, f"--{name}")
         if (real := os.path.realpath(path)) in taken and real != os.devnull:
             raise ConformError(f"--{name} {path} would overwrite {taken[real]}")
+        recognition.require_replaceable(path, name, f"--{name}")
         taken[real] = f"the --{name} report"
     if saves_traces:
         check_writable(settings.traces / "a trace", "--traces", settings.traces)
@@ -73,7 +74,7 @@ def check_writable(path: Path, option: str, shown: Path | None = None) -> None:
 
 
 def _load_baseline(path: Path, updating: bool) -> baseline.Baseline:
-    if os.path.exists(path):
+    if files.holds_data(path) or (os.path.exists(path) and not updating):
         return baseline.load(path)
     if not updating:
         raise ConformError(f"{path}: there is no such baseline; add --update-baseline to create it")
@@ -150,6 +151,7 @@ def publish(run: Run, settings: Settings, before: Run | None = None) -> int:
     code = (comparison or run).exit_code
     for name, path in reports.items():
         try:
+            recognition.require_replaceable(path, name, f"--{name}")  # it may have been made during the run
             files.write_atomic(path, render(name, run, comparison))
         except ConformError as error:  # the other reports are still worth having
             console.error(str(error))
@@ -190,7 +192,9 @@ def use_baseline(run: Run, path: Path, updating: bool) -> None:
         else:
             _note(run, f"{path} was not updated, because {reason}.")
     elif updating:
-        _update_baseline(known, run, path)
+        with files.locked(Path(os.path.realpath(path)).parent):  # another run may be updating it too
+            known = _load_baseline(path, updating)
+            _update_baseline(known, run, path)
     for entry, gone, unjudged in baseline.apply(known, run, catalogue.names):
         if gone:
             _note(run, f"{entry.label} no longer shows in {some(gone, 3)}. --update-baseline takes that out of {path}.")

@@ -9,7 +9,7 @@ import click
 
 from .. import config, files
 from ..errors import ConformError
-from ..report import console, matrix, summary
+from ..report import console, matrix, recognition, summary
 from ..report.markdown import bug_report
 from ..report.merge import is_shard, merge
 from ..report.text import one_line
@@ -48,7 +48,9 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
         if refused := [*(["compare"] if before else []), *(given.keys() - {"markdown"})]:
             raise click.UsageError(f"--matrix does not go with --{min(refused).replace('_', '-')}")
         outputs.check_outputs(config.Settings(**given), paths, saves_traces=False)
-        outputs.check_writable(folder / "index.html", "--matrix", folder)
+        check_site(folder, "--matrix")
+        if "markdown" in given and given["markdown"].resolve() == (folder / "index.html").resolve():
+            raise ConformError(f"--markdown {given['markdown']} would overwrite the matrix")
         _publish_columns(_columns(paths), folder, given.get("markdown"))
         return 0
     if "finding" in given:
@@ -96,6 +98,13 @@ def _columns(paths: tuple[Path, ...]) -> Iterator[matrix.Column]:
         shards = {path: run for path, run in loaded.items() if is_shard(run)}
         whole = [run for run in loaded.values() if not is_shard(run)]
         yield from matrix.columns([*whole, merge(shards)] if shards else whole)
+
+
+def check_site(folder: Path, option: str) -> None:
+    """Of a matrix's pages, only the index has a name that a user's file may have: the others end in a digest."""
+    outputs.check_writable(folder / "index.html", option, folder)
+    outputs.check_writable(folder / "runs" / "a page", option, folder)
+    recognition.require_replaceable(folder / "index.html", "matrix", option)
 
 
 def publish_matrix(runs: list[Run], folder: Path, markdown: Path | None) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from .. import files
 from ..results.model import CaseRun, Check, ScenarioResult, Verdict
 from ..rules import RULES
 from ..runner.outcome import conclude
@@ -54,11 +53,10 @@ def _of_fault(explorer: Explorer, fault: Fault, out: Path) -> ScenarioResult:
     stem = saving.stem(fault.symptom, fault.case)
     result = _concluded(explorer, next(iter(fault.failures), fault.sighting), f"{side}/{stem}", out, fault.symptom)
     path = out / f"{side}-{stem}{f'.v{protocol}' if protocol > 1 else ''}.yaml"
-    result.scenario = path.as_posix()
     [check] = result.checks
     remarks = [f"Found by `acp-conform explore --seed {explorer.limits.seed}`. {_frequency(fault)}"]
     remarks += [] if fault.minimal or not fault.failures else ["It may not be minimal."]
-    files.write_atomic(path, saving.dumps(explorer.space, fault.symptom, fault.case, protocol, remarks))
+    result.scenario = saving.save(path, explorer.space, fault.symptom, fault.case, protocol, remarks).as_posix()
     if fault.failures:
         check.repeats = [check.verdict if play in fault.failures else _verdict(play, check) for play in fault.runs]
         return result
@@ -92,7 +90,7 @@ def _undecided(explorer: Explorer, point: str, reason: str, out: Path) -> Scenar
     check.repeats = [check.verdict]
     case = next(other.case for other in explorer.sweep.points if other.name == point)
     path = out / f"{target.profile.side}-sweep-{point}.yaml"
-    files.write_atomic(path, saving.dumps(explorer.space, Symptom(rule.id, reason), case, protocol, []))
+    path = saving.save(path, explorer.space, Symptom(rule.id, reason), case, protocol, [])
     return ScenarioResult(path.as_posix(), None, protocol, explorer.space.render(case)["title"], [check], [CaseRun()])
 
 

@@ -1,6 +1,7 @@
 """The file that a fault is saved as: an ordinary scenario, whose last comment lets a later search recognize it."""
 
 import json
+import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -8,17 +9,39 @@ from typing import Any
 import yaml
 
 from .. import files, scenario
+from ..errors import ConformError
 from .cases import Case
 from .pool import Symptom
 from .space import Space
 
 _OUTLINE = "# outline: "
+_REMARKS = re.compile(r"\A# Found by `acp-conform explore .*\n(# It may not be minimal\.\n)?")
 
 
 def stem(symptom: Symptom, case: Case) -> str:
     """The same for the same fault in every run, so that a baseline can list it."""
     digest = zlib.crc32(f"{symptom.message} {_outline(case)}".encode(errors="replace"))
     return f"{symptom.rule.replace('.', '-')}-{digest:08x}"
+
+
+def save(path: Path, space: Space, symptom: Symptom, case: Case, protocol: int, remarks: list[str]) -> Path:
+    """Returns where it went. If the user has edited the file of that name, or wrote it, a number is added."""
+    stem, number = path.stem, 1
+    while files.holds_data(path) and not _is_as_written(path, space):
+        number += 1
+        path = path.with_stem(f"{stem}+{number}")
+    files.write_atomic(path, dumps(space, symptom, case, protocol, remarks))
+    return path
+
+
+def _is_as_written(path: Path, space: Space) -> bool:
+    try:
+        case, data = case_in(path, space), files.load_yaml(path)
+        text = _REMARKS.sub("", files.read_text(path))
+        [rule], [protocol] = data["exercises"], data["protocols"]
+        return case is not None and text == dumps(space, Symptom(rule, ""), case, protocol, [])
+    except (ConformError, LookupError, TypeError, ValueError):
+        return False
 
 
 def dumps(space: Space, symptom: Symptom, case: Case, protocol: int, remarks: list[str]) -> str:

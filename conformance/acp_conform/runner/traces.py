@@ -6,23 +6,20 @@ over a file: if the usual name is taken, it adds a number.
 
 import contextlib
 import glob
-import itertools
 import json
 import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 
 from .. import files
-from ..errors import ConformError
 from ..profiles import Profile
 from ..protocol import dig
 from ..results.scenario_patterns import BUILT_IN
-
-MAX_HEADER = 1024 * 1024
+from ..trace.folder import header_of, reserve
 
 
 class Stamp(NamedTuple):
@@ -49,16 +46,7 @@ def stem(scenario: str, protocol: int) -> str:
 
 def save(folder: Path, stem: str, repeat: int, stamp: Stamp, lines: Sequence[str]) -> str:
     """Returns the file's name."""
-    base = f"{stem}.{repeat + 1}" if repeat else stem
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for number in itertools.count(1):
-            path = folder / (f"{base}+{number}.jsonl" if number > 1 else f"{base}.jsonl")
-            with contextlib.suppress(FileExistsError):
-                path.touch(exist_ok=False)
-                break
-    except OSError as error:
-        raise ConformError(f"{folder}: cannot be written: {error.strerror}") from None
+    path = reserve(folder, f"{stem}.{repeat + 1}" if repeat else stem)
     header = json.dumps(json.loads(lines[0]) | {"saved_by": stamp._asdict()})
     try:
         files.write_atomic(path, [f"{header}\n", *lines[1:]])
@@ -78,7 +66,7 @@ def remove_outdated(folder: Path, name: str, ours: Stamp) -> None:
 
 
 def _is_outdated(path: Path, ours: Stamp) -> bool:
-    header, stamp = _header(path), stamp_of(path)
+    header, stamp = header_of(path), stamp_of(path)
     if path.is_symlink() or path.stat().st_mtime >= ours.began:
         return False
     if stamp is None:  # 0.1.0 stamped none
@@ -94,15 +82,7 @@ def _is_running(stamp: Stamp) -> bool:
 
 
 def stamp_of(path: Path) -> Stamp | None:
-    header = _header(path)
+    header = header_of(path)
     saved = [dig(header, "saved_by", name) for name in Stamp._fields]
     is_whole = [type(value) for value in saved] == list(Stamp.__annotations__.values())
     return Stamp(*saved) if is_whole and 0 < saved[Stamp._fields.index("since")] < 2**31 else None
-
-
-def _header(path: Path) -> Any:
-    if not path.is_file():
-        return None
-    with open(path, "rb") as file, contextlib.suppress(ValueError, RecursionError):
-        return json.loads(file.readline(MAX_HEADER))
-    return None

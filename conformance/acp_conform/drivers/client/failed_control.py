@@ -6,6 +6,7 @@ from ... import files
 from ...history import History
 from ...history.client.display import ESCAPES
 from ...results.masking import Masker
+from ...trace.folder import reserve
 from ...trace.records import Output, ProcessExited, ProcessStarted, Screen, Skip
 from ..recorder import Recorder
 from ..target import AnyTarget
@@ -31,7 +32,8 @@ def explain(control: Recorder, target: AnyTarget) -> str:
     frame = next(reversed(history.records(Screen)), None)
     lines += _quoted("Its last screen:", (frame and frame.text) or "", SCREEN_LINES)
     lines += _quoted("It printed:", "".join(output.text or "" for output in history.records(Output)), OUTPUT_LINES)
-    trace = settings.traces / f"control-{str(history.header.scenario).removeprefix('client/')}.jsonl"
+    stem = f"control-{str(history.header.scenario).removeprefix('client/')}"
+    trace = settings.traces / reserve(target.cwd / settings.traces, stem, replace=True, screenshot=True).name
     files.write_atomic(target.cwd / trace, map(mask.line, control.lines))
     lines.append(f"Trace: {trace}")
     if frame and frame.png:
