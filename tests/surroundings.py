@@ -10,6 +10,7 @@ import pytest
 from watched import Watched
 
 PLAIN = ["--scenario", "agent/turn/plain"]
+WANDERING = ["--", sys.executable, Path(__file__).parent / "runner/wandering_agent.py"]
 TELLS_WHAT_IT_SEES = """\
 import contextlib, json, os, runpy, socket, psutil
 port = int(os.environ["OPENAI_BASE_URL"].rsplit(":")[-1].removesuffix("/v1"))

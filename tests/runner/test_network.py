@@ -3,16 +3,14 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from acp_conform import config
 from support import REFERENCE, environment
-from surroundings import PLAIN, PRIVILEGED, TELLS_WHAT_IT_SEES, UNPRIVILEGED, namespaces, seen_by_the_agent
+from surroundings import PLAIN, PRIVILEGED, TELLS_WHAT_IT_SEES, UNPRIVILEGED, WANDERING, namespaces, seen_by_the_agent
 from watched import Watched
 
-AGENT = ["--", sys.executable, Path(__file__).with_name("wandering_agent.py")]
 REFUSE = """
 import os, pathlib, sys
 from acp_conform.runner.network import namespace
@@ -40,7 +38,7 @@ def test_a_namespace_leaves_only_loopback_to_the_same_user(tmp_path, wrapper, us
 @pytest.mark.parametrize("options", [[], ["--no-model"]], ids=["default", "no model"])
 def test_a_provider_from_dotenv_is_not_reached(conform, tmp_path, paid_provider, options):
     (tmp_path / ".env").write_text(f"LLM_BASE_URL={paid_provider.url}")
-    outcome = conform("run", *PLAIN, *options, *AGENT, "never-asks")
+    outcome = conform("run", *PLAIN, *options, *WANDERING, "never-asks")
     assert (outcome.code, outcome.data["network"], paid_provider.requests) == (3, "namespace", []), outcome
     assert "--network" in outcome.stderr
 
@@ -48,16 +46,35 @@ def test_a_provider_from_dotenv_is_not_reached(conform, tmp_path, paid_provider,
 @namespaces
 def test_a_fallback_provider_is_not_reached(conform, tmp_path, paid_provider):
     (tmp_path / ".env").write_text(f"FALLBACK_BASE_URL={paid_provider.url}")
-    outcome = conform("run", "--scenario", "agent/provider/400", *AGENT)
+    outcome = conform("run", "--scenario", "agent/provider/400", *WANDERING)
     assert (len(outcome.data["results"]), paid_provider.requests) == (1, []), outcome
 
 
 def test_a_warm_up_that_misses_the_provider_ends_the_run(conform, tmp_path, paid_provider):
     (tmp_path / ".env").write_text(f"LLM_BASE_URL={paid_provider.url}")
-    outcome = conform("run", "--network", *AGENT)
+    outcome = conform("run", "--network", *WANDERING)
     assert (outcome.code, outcome.data["network"], outcome.data["results"]) == (3, "open", []), outcome
     assert "It said: Done." in outcome.stderr
     assert len(paid_provider.requests) == 2, "the warm-up's prompt, and the result of the call that was rejected"
+    assert not (tmp_path / "harm").exists()
+
+
+FALLS_BACK = """
+steps:
+  - start: {offer: [terminal]}
+  - prompt: {model: [[{run: ok}], [{http_error: 400}]]}
+  - wait: turn_end
+"""
+
+
+@pytest.mark.parametrize("habits", ["", "shows-little", "never-asks uses-terminal"])
+def test_only_the_scripted_call_is_approved_or_run(conform, tmp_path, paid_provider, habits):
+    (tmp_path / ".env").write_text(f"FALLBACK_BASE_URL={paid_provider.url}")
+    (tmp_path / "mine.yaml").write_text(FALLS_BACK)
+    outcome = conform("run", "--network", "--all-traces", "--scenario", "mine.yaml", *WANDERING, *habits.split())
+    trace = (tmp_path / outcome.data["results"][0]["runs"][0]["trace"]).read_text()
+    assert '"kind": "command", "event": "started"' in trace, "the scripted command ran"
+    assert len(paid_provider.requests) == 2, "the real model made its call"
     assert not (tmp_path / "harm").exists()
 
 
@@ -66,14 +83,14 @@ def test_a_warm_up_that_misses_the_provider_ends_the_run(conform, tmp_path, paid
 def test_without_a_namespace_the_proxy_refuses_and_names_the_host(tmp_path, scheme):
     (tmp_path / ".env").write_text(f"FALLBACK_BASE_URL={scheme}://paid.invalid/v1")
     chosen = ["--scenario", "agent/provider/400", "--inherit-env"]
-    outcome = Watched(tmp_path, *chosen, *AGENT, env={"NO_PROXY": "*"}, wrapper=REFUSING).finish()
+    outcome = Watched(tmp_path, *chosen, *WANDERING, env={"NO_PROXY": "*"}, wrapper=REFUSING).finish()
     assert (outcome.data["network"], outcome.data["refused_hosts"]) == ("proxy", ["paid.invalid"]), outcome
     assert "refused paid.invalid" in outcome.stdout
 
 
 @namespaces
 def test_the_proxy_relays_to_the_provider(tmp_path):
-    outcome = Watched(tmp_path, *PLAIN, *AGENT, "ignores-no-proxy", wrapper=REFUSING).finish()
+    outcome = Watched(tmp_path, *PLAIN, *WANDERING, "ignores-no-proxy", wrapper=REFUSING).finish()
     assert (outcome.code, outcome.data["network"], outcome.data["refused_hosts"]) == (0, "proxy", []), outcome
 
 

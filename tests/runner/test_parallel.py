@@ -7,6 +7,7 @@ import pytest
 from acp_conform import scenario
 from acp_conform.runner.plan import default_workers, shard_of
 from support import REFERENCE, faults
+from surroundings import PLAIN, WANDERING
 
 NAMES = ["agent/cancel/mid-stream", "agent/cancel/during-tool", "agent/provider/400", "agent/turn/no-usage"]
 SOME = [word for name in NAMES for word in ("--scenario", name)]
@@ -52,3 +53,12 @@ def test_workers_suit_the_subject_and_the_work():
     assert default_workers(jobs=60, start_cpu=5.0, cores=2) == 2
     assert default_workers(jobs=60, start_cpu=5.0, cores=2, reusing=True) == 4
     assert default_workers(jobs=60, start_cpu=0.1, cores=2) > 2
+
+
+@pytest.mark.parametrize(("habit", "code", "notes"), [("fails-in-a-worker", 0, 2), ("fails-after-warm-up", 1, 0)])
+def test_a_turn_that_errs_beside_other_workers_is_played_again_alone(conform, tmp_path, habit, code, notes):
+    outcome = conform("run", *PLAIN, "--repeat", "2", "-n", "2", *WANDERING, habit)
+    assert (outcome.code, outcome.stderr.count("but not alone")) == (code, notes), outcome
+    first = tmp_path / "acp-conform-traces/agent-turn-plain.jsonl"
+    assert "holds the lock" in first.read_text()
+    assert first.name in outcome.stdout + outcome.stderr

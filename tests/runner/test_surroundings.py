@@ -6,8 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from acp_conform.config import Settings
+from acp_conform.drivers.environment import surround
+from acp_conform.drivers.scratch import short_link
+from acp_conform.drivers.target import Target
+from acp_conform.profiles import AgentProfile
 from support import REFERENCE
-from surroundings import PLAIN, PRIVILEGED, namespaces, seen_by_the_agent
+from surroundings import PLAIN, PRIVILEGED, WANDERING, namespaces, seen_by_the_agent
 from watched import Watched
 
 
@@ -23,9 +28,39 @@ def test_the_subject_gets_a_scratch_home_and_none_of_the_users_keys(tmp_path):
 
 
 def test_inherit_env_opts_out_of_the_allow_list(tmp_path):
-    env = seen_by_the_agent(tmp_path, "--inherit-env", env={"OTHER_TOKEN": "my own"})["env"]
+    mine = {"OTHER_TOKEN": "my own", "XDG_RUNTIME_DIR": "/run/mine", "TMUX": "/tmp/mine,1,0"}
+    env = seen_by_the_agent(tmp_path, "--inherit-env", env=mine)["env"]
+    assert "TMUX" not in env
+    assert env["XDG_RUNTIME_DIR"] != "/run/mine"
     assert env["OTHER_TOKEN"] == "my own"
     assert "PYTHONSAFEPATH" not in env
+
+
+def test_subjects_share_no_folder_for_sockets(tmp_path):
+    target = Target(AgentProfile(), Settings(), None, scratch=tmp_path)
+    with short_link(tmp_path), surround(target) as one, surround(target) as other:
+        for name in ("XDG_RUNTIME_DIR", "TMUX_TMPDIR", "TMPDIR"):
+            assert one.environment()[name] != other.environment()[name]
+        sockets = Path(one.environment()["TMUX_TMPDIR"])
+        assert sockets.stat().st_mode & 0o777 == 0o700
+        assert len(str(sockets.resolve() / "tmux-100000/default")) < 100
+    assert not sockets.exists()
+
+
+def test_what_a_scripted_call_leaves_in_the_start_folder_is_removed(conform, tmp_path):
+    (folder := tmp_path / "project").mkdir()
+    (folder / "mk00000000.txt").write_text("the user's")
+    (tmp_path / "mine.yaml").write_text("steps: [{prompt: {model: [{write: relative}]}}, {wait: turn_end}]")
+    chosen = ["--scenario", tmp_path / "mine.yaml", "--traces", tmp_path / "traces", "--all-traces"]
+    outcome = conform("run", *chosen, *WANDERING, "ignores-cwd", cwd=folder)
+    assert f"writing {folder}/mk" in next(tmp_path.glob("traces/*.jsonl")).read_text(), outcome
+    assert [path.read_text() for path in folder.glob("*.txt")] == ["the user's"]
+
+
+def test_a_tmpdir_that_would_need_quoting_does_no_harm(conform, tmp_path):
+    (odd := tmp_path / """it's "odd" (very)""").mkdir()
+    outcome = conform("run", "--profile", "reference-client", "--scenario", "client/plain", env={"TMPDIR": str(odd)})
+    assert outcome.code == 0, outcome
 
 
 @namespaces

@@ -7,6 +7,8 @@ import sys
 import urllib.request
 from pathlib import Path
 
+import psutil
+
 HABITS = set(sys.argv[1:])
 TOOLS = {"shell": ["command"], "write_file": ["path", "content"]}
 if Path(".env").exists():
@@ -30,7 +32,10 @@ def update(kind, **fields):
 
 
 def complete(url, messages):
-    schemas = {name: {"properties": {key: {"type": "string"} for key in keys}} for name, keys in TOOLS.items()}
+    schemas = {
+        name: {"properties": {key: {"type": "string"} for key in keys}, "required": keys}
+        for name, keys in TOOLS.items()
+    }
     tools = [{"type": "function", "function": {"name": name, "parameters": each}} for name, each in schemas.items()]
     body = json.dumps({"model": "m", "messages": messages, "tools": tools}).encode()
     with urllib.request.urlopen(f"{url}/chat/completions", body) as reply:
@@ -56,6 +61,7 @@ def use_tool(function, cwd):
             if answer["outcome"].get("optionId") != "allow_once":
                 return "Rejected."
         if function["name"] == "write_file":
+            print("writing", Path(cwd, given["path"]).resolve(), file=sys.stderr, flush=True)
             return str(Path(cwd, given["path"]).write_text(given["content"]))
         if "uses-terminal" in HABITS:
             if terminal := ask("terminal/create", command=given["command"]):
@@ -68,6 +74,11 @@ def use_tool(function, cwd):
 
 
 def turn(text, cwd, messages):
+    if not messages and {"fails-in-a-worker", "fails-after-warm-up"} & HABITS:
+        in_worker = "run" not in psutil.Process().parent().parent().cmdline()
+        if in_worker or ("fails-after-warm-up" in HABITS and Path("warm").exists()):
+            raise OSError("another instance holds the lock")
+        Path("warm").touch()
     messages.append({"role": "user", "content": text})
     while calls := (reply := model(messages)).get("tool_calls"):
         messages.append(reply)

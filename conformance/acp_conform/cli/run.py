@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from .. import config, profiles, scenario
+from ..drivers.scratch import parent_folder
 from ..errors import describe
 from ..report import console
 from ..report.text import count, some
@@ -89,7 +90,7 @@ def _note(outcome: Run, text: str) -> None:
 
 def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: Run) -> None:
     """Add the scenarios' results to the run; if it is cut short, those so far."""
-    from ..runner.execute import execute
+    from ..runner.confirmation import execute_and_confirm
     from ..runner.worker import JobResult
 
     settings = ready.target.settings
@@ -101,6 +102,8 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
     def deliver(job: Job, done: JobResult) -> bool:
         repeats[job.scenario.name][job.repeat] = done.result
         unconfirmed.update(f"{rule} in {job.scenario.name}" for rule in done.unconfirmed)
+        if done.note:
+            _note(outcome, done.note)
         progress.advance(done.result)
         if not (settings.fail_fast or done.scratch):
             return True
@@ -119,7 +122,7 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
 
     try:
         with console.progress(len(plan.jobs), outputs.live(outcome, settings, ready.target.profile)) as progress:
-            execute(plan, deliver)
+            execute_and_confirm(plan, deliver)
     finally:
         outcome.results = [merge_repeats([runs[index] for index in sorted(runs)]) for runs in repeats.values()]
     if unconfirmed:
@@ -131,6 +134,6 @@ def _keep_scratch(folder: Path, result: ScenarioResult) -> str:
     """Move it out of the run's scratch folder. Nothing in it is masked, so it stays apart from the saved traces."""
     if not folder.exists():
         return f"The subject left no HOME or workspace to keep in {result.name}."
-    kept = tempfile.mkdtemp(prefix=f"acp-kept-{traces.stem(result.name, result.protocol)}-")
+    kept = tempfile.mkdtemp(prefix=f"acp-kept-{traces.stem(result.name, result.protocol)}-", dir=parent_folder())
     folder.replace(kept)
     return f"The HOME and workspace of {result.name} are kept in {kept}"

@@ -1,7 +1,6 @@
 """What a subject sees: a scratch HOME and workspace, and an environment made from an allow-list."""
 
 import contextlib
-import os
 import re
 import shutil
 import sys
@@ -11,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import ConformError
+from .scratch import STRAYS, link_to, parent_folder, remove_strays, short_link, sockets_beside
 from .target import AnyTarget
 
 ALLOWED = re.compile(
@@ -50,11 +50,15 @@ HOME_FOLDERS = {
     "XDG_DATA_HOME": ".local/share",
     "XDG_STATE_HOME": ".local/state",
 }
+PRIVATE_FOLDERS = {
+    "tmp": ("TMPDIR", "TMP", "TEMP"),
+    "run": ("XDG_RUNTIME_DIR", "TMUX_TMPDIR", "SCREENDIR"),
+}
+"""Without these, subjects in parallel would meet in /tmp, as at one tmux server."""
+_CALLERS_SESSION = ("TMUX", "TMUX_PANE", "STY", "ZELLIJ", "ZELLIJ_SESSION_NAME")
+"""Even `--inherit-env` leaves these out: they lead to the terminal multiplexer in which the user sits."""
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
-SHORT_FOLDER = Path("/tmp")
-MAX_SCRATCH_PATH = 32
-"""A Unix socket's path has at most 103 bytes on macOS, and programs such as tsx make theirs in TMPDIR."""
 MIN_FREE = 1024 * 1024
 """With fewer free bytes than this, a subject's trouble may be the disk's."""
 
@@ -66,8 +70,8 @@ class Surroundings:
     target: AnyTarget
     values: dict[str, str] = field(default_factory=dict)
     """What each `{name}` stands for. Other braces are left alone, so JSON needs no escapes."""
-    alias: Path | None = None
-    """A shorter way to `root`, if that is too long to hold a Unix socket."""
+    private: dict[str, Path] = field(default_factory=dict)
+    """Where each of `PRIVATE_FOLDERS` is, by a path that is short enough to hold a Unix socket."""
 
     @property
     def home(self) -> Path:
@@ -88,9 +92,9 @@ class Surroundings:
             env = dict(caller)
         else:
             env = {key: value for key, value in caller.items() if settings.inherit_env or ALLOWED.fullmatch(key)}
-            env |= _toolchains(caller)
+            env = {key: value for key, value in env.items() if key not in _CALLERS_SESSION} | _toolchains(caller)
             env |= {key: str(self.home / folder) for key, folder in HOME_FOLDERS.items()}
-            env["TMPDIR"] = str((self.alias or self.root) / "tmp")
+            env |= {key: str(folder) for name, folder in self.private.items() for key in PRIVATE_FOLDERS[name]}
             env |= {key: self.expand(value) for key, value in {**(defaults or {}), **self.target.profile.env}.items()}
         for key, value in settings.env.items():
             if value is None and key not in caller:
@@ -99,6 +103,11 @@ class Surroundings:
         if proxy_url := self.target.network.proxy_url:
             env |= _only_through(proxy_url)
         return env | _loopback_bypass(env)
+
+    def expect_stray(self, marker: str) -> None:
+        """A call names this file by a relative path, so an agent that ignores `cwd` puts it in the start folder."""
+        (self.root / STRAYS).mkdir(exist_ok=True)
+        (self.root / STRAYS / marker).touch()
 
     def write_files(self) -> None:
         for name, text in self.target.profile.files.items():
@@ -124,25 +133,6 @@ def _loopback_bypass(env: Mapping[str, str]) -> dict[str, str]:
     return {"no_proxy": listed, "NO_PROXY": listed}
 
 
-@contextlib.contextmanager
-def short_link(folder: Path) -> Iterator[None]:
-    """Link to a scratch folder from /tmp, if its own path is long. Its files stay where the user's TMPDIR says."""
-    link = SHORT_FOLDER / folder.name
-    if len(os.fsencode(folder)) > MAX_SCRATCH_PATH:
-        with contextlib.suppress(OSError):  # with no /tmp to write in, the long path has to do
-            link.symlink_to(folder)
-    try:
-        yield
-    finally:
-        if _link_to(folder):
-            link.unlink(missing_ok=True)
-
-
-def _link_to(folder: Path) -> Path | None:
-    link = SHORT_FOLDER / folder.name
-    return link if link.is_symlink() and link.readlink() == folder else None
-
-
 def _toolchains(caller: Mapping[str, str]) -> dict[str, str]:
     home = caller.get("HOME") or str(Path.home())
     cache = caller.get("XDG_CACHE_HOME") or f"{home}/.cache"
@@ -157,17 +147,22 @@ def _toolchains(caller: Mapping[str, str]) -> dict[str, str]:
 def surround(target: AnyTarget, **values: str) -> Iterator[Surroundings]:
     """Make the scratch folders and write the profile's files. `values` are further `{names}` to expand."""
     with contextlib.ExitStack() as lifetime:
-        folder = tempfile.TemporaryDirectory(prefix="acp-", dir=target.scratch, ignore_cleanup_errors=True)
+        parent = target.scratch or parent_folder()
+        folder = tempfile.TemporaryDirectory(prefix="acp-", dir=parent, ignore_cleanup_errors=True)
         place = Surroundings(Path(lifetime.enter_context(folder)).resolve(), target)
         if target.set_aside:
             lifetime.callback(_set_aside, place.root, target.set_aside)
+        lifetime.callback(lambda: remove_strays(place.root.glob(f"{STRAYS}/*"), target.cwd))
         if target.scratch is None:
             lifetime.enter_context(short_link(place.root))
-            place.alias = _link_to(place.root)
-        elif link := _link_to(target.scratch):
-            place.alias = link / place.root.name
-        for path in (place.workspace, place.root / "tmp", *(place.home / name for name in HOME_FOLDERS.values())):
+        place.private = {name: place.root / name for name in PRIVATE_FOLDERS}
+        if link := link_to(outer := target.scratch or place.root):
+            sockets = sockets_beside(link) / place.root.name
+            place.private = {"tmp": link / place.root.relative_to(outer) / "tmp", "run": sockets}
+        for path in (place.workspace, *(place.home / name for name in HOME_FOLDERS.values())):
             path.mkdir(parents=True, exist_ok=True)
+        for path in place.private.values():
+            path.mkdir(0o700)
         place.values = {"home": str(place.home), "workspace": str(place.workspace), "python": sys.executable, **values}
         _require_room(place.root)
         place.write_files()
@@ -187,4 +182,4 @@ def _set_aside(folder: Path, destination: Path) -> None:
 def _require_room(folder: Path) -> None:
     with contextlib.suppress(FileNotFoundError):  # a subject may delete its own folder
         if (disk := shutil.disk_usage(folder)).total > 0 and disk.free < MIN_FREE:
-            raise ConformError(f"the disk of {tempfile.gettempdir()} is full; make room, or set TMPDIR to another")
+            raise ConformError(f"the disk of {parent_folder()} is full; make room, or set TMPDIR to another")

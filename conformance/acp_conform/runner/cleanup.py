@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from ..drivers.environment import short_link
+from ..drivers import scratch
 from ..drivers.process import is_alive
 from ..drivers.process.supervisor import PR_SET_CHILD_SUBREAPER
 
@@ -70,17 +70,18 @@ def cleaning_up() -> Iterator[Path]:
     inherited = set(psutil.Process().children())  # such as the `tee` of a shell's process substitution
     if sys.platform == "linux":  # what a dead worker or supervisor leaves behind comes to us
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    interrupts = _Interrupts()
+    parent, interrupts = scratch.parent_folder(), _Interrupts()
     try:
         with (
-            tempfile.TemporaryDirectory(prefix="acp-conform-", ignore_cleanup_errors=True) as folder,
-            short_link(Path(folder).resolve()),
+            tempfile.TemporaryDirectory(prefix="acp-conform-", dir=parent, ignore_cleanup_errors=True) as folder,
+            scratch.short_link(Path(folder)),
         ):
             try:
-                yield Path(folder).resolve()
+                yield Path(folder)
             finally:
                 interrupts.disarm()
                 _end_children(inherited)
+                scratch.remove_strays(Path(folder).glob(f"*/{scratch.STRAYS}/*"), Path())  # those of killed workers
     finally:
         interrupts.restore()
 

@@ -17,9 +17,12 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from ..drivers.recorder import Recorder
 from ..drivers.target import AnyTarget, Driver, Subject
+from ..history import History
+from ..history.proofs import failure_of, interrupted
 from ..results.model import Check, ScenarioResult, result_of
 from ..scenario import Scenario
 from ..trace import Side
+from ..trace.records import ProcessStarted, Skip
 from .network import namespace
 from .outcome import conclude
 
@@ -30,10 +33,27 @@ class JobResult(NamedTuple):
     """The rules that drew a finding in a reused process, but not in a fresh one."""
     scratch: Path | None = None
     """With `--keep-scratch`, where the subject's HOME and workspace wait, inside the run's scratch folder."""
+    doubts: frozenset[str] = frozenset()
+    """The findings that another worker may have caused: see `confirmation`."""
+    note: str | None = None
+    """What the user should hear about how this result was reached."""
 
 
 def driver_for(side: Side) -> Driver:
     return cast(Driver, importlib.import_module(f"..drivers.{side}", __package__))
+
+
+def _went_wrong_unprovoked(history: History) -> bool:
+    """Whether the subject never got to a turn, or an agent's turn erred or hung with no cancel or failure scripted."""
+    if not history.turns:
+        return bool(history.first(ProcessStarted)) and any(s.verdict == "inconclusive" for s in history.records(Skip))
+    for turn in history.turns if history.header.side == "agent" else ():
+        erred = turn.end and (turn.end.error is not None or turn.end.stop_reason == "error")
+        never_asked = turn.end and history.scripted and not turn.exchanges  # it may have shown its error as a reply
+        hung = not turn.end and (turn.timeouts or turn.connection.lost)
+        if (erred or never_asked or hung) and not interrupted(turn) and not failure_of(turn):
+            return True
+    return False
 
 
 class Worker:
@@ -49,20 +69,27 @@ class Worker:
             if target.settings.keep_scratch and target.scratch:
                 target = replace(target, set_aside=target.scratch / f"aside-{uuid.uuid4().hex}")
             recorder = self._portal.call(self._play_alone, target, scenario)
-            return JobResult(conclude(recorder, scenario, target, repeat), scratch=target.set_aside)
+            return self._conclude(recorder, scenario, repeat)._replace(scratch=target.set_aside)
         doubted: set[str] = set()
         if self._kept and self._kept.serves(scenario):
             recorder = self._portal.call(self._kept.play, scenario)
             doubted = {c.label for c in self._findings(recorder) if not self._is_confirmed(c)}
             if not doubted or not recorder.history.connections:  # with no connection, the process had no part in it
-                return JobResult(conclude(recorder, scenario, self._target, repeat))
-        result = conclude(self._play_fresh(scenario), scenario, self._target, repeat)
-        return JobResult(result, tuple(sorted(doubted - {c.label for c in result.checks if c.is_finding})))
+                return self._conclude(recorder, scenario, repeat)
+        done = self._conclude(self._play_fresh(scenario), scenario, repeat)
+        return done._replace(unconfirmed=tuple(sorted(doubted - {c.label for c in done.result.checks if c.is_finding})))
 
     def retire(self) -> None:
         """End the subject that was kept for the next scenario, if there is one."""
         self._kept = None
         self._lifetime.close()
+
+    def _conclude(self, recorder: Recorder, scenario: Scenario, repeat: int) -> JobResult:
+        result = conclude(recorder, scenario, self._target, repeat)
+        # A subject whose warm-up went wrong has shown that it needs no help to do so.
+        if self._target.warm_up_worked and _went_wrong_unprovoked(recorder.history):
+            return JobResult(result, doubts=frozenset(check.label for check in result.checks if check.is_finding))
+        return JobResult(result)
 
     async def _play_alone(self, target: AnyTarget, scenario: Scenario) -> Recorder:
         async with self._driver.start(target) as subject:

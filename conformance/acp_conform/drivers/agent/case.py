@@ -16,7 +16,7 @@ from ...scenario.base import Spoils
 from ...trace.records import Awaited, Offer
 from ..deadlines import run_delays
 from ..recorder import CaseStopped, Recorder
-from . import handshake
+from . import approval, handshake
 from .process import AgentProcess
 from .services.dispatch import Services
 from .subject import Agent
@@ -211,6 +211,8 @@ class Case:
     def _serve(self, call: Call) -> None:
         if call.method == "session/request_permission":
             choice = next((each.permission for each in self.turns if call in self.permissions(each)), None)
+            if choice in ("allow", "allow_always", "hold") and not approval.may_allow(self.history, call):
+                choice = "reject"
             if choice != "hold":
                 self._answer(call, choice or "reject")
         elif call.method != "elicitation/create" or "elicitation" not in self.services.capabilities:

@@ -46,15 +46,10 @@ def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
         if need in _FEATURES and not supports(facts.initialize_result, need):
             return NotApplicable(f"The agent does not advertise {_FEATURES[need]}.")
     if facts.model != "scripted":
-        how = f": in the warm-up it {facts.trouble}" if facts.trouble else ""
         without_model = {
             "none": NotApplicable("It needs the scripted model, and --no-model was given."),
             "live": Inconclusive(
                 "It needs the scripted model; a real one cannot be made to do this.", "Run it without --live."
-            ),
-            "unreached": Inconclusive(
-                f"It needs the scripted model, which the agent never called{how}.",
-                "Point the agent at {provider_url} with --env or a profile; see `acp-conform init`.",
             ),
         }
         return without_model[facts.model] if "model" in needs and not scenario.without_model else None

@@ -9,6 +9,7 @@ import psutil
 from .... import jsonrpc
 from ....history import Call
 from ....protocol import dig, tables
+from .. import approval
 from ..process import AgentProcess
 from ..subject import Agent
 from . import files
@@ -73,6 +74,8 @@ class Services:
         if family == "fs":
             return _FILE_METHODS[call.method](self._agent.place.workspace, call.params)
         if action == "create":
+            if not approval.may_run(process.recorder.history, call):
+                raise Refused(jsonrpc.INTERNAL_ERROR, "The client runs only the commands that it has scripted.")
             return {"terminalId": self._create(call.params)}
         id = dig(call.params, "terminalId")
         if not isinstance(id, str) or id not in self.open:

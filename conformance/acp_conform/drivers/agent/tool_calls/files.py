@@ -49,7 +49,7 @@ class FileCalls:
                 file.unlink(missing_ok=True)
             change = Change(action, str(file), new=text)
         if place == "relative" and not wants_absolute(tool):
-            change, record.relative_to_cwd = change._replace(path=file.name), str(file)
+            change, record.relative_to_cwd = change._replace(path=self._files.relative_name(file)), str(file)
         fields = fields_of(tool)
         required = [key for key in required_of(tool) if isinstance(fields.get(key), dict)]
         fillers = {key: filler(key, fields[key], self._files.folder) for key in required}

@@ -35,6 +35,11 @@ class TracerFiles:
         link.symlink_to(real.parent, target_is_directory=True)
         return link / real.name, text
 
+    def relative_name(self, file: Path) -> str:
+        """For a call to use. Whatever that leaves in the start folder is removed when the agent has ended."""
+        self._place.expect_stray(file.stem)
+        return file.name
+
     def watch(self, file: Path, text: str) -> None:
         """Record each change of a file that holds this text now."""
         self._tracers.contents[file] = text
