@@ -1,6 +1,7 @@
 """The displays that one case has, and which of them is read and takes the keys."""
 
 import contextlib
+import secrets
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -26,13 +27,13 @@ class Displays:
 
 
 def placeholders(target: ClientTarget, port: int) -> dict[str, str]:
-    """What `{port}`, `{profile_dir}` and `{display}` stand for in one case.
+    """What `{port}`, `{nonce}`, `{profile_dir}` and `{display}` stand for in one case.
 
     The X display takes the port's number, which no case in parallel has, and which is far from those of a desktop.
     """
     name = target.settings.profile
     folder = (target.cwd / built_in().get(name, name)).resolve().parent if name else target.cwd
-    values = {"port": str(port), "profile_dir": str(folder)}
+    values = {"port": str(port), "nonce": secrets.token_hex(16), "profile_dir": str(folder)}
     return values | ({"display": f":{port}"} if target.profile.window else {})
 
 
