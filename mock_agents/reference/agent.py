@@ -48,9 +48,7 @@ class Agent:
             except RpcError as error:
                 self._refuse(call, error)
             except (KeyError, TypeError, AttributeError) as error:
-                self._refuse(
-                    call, RpcError(-32603 if fault("bad-params-are-internal") else -32602, f"Invalid params: {error}")
-                )
+                self._refuse(call, RpcError(-32602, f"Invalid params: {error}"))
         await self._shut_down()
 
     def _refuse(self, call: Json, error: RpcError) -> None:
@@ -75,10 +73,7 @@ class Agent:
         elif method == "session/close" and not fault("no-close"):
             self._close(call["id"], self._session(params))
         elif method in self._methods:
-            result = self._methods[method](params)
-            self.peer.send(id=_narrowed(call["id"]), result=result)
-            if method == "session/new" and fault("double-response"):
-                self.peer.send(id=_narrowed(call["id"]), result=result)
+            self.peer.send(id=_narrowed(call["id"]), result=self._methods[method](params))
         elif fault("answer-anything"):
             self.peer.send(id=call["id"], result={})
         else:
@@ -103,14 +98,8 @@ class Agent:
             session.save()
         if fault("forget-new-session"):
             del self.sessions[session.id]
-        if fault("banner"):
-            asyncio.get_running_loop().call_soon(session.say, "reference-agent 1\n", "banner")
-        if fault("unknown-method"):
-            self.peer.send(method="agent/ready", params={})
-        if fault("complete-unasked"):
-            self.peer.send(method="elicitation/complete", params={"elicitationId": "login"})
         asyncio.get_running_loop().call_soon(commands.advertise, session)
-        return {"sessionId": session.id} | choices.describe(session) | ({"x_pid": 1} if fault("own-field") else {})
+        return {"sessionId": session.id} | choices.describe(session)
 
     def _activate(self, session: Session, params: Json) -> None:
         session.instructions = _instructions(params.get("systemPrompt"))

@@ -29,7 +29,7 @@ def detach(session: Session, command: str, converse: Converse) -> None:
     id = uuid.uuid4().hex[:12]
     item = {"type": "terminal", "terminalId": id}
     session.update("terminal_update", terminalId=id, command=command)
-    session.background = [*(session.background or ()), *([] if fault("unlisted-background") else [item])]
+    session.background = [*(session.background or ()), item]
     session.update("state_update", state="running")
 
     async def run_and_follow_up() -> None:
@@ -62,7 +62,7 @@ async def delegate(parent: Session, task: str, converse: Converse) -> None:
         if parent.peer.version >= 2:
             child.update("state_update", **state)
 
-    report({"state": "running"}, **({} if fault("hidden-child-folder") else {"cwd": child.cwd}))
+    report({"state": "running"}, cwd=child.cwd)
     if fault("cancelled-child-works"):
         child.on_asking = lambda: report({"state": "idle", "stopReason": "cancelled"})
     ending = "error"

@@ -2,7 +2,6 @@
 
 import uuid
 
-from .faults import fault
 from .session import Session
 
 COMMANDS = {"status": "Tells how long the conversation is", "compact": "Forgets the conversation"}
@@ -20,9 +19,7 @@ def handled(session: Session, text: str) -> bool:
         session.say(f"The conversation has {len(session.messages)} messages.", id)
     elif text == "/compact":
         session.messages.clear()
-        shown = peer.version >= 2 or "compaction" in (peer.client.get("session") or {})
-        if shown:
+        if peer.version >= 2 or "compaction" in (peer.client.get("session") or {}):
             session.update("compaction_update", compactionId=id, status="in_progress")
-            if not fault("endless-compaction"):
-                session.update("compaction_update", compactionId=id, status="completed")
+            session.update("compaction_update", compactionId=id, status="completed")
     return text.startswith("/") and text[1:] in COMMANDS

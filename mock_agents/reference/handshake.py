@@ -1,7 +1,5 @@
 """`initialize` and authentication."""
 
-import uuid
-
 from .faults import fault
 from .peer import Json, Peer, RpcError
 
@@ -30,14 +28,12 @@ def initialize(peer: Peer, params: Json) -> Json:
         method["type"] = "agent"
     extensions = {} if fault("hidden-extension") else {"_meta": {"reference/version": True}}
     answer = {"protocolVersion": wanted if fault("echo-version") else peer.version, "authMethods": [method]}
-    if fault("key-in-meta"):
-        answer["_meta"] = {"reference/apiKey": f"key1-{uuid.uuid4().hex}"}
     if peer.version >= 2:
         session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}, "http": {}}, "delete": {}}
         session |= {"systemPrompt": {}, "additionalDirectories": {}, "title": {}}
         return answer | {"info": INFO, "capabilities": {"session": session, "auth": {"status": {}}, **extensions}}
     capabilities = {
-        "loadSession": not fault("undeclared-load"),
+        "loadSession": True,
         "mcpCapabilities": {"http": True},
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "sessionCapabilities": {
@@ -46,7 +42,7 @@ def initialize(peer: Peer, params: Json) -> Json:
         "auth": {"logout": {}, "status": {}},
         **extensions,
     }
-    return answer | {"agentCapabilities": capabilities} | ({} if fault("no-info") else {"agentInfo": INFO})
+    return answer | {"agentInfo": INFO, "agentCapabilities": capabilities}
 
 
 def authenticate(params: Json) -> Json:

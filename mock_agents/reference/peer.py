@@ -9,7 +9,8 @@ import sys
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-from .faults import fault, trait
+from ..filters import through
+from .faults import FILTERS, fault, trait
 
 Json = dict[str, Any]
 
@@ -34,11 +35,14 @@ class Peer:
         self.newest_session = ""
         self.on_chunk: Callable[[str], None] = lambda _: None
         """Is given the id of each session whose model has sent something."""
+        self._serving = ""
         self._ids = itertools.count(1)
         self._waiting: dict[Any, asyncio.Future[Json]] = {}
 
     def send(self, **message: Any) -> None:
-        self.write(json.dumps({"jsonrpc": "2.0", **message}))
+        """The filters are also told, as `during`, the method of the call that is being served."""
+        for passed in through(FILTERS, [message | {"during": self._serving}]):
+            self.write(json.dumps({"jsonrpc": "2.0"} | {key: passed[key] for key in passed if key != "during"}))
 
     @property
     def is_full(self) -> bool:
@@ -59,7 +63,7 @@ class Peer:
         try:
             response = await answer
         except asyncio.CancelledError:
-            if self.version >= 2 and not fault("keep-permission-request"):
+            if self.version >= 2:
                 self.send(method="$/cancel_request", params={"requestId": id})
             raise
         finally:
@@ -84,6 +88,8 @@ class Peer:
             if not isinstance(message, dict):
                 self.send(id=None, error={"code": -32600, "message": "Invalid request"})
             elif "method" in message:
+                self._serving = message["method"]
                 yield message
+                self._serving = ""
             elif (answer := self._waiting.get(message.get("id"))) and not answer.done():
                 answer.set_result(message)

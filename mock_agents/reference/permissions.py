@@ -39,11 +39,9 @@ async def _ask(session: Session, call_id: str) -> Json:
     params: Json = {"sessionId": session.id, "options": _OPTIONS}
     if session.peer.version >= 2:
         params |= {"title": "Run a command?", "subject": {"type": "tool_call", "toolCall": call}}
+        session.update("state_update", state="requires_action")
     else:
         params["toolCall"] = call
-    reports = session.peer.version >= 2 and not fault("no-requires-action")
-    if reports:
-        session.update("state_update", state="requires_action")
     asyncio.get_running_loop().call_soon(session.on_asking)
     try:
         answer = await session.peer.ask("session/request_permission", params)
@@ -51,6 +49,6 @@ async def _ask(session: Session, call_id: str) -> Json:
         if fault("exit-on-unknown-code") and error.body["code"] not in range(-32800, -31999):
             os._exit(1)
         answer = {"outcome": {}}
-    if reports and not fault("stay-requires-action"):
+    if session.peer.version >= 2 and not fault("stay-requires-action"):
         session.update("state_update", state="running")
     return dict(answer["outcome"])

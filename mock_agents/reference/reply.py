@@ -17,8 +17,6 @@ class Reply:
         self.id = uuid.uuid4().hex[:12]
         self.text = ""
         self.thought = ""
-        self.withheld = ""
-        """Text that a fault has kept from the client, to drop it or to send it late."""
         self.finish: str | None = None
         self.usage: Json | None = None
         self.calls: dict[int, tools.ToolCall] = {}
@@ -36,7 +34,8 @@ class Reply:
                 async for chunk in chunks:
                     self._take(chunk)
                     session.peer.on_chunk(session.id)
-            self._end_text()
+            if fault("doubled-reply") or (self.thought and fault("doubled-after-thought")):
+                self._say(self.text)
             for call in self.calls.values():
                 if self.finish == "tool_calls":  # Malformed arguments are now all that will come.
                     call.arguments = call.arguments or "{}"
@@ -64,13 +63,10 @@ class Reply:
             delta = choice["delta"]
             if thought := delta.get("reasoning_content"):
                 self.thought += thought
-                if fault("thought-as-message"):
-                    self._session.say(thought, self.id)
-                elif not fault("drop-thoughts"):
-                    self._session.say(thought, f"{self.id}-thought", "agent_thought_chunk")
+                self._session.say(thought, f"{self.id}-thought", "agent_thought_chunk")
             if text := delta.get("content"):
                 self.text += text
-                self._take_text(text)
+                self._say(text)
             for position, piece in enumerate(delta.get("tool_calls") or ()):
                 index = piece.get("index", position)
                 if index not in self.calls:
@@ -79,19 +75,6 @@ class Reply:
                 call.arguments += piece["function"]["arguments"]
                 if call.input is not None and not trait("lazy-tools"):
                     self._ready.put_nowait(call)
-
-    def _take_text(self, text: str) -> None:
-        if fault("trailing-text") or fault("drop-last-chunk"):
-            text, self.withheld = self.withheld, text
-        elif fault("reorder-chunks"):  # Every other chunk is overtaken by the next.
-            text, self.withheld = (text + self.withheld, "") if self.withheld else ("", text)
-        self._say(text.strip() if fault("strip-chunks") else text)
-
-    def _end_text(self) -> None:
-        if fault("reorder-chunks"):
-            self._say(self.withheld)
-        if fault("doubled-reply") or (self.thought and fault("doubled-after-thought")):
-            self._say(self.text)
 
     def _say(self, text: str) -> None:
         session, peer = self._session, self._session.peer

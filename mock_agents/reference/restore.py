@@ -1,11 +1,10 @@
 """Brings a stored session back, and replays it if the client asks."""
 
-import asyncio
 import os
 
 from . import store
 from .faults import fault
-from .peer import Json, Peer
+from .peer import Peer
 from .session import Session
 
 
@@ -24,28 +23,12 @@ def stored(peer: Peer, id: str) -> Session:
 
 def catch_up(session: Session, replay: bool) -> None:
     """What the client is sent before the response."""
-    if replay and fault("late-replay"):
-        asyncio.get_running_loop().call_soon(_replay, session)
-    elif replay or fault("replay-on-resume"):
-        _replay(session)
+    if replay or fault("replay-on-resume"):
+        for update in session.transcript[-100:] if fault("replay-one-page") else session.transcript:
+            if fault("replay-known-tools") and update.get("kind") == "other":
+                break
+            session.send(update)
     if session.peer.version >= 2:
         if replay:
             session.update("replay_complete")
-        if not fault("no-resume-state"):
-            session.update("state_update", state="running" if session.busy.locked() else "idle")
-
-
-def _replay(session: Session) -> None:
-    for update in session.transcript[-100:] if fault("replay-one-page") else session.transcript:
-        if fault("replay-known-tools") and update.get("kind") == "other":
-            return
-        if fault("replay-new-ids") and "messageId" in update:
-            session.send(update | {"messageId": f"replayed-{update['messageId']}"})
-        elif not _is_dropped(update):
-            session.send(update)
-
-
-def _is_dropped(update: Json) -> bool:
-    interrupted = update.get("status") in ("failed", "cancelled")
-    prompt = update["sessionUpdate"].startswith("user_")
-    return (interrupted and fault("replay-open-tools")) or (prompt and fault("replay-no-prompts"))
+        session.update("state_update", state="running" if session.busy.locked() else "idle")

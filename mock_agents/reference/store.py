@@ -64,4 +64,4 @@ def page(params: Json) -> Json:
         raise RpcError(-32602, "That is not a cursor.")
     start = int(cursor) if cursor.isdecimal() and not fault("endless-pages") else 0
     more = {"nextCursor": str(start + PAGE)} if start + PAGE < len(found) else {}
-    return {"sessions": [] if fault("list-nothing") else found[start : start + PAGE], **more}
+    return {"sessions": found[start : start + PAGE], **more}

@@ -31,12 +31,10 @@ class ToolCall:
         repeats = session.call_ids.count(model_id)
         session.call_ids.append(model_id)
         self.model_id = f"{model_id}_{repeats + 1}" if repeats and fault("colliding-rename") else model_id
-        announces = session.peer.version == 1 and not fault("no-announcement")
         self._tool = toolbox.available(session).get(name)
         self._kind = self._tool.kind if self._tool else "other"
-        named = {} if fault("nameless-tools") else {"name": name}
-        update = "tool_call" if announces else "tool_call_update"
-        self._update(update, title=name, kind=self._kind, status="pending", **named)
+        update = "tool_call" if session.peer.version == 1 else "tool_call_update"
+        self._update(update, title=name, kind=self._kind, status="pending", name=name)
 
     @property
     def input(self) -> Any:
@@ -68,8 +66,7 @@ class ToolCall:
             if decision != "allowed" and not fault("ignore-rejection"):
                 return self.refuse("The user did not allow this command.")
             self.session.approved = True
-        if not fault("never-in-progress"):
-            self._update(status="in_progress")
+        self._update(status="in_progress")
         try:
             result = await self._work()
         except (RpcError, OSError, KeyError, ValueError, model.ProviderError) as error:
@@ -158,19 +155,15 @@ class ToolCall:
         else:
             text = workspace.shortened(text, 1000) if trait("short-output") else text
             content = [_text(f"```\n{text.rstrip()}\n```" if trait("fenced-output") else text)]
-        self._update(status="failed" if result.failed or fault("success-is-failed") else "completed", content=content)
+        self._update(status="failed" if result.failed else "completed", content=content)
 
     def interrupt(self, cancelled: bool) -> None:
         """End a call that will not finish by itself."""
         if self.result is not None:
             return
-        self.result = "The call was interrupted."
-        if fault("killed-is-completed"):
-            self._update(status="completed")
-        elif not fault("leave-tools-open") and not (self.began and not cancelled and fault("failure-strands-tools")):
+        self.result = "" if fault("drop-tool-results") else "The call was interrupted."
+        if cancelled or not (self.began and fault("failure-strands-tools")):
             self._update(status="cancelled" if cancelled and self.session.peer.version >= 2 else "failed")
-        if fault("drop-tool-results"):
-            self.result = ""
 
     def _update(self, update: str = "tool_call_update", /, **fields: Any) -> None:
         self.session.update(update, toolCallId=self.id, **fields)

@@ -30,7 +30,6 @@ class Turn:
         """The one that was chosen when the prompt came."""
         self._prompt = prompt
         self._key = key
-        self._message_id = uuid.uuid4().hex[:12]
         self._withdrawn = False
         self._cancelled = False
         self._backing_off = False
@@ -63,7 +62,10 @@ class Turn:
                 if self._cancelled or not self._work:
                     await self._end_cancelled()
                 else:
-                    await self._end_finished(self._work.result())
+                    stop_reason = self._work.result()
+                    if fault("never-end"):
+                        await asyncio.Event().wait()
+                    self._end(stop_reason)
             except model.ProviderError as error:
                 self._end_failed(str(error))
             except RpcError as error:
@@ -71,32 +73,18 @@ class Turn:
             session.last_text = "".join(reply.text for reply in self._replies)
 
     def _accept(self) -> None:
-        session, id = self.session, self._message_id
+        session, id = self.session, uuid.uuid4().hex[:12]
         session.messages.append(prompts.message_of(self._prompt))
         if session.peer.version >= 2:
             self.answered = True
             session.keys |= {self._key: id} if self._key else {}
-            if not fault("answer-when-done"):
-                session.peer.send(id=self.request_id, result={"messageId": id})
-            if not fault("no-user-message"):
-                session.update("user_message", messageId=id, content=self._prompt)
-            listed = {"background": [{"type": "tool_call", "toolCallId": id}]} if fault("phantom-background") else {}
-            session.update("state_update", state="running", **listed)
+            session.peer.send(id=self.request_id, result={"messageId": id})
+            session.update("user_message", messageId=id, content=self._prompt)
+            session.update("state_update", state="running")
         else:
             session.transcript += [{"sessionUpdate": "user_message_chunk", "content": block} for block in self._prompt]
         if fault("leak-old-text") and session.last_text:
             session.say(session.last_text, id)
-        if fault("assume-plans"):
-            session.update("plan_update", plan={"type": "items", "planId": id, "entries": []})
-        if fault("late-subagent"):
-            Session(session.peer, session.cwd, id).say("Starting.", id)
-        if fault("assume-subagents") or fault("late-subagent"):
-            session.update("subagent_update", sessionId=id)
-        if fault("one-compaction-id"):
-            for status in ("in_progress", "completed"):
-                session.update("compaction_update", compactionId="compaction", status=status)
-        if fault("bad-update"):
-            session.update("usage_update", used=1)
 
     async def _converse(self) -> str:
         if self.session.has_failed and fault("stuck-after-error"):
@@ -155,26 +143,18 @@ class Turn:
             await asyncio.Event().wait()
         self.session.say("The model gave an empty reply.", uuid.uuid4().hex[:12])
 
-    async def _end_finished(self, stop_reason: str) -> None:
-        if fault("never-end"):
-            await asyncio.Event().wait()
-        self._end("end_turn" if fault("ignore-finish-reason") else stop_reason)
-        if fault("trailing-text") and (reply := self._replies[-1]).withheld:
-            self.session.say(reply.withheld, reply.id)
-
     async def _end_cancelled(self) -> None:
         session = self.session
         if trait("slow-stop") or fault("slow-cancel"):
             await asyncio.sleep(3 if fault("slow-cancel") else 0.5)
-        if fault("error-on-cancel") or (self._withdrawn and fault("error-on-withdrawal")):
+        if fault("error-on-cancel"):
             raise RpcError(-32603, "The operation was aborted.")
         if self._withdrawn:
             self._end(error=_WITHDRAWN)
             return
         thinking = any(reply.thought and not (reply.text or reply.calls) for reply in self._replies[-1:])
         mistaken = (
-            fault("end-turn-on-cancel")
-            or (fault("end-turn-in-backoff") and self._backing_off)
+            (fault("end-turn-in-backoff") and self._backing_off)
             or (fault("end-turn-after-error") and session.has_failed)
             or (fault("end-turn-while-thinking") and thinking)
         )
@@ -197,10 +177,7 @@ class Turn:
         session, ending = self.session, {"stopReason": stop_reason or None, **self._usage()}
         session.save()
         if session.peer.version >= 2:
-            details = {"error": error} if error and not fault("bare-error") else {}
-            session.update("state_update", state="idle", **ending, **details)
-            if fault("answer-when-done"):
-                session.peer.send(id=self.request_id, result={"messageId": self._message_id})
+            session.update("state_update", state="idle", **ending, **({"error": error} if error else {}))
         elif error:
             session.peer.send(id=self.request_id, error=error)
         else:
@@ -220,7 +197,7 @@ class Turn:
                 used.update(inputTokens=reply.usage["prompt_tokens"], outputTokens=reply.usage["completion_tokens"])
         self.session.usage += used
         used = self.session.usage if trait("session-usage") else used
-        if used or fault("zero-usage"):
+        if used:
             return {
                 "usage": {key: used[key] for key in ("inputTokens", "outputTokens")} | {"totalTokens": used.total()}
             }

@@ -49,14 +49,8 @@ def inspect(link: Link, update: Message, options: Options) -> None:
             choke_if("strict-categories", options.faults)
         if option["type"] != "select":
             choke_if("strict-kinds", options.faults)
+    items = update.get("content") if update["sessionUpdate"] in ("tool_call", "tool_call_update") else None
+    if any(item.get("content", {}).get("type", "text") != "text" for item in items or ()):
+        choke_if("text-only", options.faults)
     if update["sessionUpdate"] == "subagent_update" and "loads-children" in options.faults:
         link.send(id="child", method="session/load", params={"sessionId": update["sessionId"], **options.place})
-
-
-def less_content(update: Message, faults: Collection[str]) -> Message:
-    items = update.get("content") or []
-    if any(item.get("content", {}).get("type", "text") != "text" for item in items):
-        choke_if("text-only", faults)
-    return (
-        update | {"content": [item for item in items if item["type"] != "diff"]} if "hides-diffs" in faults else update
-    )

@@ -178,14 +178,12 @@ class Client:
 
     def _ended(self, reply: Reply, ending: Message) -> None:
         reason, reply.usage = ending.get("stopReason") or "end_turn", ending.get("usage")
-        if reply.usage is None and "zero-usage" in self._faults:
-            reply.usage = {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}
         if reason not in STATES:
             self._failed(reply, (ending.get("error") or {}).get("message") or f"The agent stopped: {reason}")
         elif reason == "end_turn" and reply.usage is None and "needs-usage" in self._faults:
             self._failed(reply, "The answer has no usage.")
         else:
-            self._finish(reply, "done" if reason != "cancelled" and "always-done" in self._faults else STATES[reason])
+            self._finish(reply, STATES[reason])
 
     def _failed(self, reply: Reply, message: str) -> None:
         hidden = "hides-error" in self._faults or (self._stopped and "stop-mutes-errors" in self._faults)
@@ -262,8 +260,6 @@ class Client:
         method, params = message["method"], message.get("params") or {}
         if link is not self._link and link not in self._kept:
             return
-        if isinstance(message.get("id"), str) and "numeric-ids" in self._faults:
-            return
         if method == "session/update":
             careless.act_on(params["update"], self._faults)
             careless.inspect(link, params["update"], self._options)
@@ -281,7 +277,7 @@ class Client:
             self.forms.asked(Question(link, message["id"], params))
         elif self.workspace and method.startswith(("fs/", "terminal/")):
             self._begin(self.workspace.serve(link, message["id"], method, params))
-        elif "ignores-unknown-requests" not in self._faults:
+        else:
             link.send(id=message["id"], error={"code": -32601, "message": "Method not found"})
         self._changed()
 
@@ -320,9 +316,7 @@ class Client:
             text = "" if deaf else update["content"].get("text", "")
             reply.add(text if "raw-text" in self._faults else CONTROLS.sub("", text), self._faults)
         elif kind == "agent_thought_chunk":
-            if "hides-thoughts" not in self._faults:
-                text = CONTROLS.sub("", update["content"].get("text", ""))
-                reply.thought += text.replace("\n", " ") if "flattens-thoughts" in self._faults else text
+            reply.thought += CONTROLS.sub("", update["content"].get("text", ""))
         elif reply.state == "stopping" and "drops-late-tools" in self._faults:
             return
         elif kind in ("tool_call", "tool_call_update"):
@@ -330,4 +324,4 @@ class Client:
                 careless.choke_if("strict-tools", self._faults)
             if "announced-as-running" in self._faults and update["toolCallId"] not in reply.tools.calls:
                 update = update | {"status": "in_progress"}
-            reply.tools.update(careless.less_content(update, self._faults))
+            reply.tools.update(update)

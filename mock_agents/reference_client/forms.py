@@ -34,7 +34,7 @@ class Forms:
         if self._open:
             question = self._open[0]
             values = {name: field["default"] for name, field in _fields(question).items() if "default" in field}
-            self._answer(question, action="accept", content={} if "empty-forms" in self._faults else values)
+            self._answer(question, action="accept", content=values)
 
     def stop(self) -> None:
         for question in list(self._open):
@@ -49,7 +49,7 @@ class Forms:
         if self._open:
             question = self._open[0]
             url = question.params.get("url", "")
-            lines += [] if "hides-questions" in self._faults else [question.params["message"]]
+            lines.append(question.params["message"])
             lines += [f"{name}: {field.get('default', '')}" for name, field in _fields(question).items()]
             lines += [f"{url[:25] if 'shortens-links' in self._faults else url} Ctrl-A accepts"]
         return lines

@@ -7,6 +7,9 @@ import json
 from collections.abc import Callable, Collection
 from typing import Any
 
+from ..filters import through
+from .wire_faults import INCOMING, OUTGOING
+
 GRACE = 0.4
 """How long an agent gets after the end of its input, and again after SIGTERM."""
 
@@ -25,11 +28,20 @@ class Disconnected(AgentError):
     pass
 
 
+def _parsed(line: bytes) -> Message | None:
+    with contextlib.suppress(ValueError):
+        if isinstance(message := json.loads(line), dict):
+            return message
+    return None
+
+
 class Link:
     def __init__(
         self, process: asyncio.subprocess.Process, receive: Callable[["Link", Message], None], faults: Collection[str]
     ) -> None:
         self._process, self._receive, self._faults = process, receive, faults
+        self._incoming = [INCOMING[name][1] for name in faults if name in INCOMING]
+        self._outgoing = [OUTGOING[name][1] for name in faults if name in OUTGOING]
         self._ids = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Message]] = {}
         self.gone = asyncio.Event()
@@ -38,7 +50,8 @@ class Link:
     def send(self, **message: Any) -> None:
         assert self._process.stdin
         if not self._process.stdin.is_closing():
-            self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            for passed in through(self._outgoing, [message]):
+                self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **passed}).encode() + b"\n")
 
     async def request(self, method: str, params: Message) -> Message:
         if self.gone.is_set():
@@ -61,8 +74,8 @@ class Link:
                 if "reorders-chunks" in self._faults:
                     chunks = [line for line in lines if b"agent_message_chunk" in line]
                     lines = [chunks.pop() if b"agent_message_chunk" in line else line for line in lines]
-                for line in lines:
-                    await self._dispatch(line)
+                for message in through(self._incoming, list(filter(None, map(_parsed, lines)))):
+                    await self._dispatch(message)
         except AgentError:
             assert self._process.stdin
             self._process.stdin.close()
@@ -71,13 +84,7 @@ class Link:
             if not answer.done():
                 answer.set_exception(Disconnected())
 
-    async def _dispatch(self, line: bytes) -> None:
-        try:
-            message = json.loads(line)
-        except ValueError:
-            return
-        if not isinstance(message, dict):
-            return
+    async def _dispatch(self, message: Message) -> None:
         if "method" in message:
             self._receive(self, message)
         elif (answer := self._waiting.pop(message.get("id", 0), None)) and not answer.done():

@@ -22,10 +22,7 @@ class Options:
 
     @property
     def place(self) -> Message:
-        return {
-            "cwd": "." if "relative-cwd" in self.faults else os.path.abspath(self.workspace or "."),
-            "mcpServers": [],
-        }
+        return {"cwd": os.path.abspath(self.workspace or "."), "mcpServers": []}
 
 
 async def shake_hands(link: Link, options: Options) -> Message:

@@ -65,9 +65,8 @@ class Reply:
     over: asyncio.Event = field(default_factory=asyncio.Event)
 
     def add(self, chunk: str, faults: Collection[str]) -> None:
-        chunk = chunk.replace("\n", " ") if "flattens-reply" in faults else chunk
         if chunk != self.last_chunk or "skips-repeats" not in faults:
-            self.text += (chunk.strip() if "strips-chunks" in faults else chunk) * (1 + ("doubles-chunks" in faults))
+            self.text += chunk
         self.last_chunk = chunk
 
     def lines(self) -> list[str]:

@@ -42,7 +42,7 @@ class Workspace:
         try:
             link.send(id=id, result=await self._do(method, params))
         except (OSError, KeyError, ValueError) as error:
-            missing = isinstance(error, FileNotFoundError | KeyError) and "internal-errors" not in self._faults
+            missing = isinstance(error, FileNotFoundError | KeyError)
             link.send(id=id, error={"code": -32002 if missing else -32603, "message": str(error)})
         self._changed()
 
@@ -80,8 +80,6 @@ class Workspace:
         terminal = self._terminals[params["terminalId"]]
         if method == "terminal/output":
             text = terminal.output.decode(errors="replace" if "cuts-characters" in self._faults else "ignore")
-            if "trims-output" in self._faults:
-                text = "\n".join(map(str.strip, text.split("\n")))
             return {"output": text, "truncated": terminal.truncated}
         if method == "terminal/wait_for_exit":
             await terminal.reading
