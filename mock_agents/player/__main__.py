@@ -14,7 +14,7 @@ from acp_conform.trace.recording import Recording
 from acp_conform.trace.records import MockNote
 
 from .agent import MockAgent
-from .script import Script, built_in, load
+from .script import Script, built_in, load, purpose_of
 from .wire import Wire
 
 LAST_READ = 0.2
@@ -31,7 +31,7 @@ def setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def play(script: Script, wire: Wire) -> None:
+def play(script: Script, wire: Wire, purpose: list[str] | None) -> None:
     def leave(number: int) -> None:
         wire.closed("client")
         if "sigterm" not in script.ignores:
@@ -45,7 +45,7 @@ def play(script: Script, wire: Wire) -> None:
         signal.signal(signal.SIGHUP, terminated)
     # A Ctrl-C that is typed at a client reaches its agent too.
     signal.signal(signal.SIGINT, signal.SIG_DFL if os.isatty(0) else signal.SIG_IGN)
-    wire.note(MockNote("started", pid=os.getpid()))
+    wire.note(MockNote("started", pid=os.getpid(), purpose=purpose))
     for step in script.steps_named("exercises"):
         wire.note(MockNote("will-exercise", id=step.fields["rule"], about=step.fields.get("hint")))
     MockAgent(script, wire).serve()
@@ -71,7 +71,7 @@ def main() -> None:
     try:
         script = load(options.script, dict(options.set))
         if not options.check:
-            play(script, Wire(Recording(options.trace) if options.trace else None))
+            play(script, Wire(Recording(options.trace) if options.trace else None), purpose_of(options.script))
     except ConformError as error:
         parser.exit(2, f"Error: {error}\n")
 

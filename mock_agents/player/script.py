@@ -151,6 +151,12 @@ def built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
 
 
+def purpose_of(name: str) -> list[str] | None:
+    """The rules that a built-in mock is there for: those which the scenario of its name exercises."""
+    scenario = FOLDER.parent / "scenarios" / "client" / f"{name}.yaml"
+    return files.load_yaml(scenario)["exercises"] if name in built_in() and scenario.is_file() else None
+
+
 def substitute(value: Any, lookup: Callable[[str], Any]) -> Any:
     """Replace each `$name`. One that is a whole value keeps the type of what it stands for."""
     if isinstance(value, dict):

@@ -58,7 +58,7 @@ def test_repeats_are_counted_and_any_failure_fails(conform, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("option", "code", "verdict"), [("--all-traces", 3, "inconclusive"), ("--no-model", 0, "not_applicable")]
+    ("option", "code", "verdict"), [("--all-traces", 3, "inconclusive"), ("--no-model", 3, "not_applicable")]
 )
 def test_an_agent_that_never_calls_the_provider_is_noticed_once(conform, option, code, verdict):
     agent = [sys.executable, Path(__file__).parents[1] / "robustness/hostile_agent.py", "silent", "scenario"]

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from playing import play
 
+from acp_conform.drivers.agent.steps import prompt
 from acp_conform.drivers.agent.tool_calls.file_tools import Change, other_arguments, simple_arguments
 from acp_conform.drivers.agent.tool_calls.files import FileCalls
 from acp_conform.drivers.agent.tool_calls.shell import Shell, find_tool
@@ -137,6 +138,6 @@ def test_a_user_scripts_a_command_a_call_and_the_words_of_a_failure(tmp_path):
 
 
 def test_long_retries_are_ended_with_an_error_that_is_not_retried(tmp_path, monkeypatch):
-    monkeypatch.setattr(script, "RETRY_PATIENCE", 0)
+    monkeypatch.setattr(prompt, "Script", lambda *given, retry_patience: script.Script(*given, retry_patience=0))
     done = [line for line in played([{"http_error": 500}], tmp_path) if line.get("event") == "done"]
     assert [(line["status"], line.get("ends_retries")) for line in done] == [(500, None), (500, None), (400, True)]

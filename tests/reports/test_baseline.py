@@ -55,8 +55,8 @@ def shows(name, *causes, **more):
         ("fail", "violated", 0),
         ("fail", "passed", 1),
         ("fail", "inconclusive", 3),
-        ("fail", "not_applicable", 0),
-        ("fail", None, 0),
+        ("fail", "not_applicable", 3),  # not stale, but nothing applied
+        ("fail", None, 3),
         ("inconclusive", "inconclusive", 0),
         ("inconclusive", "violated", 1),
         ("inconclusive", "passed", 1),

@@ -171,7 +171,8 @@ def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[s
     page = io.TextIOWrapper(io.BytesIO(), "utf-8")
     console.show(run, page)
     page.seek(0)
-    if run.exit_code:
+    # One test is only a part of a run, so it may be skipped.
+    if run.exit_code == 1 or any(check.verdict == "inconclusive" and not check.excused for check in result.checks):
         pytest.fail(page.read().strip(), pytrace=False)
     if result.verdict == "not_applicable":
         pytest.skip(next(iter([*reasons, *(check.message for check in result.checks if check.message)]), ""))

@@ -90,6 +90,8 @@ class ClientProfile(Profile):
     displays: tuple[str, ...] = key({"type": "array", "items": {"enum": list(DISPLAYS)}}, ())
     never_says: tuple[str, ...] = key({"type": "array", "items": {"enum": list(PATTERNS)}}, ())
     markdown_source: bool = key(FLAG, False)
+    no_display: bool = key(FLAG, False)
+    """Whether the client shows nobody the agent's reply, as a proxy or a batch job may not."""
     stop_wait: float | None = key(_SECONDS, None)
     """How long the client waits for a cancel to be confirmed."""
     show_wait: float | None = key(_SECONDS, None)

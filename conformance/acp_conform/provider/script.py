@@ -1,6 +1,7 @@
 """Plays the model's side of one turn: a round of the script for each request, in whatever dialect was asked."""
 
 import itertools
+import math
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -24,8 +25,6 @@ MakeCall = Callable[[items.ToolCall, str], Sequence[MadeCall]]
 CLOSING: items.Round = (items.Text(),)
 USUAL_CHUNKS = ("Herewith ", "follows", "\n\n", " $reply, part of the reply.\n")
 """Whitespace stands at their edges and alone. The marker comes last, so whoever has seen it has been sent them all."""
-RETRY_PATIENCE = 10.0
-"""After this many seconds of retries, a lasting failure becomes an HTTP 400, which is not worth another try."""
 FAILURE_TEXT = "The scripted provider failed this request on purpose."
 _STATUS_TEXT = {401: "Incorrect API key provided.", 429: "Too many requests. Please try again in 1s."}
 _LASTING = items.HttpError | items.StreamError | items.Finish
@@ -84,12 +83,16 @@ class Script:
         make_call: MakeCall,
         record: Callable[[records.Record], None],
         recorded: Callable[[], Sequence[records.ModelAsked]] = tuple,
+        retry_patience: float = math.inf,
     ) -> None:
-        """`recorded` gives the requests that the trace holds so far, of any turn."""
+        """`recorded` gives the requests that the trace holds so far, of any turn. `retry_patience` seconds after the
+        agent's first retry, a lasting failure becomes an HTTP 400, which is not worth another try."""
         self.marker = marker
         self.rounds = rounds
         self.finished = False
         """Whether the final reply has gone out."""
+        self.retries = 0
+        """How often the agent has retried a lasting failure, up to the request that ran out of patience."""
         self.gated = False
         self.state: Callable[[], Literal["open", "cancelled", "over"]] = lambda: "open"
         """That of its turn."""
@@ -103,7 +106,9 @@ class Script:
         self._played = 0
         self._too_long: tuple[Message, ...] = ()
         """The conversation that overflowed."""
-        self._failing_since: float | None = None
+        self._retry_patience = retry_patience
+        self._first_retry = 0.0
+        self._gave_up = False
         self._holding = True
         self._released = anyio.Event()
 
@@ -165,13 +170,15 @@ class Script:
         return any(isinstance(item, items.ToolCall) for item in following)
 
     def _retried_too_long(self, round: items.Round) -> bool:
-        """Some agents retry for minutes, and only then show how they report a failure."""
+        """Some agents retry for minutes, or for ever, and the scenario's later steps are still to be played."""
         lasting = any(isinstance(item, items.HttpError | items.StreamError) for item in round)
-        if not lasting or self._played < len(self.rounds) or any(_is_bad_request(item) for item in round):
+        if not lasting or self._played <= len(self.rounds) or any(_is_bad_request(item) for item in round):
             return False
-        if self._failing_since is None:
-            self._failing_since = time.monotonic()
-        return self._played > len(self.rounds) + 1 and time.monotonic() - self._failing_since > RETRY_PATIENCE
+        if not self._gave_up:
+            self.retries += 1
+            self._first_retry = self._first_retry or time.monotonic()
+            self._gave_up = self.retries > 1 and time.monotonic() - self._first_retry >= self._retry_patience
+        return self._gave_up
 
     async def _play(self, reply: _Reply, round: items.Round) -> None:
         finish: Finish = "stop"

@@ -61,7 +61,7 @@ class Comparison:
         if any(check.verdict == "fail" and not check.excused for check in worse):
             return 1
         lost = any(change.kind == "no longer exercised" for change in self.changes)
-        return 3 if lost or self.after.unmet or self.after.no_working_turn else 0
+        return 3 if lost or self.after.unmet or self.after.unproven else 0
 
 
 def compare(before: Run, after: Run) -> Comparison:

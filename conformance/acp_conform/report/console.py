@@ -271,8 +271,8 @@ class _Page:
     def coverage(self) -> None:
         for rule in self.run.unmet:
             self.line(f"{rule} was required, but nothing exercised it.", "UNMET", "inconclusive")
-        if self.run.no_working_turn:
-            self.line(self.run.no_working_turn, "UNPROVEN", "inconclusive")
+        if self.run.unproven:
+            self.line(self.run.unproven, "UNPROVEN", "inconclusive")
         self.line(summary.coverage(self.run))
 
     def summary(self) -> None:

@@ -20,8 +20,8 @@ def render(run: Run) -> str:
             case = _add(suite, "testcase", classname=name, name=title, time=f"{seconds / len(result.checks):.3f}")
             _describe(case, run, summary.Case(result, check))
     problems = {f"--require {rule}": f"{rule} was required, but nothing exercised it." for rule in run.unmet}
-    if run.no_working_turn:
-        problems["a working turn"] = run.no_working_turn
+    if run.unproven:
+        problems["a working turn" if run.no_working_turn else "a scenario that applies"] = run.unproven
     if not run.whole:
         problems["run"] = summary.breakage(run)
     if problems:

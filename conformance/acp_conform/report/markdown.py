@@ -48,7 +48,7 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
     if not run.whole:
         yield _block(summary.breakage(run).split("\n")[:MAX_ITEMS])
     yield f"{summary.tally(run)}. {summary.coverage(run)}"
-    yield escape(run.no_working_turn or "")
+    yield escape(run.unproven or "")
     yield escape(f"Network: {network_words(run.network, run.refused_hosts)}.") if run.network else ""
     if comparison:
         yield f"### Since {escape(summary.subject(comparison.before))}, {escape(summary.day(comparison.before))}"

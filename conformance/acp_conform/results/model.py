@@ -10,6 +10,7 @@ from ..history.client.view import judged_side
 from ..rules import RULES, Basis, Harm, Judgement, Outcome, Severity, judge
 from ..rules.catalogue import CATALOGUE as CATALOGUE
 from ..rules.catalogue import found_since
+from ..rules.hollow import without_hollow_passes
 from ..trace import Side
 from ..trace.records import Lane, Skip
 from .working_turn import turn_worked
@@ -17,6 +18,7 @@ from .working_turn import turn_worked
 Standing = Literal["known", "flaky", "stale", "later"]
 """What a baseline says of a check. `later` is one that the catalogue gained after the baseline was written."""
 Verdict = Literal["pass", "fail", "warn", "inconclusive", "not_applicable"]
+NOTHING_APPLIED = "No scenario applied to this subject, so nothing was tested. Choose others with --scenario."
 _WORST_FIRST: tuple[Outcome, ...] = ("violated", "passed", "inconclusive", "not_applicable")
 _SPEC_ONLY_RAISES_SINCE = 2
 """The catalogue from which `--spec-only` fails a broken MUST that would otherwise only warn."""
@@ -237,6 +239,18 @@ class Run:
         return [rule for rule in self.required if rule not in exercised]
 
     @property
+    def nothing_applied(self) -> bool:
+        """Whether no scenario could show what it exists for. One shard cannot tell; the merged run can."""
+        if not self.results or (self.shard and self.shard[1] > 1):
+            return False
+        return all(result.skipped or result.verdict == "not_applicable" for result in self.results)
+
+    @property
+    def unproven(self) -> str | None:
+        """Why the run as a whole cannot exit 0, whatever its checks and its baseline say."""
+        return self.no_working_turn or (NOTHING_APPLIED if self.nothing_applied else None)
+
+    @property
     def exit_code(self) -> int:
         if not self.whole:
             return 2
@@ -244,7 +258,7 @@ class Run:
         if any(check.verdict == "fail" for check in counted) or any(check.stale for _, check in self.checks()):
             return 1
         undecided = any(check.verdict == "inconclusive" for check in counted)
-        return 3 if undecided or self.unmet or self.no_working_turn else 0
+        return 3 if undecided or self.unmet or self.unproven else 0
 
 
 def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check | None:
@@ -272,7 +286,8 @@ def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check |
 
 def result_of(history: History, policy: Policy, name: str = "", side: Side | None = None) -> ScenarioResult:
     """Judge one trace. `name` is for a bare recording, and so is `side`, which chooses who is judged."""
-    checks = [check for each in judge(history, side) if (check := _check_of(each, history, policy))]
+    judgements = without_hollow_passes(history, judge(history, side))
+    checks = [check for each in judgements if (check := _check_of(each, history, policy))]
     nothing_applied = all(check.outcome == "not_applicable" for check in checks if check.promised)
     header = history.header
     run = CaseRun(seconds=history.last.t)

@@ -4,7 +4,7 @@ import tomllib
 from fnmatch import fnmatchcase
 from importlib.resources import files
 
-from ..history import History
+from ..history import History, Turn
 from ..history.client.display import outputs
 from ..trace.records import ReplyDone, Status
 from .base import Finding
@@ -14,12 +14,18 @@ CATALOGUE = max(map(int, ADDED))
 """The version of the catalogue. It is never less than the `since` of a built-in scenario."""
 
 
+def _retried_for(turn: Turn) -> float:
+    failures = [exchange.at.t for exchange in turn.exchanges if exchange.failed]
+    return failures[-1] - failures[0] if len(failures) > 2 else 0
+
+
 def _places(history: History) -> set[str]:
     """What the third word of an entry may name."""
     traits = {
         "recording": history.header.scenario is None,
         "agent-lost": any(connection.lost for connection in history.connections.values()),
         "retries-ended": any(done.ends_retries for done in history.records(ReplyDone)),
+        "retried-long": any(_retried_for(turn) > 10 for turn in history.marked_turns),
         "log-or-status": history.first(Status) or outputs(history, logs=True),
     }
     return {history.header.scenario or "", f"v{history.protocol}", *(name for name, holds in traits.items() if holds)}

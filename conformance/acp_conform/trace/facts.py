@@ -72,4 +72,6 @@ class Observed(Table):
     """The patterns for which the client has no word at all, such as `cancelled`."""
     markdown_source: bool | None = None
     """Whether the client shows Markdown unrendered on purpose."""
+    no_display: bool | None = None
+    """Whether the profile says that the client has no display."""
     warm_up: ClientFacts | None = json_key("control", default=None)

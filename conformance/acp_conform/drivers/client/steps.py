@@ -45,6 +45,7 @@ async def _attempt(target: ClientTarget, scenario: Scenario) -> tuple[Recorder, 
         displays=list(profile.displays) or None,
         never_says=list(profile.never_says) or None,
         markdown_source=profile.markdown_source or None,
+        no_display=profile.no_display or None,
         warm_up=target.facts,
     )
     recorder = Recorder(scenario, protocol, RunSettings(*waits_of(target), target.settings.timeout), observes)

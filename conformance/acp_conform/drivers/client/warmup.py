@@ -47,7 +47,7 @@ async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
         notices.append(f"The client started the agent, but sent it no prompt{details}")
     elif plain.first(Skip):
         notices.append(f"The control {PLAIN} did not finish.{explain(control, target)}")
-    elif not facts.shows_text:
+    elif not facts.shows_text and not profile.no_display:
         notices.append(f"The agent's reply was not seen on the client's display.{explain(control, target)}")
     if facts.can_prompt and profile.cancel:
         stopped = await _play(target, STOPPED)
@@ -60,7 +60,7 @@ async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
         facts.offers = [*_offers(offered), *["subagents"] * (plain.protocol >= 2)]
     info = hello and (dig(hello.params, "clientInfo") or dig(hello.params, "info"))
     name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
-    turn_worked = any(turn.end for turn in plain.turns)
+    turn_worked = any(turn.end for turn in plain.turns) and bool(facts.shows_text or profile.no_display)
     return WarmUp(facts, name, version, tuple(notices), cpu_seconds, turn_worked=turn_worked)
 
 

@@ -59,6 +59,8 @@ def blind(view: ClientView) -> Finding | None:
         return UNSEEN
     if view.facts.shows_text or not view.is_run:
         return None
+    if view.history.observes.no_display:
+        return inapplicable("The profile says that the client has no display.")
     if view.history.observes.shows or view.history.observes.status:
         return unproven(
             "In the control, the agent's text never appeared in the client's output or status. "

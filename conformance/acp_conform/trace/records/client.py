@@ -12,7 +12,7 @@ Action = Literal["prompt", "cancel", "replace", "force_stop", "allow", "reject",
 
 MockEvent = Literal[
     # Noted by the player itself. Each comes just before the message that it describes.
-    "started",  # A mock process has started, with `pid`.
+    "started",  # A mock process has started, with `pid` and perhaps `purpose`.
     "waiting",  # The script has reached a `wait` step, for `until`.
     "stale",  # Text of a turn that a later prompt has overtaken. Markers: the text's.
     "replay",  # A loaded session's history. Markers: those of the old answers.
@@ -213,6 +213,8 @@ class MockNote(Record):
     about: str | None = None
     expected: str | None = None
     """The text that the right answer to a probe holds."""
+    purpose: list[str] | None = None
+    """The rules that a built-in mock is there to exercise."""
 
     @property
     def lane(self) -> Lane:

@@ -1,6 +1,7 @@
 """The steps that send a prompt, script the model's side of it, and steer the turn."""
 
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +92,8 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
                 return made
         raise NotImplementedError(item)
 
-    script = Script(marker, rounds, make_calls, case.recorder.add, lambda: case.history.records(ModelAsked))
+    recorded = partial(case.history.records, ModelAsked)
+    script = Script(marker, rounds, make_calls, case.recorder.add, recorded, retry_patience=case.settings.timeout)
     case.agent.router.scripts[marker] = script
     return script
 

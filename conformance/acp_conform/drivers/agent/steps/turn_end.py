@@ -100,16 +100,18 @@ async def expect(case: Case, step: steps.Expect) -> None:
 
 
 async def _await_finish(case: Case, prompted: PromptedTurn, patience: float | None) -> None:
-    """`--timeout` starts afresh with each round of the script, so a long script cannot use it up."""
-    turn = prompted.turn
+    """`--timeout` starts afresh with each round of the script, so a long script cannot use it up. So it does with
+    each retry, and is then doubled, as a back-off is. The provider puts an end to the retries."""
+    turn, script = prompted.turn, prompted.script
     endless = not case.scripted and case.facts.finishes is False
     seconds = patience or (ENDLESS_WAIT if endless else case.settings.timeout)
 
     def progress() -> int:
-        return min(len(turn.exchanges), len(prompted.script.rounds) + 1)
+        return min(len(turn.exchanges), len(script.rounds) + 1) + script.retries
 
     async def advances(before: int) -> bool:
-        return await case.until(lambda: turn.end or progress() > before, seconds, "turn_end", turn.marker)
+        allowed = 2 * seconds if script.retries and not patience else seconds
+        return await case.until(lambda: turn.end or progress() > before, allowed, "turn_end", turn.marker)
 
     while not turn.end and not case.process.gone and await advances(progress()):
         pass
