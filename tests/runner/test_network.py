@@ -31,6 +31,7 @@ def test_a_namespace_leaves_only_loopback_to_the_same_user(tmp_path, wrapper, us
     seen = seen_by_the_agent(tmp_path, wrapper=wrapper)
     assert (seen["interfaces"], seen["user"]) == (["lo"], user)
     assert seen["network"] != os.readlink("/proc/self/ns/net")
+    assert (seen["env"]["npm_config_offline"], seen["env"]["UV_OFFLINE"]) == ("true", "1")
     assert "Network: closed by a namespace" in (tmp_path / "stdout").read_text()
 
 

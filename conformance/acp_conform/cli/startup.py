@@ -23,6 +23,7 @@ from . import options
 
 SLOW_START = 15.0
 """After this many seconds the user hears why nothing has happened yet."""
+_STOPPED = "Nothing was played: the warm-up did not reach the scripted provider, so a real model might have been used."
 _LAUNCHERS = ("bun", "bunx", "deno", "env", "java", "node", "npx", "python", "ruby", "sh", "bash", "uvx")
 
 
@@ -59,7 +60,7 @@ def session_of(run: Run, settings: Settings, profile: Profile) -> Iterator[Ready
         if ready.warm_up.dead_end:
             run.notices.append(ready.warm_up.dead_end)
             console.notice(ready.warm_up.dead_end)
-            note_what_worked(run, ready)
+            run.provider_unreached, run.no_working_turn = True, _STOPPED
         yield ready
 
 

@@ -57,6 +57,8 @@ PRIVATE_FOLDERS = {
 """Without these, subjects in parallel would meet in /tmp, as at one tmux server."""
 _CALLERS_SESSION = ("TMUX", "TMUX_PANE", "STY", "ZELLIJ", "ZELLIJ_SESSION_NAME")
 """Even `--inherit-env` leaves these out: they lead to the terminal multiplexer in which the user sits."""
+_OFFLINE = {"npm_config_offline": "true", "UV_OFFLINE": "1"}
+"""With the network closed, `npx` and `uvx` then use their caches at once. They would first retry for a minute."""
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 MIN_FREE = 1024 * 1024
@@ -93,6 +95,7 @@ class Surroundings:
         else:
             env = {key: value for key, value in caller.items() if settings.inherit_env or ALLOWED.fullmatch(key)}
             env = {key: value for key, value in env.items() if key not in _CALLERS_SESSION} | _toolchains(caller)
+            env |= _OFFLINE if self.target.network.kind != "open" else {}
             env |= {key: str(self.home / folder) for key, folder in HOME_FOLDERS.items()}
             env |= {key: str(folder) for name, folder in self.private.items() for key in PRIVATE_FOLDERS[name]}
             env |= {key: self.expand(value) for key, value in {**(defaults or {}), **self.target.profile.env}.items()}
