@@ -98,7 +98,7 @@ def test_init_writes_a_file_that_then_works_and_holds_no_key(conform, tmp_path):
     key = "sk-" + "a1" * 20
     assert conform("init", *POINTED, "--env", f"MY_KEY={key}", "--auth-method", "token", *agent("auth")).code == 0
     text = (tmp_path / "acp-conform.toml").read_text()
-    assert tomllib.loads(text)["env"] == {"MY_MODEL_URL": "{provider_url}/v1", "MY_KEY": True}
+    assert tomllib.loads(text)["env"] == {"MY_MODEL_URL": "{provider_url}/v1", "MY_KEY": "{secret:MY_KEY}"}
     assert conform("run", *PLAIN, env={"MY_KEY": key}).code == 0
     again = conform("init", *REFERENCE)
     assert (again.code, (tmp_path / "acp-conform.toml").read_text()) == (2, text)

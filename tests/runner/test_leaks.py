@@ -16,13 +16,14 @@ from hypothesis import strategies as st
 import support
 from acp_conform.config import Settings
 from acp_conform.drivers.environment import short_link, surround
+from acp_conform.drivers.secrets import masker_for
 from acp_conform.drivers.target import Target
 from acp_conform.history import fold
 from acp_conform.profiles import AgentProfile
 from acp_conform.results.masking import Masker
 from acp_conform.results.model import Policy, result_of
 from acp_conform.runner import traces
-from acp_conform.runner.secrets import masked_trace, masker_for
+from acp_conform.runner.secrets import masked_trace
 from tracing import ask
 
 LINES = (support.ROOT / "tests/compatibility/0.1.0/agent-trace.jsonl").read_text().splitlines(keepends=True)

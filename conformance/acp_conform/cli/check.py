@@ -12,12 +12,12 @@ import click
 
 from .. import files
 from ..config import Settings
+from ..drivers.secrets import masker_for
 from ..errors import ConformError
 from ..history import History, fold
 from ..report import console
 from ..report.text import some
 from ..results import timeline
-from ..results.masking import Masker
 from ..results.model import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
 from ..results.working_turn import why_none_worked
 from ..rules import RULES
@@ -113,7 +113,7 @@ def _judge(
         if header.scenario and side and header.side not in (None, side):
             raise ConformError(f"{path}: a scenario's trace judges its {header.side}, so --side {side} cannot apply")
         result = result_of(history, settings.policy, path.as_posix(), side)
-        mask = Masker.of(settings.env, os.environ)
+        mask = masker_for(settings, os.environ)
         timeline.illustrate(result, history, lambda wanted: trace_io.pick(source, wanted), mask)
         stamp = traces.stamp_of(source)
     result.runs[0].trace, result.since = str(path), stamp.since if stamp else 1

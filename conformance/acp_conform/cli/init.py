@@ -12,13 +12,14 @@ import click
 
 from .. import config, files, profiles, scenario
 from ..config import Settings
+from ..drivers.secrets import masker_for
 from ..drivers.warmup_report import AgentWarmUp, NotTestable
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
 from ..report.text import count, network_words, one_line
-from ..results.masking import Masker
-from ..runner.secrets import masker_for
+from ..results.masking import REFERENCE, Masker, as_references
+from ..trace.folder import reserve
 from . import options, outputs, skeleton
 from .startup import open_session
 
@@ -60,8 +61,7 @@ def init(force: bool, **_options: object) -> int:
     If something goes wrong it shows the agent's stderr, saves the trace, and writes a profile to fill in.
     """
     path = options.given().get("config") or config.CONFIG_FILE
-    if path.exists() and not force:
-        raise ConformError(f"{path} exists already; add --force to replace it")
+    _require_replaceable(path, force)
     outputs.check_writable(path, "the file")
     settings = Settings(**{key: value for key, value in options.given().items() if key not in ("config", "force")})
     settings = replace(settings, profile=settings.profile or profiles.recognize(settings.command))
@@ -69,12 +69,13 @@ def init(force: bool, **_options: object) -> int:
     if profile.side != "agent" or settings.live:
         raise ConformError("init sets up an agent on the scripted model; for a client or --live, use `run`")
     mask = masker_for(settings, os.environ, profile)
+    written = _without_secrets(settings, mask)
     try:
         with open_session(settings, profile) as session:
             found, network = session.warm_up, session.target.network
     except NotTestable as problem:
         saved = _save_trace(problem.trace, settings, mask)
-        _, advice = _offer_profile(settings, profile, path)
+        _, advice = _offer_profile(written, profile, path)
         raise ConformError(f"{problem}\n{saved}\n{advice}") from None
     assert isinstance(found, AgentWarmUp)
     for label, text in _findings(found, settings):
@@ -82,20 +83,47 @@ def init(force: bool, **_options: object) -> int:
     console.say(mask.text(network_words(network.kind, network.refused)), f"{'Network:':<12}", "bold")
     if not found.turn_worked or (found.facts.shell and found.facts.tool_latency is None):
         said = f"\n{found.dead_end}" if found.dead_end else found.last_words
-        console.say(mask.text(said) or "\nIt said nothing, in its reply or on stderr.")
+        console.say(mask.message(said) or "\nIt said nothing, in its reply or on stderr.")
         console.say(_save_trace(found.trace, settings, mask))
     unreached = found.facts.model == "unreached"
+    _note_references(written)
     advice = "Next, run `acp-conform run`."
     if unreached:
-        settings, advice = _offer_profile(settings, profile, path, force=True)
-    files.write_atomic(path, "\n".join(_lines(settings)))
+        written, advice = _offer_profile(written, profile, path, force=True)
+    files.write_atomic(path, "\n".join(_lines(written)))
     console.say(mask.text(f"\nWrote {path}. {advice}"))
     return 3 if unreached else 0
 
 
+def _require_replaceable(path: Path, force: bool) -> None:
+    if not files.holds_data(path):
+        return
+    if path.name != config.CONFIG_FILE.name:
+        try:
+            is_config = bool(config.parse(path, data := files.load_toml(path)) or data)
+        except ConformError:
+            is_config = False
+        if not is_config:
+            raise ConformError(f"--config would overwrite {path}, which holds no settings of acp-conform; name another")
+    if not force:
+        raise ConformError(f"{path} exists already; add --force to replace it")
+
+
+def _without_secrets(settings: Settings, mask: Masker) -> Settings:
+    """The settings as they may be written, since the files will be committed."""
+    env = {name: value and as_references(value, mask.text(value, name)) for name, value in settings.env.items()}
+    return replace(settings, command=tuple(mask.arguments(settings.command)), env=env)
+
+
+def _note_references(written: Settings) -> None:
+    if names := sorted(set(REFERENCE.findall(f"{written.command} {written.env}"))):
+        taken = f"A run takes {', '.join(names)} from your environment"
+        console.notice(f'No secret is written. {taken}, and uses "dummy" for one that is not set.')
+
+
 def _save_trace(lines: Sequence[str], settings: Settings, mask: Masker) -> str:
-    path = settings.traces / "warm-up.jsonl"
-    files.write_atomic(path, map(mask.line, lines))
+    path = reserve(settings.traces, "warm-up", replace=True)
+    files.write_atomic(path, mask.lines(lines))
     return f"Its trace is in {path}."
 
 
@@ -112,11 +140,12 @@ def _offer_profile(
         files.write_atomic(file, built_in.read_text(encoding="utf-8"))
         advice = f"Edit {file}, a new copy of the profile {profile.name},"
     else:
-        files.write_atomic(file, skeleton.text(profile.command))
+        files.write_atomic(file, skeleton.text(settings.command))
         settings = replace(settings, command=())  # it is in the profile now, where the user may add options to it
         advice = f"Fill in the new profile {file}"
     again = ["acp-conform", "init", *(["--force"] if force or config_file.exists() else [])]
-    again += options.repeat_arguments({**options.given(), "profile": settings.profile, "command": settings.command})
+    changed = {"profile": settings.profile, "command": settings.command, "env": settings.env}
+    again += options.repeat_arguments(options.given() | changed)
     return settings, f"{advice} so that the agent uses the scripted provider. Then run:\n  {shlex.join(again)}"
 
 
@@ -172,12 +201,7 @@ def _lines(settings: Settings) -> Iterator[str]:
 
 
 def _variables(env: Mapping[str, str | None]) -> Iterator[str]:
-    """A value that is shaped like a key is not written: the file will be committed."""
-    keys_only = Masker.of({}, os.environ, ())
     for name, value in env.items():
-        if value and keys_only.text(value) != value:
-            console.notice(f"The value of {name} looks like a key, so the file takes it from your environment.")
-            value = None
         yield f"{_toml(name)} = {_toml(True if value is None else value)}"
     if not env:
         yield '# MY_BASE_URL = "{provider_url}/v1"'

@@ -11,6 +11,7 @@ from typing import TextIO
 
 from .. import files, profiles, protocol, rules
 from ..config import Settings
+from ..drivers.secrets import masker_for
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console, html, junit, markdown, recognition, summary
@@ -20,7 +21,6 @@ from ..results import baseline
 from ..results import file as results_file
 from ..results.model import Run, ScenarioResult
 from ..runner import catalogue
-from ..runner.secrets import masker_for
 from . import options
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from .. import trace
 from ..errors import ConformError
 from ..jsonrpc import LineSplitter
+from ..results.masking import RecordingMasker
 from ..trace import io as trace_io
 from ..trace.recording import Recording, close_stream, read_some, write_all
 
@@ -98,13 +99,14 @@ def main() -> None:
         description="Stand between a client and its agent, pass on every byte, and record it for `acp-conform check`.",
     )
     parser.add_argument("--trace", metavar="FILE", type=Path, required=True, help="the recording to append to")
+    parser.add_argument("--unmasked", action="store_true", help="leave secrets in the recording")
     parser.add_argument("command", metavar="COMMAND", nargs=argparse.REMAINDER, help="the agent and its arguments")
     options = parser.parse_args()
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     if not command:
         parser.error("name the agent to run, after --")
     try:
-        code = tap(command, Recording(options.trace))
+        code = tap(command, Recording(options.trace, None if options.unmasked else RecordingMasker(command)))
     except ConformError as error:
         parser.exit(2, f"Error: {error}\n")
     if code < 0:

@@ -9,13 +9,14 @@ from pathlib import Path
 import click
 
 from .. import config
+from ..drivers.secrets import masker_for
 from ..errors import ConformError
 from ..history import History, fold
 from ..report import console
 from ..report.text import one_line
 from ..results import requests, timeline
 from ..results.crash import shortened
-from ..results.masking import Masker, mcp_values
+from ..results.masking import Masker
 from ..results.model import Check, Event, result_of
 from ..trace import Line, logs
 from ..trace import io as trace_io
@@ -45,7 +46,7 @@ def show(place: str, of_model: bool) -> int:
         history = fold(trace_io.read(source, console.notice, path))
         if not history.last.line:
             raise ConformError(f"{path}: holds no messages")
-        mask = Masker.of(settings.env, os.environ).with_values(mcp_values(history))
+        mask = masker_for(settings, os.environ).knowing(history)
         told = timeline.told(history, trace_io.read(source, lambda _: None, path), mask)
         broken: dict[int, list[Check]] = {}
         for check in result_of(history, settings.policy).checks:

@@ -12,13 +12,13 @@ from typing import Any
 from .. import profiles
 from ..config import Settings
 from ..drivers.facts import AgentFacts
+from ..drivers.secrets import masker_for
 from ..drivers.target import AnyTarget, Driver, Target, WarmUp
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
 from ..results import working_turn
 from ..results.model import Run, SubjectInfo
-from ..runner.secrets import masker_for
 from . import options
 
 SLOW_START = 15.0

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import ConformError
+from ..results.masking import REFERENCE
 from .scratch import STRAYS, link_to, parent_folder, remove_strays, short_link, sockets_beside
 from .target import AnyTarget
 
@@ -85,7 +86,8 @@ class Surroundings:
 
     def expand(self, text: str, **more: str) -> str:
         values = self.values | more
-        return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), text)
+        text = re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), text)
+        return REFERENCE.sub(lambda match: self.target.environ.get(match[1]) or "dummy", text)
 
     def environment(self, defaults: Mapping[str, str] | None = None) -> dict[str, str]:
         """The allow-list, then `defaults`, the profile's variables and `--env`, each over the one before."""

@@ -9,10 +9,11 @@ from typing import Any
 import pytest
 
 from .. import config, profiles, scenario
+from ..drivers.secrets import masker_for
 from ..drivers.target import AnyTarget, Target
 from ..errors import ConformError
+from ..results.masking import Masker
 from ..runner import network
-from ..runner.secrets import masker_for
 from ..runner.worker import driver_for, event_loop
 
 _WARMED = pytest.StashKey[dict[str, AnyTarget | ConformError]]()
@@ -24,7 +25,7 @@ def failing_plainly() -> Iterator[None]:
     try:
         yield
     except ConformError as error:
-        raise pytest.fail.Exception(f"acp-conform: {error}", pytrace=False) from None
+        raise pytest.fail.Exception(f"acp-conform: {Masker().text(str(error))}", pytrace=False) from None
 
 
 def _settings(options: Mapping[str, Any], root: Path) -> config.Settings:
@@ -54,10 +55,14 @@ def scenarios(options: Mapping[str, Any], root: Path) -> list[scenario.Scenario]
 
 
 def _warm_up(target: AnyTarget) -> AnyTarget:
-    with event_loop(target.network.per_thread) as loop:
-        found = loop.call(driver_for(target.profile.side).warm_up, target)
-    if found.dead_end:
-        raise ConformError(masker_for(target.settings, target.environ, target.profile).message(found.dead_end))
+    try:
+        with event_loop(target.network.per_thread) as loop:
+            found = loop.call(driver_for(target.profile.side).warm_up, target)
+        if found.dead_end:
+            raise ConformError(found.dead_end)
+    except ConformError as error:  # it quotes the command, and what the subject printed
+        mask = masker_for(target.settings, target.environ, target.profile, target.cwd)
+        raise ConformError(mask.message(str(error))) from None
     return target.after(found)
 
 

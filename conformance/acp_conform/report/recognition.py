@@ -27,7 +27,7 @@ def is_ours(path: Path, kind: str) -> bool:
     try:
         text = files.read_text(path)
         if kind == "json":
-            return {"format", "subject", "tool", "catalogue", "results"} <= json.loads(text).keys()
+            return {"format", "subject", "tool", "catalogue", "results"}.issubset(json.loads(text).keys())
     except (ConformError, ValueError, RecursionError, AttributeError):
         return False
     return bool(re.match(_SIGNATURES[kind][1], text, re.DOTALL))

@@ -18,7 +18,7 @@ from ..trace.records import Lane, Output, Screen, Status, Stderr, parse
 from ..trace.records.base import as_json, quote
 from . import requests
 from .crash import crash_line, shortened, stderr_around
-from .masking import Masker, mcp_values, without_settings
+from .masking import Masker, without_settings
 from .model import Check, Event, ScenarioResult
 
 WHOLE = 150
@@ -44,11 +44,10 @@ Patterns = Collection[re.Pattern[str]]
 
 def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Masker) -> None:
     """Give a freshly judged result its timeline, and mask its messages."""
-    mask = mask.with_values(mcp_values(history))
-    secrets = mask.secrets_only()  # a baseline lists the cause, so an ordinary value must not change it
+    mask = mask.knowing(history)
     for check in result.checks:
         check.message = mask.message(check.message)
-        check.cause = check.cause and secrets.message(check.cause)
+        check.cause = check.cause and mask.message(check.cause)
         if len(check.evidence) > MAX_EVIDENCE:
             check.evidence = check.evidence[: MAX_EVIDENCE // 2] + check.evidence[-MAX_EVIDENCE // 2 :]
     cited = {line for check in result.checks if check.is_finding for line in check.evidence}
@@ -77,7 +76,7 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     _mark_crash(result.checks, history)
     for check in result.checks:
         frame = screenshot_for(history, check.evidence) if check.is_finding and check.evidence else None
-        if frame and frame.png and _BASE64.fullmatch(frame.png):
+        if frame and frame.png and _BASE64.fullmatch(frame.png) and not mask.finds(frame.text or ""):
             check.screenshot = frame.png
 
 

@@ -3,17 +3,18 @@
 import json
 
 from ..drivers.recorder import Recorder
+from ..drivers.secrets import masker_for
 from ..drivers.target import AnyTarget
 from ..results import timeline
 from ..results.model import ScenarioResult, result_of
 from ..scenario import Scenario
 from . import traces
-from .secrets import masked_trace, masker_for
+from .secrets import masked_trace
 
 
 def conclude(recorder: Recorder, scenario: Scenario, target: AnyTarget, repeat: int = 0) -> ScenarioResult:
     settings = target.settings
-    mask = masker_for(settings, target.environ, target.profile)
+    mask = masker_for(settings, target.environ, target.profile, target.cwd)
     result = result_of(recorder.history, settings.policy)
     result.since = scenario.since
     timeline.illustrate(

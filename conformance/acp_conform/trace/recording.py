@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from .. import __version__
@@ -28,8 +29,10 @@ def header(began: float) -> Line:
 class Recording:
     """One agent process's share of a trace. Each record is a single append, so writers never split a line."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mask: Callable[[str], str] | None = None) -> None:
+        """`mask` takes the secrets out of a line."""
         self.path = path
+        self._mask = mask
         self.conn = f"{os.getpid()}-{os.urandom(2).hex()}"
         self._began = time.time()
         self._broken = False
@@ -67,9 +70,9 @@ class Recording:
         if self._broken:
             return
         record = entry.to_json() if isinstance(entry, Record) else entry
-        line = dumps({"t": round(time.time() - self._began, 4), **record, "conn": self.conn}).encode()
+        line = dumps({"t": round(time.time() - self._began, 4), **record, "conn": self.conn})
         try:
-            write_all(self._file, line)
+            write_all(self._file, (self._mask(line) if self._mask else line).encode())
         except OSError as error:
             self._broken = True
             print(f"acp-conform: {self.path}: recording stopped: {error.strerror}", file=sys.stderr)

@@ -5,10 +5,10 @@ import base64
 from ... import files
 from ...history import History
 from ...history.client.display import ESCAPES
-from ...results.masking import Masker
 from ...trace.folder import reserve
 from ...trace.records import Output, ProcessExited, ProcessStarted, Screen, Skip
 from ..recorder import Recorder
+from ..secrets import masker_for
 from ..target import AnyTarget
 
 SCREEN_LINES, OUTPUT_LINES, WIDTH = 50, 10, 200
@@ -27,16 +27,16 @@ def fate_of(history: History) -> str:
 def explain(control: Recorder, target: AnyTarget) -> str:
     """Lines that name the entry that failed, quote the client, and say where the files are."""
     history, settings = control.history, target.settings
-    mask = Masker.of(settings.env, target.environ, target.profile.command)
+    mask = masker_for(settings, target.environ, target.profile, target.cwd).knowing(history)
     lines = [skip.reason for skip in history.records(Skip)]
     frame = next(reversed(history.records(Screen)), None)
     lines += _quoted("Its last screen:", (frame and frame.text) or "", SCREEN_LINES)
     lines += _quoted("It printed:", "".join(output.text or "" for output in history.records(Output)), OUTPUT_LINES)
     stem = f"control-{str(history.header.scenario).removeprefix('client/')}"
     trace = settings.traces / reserve(target.cwd / settings.traces, stem, replace=True, screenshot=True).name
-    files.write_atomic(target.cwd / trace, map(mask.line, control.lines))
+    files.write_atomic(target.cwd / trace, mask.lines(control.lines))
     lines.append(f"Trace: {trace}")
-    if frame and frame.png:
+    if frame and frame.png and not mask.finds(frame.text or ""):
         (target.cwd / trace.with_suffix(".png")).write_bytes(base64.b64decode(frame.png))
         lines.append(f"Screenshot: {trace.with_suffix('.png')}")
     return mask.message("".join(f"\n{line}" for line in lines))
