@@ -89,6 +89,10 @@ def _npm(install: Install, folder: Path, latest: bool) -> None:
     _run(install, ["npm", "install", "--prefix", str(folder), *flags, *packages])
 
 
+def newest_on_npm(install: Install, package: str) -> str:
+    return _run(install, ["npm", "view", package, "version"]).strip()
+
+
 def _pip(install: Install, folder: Path, latest: bool) -> None:
     _run(install, [install.python, "-m", "venv", "--clear", str(folder)])
     packages = [name if latest else f"{name}=={version}" for name, version in install.pins.items()]
@@ -102,7 +106,7 @@ def _conda(install: Install, folder: Path, latest: bool) -> None:
     _run(install, ["micromamba", "create", "--prefix", str(folder), *flags, *packages])
 
 
-def _run(install: Install, command: list[str]) -> None:
+def _run(install: Install, command: list[str]) -> str:
     if not shutil.which(command[0]):
         raise ConformError(f"cannot install {install.name}: {command[0]} is not on PATH")
     try:
@@ -112,3 +116,4 @@ def _run(install: Install, command: list[str]) -> None:
     if done.returncode:
         said = (done.stderr or done.stdout).decode(errors="replace").strip()[-1500:]
         raise ConformError(f"cannot install {install.name}: {command[0]} exited with code {done.returncode}:\n{said}")
+    return done.stdout.decode(errors="replace")

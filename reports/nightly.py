@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,12 +13,14 @@ from acp_conform import files
 from acp_conform.cli import outputs
 from acp_conform.cli.report import check_site, publish_matrix
 from acp_conform.errors import ConformError, describe
+from acp_conform.protocol import schemas
 from acp_conform.report import console, matrix, recognition, summary
+from acp_conform.report.markdown import escape
 from acp_conform.report.text import one_line
 from acp_conform.results import file as results_file
 from acp_conform.results.model import Run
 
-from . import targets
+from . import install, targets
 from .play import play
 
 HERE = Path(__file__).parent
@@ -58,7 +60,8 @@ def nightly(
     """Install and run each TARGET, or all, with no network. Judge it by its baseline, and build the matrix."""
     if latest and update_baselines:
         raise click.UsageError("the baselines belong to the pinned releases; pin the new release first")
-    chosen = _choose(targets.load(listing).targets, names, latest)
+    listed = targets.load(listing)
+    chosen = _choose(listed.targets, names, latest)
     if from_results and not names:
         chosen = [target for target in chosen if (from_results / f"{target.name}.json").exists()]
     if not chosen:
@@ -91,7 +94,27 @@ def nightly(
         publish_matrix(runs, out / "site", None)
     if runs and update_docs:
         _update_docs(update_docs, runs)
+    if not from_results and (news := schema_news(listed.installs.values())):
+        console.notice(news)
+        outputs.append_step_summary(f"{escape(news)}\n")
     sys.exit(next(code for code in (2, 1, 3, 0) if code in codes))
+
+
+def schema_news(installs: Iterable[targets.Install]) -> str | None:
+    """What to say if the SDK that the packaged schemas come from is among the installs, and npm has a later one."""
+    package, _, pinned = schemas(1).source.rpartition("@")
+    if not (sdk := next((each for each in installs if package in each.pins), None)):
+        return None
+    try:
+        newest = install.newest_on_npm(sdk, package)
+    except ConformError:
+        return f"The ACP schema may be behind: `npm view {package} version` failed."
+    if newest == pinned:
+        return None
+    return (
+        f"The ACP schema is behind: it is from {package} {pinned}, and npm has {newest}. Change the pin in "
+        "noxfile.py and reports/targets.toml, run `nox -s schemas`, and bring the rules into line with what changed."
+    )
 
 
 def _choose(known: Mapping[str, targets.Target], names: tuple[str, ...], latest: bool) -> list[targets.Target]:

@@ -7,9 +7,12 @@ import sys
 import pytest
 
 import support
+from tests.cli.test_working_turn import MUTE_AGENT
 
 MANUAL = (support.ROOT / "docs" / "pytest.md").read_text()
 SUITE = """
+import sys
+
 import pytest
 
 def reference(faults="", **more):
@@ -38,6 +41,10 @@ def test_event_that_cannot_come(acp_agent):
     acp_agent.prompt(["text"])
     acp_agent.wait("model_held")
 
+@reference(no_model=True, scenario=["agent/init/handshake"], command=[sys.executable, "mute.py"])
+def test_no_working_turn(acp_subject, acp_scenario):
+    acp_subject.run(acp_scenario)
+
 @reference(stop_wiat=1)
 def test_misspelt(acp_subject):
     pass
@@ -65,6 +72,7 @@ def test_findings_become_test_outcomes_under_xdist(conform, tmp_path):
     listed = ["--scenario", "agent/turn/no-usage", "--baseline", "known", "--update-baseline"]
     assert conform("run", *support.faults("zero-usage"), *listed).code == 0
     (tmp_path / "test_mine.py").write_text(SUITE)
+    (tmp_path / "mute.py").write_text(MUTE_AGENT)
     output = run_pytest(tmp_path, "-n", "2")
     assert {name: word for word, name in re.findall(r"^([A-Z]+) test_mine.py::test_(\S+)", output, re.MULTILINE)} == {
         "catalogue[agent/turn/plain]": "PASSED",
@@ -72,10 +80,12 @@ def test_findings_become_test_outcomes_under_xdist(conform, tmp_path):
         "with_baseline[agent/turn/no-usage]": "PASSED",
         "judged_without_asking": "FAILED",
         "event_that_cannot_come": "FAILED",
+        "no_working_turn[agent/init/handshake]": "FAILED",
         "misspelt": "ERROR",
     }, output
     for words in ("FAIL usage.omitted", "FAIL stop.cancelled", "offers the model no shell tool", "'stop-wait'"):
         assert words in output
+    assert "No turn was seen to work" in output
 
 
 def test_the_manuals_examples_pass(tmp_path):

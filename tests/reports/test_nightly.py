@@ -5,7 +5,10 @@ import sys
 
 import pytest
 
+from acp_conform.protocol import schemas
 from acp_conform.results import file as results_file
+from reports import targets
+from reports.nightly import schema_news
 from support import ROOT, Outcome, environment
 from tests.reports.samples import check, one, result, run, save
 
@@ -127,3 +130,18 @@ def test_a_misspelt_target_is_refused(nightly):
     outcome = nightly(TWO_TARGETS, "mien")
     assert outcome.code == 2
     assert "did you mean 'mine'" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("npm", "said"), [("echo {pinned}", None), ("echo 99.0.0", "and npm has 99.0.0"), ("exit 1", "may be behind")]
+)
+def test_it_says_when_the_schema_is_behind(tmp_path, monkeypatch, npm, said):
+    installs = targets.load().installs
+    [pinned] = (
+        version for name, version in installs["ts-sdk"].pins.items() if f"{name}@{version}" == schemas(1).source
+    )
+    (tmp_path / "npm").write_text(f"#!/bin/sh\n{npm.format(pinned=pinned)}\n")
+    (tmp_path / "npm").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    news = schema_news(installs.values())
+    assert said in news if said else news is None

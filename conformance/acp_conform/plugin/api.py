@@ -18,7 +18,7 @@ from ..errors import ConformError
 from ..history import Turn
 from ..protocol import dig
 from ..report import console
-from ..results import baseline
+from ..results import baseline, working_turn
 from ..results.model import Run, ScenarioResult, SubjectInfo, worst
 from ..runner import catalogue
 from ..runner.outcome import conclude
@@ -165,6 +165,8 @@ def _given(**fields: Any) -> dict[str, Any]:
 def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[str, str]:
     run = Run(SubjectInfo(target.profile.side, target.profile.name or target.profile.side), [result])
     run.network, run.refused_hosts = target.network.kind, target.network.refused
+    if not (target.warm_up_worked or result.turn_worked or result.skipped):
+        run.no_working_turn = working_turn.OF_A_RUN[target.profile.side]
     if target.settings.baseline:
         with failing_plainly():
             baseline.apply(baseline.load(target.settings.baseline), run, catalogue.names)
@@ -172,7 +174,8 @@ def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[s
     console.show(run, page)
     page.seek(0)
     # One test is only a part of a run, so it may be skipped.
-    if run.exit_code == 1 or any(check.verdict == "inconclusive" and not check.excused for check in result.checks):
+    undecided = any(check.verdict == "inconclusive" and not check.excused for check in result.checks)
+    if run.exit_code == 1 or undecided or run.no_working_turn:
         pytest.fail(page.read().strip(), pytrace=False)
     if result.verdict == "not_applicable":
         pytest.skip(next(iter([*reasons, *(check.message for check in result.checks if check.message)]), ""))
