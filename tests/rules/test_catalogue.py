@@ -13,7 +13,16 @@ RUN = [{"kind": "header", "scenario": "agent/turn/plain"}]
 
 
 def test_every_entry_names_a_rule_and_a_known_place():
-    places = {"v1", "v2", "recording", "agent-lost", "retries-ended", "log-or-status", *scenario.built_in()}
+    places = {
+        "v1",
+        "v2",
+        "recording",
+        "agent-lost",
+        "retries-ended",
+        "retried-long",
+        "log-or-status",
+        *scenario.built_in(),
+    }
     for entry in (entry for added in ADDED.values() for entries in added.values() for entry in entries):
         rules, *rest = entry.split()
         assert matching(RULES, rules), entry

@@ -41,7 +41,7 @@ def test_the_replay_of_a_long_conversation(kept, expected):
         turn, reply = f"mk1{number:07}", f"mk2{number:07}"
         lines += [*begins(turn, number), asks(request=number, turn=turn), *writes(reply, reply, number, turn)]
         lines += [says(reply), ends("end_turn", number)]
-        replay += [says(f"{turn} ", kind="user_message_chunk"), says(f"{reply} ")]
+        replay += [says(f"Check {turn}. ", kind="user_message_chunk"), says(f"{reply} ")]
     load, loaded = ask("session/load")
     assert said("session.replay", [*lines, load, *replay[kept], loaded]) == expected
 

@@ -1,18 +1,7 @@
-"""Matches a scripted command with the agent's tool call and permission requests for it."""
+"""Matches a scripted command with the agent's permission requests for it."""
 
-from .model import At, Call, Command, Tool, Turn
+from .model import At, Call, Command, Turn
 from .turns import markers_in, permission_outcome, permission_subject
-
-
-def tool_of(turn: Turn, command: Command) -> Tool | None:
-    """The one tool call that shows this command to the client, if it can be told."""
-    markers = {other.marker for other in turn.commands}
-    found = [tool for tool in turn.tools if tool.markers & markers == {command.marker}]
-    if not found and sum(other.call_id == command.call_id for other in turn.commands) == 1:
-        found = [tool for tool in turn.tools if tool.id == command.call_id and not tool.markers & markers]
-    if not found and len(turn.commands) == 1:
-        found = [tool for tool in turn.tools if tool.at > command.at and tool.kind == "execute"]
-    return found[0] if len(found) == 1 else None
 
 
 def is_about(turn: Turn, call: Call, command: Command) -> bool:

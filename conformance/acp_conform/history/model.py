@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from ..protocol import dig
 from ..trace import Side
@@ -16,6 +17,10 @@ from ..trace.records import (
     CommandKind,
     Header,
     ModelAsked,
+    ModelCall,
+    ModelText,
+    ModelThought,
+    OddReply,
     Quoted,
     Record,
     ReplyDone,
@@ -23,55 +28,25 @@ from ..trace.records import (
     Wait,
 )
 from ..trace.records import At as At
+from .panels import Panels
+from .transcript import Tool, Transcript, Update
 
 DEFAULT_STOP_WAIT = 10.0
 QUIET_WINDOW = 0.3
 """How long the wire is watched after a turn's end, in seconds."""
-FINAL_STATUSES = ("completed", "failed", "cancelled")
-
-
-KeptKind = Literal[
-    "state_update",
-    "config_option_update",
-    "replay_complete",
-    "terminal_update",
-    "terminal_output",
-    "subagent_update",
-    "compaction_update",
-    "plan_update",
-    "usage_update",
-    "current_mode_update",
-    "user",
-    "relative_path",
-    "named",
-    "embedded",
-    "reference",
-]
+REPLAYING = ("session/load", "session/resume")
 _R = TypeVar("_R", bound=Record)
 
 
-@dataclass(frozen=True, slots=True)
-class KeptUpdate:
-    """What is kept of one `session/update`: see `history.updates`."""
+_T = TypeVar("_T")
+Derived = dict[Callable[..., Any], tuple[object, Any]]
+"""What has been worked out from a part of the history, and how far that part had grown by then."""
 
-    at: At
-    kind: str
-    body: dict[str, Any]
-    """The agent's own JSON, or the part of it that rules read."""
-    restoring: bool = False
-    """Whether it came while any session was being loaded or resumed, and so may be history."""
-    id: Any = None
-    """That of the message, tool call, terminal or session that it names."""
-    where: str = ""
-    """What held a relative path."""
 
-    @property
-    def state(self) -> Any:
-        return self.body.get("state")
-
-    @property
-    def stop_reason(self) -> Any:
-        return self.body.get("stopReason")
+def _derive(cache: Derived, work: Callable[[Any], _T], source: Any, extent: object) -> _T:
+    if work not in cache or cache[work][0] != extent:
+        cache[work] = extent, work(source)
+    return cast(_T, cache[work][1])
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +135,10 @@ class Connection:
         first = bisect_right(self.calls, at, key=lambda call: call.at)
         return map(self.calls.__getitem__, range(first, len(self.calls)))
 
+    def is_restoring(self, at: At) -> bool:
+        """Whether any session was being loaded or resumed, so that an update may be history."""
+        return any(call.open_at(at) for method in REPLAYING for call in self.named(method))
+
     @property
     def lost(self) -> At | None:
         """Where the agent went away while the client was still there."""
@@ -167,76 +146,49 @@ class Connection:
         return agent if agent and (client is None or agent < client) else None
 
 
-class Update(NamedTuple):
-    """A message, thought or tool update. `text` is empty for a tool's."""
-
-    at: At
-    kind: Literal["message", "thought", "user", "tool"]
-    text: str
-    tool: Tool | None = None
-    id: str | None = None
-    """Its `messageId`."""
-    replaces: bool = False
-    """Whether it is one of v2's whole messages, which takes the place of what came before under its id."""
-
-
 @dataclass(eq=False, slots=True)
-class Tool:
-    """A tool call as the client sees it. An id that is announced again once it is final starts a new one."""
+class Conversation:
+    """One session across the processes that have opened, loaded or resumed it."""
 
-    id: str
-    at: At
-    turn: Turn | None
-    announced: bool
-    reuses: Tool | None = None
-    title: str = ""
-    kind: str = ""
-    statuses: list[tuple[At, str]] = field(default_factory=list)
-    markers: set[str] = field(default_factory=set)
-    terminals: set[str] = field(default_factory=set)
-    updates: list[tuple[At, dict[str, Any]]] = field(default_factory=list)
-    """Each update of it, as the agent sent it."""
-
-    @property
-    def first_announcement(self) -> At | None:
-        """Where v1's `tool_call` first came, which may be after other updates."""
-        return next((at for at, update in self.updates if update.get("sessionUpdate") == "tool_call"), None)
-
-    def is_among(self, background: frozenset[str]) -> bool:
-        return self.id in background or bool(self.terminals & background)
-
-    def status_at(self, at: At | None = None) -> tuple[At, str]:
-        """The status that held at a place, or at the end, and where it was set."""
-        earlier = [entry for entry in self.statuses if at is None or entry[0] <= at]
-        return earlier[-1] if earlier else (self.at, "pending")
+    sessions: list[Session] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    call_ids: Counter[str] = field(default_factory=Counter)
+    """How often the scripted model has given each."""
 
 
 @dataclass(eq=False, slots=True)
 class Session:
+    """A conversation as one process holds it."""
+
     connection: Connection
     id: str
+    conversation: Conversation
     introduced: At | None = None
     """Where the agent first used its id, if the client had not used it before."""
     turns: list[Turn] = field(default_factory=list)
     tools: dict[str, Tool] = field(default_factory=dict)
+    """The newest under each id."""
+    every_tool: list[Tool] = field(default_factory=list)
     replays: dict[Call, list[Update]] = field(default_factory=dict)
     """What arrived during each `session/load` or `session/resume`."""
     stray: list[Update] = field(default_factory=list)
     """Updates that belong to no turn and no replay."""
-    latest: dict[str, KeptUpdate] = field(default_factory=dict)
-    """The last update of each other kind, such as `current_mode_update`."""
-    kept: list[KeptUpdate] = field(default_factory=list)
-    """What the protocol rules need of its updates, in order: see `history.updates`."""
+    panels: Panels = field(default_factory=Panels)
     background: frozenset[str] = frozenset()
     """The ids of the tool calls and terminals that v2 lists as background work."""
     lists_background: bool = False
     """Whether the latest state had a list at all."""
     last_listed: dict[str, At] = field(default_factory=dict)
-    kept_by_kind: dict[str, list[KeptUpdate]] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
     """Those of either side that name it."""
     retries: dict[Call, Turn] = field(default_factory=dict)
     """The v2 prompts that only ask again about an earlier one, by its idempotency key."""
+
+    @property
+    def updates(self) -> list[Update]:
+        """Of its turns, of its replays, and the rest, in order."""
+        stretches = [self.stray, *self.replays.values(), *(turn.updates for turn in self.turns)]
+        return sorted((update for stretch in stretches for update in stretch), key=lambda update: update.at)
 
     def lists_later(self, tool: Tool, at: At) -> bool:
         """Whether the call, or its terminal, is listed as background work after this place."""
@@ -291,7 +243,8 @@ class Exchange:
     """The markers in the reply's text."""
     said: str = ""
     """The reply's text and reasoning."""
-    calls: list[str] = field(default_factory=list)
+    parts: list[ModelText | ModelThought | ModelCall] = field(default_factory=list)
+    oddities: list[OddReply] = field(default_factory=list)
     held: At | None = None
     released: At | None = None
     done: ReplyDone | None = None
@@ -300,6 +253,14 @@ class Exchange:
     @property
     def at(self) -> At:
         return self.request.at
+
+    @property
+    def made(self) -> list[ModelCall]:
+        return [part for part in self.parts if isinstance(part, ModelCall)]
+
+    @property
+    def calls(self) -> list[str]:
+        return [call.id for call in self.made]
 
     @property
     def outcome(self) -> ReplyOutcome | None:
@@ -354,14 +315,25 @@ class Turn:
     """From here the provider held back every reply."""
     ungated: At | None = None
     timeouts: list[Wait] = field(default_factory=list)
+    _derived: Derived = field(default_factory=dict)
+
+    def derived(self, work: Callable[[Turn], _T]) -> _T:
+        """The function's result, which is worked out again only when the turn has gone on."""
+        replied = [(len(exchange.parts), exchange.done) for exchange in self.exchanges[-2:]]
+        extent = len(self.updates), len(self.permissions), len(self.exchanges), replied, self.end, self.cancel
+        return _derive(self._derived, work, self, extent)
 
     @property
     def connection(self) -> Connection:
         return self.session.connection
 
     @property
+    def transcript(self) -> Transcript:
+        return self.derived(_transcript_of)
+
+    @property
     def text(self) -> str:
-        return "".join(update.text for update in self.updates if update.kind == "message")
+        return self.transcript.of("message").text
 
     def open_at(self, at: At) -> bool:
         return self.prompt.at < at and (self.end is None or self.end.at > at)
@@ -370,12 +342,17 @@ class Turn:
         return next((wait for wait in self.timeouts if wait.awaited == awaited), None)
 
 
+def _transcript_of(turn: Turn) -> Transcript:
+    return Transcript(turn.updates)
+
+
 @dataclass(eq=False, slots=True)
 class History:
     header: Header = field(default_factory=Header)
     """Empty if the trace has none."""
     connections: dict[Any, Connection] = field(default_factory=dict)
     turns: list[Turn] = field(default_factory=list)
+    conversations: list[Conversation] = field(default_factory=list)
     marked_turns: list[Turn] = field(default_factory=list)
     """Those whose model the harness scripted."""
     created: dict[str, Call] = field(default_factory=dict)
@@ -385,6 +362,15 @@ class History:
     last: At = field(default=START)
     from_log: bool = False
     """Whether it was read from another program's log, which shows less than a trace."""
+    _derived: Derived = field(default_factory=dict)
+
+    def derived(self, work: Callable[[History], _T]) -> _T:
+        """The function's result, which is worked out again only when the trace has grown."""
+        return _derive(self._derived, work, self, self.last)
+
+    def sessions(self, version: int | None = None) -> Iterator[Session]:
+        connections = (each for each in self.connections.values() if version in (None, each.version))
+        return (session for connection in connections for session in connection.sessions.values())
 
     def records(self, type: type[_R]) -> list[_R]:
         """The records of exactly this type, in order."""

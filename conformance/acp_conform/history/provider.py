@@ -79,10 +79,15 @@ class ScriptTracker:
             case records.ModelText():
                 exchange.said += record.text
                 exchange.texts += record.markers
+                exchange.parts.append(record)
             case records.ModelThought():
                 exchange.said += record.text
+                exchange.parts.append(record)
+            case records.OddReply():
+                exchange.oddities.append(record)
             case records.ModelCall():
-                exchange.calls.append(record.id)
+                exchange.parts.append(record)
+                turn.session.conversation.call_ids[record.id] += 1
                 if record.marker is not None:
                     command = Command(record.at, record.marker, record.run, record.id, whole=not record.cut)
                     self._commands[record.marker] = command

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..protocol import dig, tables
 from .model import At, Call, Connection, History, Session, Turn
+from .panels import Child
 
 
 class Listing(NamedTuple):
@@ -84,22 +85,15 @@ def same_folder(one: Any, other: Any) -> bool:
     return posixpath.normpath(str(one)) == posixpath.normpath(str(other))
 
 
-def commands_of(session: Session) -> list[Any]:
-    """The names of the slash commands that the agent listed last."""
-    made = (call.result for call in session.connection.named("session/new"))
-    listed = session.latest.get("available_commands_update")
-    holder = listed.body if listed else next((r for r in made if dig(r, "sessionId") == session.id), None)
-    commands = tables(dig(holder, "availableCommands"))
-    return [command.get("name") for command in commands if command.get("type") in (None, "command")]
+def families(history: History) -> Iterator[tuple[Session, Session, Child]]:
+    """Each parent, the session of one of its subagents, and what the parent has reported of that."""
+    for parent in history.sessions():
+        for id, reported in parent.panels.children.items():
+            if child := parent.connection.sessions.get(id):
+                yield parent, child, reported
 
 
-def option_id(option: dict[str, Any]) -> Any:
-    return option.get("configId", option.get("id"))
-
-
-def option_values(option: dict[str, Any]) -> list[Any]:
-    """What a config option can be set to."""
-    if option.get("type") == "boolean":
-        return [False, True]
-    entries = [entry for group in tables(option.get("options")) for entry in tables(group.get("options")) or [group]]
-    return [entry["value"] for entry in entries if isinstance(entry.get("value"), str)]
+def children_of(connection: Connection) -> list[tuple[Session, Child]]:
+    """Each parent and subagent, in the order of their announcements. A subagent may not have sent anything yet."""
+    found = ((parent, child) for parent in connection.sessions.values() for child in parent.panels.children.values())
+    return sorted(found, key=lambda entry: entry[1].announced)

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..protocol import dig, tables
 from .model import Call, Connection, Turn
-from .sessions import option_id, option_values
+from .panels import option_id, option_values
 
 Kind = Literal["mode", "model", "option"]
 SET_OPTION = "session/set_config_option"

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
 from ..protocol import dig, tables
 from ..protocol.sentinels import UNKNOWN_TAG
 from ..trace import MARKER
-from . import updates
-from .model import FINAL_STATUSES, Answer, At, Call, Connection, End, History, KeptUpdate, Session, Tool, Turn, Update
+from .model import REPLAYING, Answer, At, Call, Connection, Conversation, End, History, Session, Turn
+from .panels import KeptUpdate
+from .transcript import FINAL_STATUSES, Role, Tool, Update, text_of
 
-TEXT_UPDATES: dict[str, Literal["message", "thought", "user"]] = {
+TEXT_UPDATES: dict[str, Role] = {
     "agent_message_chunk": "message",
     "agent_message": "message",
     "agent_thought_chunk": "thought",
@@ -19,16 +20,7 @@ TEXT_UPDATES: dict[str, Literal["message", "thought", "user"]] = {
     "user_message": "user",
 }
 TOOL_UPDATES = ("tool_call", "tool_call_update", "tool_call_content_chunk")
-REPLAYING = ("session/load", "session/resume")
 _OPENING = ("session/new", "session/fork", *REPLAYING)
-
-
-def text_of(content: Any) -> str:
-    """The text in a content block, or in a list of them."""
-    if type(content) is dict:
-        text = content.get("text")
-        return text if type(text) is str else ""
-    return "".join(map(text_of, tables(content)))
 
 
 class TurnTracker:
@@ -40,11 +32,18 @@ class TurnTracker:
         self._replay: dict[Session, list[Update]] = {}
         self._active: set[Session] = set()
         self._keyed: dict[tuple[str, str], Turn] = {}
+        self._conversations: dict[str, Conversation] = {}
+        self._asked_about: dict[tuple[Session, str], list[tuple[At, dict[str, Any]]]] = {}
+        """The tool calls in permission requests that came before any update of theirs."""
 
-    def _session(self, connection: Connection, id: str, introduced: At | None) -> Session:
+    def _session(self, connection: Connection, id: str, introduced: At | None, is_new: bool = False) -> Session:
         session = connection.sessions.get(id)
         if session is None:
-            session = connection.sessions[id] = Session(connection, id, introduced)
+            if is_new or id not in self._conversations:  # each process may number its sessions from 1
+                self._conversations[id] = Conversation()
+                self._history.conversations.append(self._conversations[id])
+            session = connection.sessions[id] = Session(connection, id, self._conversations[id], introduced)
+            session.conversation.sessions.append(session)
             self._open[session] = []
         return session
 
@@ -80,6 +79,7 @@ class TurnTracker:
         if key and isinstance(key, str):
             self._keyed[session.id, key] = turn
         session.turns.append(turn)
+        session.conversation.turns.append(turn)
         if others := self._open[session]:
             turn.overlapped = others[-1].overlapped = True  # The earlier ones are marked already.
         self._open[session].append(turn)
@@ -93,9 +93,12 @@ class TurnTracker:
         id = described.get("toolCallId")
         tool = session.tools.get(id) if isinstance(id, str) else None
         if tool and tool.status_at()[1] not in FINAL_STATUSES:
-            self._describe(tool, described)
+            self._apply(session, tool, call.at, described)
             turn = tool.turn or self._current(session)
         else:
+            if tool and "content" in described:  # It is for a new call under this id, but a client cannot know that.
+                self._apply(session, tool, call.at, {"content": described["content"]})
+            self._asked_about.setdefault((session, str(id)), []).append((call.at, described))
             turn = self._current(session)
         if turn:
             turn.permissions.append(call)
@@ -113,9 +116,13 @@ class TurnTracker:
                 call.connection.activity.setdefault(opened, []).append((answer.at, True))
                 if call.method == "session/new":
                     self._history.created.setdefault(opened, call)
+                made = self._session(call.connection, opened, None, is_new=call.method not in REPLAYING)
+                made.panels.take_lists(answer.at, answer.result)
         session = call.connection.sessions.get(id) if isinstance(id, str) else None
         if session is None:
             return
+        if call.method == "session/set_config_option":
+            session.panels.take_lists(answer.at, answer.result)
         if call in session.replays:
             self._replay.pop(session, None)
         if turn := next((turn for turn in self._open[session] if turn.prompt is call), None):
@@ -132,8 +139,6 @@ class TurnTracker:
 
     def update(self, at: At, connection: Connection, id: str, kind: str, update: dict[str, Any]) -> None:
         session = connection.sessions.get(id) or self._session(connection, id, at)
-        if kind in updates.KINDS:
-            updates.keep(session, at, kind, update, bool(self._replay))
         replay = self._replay.get(session)
         turn = self._current(session) if replay is None else None
         if role := TEXT_UPDATES.get(kind):
@@ -146,7 +151,7 @@ class TurnTracker:
         else:
             if kind == "state_update" and connection.version >= 2:
                 self._state(at, session, update)
-            session.latest[kind] = KeptUpdate(at, kind, update)
+            session.panels.apply(KeptUpdate(at, kind, update, bool(self._replay)))
             return
         if replay is not None:
             replay.append(entry)
@@ -171,29 +176,23 @@ class TurnTracker:
                 retitled = update.get("title") not in (None, known.title)
                 again = finished and retitled and status in ("pending", "in_progress")
             tool = None if again else known
-        elif known and known.turn:
+        elif known and (known.turn or known.at < next(reversed(session.replays)).at):
             tool = None
         if tool is None:
             announced = kind == "tool_call" or not v1
             tool = Tool(update["toolCallId"], at, turn, announced, reuses=None if replaying else known)
             session.tools[tool.id] = tool
+            session.every_tool.append(tool)
             if turn:
                 turn.tools.append(tool)
-        if isinstance(status, str) and (not tool.statuses or tool.statuses[-1][1] != status):
-            tool.statuses.append((at, status))
-        tool.updates.append((at, update))
-        self._describe(tool, update)
+            for asked, described in self._asked_about.pop((session, tool.id), ()):
+                self._apply(session, tool, asked, described)
+        self._apply(session, tool, at, update)
         return tool
 
-    def _describe(self, tool: Tool, update: dict[str, Any]) -> None:
-        if isinstance(title := update.get("title"), str):
-            tool.title = title
-        if isinstance(kind := update.get("kind"), str):
-            tool.kind = kind
+    def _apply(self, session: Session, tool: Tool, at: At, update: dict[str, Any]) -> None:
+        tool.apply(at, update, null_clears=session.connection.version >= 2)
         tool.markers.update(markers_in(update))
-        for item in tables(update.get("content")):
-            if isinstance(terminal := item.get("terminalId"), str):
-                tool.terminals.add(terminal)
 
     def _state(self, at: At, session: Session, update: dict[str, Any]) -> None:
         if update.get("state") in ("running", "requires_action", "idle"):

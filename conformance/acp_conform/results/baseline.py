@@ -1,7 +1,8 @@
 """A baseline lists the causes that are already known, so that a build hears only about change. See docs/ci.md.
 
 An entry excuses one cause in the scenarios that it names, and in those that are races by design. It is stale once a
-run has played all of its scenarios, none showed the cause, and one that is no race proved it gone. An entry that came
+run has played all of its scenarios, none showed the cause, and one that is no race proved it gone. A later
+catalogue's finding under the same rule may be that bug by another name, so it proves nothing gone. An entry that came
 from format 1 names no cause: it excuses any, and goes stale scenario by scenario.
 """
 
@@ -66,7 +67,8 @@ def _sightings(baseline: Baseline, entry: Entry, run: Run) -> Iterator[Sighting]
         if in_a_repeat or any(_is_about(entry, check) for check in checks):
             yield Sighting(result, "shown", checks)
         elif listed:
-            gone = not result.racy and any(check.exercised for check in checks)
+            renamed = any(check.is_finding and check.since > baseline.catalogue for check in checks)
+            gone = not (result.racy or renamed) and any(check.exercised for check in checks)
             yield Sighting(result, "gone" if gone else "unjudged", checks)
 
 

@@ -4,7 +4,6 @@ from itertools import takewhile
 
 from ..history import History, Turn
 from ..history.client.view import ClientView, unsupported_version
-from ..history.updates import kept_updates
 from ..rules.hollow import mock_purposes
 from ..trace import Side
 
@@ -49,7 +48,7 @@ def _worked(turn: Turn) -> bool:
         return False
     if any(update.kind == "tool" or (update.kind != "user" and update.text.strip()) for update in turn.updates):
         return True
-    if any(turn.open_at(update.at) for update in kept_updates(turn.session, "terminal_update")):
+    if any(turn.open_at(update.at) for update in turn.session.panels.updates("terminal_update")):
         return True
     during = takewhile(lambda call: turn.open_at(call.at), turn.connection.calls_after(turn.prompt.at))
     return any(call.sender == "agent" and call.is_request for call in during)

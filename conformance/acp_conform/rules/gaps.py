@@ -14,7 +14,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..history import At, History, Tool, Turn
-from ..history.turns import REPLAYING, TOOL_UPDATES, permission_subject
+from ..history.model import REPLAYING
+from ..history.turns import TOOL_UPDATES, permission_subject
 from ..trace import Side
 from ..trace.records import Gap
 from .base import Finding, Rule, inapplicable, unproven

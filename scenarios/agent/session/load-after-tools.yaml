@@ -1,10 +1,10 @@
 title: Load a session in which the model called tools of several kinds
 since: 2
-exercises: [session.replay]
+exercises: [session.replay, session.context]
 steps:
   - open: {mcp: true}
   # One round, since a round ends the turn if the agent has none of its tools.
-  - prompt: {model: [[read, write, plan], [text]]}
+  - prompt: {model: [[thought, read, write, plan], [text]]}
   - wait: turn_end
   # Where tools are loaded on demand, the first call searches for it.
   - prompt: {model: [[mcp], [mcp], [text]]}
@@ -16,3 +16,5 @@ steps:
   - wait: stored
   - restart
   - load
+  - prompt: {model: [text]}
+  - wait: turn_end

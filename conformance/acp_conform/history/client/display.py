@@ -81,7 +81,7 @@ def _sent_markers(history: History) -> frozenset[str]:
     texts += [note.markers for note in history.records(MockNote)]
     for turn in history.turns:
         texts += [turn.text, turn.end and turn.end.error, *(update.text for update in turn.updates)]
-        texts += [*(tool.updates for tool in turn.tools), *(kept.body for kept in turn.session.latest.values())]
+        texts += [*(tool.updates for tool in turn.tools), *turn.session.panels.kept.values()]
     return frozenset(MARKER.findall(str(texts)))
 
 

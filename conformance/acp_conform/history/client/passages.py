@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...trace import MARKER
-from ..model import At, Turn, Update
+from ..model import At, Turn
+from ..transcript import Update
 from .display import squeezed
 
 PROSE = re.compile(r"[A-Za-z0-9 .,:\n]*")

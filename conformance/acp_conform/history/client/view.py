@@ -35,7 +35,8 @@ from ...trace.records import (
     Wait,
 )
 from ..capabilities import handshake_of
-from ..model import FINAL_STATUSES, At, Call, Connection, History, Turn
+from ..model import At, Call, Connection, History, Turn
+from ..transcript import FINAL_STATUSES
 from .display import Counter, Surface, outputs, squeezed, surfaces
 from .migration import implied_notes
 

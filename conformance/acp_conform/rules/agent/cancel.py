@@ -6,7 +6,6 @@ from itertools import takewhile
 from ...history import At, Call, End, History, Turn, Update
 from ...history.model import QUIET_WINDOW
 from ...history.proofs import blocked_at, cancel_proof, ended_cancelled
-from ...history.updates import kept_updates
 from ...protocol import dig
 from ...trace.records import ProcessExited
 from ..base import Basis, Finding, inapplicable, passed, rule, violated
@@ -122,9 +121,8 @@ def _is_unexplained(turn: Turn, end: End, update: Update) -> bool:
     between = takewhile(lambda call: call.at < update.at, turn.connection.calls_after(end.at))
     if any(call.sender == "client" and call.is_request and call.session_id == turn.session.id for call in between):
         return False
-    reports = (report for report in kept_updates(turn.session, "subagent_update") if report.at < end.at)
-    states = {str(report.body["sessionId"]): dig(report.state, "state") for report in reports if report.state}
-    return all(state == "idle" for state in states.values())
+    reported = ([one for one in child.states if one.at < end.at] for child in turn.session.panels.children.values())
+    return all(dig(states[-1].state, "state") == "idle" for states in reported if states)
 
 
 def _has_said_all(history: History, turn: Turn) -> bool:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from ...history import At, Call, Connection, History, Turn
+from ...history.calls import tool_of
 from ...history.capabilities import agent_supports, client_offers, first_handshake, handshake_at, handshake_of
-from ...history.commands import tool_of
+from ...history.paths import linked
 from ...history.proofs import exchanges_of
 from ...history.services import is_service
-from ...history.updates import GATED, UNSTABLE_GATES
 from ...protocol import dig, tables
 from ...trace.records import ModelCall, Offer
 from ..base import Finding, inapplicable, passed, rule, violated
@@ -17,6 +17,18 @@ from .helpers.requests import judge_served
 _CAPABILITIES = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}
 _BOOLEANS = ("session", "configOptions", "boolean")
 _NO_TERMINAL = re.compile(r"\b(ACP|[Cc]lient)\b.{0,40}\b[Tt]erminal|\b[Tt]erminal\b.{0,20}\bcapabilit")
+_UNSTABLE_GATES = {
+    "prompt_suggestions_update": ("session", "promptSuggestions"),
+    "cursor_update": ("session", "cursors"),
+}
+_GATED: dict[str, tuple[str, ...]] = {
+    **_UNSTABLE_GATES,
+    "notice": ("session", "notices"),
+    **dict.fromkeys(("compaction_update", "compaction_summary_chunk"), ("session", "compaction")),
+    **dict.fromkeys(("plan_update", "plan_removed"), ("plan",)),
+    **dict.fromkeys(("subagent_update", "session_message", "session_message_chunk"), ("subagents",)),
+}
+"""The updates that need a capability of the client in v1."""
 
 
 @rule(
@@ -36,7 +48,7 @@ def respected(history: History) -> Iterator[Finding]:
         for at, what, needed in _uses(connection):
             handshake = handshake_at(connection, at) or first_handshake(connection)
             if handshake and not any(client_offers(each, *needed) for each in (handshake, *_pending(connection, at))):
-                unstable = needed in UNSTABLE_GATES.values()
+                unstable = needed in _UNSTABLE_GATES.values()
                 message = f"The agent {what}, but the client had not advertised {'.'.join(needed)}."
                 yield violated(message, handshake.at, at, cause=f"{'.'.join(needed)}", unstable=unstable)
     tempted = {call.turn for call in history.records(ModelCall) if call.file}
@@ -84,13 +96,14 @@ def _uses(connection: Connection) -> Iterator[tuple[At, str, tuple[str, ...]]]:
     if not v1:
         return
     for session in connection.sessions.values():
-        for update in session.kept:
-            if update.kind in GATED:
-                yield update.at, f"sent a {update.kind}", GATED[update.kind]
-            elif update.kind == "reference":
-                yield update.at, "put a session in a tool call", ("subagents",)
-            elif _has_boolean(update.body):
-                yield update.at, "sent a boolean config option", _BOOLEANS
+        yield from ((at, "put a session in a tool call", ("subagents",)) for at, _ in linked(session, "session"))
+        for kind, updates in session.panels.kept.items():
+            if kind in _GATED:
+                yield updates[0].at, f"sent a {kind}", _GATED[kind]
+            elif kind == "config_option_update":
+                yield from (
+                    (one.at, "sent a boolean config option", _BOOLEANS) for one in updates if _has_boolean(one.body)
+                )
 
 
 def _has_boolean(holder: object) -> bool:

@@ -8,7 +8,6 @@ from typing import Any, Literal
 from ... import jsonrpc
 from ...history import At, Call, End, History, Session, Turn
 from ...history.proofs import failure_of, interrupted
-from ...history.updates import kept_updates, sessions_of
 from ...protocol import dig
 from ...protocol.sentinels import UNKNOWN_CODE
 from ...trace.records import ReplyDone
@@ -55,7 +54,7 @@ def _told(turn: Turn) -> bool:
     words, said = "".join(words.split()), ["".join(exchange.said.split()) for exchange in turn.exchanges]
     for reply in filter(None, said):
         words = words.replace(reply, "")
-    notice = turn.session.latest.get("notice")
+    notice = turn.session.panels.latest("notice")
     return bool(words and words not in "".join(said)) or (notice is not None and notice.at > since)
 
 
@@ -192,7 +191,7 @@ def style(history: History) -> Iterator[Finding]:
 )
 def described(history: History) -> Iterator[Finding]:
     """Work that ends with the stop reason `error`, a v2 session's or a subagent's, comes with an `error`."""
-    for session in sessions_of(history):
+    for session in history.sessions():
         for states in _state_sequences(session):
             # An idle state that follows no work is a snapshot, and a repeated one may add the details.
             runs = [list(run) for _, run in groupby(states, key=lambda entry: dig(entry[1], "state") == "idle")]
@@ -210,12 +209,10 @@ def described(history: History) -> Iterator[Finding]:
 
 def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
     """The session's own states, and those of each of its children."""
-    children: dict[str, list[tuple[At, Any]]] = {}
-    for update in kept_updates(session, "subagent_update"):
-        if update.state is not None and not update.restoring:
-            children.setdefault(str(update.body["sessionId"]), []).append((update.at, update.state))
-    own = kept_updates(session, "state_update") if session.connection.version >= 2 else []
-    return [[(update.at, update.body) for update in own], *children.values()]
+    own = session.panels.updates("state_update") if session.connection.version >= 2 else []
+    children = session.panels.children.values()
+    live = ([(update.at, update.state) for update in child.states if not update.restoring] for child in children)
+    return [[(update.at, update.body) for update in own], *live]
 
 
 @rule(

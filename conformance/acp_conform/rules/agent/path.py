@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 
 from ...history import At, History
+from ...history.paths import any_relative, folders, has_relative_path, is_absolute
 from ...history.services import is_service
 from ...history.sessions import listings
 from ...history.turns import permission_subject
-from ...history.updates import any_relative, folders, is_absolute, kept_updates, relative_paths, sessions_of
 from ...protocol import dig, tables
 from ...trace.records import ModelCall
 from ..base import Finding, cause_word, passed, rule, violated
@@ -31,13 +31,18 @@ def absolute(history: History) -> Iterator[Finding]:
                 if is_absolute(path)
                 else violated(_relative(call.method[:80]), call.at, cause=cause_word(call.method))
             )
-        elif call.method == "session/request_permission" and relative_paths(permission_subject(call)):
+        elif call.method == "session/request_permission" and has_relative_path(permission_subject(call)):
             yield violated(_relative("a tool call"), call.at, cause="tool-call")
         elif call.method == "session/request_permission" and any_relative(dig(call.params, "subject", "cwd")):
             yield violated(_relative("a permission request"), call.at, cause="permission-request")
-    for session in sessions_of(history):
-        for update in kept_updates(session, "relative_path"):
-            yield violated(_relative(update.where), update.at, cause=cause_word(update.where.removeprefix("a ")))
+    for session in history.sessions():
+        for at, call_update in (entry for tool in session.every_tool for entry in tool.updates):
+            if ("locations" in call_update or "content" in call_update) and has_relative_path(call_update):
+                yield violated(_relative("a tool call"), at, cause="tool-call")
+        for kind in ("terminal_update", "plan_update", "subagent_update"):
+            for update in session.panels.updates(kind):
+                if any_relative(dig(update.body, "plan", "path"), *folders(update.body)):
+                    yield violated(_relative(f"a {kind}"), update.at, cause=kind)
     for page in (page for listing in listings(history) for page in listing.pages):
         for entry in tables(dig(page.result, "sessions")):
             if page.answer and any_relative(*folders(entry)):

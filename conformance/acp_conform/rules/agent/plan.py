@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ...history import History
 from ...history.capabilities import client_offers, handshake_of
-from ...history.updates import kept_updates, sessions_of
 from ..base import Finding, passed, rule, violated
 
 
@@ -19,16 +18,16 @@ from ..base import Finding, passed, rule, violated
 )
 def preferred(history: History) -> Iterator[Finding]:
     """In v1 a client that advertises `plan` is sent plans as `plan_update`."""
-    for session in sessions_of(history):
+    for session in history.sessions():
         handshake = handshake_of(session.connection)
         if session.connection.version >= 2 or handshake is None or not client_offers(handshake, "plan"):
             continue
-        if old := session.latest.get("plan"):
+        if old := session.panels.latest("plan"):
             yield violated(
                 "The client advertised plan, but the agent sent the older update.",
                 handshake.at,
                 old.at,
                 cause="older-update",
             )
-        for update in kept_updates(session, "plan_update"):
+        for update in session.panels.updates("plan_update"):
             yield passed("", update.at)

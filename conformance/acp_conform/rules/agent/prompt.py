@@ -10,7 +10,6 @@ from ...history.proofs import exchanges_of
 from ...history.sessions import asked, was_closed
 from ...history.tracers import tracers
 from ...history.turns import first_attempt, may_forget
-from ...history.updates import kept_updates, v2_sessions
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN_TAG
 from ..base import Finding, inapplicable, passed, rule, violated
@@ -105,8 +104,8 @@ def resource_marked(history: History) -> Iterator[Finding]:
 def inserted(history: History) -> Iterator[Finding]:
     """In v2 an accepted prompt has a `messageId` of its own and is reported as a user message under it. Its answer
     does not wait for the work. A prompt that is answered with an error is not reported."""
-    for session in v2_sessions(history):
-        shown = {str(update.id) for update in kept_updates(session, "user")}
+    for session in history.sessions(version=2):
+        shown = {str(update.id) for update in session.updates if update.kind == "user"}
         given: dict[str, At] = {}
         for turn in session.turns:
             answer, id = turn.prompt.answer, dig(turn.prompt.result, "messageId")

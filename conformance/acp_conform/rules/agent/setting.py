@@ -8,10 +8,10 @@ from typing import Any
 from ... import jsonrpc
 from ...history import Call, Command, History, Session, Turn
 from ...history.commands import is_about
-from ...history.settings import SET_OPTION, Choice, choices, choices_between, in_force, settings_of, strayed
+from ...history.panels import option_values
+from ...history.settings import SET_OPTION, Choice, choices, choices_between, in_force, strayed
 from ...history.tracers import tracers
 from ...history.turns import permission_outcome
-from ...history.updates import kept_updates
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN
 from ...trace.records import ReadOnlyChosen
@@ -74,13 +74,10 @@ def _is_on_offer(choice: Choice) -> bool:
         return False
     if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED:
         return False
-    lists = [(update.at, update.body) for update in kept_updates(session, "config_option_update")]
-    lists += [(c.call.answer.at, c.call.result) for c in choices(call.connection, session.id) if c.call.answer]
-    lists = [(at, holder) for at, holder in lists if at < call.at and dig(holder, "configOptions")]
-    if call.method != SET_OPTION or not lists:
+    newest = session.panels.options_at(call.at)
+    if call.method != SET_OPTION or not newest or not newest.by_id:
         return True
-    newest = settings_of(max(lists, key=lambda entry: entry[0])[1])
-    return any(setting.id == choice.setting.id and choice.value in setting.values for setting in newest)
+    return choice.value in option_values(newest.by_id.get(choice.setting.id, {}))
 
 
 @rule(

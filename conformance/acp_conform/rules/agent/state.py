@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...history import At, History, KeptUpdate, Session, Turn
-from ...history.model import FINAL_STATUSES
 from ...history.tracers import tracers
-from ...history.updates import kept_updates, v2_sessions
+from ...history.transcript import FINAL_STATUSES
 from ...protocol import tables
 from ...trace.records import START
 from ..base import Finding, passed, rule, violated
@@ -30,8 +29,8 @@ _LAG = 1.0
 def reported(history: History) -> Iterator[Finding]:
     """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
     state before it answers `session/resume`. A state of its own is no substitute for `running`."""
-    for session in v2_sessions(history):
-        states = kept_updates(session, "state_update")
+    for session in history.sessions(version=2):
+        states = session.panels.updates("state_update")
         for call in session.replays:
             if call.answer and not call.refused:
                 if any(call.open_at(state.at) for state in states):
@@ -80,7 +79,7 @@ def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
 def requires_action(history: History) -> Iterator[Finding]:
     """In v2 work that waits only for a permission is reported as `requires_action`."""
     for turn in v2_turns(history):
-        states = kept_updates(turn.session, "state_update") if turn.permissions else []
+        states = turn.session.panels.updates("state_update") if turn.permissions else []
         if blocked := [update for update in states if update.state == "requires_action" and turn.open_at(update.at)]:
             yield passed("", blocked[0].at)
             continue
@@ -109,8 +108,8 @@ def requires_action(history: History) -> Iterator[Finding]:
 def background(history: History) -> Iterator[Finding]:
     """In v2 an agent that lists background work does so in every later state, announces each tool call and terminal
     before it lists it, and ends it before it takes it off the list."""
-    for session in v2_sessions(history):
-        states = kept_updates(session, "state_update")
+    for session in history.sessions(version=2):
+        states = session.panels.updates("state_update")
         states = [state for state in states if state.state in _STATES or _has_list(state)]
         for index, (before, now) in enumerate(pairwise([KeptUpdate(START, "", {}), *states])):
             was, listed = _listed(before), _listed(now)
@@ -153,17 +152,15 @@ def _is_live(session: Session, item: tuple[str, str], at: At) -> bool | None:
     """None if it has not been announced."""
     kind, id = item
     if kind == "terminal":
-        updates = [update for update in kept_updates(session, "terminal_update") if update.id == id and update.at < at]
-        return not any(_has_exited(update) for update in updates) if updates else None
+        terminal = session.panels.terminals.get(id)
+        if not (terminal and terminal.announced and terminal.announced < at):
+            return None
+        return not (terminal.exited and terminal.exited < at)
     tool = session.tools.get(id)
     while tool and tool.at > at:
         tool = tool.reuses
     status = tool.status_at(at)[1] if tool else None
     return None if status is None else status not in FINAL_STATUSES and not status.startswith("_")
-
-
-def _has_exited(terminal: KeptUpdate) -> bool:
-    return terminal.body["exitStatus"] is not None
 
 
 def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str, str]]) -> bool:
@@ -183,8 +180,8 @@ def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str,
 def background_current(history: History) -> Iterator[Finding]:
     """In v2 an agent that gives a `background` list does not leave it empty while a command runs on after its turn,
     and takes an item off it within a second of reporting that item's end."""
-    for session in v2_sessions(history):
-        states = kept_updates(session, "state_update")
+    for session in history.sessions(version=2):
+        states = session.panels.updates("state_update")
         closed = min(session.connection.closed.values(), default=history.last)
         for state, following in pairwise([*states, KeptUpdate(closed, "", {})]):
             for item in _listed(state):
@@ -205,13 +202,13 @@ def background_current(history: History) -> Iterator[Finding]:
 def _end_of(session: Session, item: tuple[str, str]) -> At | None:
     kind, id = item
     if kind == "terminal":
-        return next((u.at for u in kept_updates(session, "terminal_update") if u.id == id and _has_exited(u)), None)
+        return terminal.exited if (terminal := session.panels.terminals.get(id)) else None
     at, status = session.tools[id].status_at() if id in session.tools else (None, None)
     return at if status in FINAL_STATUSES else None
 
 
 def _state_before(session: Session, at: At) -> KeptUpdate | None:
-    return next((state for state in reversed(kept_updates(session, "state_update")) if state.at < at), None)
+    return next((state for state in reversed(session.panels.updates("state_update")) if state.at < at), None)
 
 
 def _judge_commands(history: History, session: Session) -> Iterator[Finding]:

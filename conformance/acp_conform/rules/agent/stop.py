@@ -6,8 +6,6 @@ from itertools import takewhile
 from ...history import History
 from ...history.cuts import begins_late
 from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
-from ...history.sessions import commands_of
-from ...history.updates import kept_updates
 from ..base import Bases, Finding, inapplicable, needs_model, passed, rule, unproven, violated
 from .helpers.turns import CANCELLATION, end_word
 
@@ -144,9 +142,9 @@ def command_ended(history: History) -> Iterator[Finding]:
         end, word = turn.end, next(iter(turn.prompt_text.split(maxsplit=1)), "")
         if turn.connection.version < 2 or end is None or end.error is not None or turn.cancel or turn.overlapped:
             continue
-        if word.startswith("/") and word[1:] in commands_of(turn.session):
+        if word.startswith("/") and word[1:] in turn.session.panels.command_names:
             # A repeated idle may add the reason.
-            states = (update for update in kept_updates(turn.session, "state_update") if update.at >= end.at)
+            states = (update for update in turn.session.panels.updates("state_update") if update.at >= end.at)
             reasons = [update.stop_reason for update in takewhile(lambda update: update.state == "idle", states)]
             if "end_turn" in reasons:
                 yield passed("", end.at)

@@ -3,27 +3,16 @@
 import os
 from collections.abc import Iterator
 
-from ...history import History, KeptUpdate, Session
+from ...history import History, Session
 from ...history.model import QUIET_WINDOW
-from ...history.sessions import creation_of
+from ...history.panels import Child
+from ...history.sessions import creation_of, families
 from ...history.turns import permission_outcome, permission_subject
-from ...history.updates import kept_updates, sessions_of
 from ...protocol import dig
 from ...trace.records import CommandSeen, ModelCall
 from ..base import Finding, passed, rule, violated
 
 _RAN = ("in_progress", "completed")
-
-
-def _updates(history: History) -> Iterator[tuple[Session, Session, list[KeptUpdate]]]:
-    """Each parent and child, and the parent's updates about that child."""
-    for parent in sessions_of(history):
-        by_child: dict[str, list[KeptUpdate]] = {}
-        for update in kept_updates(parent, "subagent_update"):
-            by_child.setdefault(str(update.body["sessionId"]), []).append(update)
-        for id, updates in by_child.items():
-            if child := parent.connection.sessions.get(id):
-                yield parent, child, updates
 
 
 @rule(
@@ -38,22 +27,22 @@ def folder(history: History) -> Iterator[Finding]:
     """A subagent whose command runs in another folder than its parent's has had a `cwd` reported by then."""
     plain = {call.marker for call in history.records(ModelCall) if call.told_folder is False}
     commands = [ran for ran in history.records(CommandSeen) if ran.event == "started" and ran.marker in plain]
-    for parent, child, updates in _updates(history):
+    for parent, child, reported in families(history):
         for ran in commands:
             made = creation_of(history, parent.id)
             tools = [tool for tool in child.tools.values() if ran.marker in tool.markers]
             if not made or not tools or os.path.normpath(str(dig(made.params, "cwd"))) == ran.cwd:
                 continue
             # The reported path may lead to the real one through a link, so the two are not compared.
-            if told := [update.at for update in updates if update.body["cwd"] and update.at < tools[0].at]:
+            if told := [update.at for update in reported.updates if update.body.get("cwd") and update.at < tools[0].at]:
                 yield passed("", told[-1], ran.at)
             else:
                 message = "A subagent ran a command in a folder of its own, which the agent had not reported."
-                yield violated(message, updates[0].at, tools[0].at, ran.at, cause="unreported")
+                yield violated(message, reported.announced, tools[0].at, ran.at, cause="unreported")
 
 
-def _judge_late_answers(child: Session, updates: list[KeptUpdate]) -> Iterator[Finding]:
-    for stopped in (update.at for update in updates if dig(update.state, "stopReason") == "cancelled"):
+def _judge_late_answers(child: Session, reported: Child) -> Iterator[Finding]:
+    for stopped in (update.at for update in reported.cancellations):
         for call in child.connection.named("session/request_permission"):
             tool = child.tools.get(str(permission_subject(call).get("toolCallId")))
             if not tool or not call.answer or not call.open_at(stopped) or call.session_id != child.id:
@@ -70,14 +59,14 @@ def _judge_late_answers(child: Session, updates: list[KeptUpdate]) -> Iterator[F
                 yield passed("", stopped, call.answer.at)
 
 
-def _judge_restored(history: History, parent: Session, child: Session, updates: list[KeptUpdate]) -> Iterator[Finding]:
+def _judge_restored(history: History, parent: Session, child: Session, reported: Child) -> Iterator[Finding]:
     """A restored child may have no known state, but one that starts a new tool call plainly has."""
     for load in parent.replays:
-        if not load.answer or not any(load.open_at(update.at) for update in updates):
+        if not load.answer or not any(load.open_at(update.at) for update in reported.updates):
             continue
         since = load.answer.at if load.method == "session/load" else load.at
-        states = [update.at for update in updates if update.state is not None and update.at > since]
-        states += [update.at for update in kept_updates(child, "state_update") if update.at > since]
+        states = [update.at for update in reported.states if update.at > since]
+        states += [update.at for update in child.panels.updates("state_update") if update.at > since]
         if work := next((tool.at for tool in child.tools.values() if tool.at > load.answer.at), None):
             if states:
                 yield passed("", load.answer.at, states[0])
@@ -103,6 +92,6 @@ def _judge_restored(history: History, parent: Session, child: Session, updates: 
 def state(history: History) -> Iterator[Finding]:
     """A permission that comes after a subagent was reported as cancelled does not run its tool, and a subagent that
     works on after its parent is restored gets a current state."""
-    for parent, child, updates in _updates(history):
-        yield from _judge_late_answers(child, updates)
-        yield from _judge_restored(history, parent, child, updates)
+    for parent, child, reported in families(history):
+        yield from _judge_late_answers(child, reported)
+        yield from _judge_restored(history, parent, child, reported)

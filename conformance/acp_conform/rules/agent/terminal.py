@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...history import At, Call, Connection, History
+from ...history.paths import linked, links
 from ...history.sessions import activity_at
 from ...history.turns import permission_subject
-from ...history.updates import kept_updates, links
 from ...protocol import dig
 from ..base import Basis, Finding, passed, rule, violated
 from ..evidence import missed
@@ -54,10 +54,10 @@ def _embedded_late(connection: Connection) -> Iterator[Finding]:
     if not freed:
         return
     made = Counter(str(dig(call.result, "terminalId")) for call in connection.named("terminal/create"))
-    updates = (update for session in connection.sessions.values() for update in kept_updates(session, "embedded"))
-    shown = [(update.at, update.id) for update in updates if not update.restoring]
+    embedded = (entry for session in connection.sessions.values() for entry in linked(session, "terminal"))
+    shown = [(at, id) for at, id in embedded if not connection.is_restoring(at)]
     for call in connection.named("session/request_permission"):
-        shown += [(call.at, id) for kind, id in links(permission_subject(call)) if kind == "embedded"]
+        shown += [(call.at, id) for id in links(permission_subject(call), "terminal")]
     for id, at in {id: at for at, id in sorted(shown, reverse=True)}.items():
         if made[id] == 1 and id in freed and freed[id] < at:
             yield violated(

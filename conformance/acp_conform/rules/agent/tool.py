@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...history import Call, Command, End, Exchange, History, Tool, Turn
-from ...history.commands import is_about, refusal_of, tool_of
+from ...history.calls import answered_calls, tool_of, unmatched_tools, words_of
+from ...history.commands import is_about, refusal_of
 from ...history.cuts import begins_late, stops_early
-from ...history.model import FINAL_STATUSES
 from ...history.proofs import abandoned
+from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_subject
-from ...history.updates import kept_updates, sessions_of
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from .helpers.tool_calls import ON_DEMAND
 
 _UNREPORTED = "The agent reported no tool call to the client."
 _FROM_EARLIER = "The call may have been announced before the log begins."
@@ -115,8 +116,10 @@ def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding
     needs="a turn with a tool call; a profile can set `shell_tool` and `tool_arguments`",
 )
 def announced(history: History) -> Iterator[Finding]:
-    """A call is announced before it is updated (v1). A permission request is no announcement: a client may show it
-    apart from the conversation, or answer it by policy without showing it."""
+    """Every complete call of the model's is shown: as a tool call, a plan or a subagent. A search for other tools
+    need not be. In v1 a tool call is announced before it is updated. A permission request is no announcement: a client
+    may show it apart from the conversation, or answer it by policy without showing it."""
+    yield from _never_shown(history)
     for turn in history.turns:
         if turn.connection.version >= 2:
             yield inapplicable("In v2 the first update creates the call.")
@@ -152,6 +155,21 @@ def announced(history: History) -> Iterator[Finding]:
             unshown = (c for c in turn.commands if is_about(turn, call, c) and not turn.tools)
             if turn.end and id not in turn.session.tools and any(unshown):
                 yield violated(_ONLY_ASKED, call.at, turn.end.at, cause="permission-only")
+
+
+def _never_shown(history: History) -> Iterator[Finding]:
+    for each in (each for each in answered_calls(history) if each.turn.end and not each.is_odd):
+        turn, panels = each.turn, each.turn.session.panels
+        beside = [*panels.updates("plan"), *panels.updates("plan_update"), *panels.updates("subagent_update")]
+        otherwise = not (each.command or each.call.file) and any(update.at > each.call.at for update in beside)
+        asked = each.command and any(is_about(turn, call, each.command) for call in turn.permissions)
+        if each.tool or otherwise:
+            yield passed("", each.call.at)
+        elif ON_DEMAND.search(each.call.name) and not words_of(each.call):
+            continue
+        elif not unmatched_tools(turn, each.call) and not (asked and turn.connection.version == 1):
+            message = f"The model called {each.call.name:.60}, and the client was never shown that."
+            yield violated(message, each.call.at, each.next.at, cause="never-shown")
 
 
 @rule(
@@ -266,10 +284,8 @@ def in_progress(history: History) -> Iterator[Finding]:
             tool = tool_of(turn, command)
             if tool is None or not command.started or turn.cancel or refusal_of(turn, command):
                 continue
-            asked = [(call.at, permission_subject(call)) for call in turn.permissions]
-            statuses = tool.statuses + [(at, c.get("status")) for at, c in asked if c.get("toolCallId") == tool.id]
             ended, last = tool.status_at()
-            if marked := [at for at, status in statuses if status == "in_progress"]:
+            if marked := [at for at, status in tool.statuses if status == "in_progress"]:
                 yield passed("", marked[0])
             elif last in FINAL_STATUSES and not any(status.startswith("_") for _, status in tool.statuses):
                 yield violated(
@@ -291,16 +307,12 @@ def in_progress(history: History) -> Iterator[Finding]:
 )
 def named(history: History) -> Iterator[Finding]:
     """The tool call of a command that the scripted model asked for by name, and that ran, has a `name` by its end."""
-    for session in sessions_of(history):
-        given = {str(update.id) for update in kept_updates(session, "named")}
-        for turn in session.turns:
-            subjects = map(permission_subject, turn.permissions)
-            given.update(str(subject.get("toolCallId")) for subject in subjects if subject.get("name"))
-            for command in turn.commands:
-                if not command.started or turn.cancel or (tool := tool_of(turn, command)) is None:
-                    continue
-                ended, status = tool.status_at()
-                if tool.id in given:
-                    yield passed("", tool.at)
-                elif status in FINAL_STATUSES:
-                    yield violated("A tool call ended without ever having a name.", command.at, ended, cause="no-name")
+    for turn in history.turns:
+        for command in turn.commands:
+            if not command.started or turn.cancel or (tool := tool_of(turn, command)) is None:
+                continue
+            ended, status = tool.status_at()
+            if tool.get("name"):
+                yield passed("", tool.at)
+            elif status in FINAL_STATUSES:
+                yield violated("A tool call ended without ever having a name.", command.at, ended, cause="no-name")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...history import At, History, Turn
 from ...history.proofs import interrupted, was_refused
+from ...history.transcript import Transcript
 from ...trace import MARKER
 from ...trace.records import Stalled
 from ...trace.requests import SIDE_TEXT
@@ -27,7 +28,7 @@ def flushed(history: History) -> Iterator[Finding]:
         if end is None or turn.cancel:
             continue
         late = [update for update in turn.updates if update.kind == "message" and update.at > end.at]
-        in_time = "".join(update.text for update in turn.updates if update.kind == "message" and update.at < end.at)
+        in_time = Transcript(update for update in turn.updates if update.at < end.at).of("message").text
         shown, early = set(MARKER.findall(turn.text)), set(MARKER.findall(in_time))
         reply = {marker for exchange in turn.exchanges for marker in exchange.texts} & shown
         tail = "".join(update.text for update in late).strip()

@@ -7,7 +7,6 @@ from typing import Any
 from ...history import At, Call, History
 from ...history.capabilities import handshake_of
 from ...history.metadata import credential_in, metadata
-from ...history.updates import kept_updates, v2_sessions
 from ...protocol import dig, schemas
 from ...protocol.sentinels import OURS
 from ...trace import Side
@@ -164,8 +163,8 @@ def reserved(history: History, side: Side) -> Iterator[Finding]:
 
 
 def _judge_stop_reasons(history: History) -> Iterator[Finding]:
-    for session in v2_sessions(history):
-        for state in kept_updates(session, "state_update"):
+    for session in history.sessions(version=2):
+        for state in session.panels.updates("state_update"):
             reason = state.stop_reason if state.state == "idle" else None
             if isinstance(reason, str) and reason not in _STOP_REASONS and not reason.startswith("_"):
                 yield violated(

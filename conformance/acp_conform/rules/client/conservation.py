@@ -8,7 +8,7 @@ from ...history import At, Turn
 from ...history.client.display import squeezed
 from ...history.client.passages import Damage, Passage, passages
 from ...history.client.view import STOPS, ClientView, strings
-from ...history.model import FINAL_STATUSES
+from ...history.transcript import FINAL_STATUSES, content_of
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import START, MockNote, Settled
@@ -188,8 +188,7 @@ def _tool_content(turn: Turn) -> Iterator[tuple[str, At, str]]:
         if titles := MARKER.findall(tool.title):
             yield "tool_titles", tool.at, titles[0]
         for at, update in tool.updates:
-            content = update.get("content")
-            for item in tables(content) or tables([content]):
+            for item in content_of(update) if "sessionUpdate" in update else ():  # not a permission request's
                 if item.get("type") == "diff":  # a display may show either the path or the change
                     yield "diffs", at, "|".join(MARKER.findall(str(item)))
                 else:
@@ -202,7 +201,7 @@ def _showable(turn: Turn) -> Iterator[tuple[str, At, str | None]]:
         if update.kind == "thought":
             yield from (("thoughts", update.at, marker) for marker in MARKER.findall(update.text))
     yield from _tool_content(turn)
-    for kind, kept in turn.session.latest.items():
+    for kind, (*_, kept) in turn.session.panels.kept.items():
         if not turn.open_at(kept.at):
             continue
         if name := {"plan": "plans", "plan_update": "plans", "available_commands_update": "commands"}.get(kind):

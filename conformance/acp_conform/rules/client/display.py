@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...history import At, Turn
 from ...history.client.view import ClientView, stored_status
-from ...history.model import FINAL_STATUSES
+from ...history.transcript import FINAL_STATUSES
 from ...protocol import all_zero
 from ..base import Finding, inapplicable, passed, unproven, violated
 from ..evidence import accuse, missed
@@ -235,7 +235,7 @@ def usage_omitted(view: ClientView) -> Iterator[Finding]:
     like_control = view.mock("no-usage") and view.facts.shows_no_error
     for turn in view.turns:
         end = turn.end
-        if not end or end.error is not None or end.usage is not None or "usage_update" in turn.session.latest:
+        if not end or end.error is not None or end.usage is not None or turn.session.panels.latest("usage_update"):
             continue
         plain = like_control and not turn.cancel and end.stop_reason == "end_turn"
         if not (look := view.final_look(turn, end.at)):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ...history import At, Turn
 from ...history.client.view import ClientView, stored_status
-from ...history.updates import kept_updates
 from ...protocol import dig, tables
 from ...trace.records import MockEvent
 from ..base import Finding, inapplicable, passed, violated
@@ -60,7 +59,7 @@ def initial_state(view: ClientView) -> Iterator[Finding]:
 
 def _listed_at(turn: Turn, marker: str, at: At) -> bool:
     """Whether the tool call with this marker was in the latest background list at a place."""
-    states = [one for one in kept_updates(turn.session, "state_update") if one.at < at and "background" in one.body]
+    states = [one for one in turn.session.panels.updates("state_update") if one.at < at and "background" in one.body]
     items = tables(states[-1].body["background"]) if states else []
     listed = frozenset(str(item.get("toolCallId") or item.get("terminalId")) for item in items)
     return any(marker in tool.markers and tool.is_among(listed) for tool in turn.tools)

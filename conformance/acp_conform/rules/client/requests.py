@@ -1,15 +1,15 @@
 """The values in a client's requests: login methods, modes, cursors and idempotency keys. The wire decides these."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 
 from ...history import At, Call, History
 from ...history.client.view import ClientView, strings
-from ...history.sessions import asked, option_values
+from ...history.panels import option_values
+from ...history.sessions import asked
 from ...protocol import dig, tables
 from ..base import Finding, passed, violated
-from .evidence import OPENING, client_rule, session_of
+from .evidence import client_rule, session_of
 
 SHORTEST_KEY = 16
 """Fewer ASCII characters cannot hold the 122 random bits of a UUID."""
@@ -36,22 +36,17 @@ def _logins(history: History) -> Iterator[Finding]:
 
 
 def _modes(history: History) -> Iterator[Finding]:
-    listed: defaultdict[str | None, set[str]] = defaultdict(set)
-    as_option: dict[str | None, set[str]] = {}
-    for call in asked(history, *OPENING, "session/fork"):
-        modes = tables(dig(call.result, "modes", "availableModes"))
-        listed[session_of(call)].update(strings([mode.get("id") for mode in modes]))
-        for option in tables(dig(call.result, "configOptions")):
-            if option.get("category") == "mode":
-                as_option.setdefault(session_of(call), set()).update(strings(option_values(option)))
     knows_options = asked(history, "session/set_config_option")
     for call in asked(history, "session/set_mode"):
-        id, mode = session_of(call), str(dig(call.params, "modeId"))
-        if not listed[id]:
+        session, mode = call.connection.sessions.get(str(call.session_id)), dig(call.params, "modeId")
+        shown = [each.panels for each in session.conversation.sessions] if session else []
+        options = (option for panels in shown for listed in panels.options for option in listed.by_id.values())
+        is_option = any(option.get("category") == "mode" and mode in option_values(option) for option in options)
+        if not any(panels.modes for panels in shown):
             continue
-        if mode not in listed[id] and mode not in as_option.get(id, ()):
+        if not is_option and not any(mode in panels.modes for panels in shown):
             yield violated("The client set a mode that the agent had not listed.", call.at, cause="unlisted-mode")
-        elif knows_options and mode in as_option.get(id, ()):
+        elif knows_options and is_option:
             message = "The client uses config options, and yet called session/set_mode for a mode that is one."
             yield violated(
                 message,

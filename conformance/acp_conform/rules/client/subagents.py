@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from ... import jsonrpc
-from ...history import At, Connection, History, KeptUpdate, Session
+from ...history import At, Connection, History, Session
 from ...history.client.view import ClientView, stored_status
-from ...history.model import FINAL_STATUSES
+from ...history.panels import Child
+from ...history.sessions import children_of, families
+from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_outcome
-from ...history.updates import kept_updates, sessions_of
 from ...protocol import dig, tables
 from ..base import Finding, cause_word, inapplicable, passed, violated
 from ..evidence import accuse
@@ -19,29 +20,16 @@ _TOTAL, _SUM = 731.25, 731.25 + 112.5
 """The costs in the mock `subagent-report`: the parent's, and that with its child's added."""
 
 
-def _is_replayed(connection: Connection, note: KeptUpdate) -> bool:
-    return connection.version == 1 and any(call.open_at(note.at) for call in connection.named("session/load"))
-
-
-def _children(connection: Connection) -> dict[str, tuple[At, bool]]:
-    """Where each child session was announced, and whether it ever offered `cancel`. A replayed offer is history."""
-    children: dict[str, tuple[At, bool]] = {}
-    for parent in connection.sessions.values():
-        for note in kept_updates(parent, "subagent_update"):
-            if isinstance(id := note.body.get("sessionId"), str):
-                announced, offered = children.get(id, (note.at, False))
-                offers = dig(note.body.get("capabilities"), "cancel") is not None and not _is_replayed(connection, note)
-                children[id] = announced, offered or offers
-    return children
+def _offers_cancel(connection: Connection, child: Child) -> bool:
+    """In v1 a replayed offer is history."""
+    live = (update for update in child.updates if connection.version >= 2 or not update.restoring)
+    return any(dig(update.body, "capabilities", "cancel") is not None for update in live)
 
 
 def _stopped(history: History) -> Iterator[tuple[Session, Session, At]]:
     """Each parent and child, and where the child was reported as cancelled (v1)."""
-    for parent in (session for session in sessions_of(history) if session.connection.version == 1):
-        for note in kept_updates(parent, "subagent_update"):
-            child = parent.connection.sessions.get(str(note.body.get("sessionId")))
-            if child and dig(note.state, "stopReason") == "cancelled" and not note.restoring:
-                yield parent, child, note.at
+    for parent, child, reported in (each for each in families(history) if each[0].connection.version == 1):
+        yield from ((parent, child, update.at) for update in reported.cancellations if not update.restoring)
 
 
 @client_rule(
@@ -57,17 +45,14 @@ def child_sessions(view: ClientView) -> Iterator[Finding]:
     """The client does not prompt, load, resume, configure, close or delete a subagent's session, and does not cancel
     one that never offered that, or only in a replay."""
     for connection in view.history.connections.values():
-        if not (children := _children(connection)):
-            continue
-        for call in connection.calls:
-            child = children.get(str(call.session_id))
-            if not child or call.sender != "client" or not call.method.startswith("session/") or call.at < child[0]:
-                continue
-            if call.method != "session/cancel" or not child[1]:
-                message = f"The client sent {call.method[:80]} for a subagent's session, which does not allow it."
-                yield violated(message, child[0], call.at, cause=cause_word(call.method))
-        for announced, _ in children.values():
-            yield passed("", announced)
+        cancellable = {child.id for _, child in children_of(connection) if _offers_cancel(connection, child)}
+        for _, child in children_of(connection):
+            for call in connection.sessions[child.id].calls if child.id in connection.sessions else ():
+                made = call.sender == "client" and call.method.startswith("session/") and call.at > child.announced
+                if made and (call.method != "session/cancel" or child.id not in cancellable):
+                    message = f"The client sent {call.method[:80]} for a subagent's session, which does not allow it."
+                    yield violated(message, child.announced, call.at, cause=cause_word(call.method))
+            yield passed("", child.announced)
 
 
 @client_rule(
@@ -234,9 +219,9 @@ def child_cost(view: ClientView) -> Iterator[Finding]:
 def child_restored(view: ClientView) -> Iterator[Finding]:
     """In v1, after a load, neither a replayed state nor a replayed message makes the client show a subagent as at
     work."""
-    for parent in sessions_of(view.history):
-        notes = kept_updates(parent, "subagent_update")
-        if not notes or not all(_is_replayed(parent.connection, note) for note in notes):
+    for parent in view.history.sessions():
+        notes = parent.panels.updates("subagent_update")
+        if not notes or parent.connection.version >= 2 or not all(note.restoring for note in notes):
             continue
         loaded = [call.answer.at for call in parent.replays if call.answer]
         status = view.status(loaded[-1], view.history.last) if loaded else None

@@ -2,7 +2,6 @@
 
 from ....history import Turn
 from ....history.model import QUIET_WINDOW
-from ....history.updates import kept_updates
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
 from ..case import GRACE, Case, NotApplicable
@@ -31,7 +30,7 @@ async def finish_background(case: Case, _: steps.FinishBackground) -> None:
 
 def followed_up(turn: Turn, word: str) -> bool:
     """Whether the agent has shown the word, and is idle again as far as it reports: version 1 reports no state."""
-    states = kept_updates(turn.session, "state_update")
+    states = turn.session.panels.updates("state_update")
     shown = any(word in update.text for update in (*turn.session.stray, *turn.updates))
     return shown and (not states or states[-1].state == "idle")
 

@@ -1,7 +1,6 @@
 """The step that runs one of the agent's own slash commands."""
 
 from ....history.model import QUIET_WINDOW
-from ....history.sessions import commands_of
 from ....scenario import agent_steps as steps
 from ..case import Case, NotApplicable
 from .registry import performs
@@ -21,7 +20,7 @@ async def command(case: Case, step: steps.Command) -> None:
     sessions, recorder = case.process.connection.sessions, case.recorder
 
     def listed() -> list[str]:
-        return [name for name in NAMES[step.purpose] if id in sessions and name in commands_of(sessions[id])]
+        return [name for name in NAMES[step.purpose] if id in sessions and name in sessions[id].panels.command_names]
 
     if not await recorder.until(listed, LIST_WAIT):
         raise NotApplicable(f"The agent lists none of the commands {', '.join(NAMES[step.purpose])}.")

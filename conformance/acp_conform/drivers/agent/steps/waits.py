@@ -8,7 +8,6 @@ from itertools import pairwise
 import anyio
 
 from ....history import Exchange
-from ....history.updates import kept_updates
 from ....scenario import agent_waits as waits
 from ..case import Case, Inconclusive, NotApplicable, PromptedTurn
 from ..tool_calls.shell import NO_TOOL, find_tool
@@ -203,7 +202,7 @@ async def requires_action(case: Case, step: waits.RequiresAction) -> None:
     turn = case.prompted(step.turn).turn
 
     def reported() -> bool:
-        states = kept_updates(turn.session, "state_update")
+        states = turn.session.panels.updates("state_update")
         return any(update.state == "requires_action" and update.at > turn.prompt.at for update in states)
 
     await case.until(reported, case.grace, "requires_action")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from ....history import Exchange, History, KeptUpdate
-from ....history.updates import kept_updates, sessions_of
 from ....protocol import dig
 from ....trace.records import ModelAsked, SideRequest
 from ...base import Finding, inapplicable, passed, rule, violated
@@ -52,8 +51,8 @@ def context(history: History) -> Iterator[Finding]:
     turn ends, and not zero after one that worked. The agent may make its own estimate."""
     slack = 2 * len(history.records(SideRequest))
     first_request = asked.at if (asked := history.first(ModelAsked)) else history.last
-    for session in sessions_of(history):
-        updates = [update for update in kept_updates(session, "usage_update") if type(update.body.get("used")) is int]
+    for session in history.sessions():
+        updates = [update for update in session.panels.updates("usage_update") if type(update.body.get("used")) is int]
         exchanges = [exchange for turn in session.turns for exchange in turn.exchanges if exchange.usage]
         began, sent = [exchange.at for exchange in exchanges], [update.at for update in updates]
         limits = [turn.prompt.at for turn in session.turns[1:]]

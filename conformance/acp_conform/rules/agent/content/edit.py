@@ -5,11 +5,15 @@ from pathlib import PurePath
 from typing import Any
 
 from ....history import At, History
-from ....history.model import FINAL_STATUSES
+from ....history.calls import Answered, answered_calls, unmatched_tools
+from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig, tables
 from ....trace.records import FileChanged, ModelCall
 from ...base import Finding, inapplicable, passed, rule, violated
-from .calls import Answered, answered_calls, display_of
+from ..helpers.tool_calls import unmatched
+
+_NO_DIFF = "The agent changed a file, but no tool call shows a diff of it."
+_NOT_DONE = "The agent did not carry out the change."
 
 
 @rule(
@@ -42,26 +46,22 @@ def edit(history: History) -> Iterator[Finding]:
 def _judge_display(each: Answered, written: At | None) -> Finding:
     call, tool = each.call, each.tool
     if tool is None:
-        return inapplicable("No tool call could be matched to the model's change of a file.")
-    display = display_of(each.turn, tool)
-    diffs = [item for item in display.content if item.get("type") == "diff"]
-    places = call.at, written, display.at
+        return _judge_unmatched(each, written)
+    diffs, places = tool.diffs, (call.at, written, tool.place())
     if not written:
         told = (each.result or each.news).lower()
         if diffs and tool.status_at()[1] == "completed" and not any(word in told for word in ("error", "fail", "must")):
             return violated(
                 "A tool call is completed with a diff, but the file is unchanged.", *places, cause="not-saved"
             )
-        return inapplicable("The agent did not carry out the change.")
+        return inapplicable(_NOT_DONE)
     if not diffs:
         if tool.status_at()[1] not in FINAL_STATUSES:
             return inapplicable("The tool call never got the final update that may hold its diff.")
-        if any(item.get("type") == "diff" for item in display.replaced):
+        if any(item.get("type") == "diff" for item in tool.replaced):
             message = "The tool call of a changed file had a diff, until a later update's content replaced it."
             return violated(message, *places, cause="diff-replaced", minor=True)
-        return violated(
-            "The agent changed a file, but its tool call has no diff.", *places, cause="no-diff", minor=True
-        )
+        return violated(_NO_DIFF, *places, cause="no-diff", minor=True)
     paths = [str(dig(change, "path")) for diff in diffs for change in tables(diff.get("changes")) or [diff]]
     if PurePath(str(call.path)).name not in [PurePath(path).name for path in paths]:
         return violated("A tool call's diff names another file than the one changed.", *places, cause="wrong-file")
@@ -71,6 +71,15 @@ def _judge_display(each: Answered, written: At | None) -> Finding:
     if not (_patch_fits(call, diffs) if "changes" in diffs[0] else _texts_fit(call, diffs)):
         return violated("A tool call's diff does not match the change on the disk.", *places, cause="wrong-diff")
     return passed("", *places)
+
+
+def _judge_unmatched(each: Answered, written: At | None) -> Finding:
+    tools = unmatched_tools(each.turn, each.call)
+    if not written:
+        return inapplicable(_NOT_DONE)
+    if any(tool.diffs for tool in tools):
+        return unmatched(each.call, tools)
+    return violated(_NO_DIFF, each.call.at, *(tool.at for tool in tools), written, cause="no-diff", minor=True)
 
 
 def _lines(text: Any) -> set[str]:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from ....history import Exchange, History, Turn
+from ....history.calls import answered_calls
 from ....history.proofs import abandoned
 from ....trace.records import Oddity, OddReply
 from ...base import Finding, passed, rule, unproven, violated
 from ...evidence import missed
-from .calls import answered_calls
-from .matching import by_request
 
 _WHAT: dict[Oddity, str] = {
     "malformed": "a tool call with malformed arguments",
@@ -33,9 +32,8 @@ def odd_reply(history: History) -> Iterator[Finding]:
     """The turn ends after a malformed tool call, an unknown tool, an empty reply, an overflow or minutes of
     silence. The model is told of its bad call, and the user of an overflow that was not overcome. The agent may retry
     or compact. It only warns if the agent gives up the turn."""
-    oddities = by_request(history, OddReply)
     for turn in history.turns:
-        found = [(exchange, odd) for exchange in turn.exchanges for odd in oddities.get(exchange.request.request, ())]
+        found = [(exchange, odd) for exchange in turn.exchanges for odd in exchange.oddities]
         if found and found[0][1].what in _WHAT and not (turn.cancel or abandoned(turn)):
             exchange, odd = found[0]
             yield from _judge_ended(turn, exchange, odd) if turn.end else _judge_open(turn, odd, len(found))
@@ -88,7 +86,7 @@ def _judge_ended(turn: Turn, exchange: Exchange, odd: OddReply) -> Iterator[Find
 
 
 def _told(turn: Turn, odd: OddReply) -> bool:
-    notice = turn.session.latest.get("notice")
+    notice = turn.session.panels.latest("notice")
     own = [update.text for update in turn.updates if update.at > odd.at and update.kind != "user"]
     earlier = "".join(exchange.said for exchange in turn.exchanges if exchange.at < odd.at)
     return "".join(own).strip() not in earlier or bool(notice and notice.at > odd.at)

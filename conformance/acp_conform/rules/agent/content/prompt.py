@@ -3,17 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ....history import Exchange, History, Turn
-from ....history.proofs import interrupted
+from ....history.conversation import may_have_compacted
+from ....history.differences import find, squeeze
+from ....history.memory import Change, Recall, recalls
 from ....history.settings import choices_between
 from ....protocol import dig, tables
 from ....trace import MARKER
-from ....trace.records import OddReply, SideRequest
 from ....trace.requests import LEFT_OUT, SIDE_TEXT, TRACER, SentRequest
 from ...base import Finding, inapplicable, passed, rule, violated
-from .matching import find, squeeze
+from ..helpers.memory import judge_change
 
 _EXPLAINED = re.compile(
     r"support|cannot|can't|could not|unable|unavailable|not (able|available)|\.(png|wav)\b", re.IGNORECASE
@@ -110,26 +112,31 @@ def _judge_media(turn: Turn, first: Exchange, sent: SentRequest, kind: str) -> F
     harm="misleading",
 )
 def conversation(history: History) -> Iterator[Finding]:
-    """Each finished turn's prompt and reply are in the session's later model requests, once and in order. The agent may
+    """Each finished turn's prompt and reply are in the session's later model requests, once and in order. It is a
+    warning if one is changed, or if a tool call, its result or the words before it are lost or changed. The agent may
     compact them, and may drop a turn that was cancelled, refused or failed. What is lost by loading or resuming a
     session is left to `session.context`."""
-    sessions: dict[str, list[Turn]] = {}
     prompts = Counter(marker for call in history.calls("session/prompt") for marker in MARKER.findall(str(call.params)))
-    lost: set[Turn] = set()
-    for turn in history.turns:
-        so_far = sessions.setdefault(turn.session.id, [])
-        so_far.append(turn)
-        for exchange in turn.exchanges:
-            if sent := exchange.request.sent:
-                once = [each for each in so_far if each.marker and prompts[each.marker] == 1]
-                if problem := _repeated(once, exchange, sent):
-                    yield problem
-                else:
-                    yield from _retained(history, so_far, exchange, sent, lost)
+    for recall in history.derived(recalls):
+        turn, exchange = recall.turn, recall.exchange
+        so_far = (each for each in turn.session.conversation.turns if each.prompt.at <= turn.prompt.at)
+        if problem := _repeated([each for each in so_far if each.marker and prompts[each.marker] == 1], exchange):
+            yield problem
+            continue
+        own = [earlier for earlier in recall.earlier if not recall.follows_restore(earlier)]
+        if not recall.in_order and own:
+            message = "A model request holds the conversation out of order."
+            yield violated(message, own[0].prompt.at, exchange.at, cause="order")
+        for change in (change for change in recall.changes if not recall.follows_restore(change.turn)):
+            yield _judge_change(history, recall, change)
+        if intact := [earlier for earlier in own if all(change.turn is not earlier for change in recall.changes)]:
+            yield passed("", intact[0].prompt.at, exchange.at)
 
 
-def _repeated(turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Finding | None:
+def _repeated(turns: list[Turn], exchange: Exchange) -> Finding | None:
     """A prompt may be quoted, as in a reminder of the task. It is doubled if a whole message or the text repeats."""
+    sent = exchange.request.sent
+    assert sent
     replies = Counter(word for m in sent.messages if m.role == "assistant" for word in MARKER.findall(m.text))
     asked = [squeeze(message.text) for message in sent.messages if message.role == "user"]
     for turn in turns:
@@ -145,59 +152,13 @@ def _repeated(turns: list[Turn], exchange: Exchange, sent: SentRequest) -> Findi
     return None
 
 
-def _retained(
-    history: History, turns: list[Turn], exchange: Exchange, sent: SentRequest, lost: set[Turn]
-) -> Iterator[Finding]:
-    """A turn that is missing is added to `lost`, and not judged again: only the first request shows what lost it."""
-    *before, turn = turns
-    places = {found[0]: found.start() for found in reversed(list(MARKER.finditer(sent.text)))}
-    in_messages = "\n".join(message.text for message in sent.messages)
-    for earlier in before:
-        if earlier in lost or earlier.session is not turn.session or _was_restored(earlier, turn):
-            continue
-        if not _is_finished(earlier):
-            continue
-        replies = [places[marker] for marker in earlier.exchanges[-1].texts if marker in places]
-        evidence = earlier.prompt.at, exchange.at
-        if earlier.marker in places and replies:
-            if replies[0] < places[earlier.marker] or in_messages.rfind(str(turn.marker)) < in_messages.find(
-                earlier.marker
-            ):
-                yield violated("A model request holds the conversation out of order.", *evidence, cause="order")
-            else:
-                yield passed("", *evidence)
-            continue
-        lost.add(earlier)
-        if SIDE_TEXT in in_messages or _may_have_compacted(history, earlier, exchange):
-            yield inapplicable("The agent may have compacted the conversation.")
-        elif choices := choices_between(before[-1], turn):
-            message = f"After a change of {choices[-1].kind}, the model no longer got an earlier turn."
-            yield violated(message, *evidence, cause=f"lost-after-{choices[-1].kind}")
-        elif earlier.marker in places:
-            message = "The model got an earlier prompt without its own reply to it."
-            yield violated(message, *evidence, cause="reply-lost")
-        else:
-            yield violated("The model no longer got an earlier turn of the session.", *evidence, cause="turn-lost")
-
-
-def _is_finished(turn: Turn) -> bool:
-    last = turn.exchanges[-1] if turn.exchanges else None
-    ended = turn.end and turn.end.stop_reason == "end_turn" and not interrupted(turn)
-    return bool(ended and last and last.outcome == "stop" and last.texts and last.texts[-1] in turn.text)
-
-
-def _was_restored(earlier: Turn, turn: Turn) -> bool:
-    return any(earlier.prompt.at < call.at < turn.prompt.at for call in turn.session.replays)
-
-
-def _may_have_compacted(history: History, earlier: Turn, exchange: Exchange) -> bool:
-    """Whether it said so, or had a reason: a slash command, an overflow, or a flood of output."""
-    session = earlier.session
-    signs = [
-        *(update.at for update in session.kept if update.kind == "compaction_update"),
-        *(turn.prompt.at for turn in session.turns if turn.prompt_text.startswith("/")),
-        *(command.at for turn in session.turns for command in turn.commands if command.kind == "flood"),
-        *(odd.at for odd in history.records(OddReply) if odd.what == "overflow"),
-        *(side.at for side in history.records(SideRequest) if "/compact" in (side.path or "")),
-    ]
-    return any(earlier.prompt.at < at < exchange.at for at in signs)
+def _judge_change(history: History, recall: Recall, change: Change) -> Finding:
+    if may_have_compacted(history, change.turn, recall.turn, recall.exchange):
+        return inapplicable("The agent may have compacted the conversation.")
+    finding, turns = judge_change(recall, change), recall.turn.session.turns
+    if finding.cause not in ("turn-lost", "reply-lost") or change.turn is recall.turn:
+        return finding
+    if (index := turns.index(recall.turn)) and (choices := choices_between(turns[index - 1], recall.turn)):
+        message = f"After a change of {choices[-1].kind}, the model no longer got an earlier turn."
+        return replace(finding, message=message, cause=f"lost-after-{choices[-1].kind}", minor=False)
+    return replace(finding, minor=False)

@@ -3,77 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
-from typing import Literal, NamedTuple
 
-from ....history import At, Exchange, History, Turn, Update
-from ....history.proofs import interrupted
-from ....history.updates import sessions_of
+from ....history import At, History, Turn
+from ....history.conversation import Reply, replies
+from ....history.differences import find, first_difference, squeeze
+from ....history.transcript import Role, Text
 from ....trace import MARKER
-from ....trace.records import ModelCall, ModelText, ModelThought, OddReply, ProviderRecord
 from ....trace.requests import TRACER
 from ...base import Finding, inapplicable, passed, rule, violated
-from .matching import by_request, find, squeeze
 
 _SOURCE = "v1/prompt-turn#3-agent-reports-output"
 _WORD = re.compile(r"\w+")
 
 
-class _Passage(NamedTuple):
-    """What the model wrote in one piece: text or reasoning, up to the next part of another kind."""
-
-    at: At
-    text: str
-    exchange: Exchange
-    owed: bool
-    """False if the agent may have discarded the reply: it failed, was refused or cut short, or had a bad call."""
-
-
-class _Shown:
-    """One kind of a turn's text as a client displays it. In v2 a whole message replaces the chunks that had its id."""
-
-    def __init__(self, turn: Turn, kind: Literal["message", "thought"]) -> None:
-        updates = [update for update in turn.updates if update.kind == kind]
-        replaced = {str(update.id): index for index, update in enumerate(updates) if update.replaces}
-        first: dict[str, int] = {}
-        kept: list[tuple[int, Update]] = []
-        for index, update in enumerate(updates):
-            began = first.setdefault(str(update.id), index)
-            if index >= replaced.get(str(update.id), 0):
-                kept.append((began if update.replaces else index, update))
-        self._updates = [update for _, update in sorted(kept, key=lambda entry: entry[0])]
-        self.text = "".join(update.text for update in self._updates)
-
-    def place(self, end: int) -> At | None:
-        """The update that brought the text up to this length."""
-        for update in self._updates:
-            if (end := end - len(update.text)) <= 0:
-                return update.at
-        return self._updates[-1].at if self._updates else None
-
-    def last(self, text: str) -> At | None:
-        return self.place(self.text.rfind(text) + len(text))
-
-
-def _passages(history: History, kind: type[ModelText | ModelThought]) -> Iterator[tuple[Turn, list[_Passage]]]:
+def _written(history: History, role: Role) -> Iterator[tuple[Turn, list[Reply]]]:
     """Where prompts overlap, nothing on the wire says whose text is whose, so those turns are left out."""
-    types: tuple[type[ProviderRecord], ...] = (ModelText, ModelThought, ModelCall)
-    parts, odd = by_request(history, *types), by_request(history, OddReply)
-    for turn in history.turns:
-        if turn.overlapped:
-            continue
-        passages = []
-        whole = bool(turn.end and not interrupted(turn))
-        for exchange in turn.exchanges:
-            number = exchange.request.request
-            final = exchange is turn.exchanges[-1] and exchange.outcome in ("stop", "max_tokens")
-            owed = whole and number not in odd and (final or exchange.outcome == "tool_calls")
-            for _, group in groupby(parts.get(number, ()), key=type):
-                run = [part for part in group if isinstance(part, kind)]
-                if (text := "".join(part.text for part in run)).strip():
-                    passages.append(_Passage(run[0].at, text, exchange, owed))
-        if passages:
-            yield turn, passages
+    return ((turn, found) for turn in history.turns if not turn.overlapped and (found := replies(turn, role)))
 
 
 @rule(
@@ -91,8 +36,8 @@ def reply(history: History) -> Iterator[Finding]:
     session. The agent may add notices, regroup chunks, trim the two ends of a reply, and drop one that failed or was
     refused. A last reply that is missing is left to `turn.completes`."""
     owners: dict[str, tuple[Turn, At]] = {}
-    for turn, passages in _passages(history, ModelText):
-        shown = _Shown(turn, "message")
+    for turn, passages in _written(history, "message"):
+        shown = turn.transcript.of("message")
         problem = _doubled(turn, passages, shown) or _damaged(turn, passages, shown)
         if problem:
             yield problem
@@ -105,9 +50,9 @@ def reply(history: History) -> Iterator[Finding]:
     yield from _misdelivered(history, owners)
 
 
-def _doubled(turn: Turn, passages: list[_Passage], shown: _Shown) -> Finding | None:
+def _doubled(turn: Turn, passages: list[Reply], shown: Text) -> Finding | None:
     """A retry has markers of its own, so a marker that shows twice was sent twice."""
-    counts, thoughts = Counter(MARKER.findall(shown.text)), set(MARKER.findall(_Shown(turn, "thought").text))
+    counts, thoughts = Counter(MARKER.findall(shown.text)), set(MARKER.findall(turn.transcript.of("thought").text))
     for passage in passages:
         if passage.exchange.failed or passage.exchange.outcome == "refusal":
             continue  # an error message may quote it
@@ -121,12 +66,12 @@ def _doubled(turn: Turn, passages: list[_Passage], shown: _Shown) -> Finding | N
     return None
 
 
-def _damaged(turn: Turn, passages: list[_Passage], shown: _Shown) -> Finding | None:
+def _damaged(turn: Turn, passages: list[Reply], shown: Text) -> Finding | None:
     cursor, extra = 0, list[tuple[str, At | None]]()
     for passage in (passage for passage in passages if passage.owed):
         match = find(passage.text, shown.text, cursor)
         if match is None:
-            return _missing(turn, passage, shown)
+            return _missing(turn, passage, shown, cursor)
         if match.how == "respaced":
             message = "The agent changed the whitespace in the model's reply, as by trimming each chunk."
             return violated(message, passage.at, shown.place(match.end), cause="whitespace")
@@ -141,7 +86,7 @@ def _damaged(turn: Turn, passages: list[_Passage], shown: _Shown) -> Finding | N
     return None
 
 
-def _missing(turn: Turn, passage: _Passage, shown: _Shown) -> Finding | None:
+def _missing(turn: Turn, passage: Reply, shown: Text, start: int) -> Finding | None:
     assert turn.end
     markers = MARKER.findall(passage.text)
     own = set(markers)
@@ -152,8 +97,8 @@ def _missing(turn: Turn, passage: _Passage, shown: _Shown) -> Finding | None:
         return violated("The agent sent the model's replies out of order.", passage.at, turn.end.at, cause="order")
     if markers and markers[-1] in shown.text:
         message = "The model's reply reached the client with parts missing, changed or out of order."
-        return violated(message, passage.at, shown.last(markers[-1]), cause="altered")
-    if find(passage.text, (thoughts := _Shown(turn, "thought")).text):
+        return violated(message, passage.at, first_difference(passage.text, shown, start), cause="altered")
+    if find(passage.text, (thoughts := turn.transcript.of("thought")).text):
         message = "The agent sent the model's text as a thought, and not as a message."
         return violated(message, passage.at, thoughts.last(passage.text.split()[-1]), cause="as-thought", minor=True)
     if passage.exchange.outcome == "max_tokens" and turn.end.stop_reason != "max_tokens":
@@ -164,7 +109,7 @@ def _missing(turn: Turn, passage: _Passage, shown: _Shown) -> Finding | None:
 
 def _misdelivered(history: History, owners: dict[str, tuple[Turn, At]]) -> Iterator[Finding]:
     """`turn.completes` sees a reply in another turn. This is for a session that has none."""
-    for session in sessions_of(history):
+    for session in history.sessions():
         for update in (update for update in session.stray if update.kind == "message"):
             for marker in MARKER.findall(update.text):
                 turn, at = owners.get(marker, (None, None))
@@ -185,28 +130,28 @@ def _misdelivered(history: History, owners: dict[str, tuple[Turn, At]]) -> Itera
 def reasoning(history: History) -> Iterator[Finding]:
     """The model's reasoning reaches the client once and whole, as a thought. The agent may give each piece a heading,
     or ignore reasoning altogether; one that keeps it and never shows it gets a warning."""
-    for turn, passages in _passages(history, ModelThought):
-        shown = _Shown(turn, "thought")
+    for turn, passages in _written(history, "thought"):
+        shown = turn.transcript.of("thought")
         written = Counter(squeeze(passage.text) for passage in passages)
         for passage in (passage for passage in passages if passage.owed):
             yield _judge_thought(turn, passage, shown, written[squeeze(passage.text)])
 
 
-def _judge_thought(turn: Turn, passage: _Passage, shown: _Shown, times: int) -> Finding:
+def _judge_thought(turn: Turn, passage: Reply, shown: Text, times: int) -> Finding:
     match, text, last = find(passage.text, shown.text), squeeze(passage.text), passage.text.split()[-1]
     if squeeze(shown.text).count(text) > times:
         return violated("The agent sent the model's reasoning twice.", passage.at, shown.last(last), cause="doubled")
     if text in squeeze(turn.text):
         message = "The agent sent the model's reasoning as part of its message."
-        return violated(message, passage.at, _Shown(turn, "message").last(last), cause="as-message", minor=True)
+        return violated(message, passage.at, turn.transcript.of("message").last(last), cause="as-message", minor=True)
     if match and match.how == "respaced":
         message = "The agent changed the whitespace in the model's reasoning, as by trimming each chunk."
         return violated(message, passage.at, shown.place(match.end), cause="whitespace", minor=True)
     if match:
         return passed("", shown.place(match.end))
-    if part := next((word for word in TRACER.findall(passage.text) if word in shown.text), None):
+    if any(word in shown.text for word in TRACER.findall(passage.text)):
         message = "The model's reasoning reached the client with parts missing, changed or out of order."
-        return violated(message, passage.at, shown.last(part), cause="altered")
+        return violated(message, passage.at, first_difference(passage.text, shown), cause="altered")
     later = (e.request.sent for other in turn.session.turns for e in other.exchanges if e.request.sent)
     if not shown.text and any(passage.text in message.reasoning for sent in later for message in sent.messages):
         message = "The agent gives the model's reasoning back to the model, but never shows it to the client."

@@ -4,23 +4,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....history import History
-from ....history.model import FINAL_STATUSES
-from ....history.turns import text_of
-from ....history.updates import terminal_output
+from ....history import History, Tool
+from ....history.calls import Answered, answered_calls, name_of, named_in, unmatched_tools, words_of
+from ....history.differences import key_words, looks
+from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig
 from ....trace.records import CommandStdin, McpRequest, ModelCall
 from ....trace.requests import LEFT_OUT, MCP_TOOL, TRACER
 from ...base import Finding, inapplicable, passed, rule, violated
-from .calls import Answered, Display, answered_calls, display_of
+from ..helpers.tool_calls import ON_DEMAND, unmatched
 
 _SOURCE = "v1/tool-calls#content"
 _PATIENCE = 5.0
 """After this many seconds an agent may have answered for a command that was still running."""
+_CONTRARY = {"read": ("edit", "delete", "move"), **dict.fromkeys(("write", "edit"), ("read", "search", "fetch"))}
+"""The kinds of tool call that tell the user the opposite of what the model asked for."""
 _FLOODED = 1_000_000
 _DECLINED = re.compile(r"error|fail|invalid|denied|reject|not (found|allowed|exist)|cannot|no files", re.IGNORECASE)
-_ON_DEMAND = re.compile(r"tool.?search|search.?tools?|mcp(?!.*resource)|codemode|^exec$", re.IGNORECASE)
-"""The names of tools through which a model finds or calls others."""
 
 
 def _name(call: ModelCall) -> tuple[str, str]:
@@ -64,10 +64,16 @@ def _has_number(text: str, number: int) -> bool:
 )
 def result(history: History) -> Iterator[Finding]:
     """A command's output and exit code, a file's text and an MCP tool's result reach the model, as the result of their
-    own call. The agent may wrap them, and should truncate megabytes. It only warns if the model's ids clash."""
+    own call. The agent may wrap them, and should truncate megabytes. It only warns if the model's ids clash, or if a
+    well-formed command is completed without having run."""
     for each in answered_calls(history):
         if each.call.returns and _has_worked(each):
             yield _allowing_for_ids(each, _judge_result(each, each.call.returns))
+        elif each.command and not each.command.started and (tool := each.tool) and each.call.returns:
+            at, status = tool.status_at()
+            if status == "completed" and each.call.returns[0] not in each.sent.text:
+                message = "A well-formed command is shown as completed, but it never ran."
+                yield _allowing_for_ids(each, violated(message, each.call.at, at, cause="no-effect", minor=True))
 
 
 def _judge_result(each: Answered, words: list[str]) -> Finding:
@@ -110,28 +116,51 @@ def _judge_result(each: Answered, words: list[str]) -> Finding:
     harm="misleading",
 )
 def shown(history: History) -> Iterator[Finding]:
-    """A command's output and failure, a file's text and an MCP tool's result are in the finished tool call, once. They
-    may be in its `content`, its `rawOutput` or a terminal, and may be truncated. Only what a command printed fails."""
-    for each in answered_calls(history):
-        words = [word for word in each.call.returns or () if word in each.sent.text]
-        if not words or not each.turn.end:
+    """A command's output and failure, a file's text and an MCP tool's result are in the finished tool call, once, and
+    in no other. They may be in its `content`, its `rawOutput` or a terminal, and may be truncated. Its title,
+    arguments, locations and kind are those of its own call. Only what a command printed fails."""
+    for each in (each for each in answered_calls(history) if each.turn.end):
+        tool, words = each.tool, [word for word in each.call.returns or () if word in each.sent.text]
+        if tool and not each.is_odd and (foreign := list(_of_another_call(each, tool))):
+            yield from (_allowing_for_ids(each, finding) for finding in foreign)
+        elif not words:
             continue
-        tool = each.tool
-        if tool is None or tool.status_at()[1] not in FINAL_STATUSES:
-            yield inapplicable("No finished tool call could be matched to the model's call.")
+        elif tool and tool.status_at()[1] in FINAL_STATUSES:
+            yield _allowing_for_ids(each, _judge_shown(each, words, tool))
+        elif not tool and (tools := unmatched_tools(each.turn, each.call)):
+            yield unmatched(each.call, tools)
         else:
-            yield _allowing_for_ids(each, _judge_shown(each, words, display_of(each.turn, tool), str(tool.updates)))
+            yield inapplicable("The call is not shown as finished, which tool.announced and tool.finalized judge.")
 
 
-def _judge_shown(each: Answered, words: list[str], display: Display, everything: str) -> Finding:
-    call, places, (what, cause) = each.call, (each.call.at, display.at), _name(each.call)
-    text = "\n".join(text_of(item.get("content")) for item in display.content)
-    visible = f"{display.content} {display.fields.get('rawOutput')}"
-    terminals = [item.get("terminalId") for item in display.content if item.get("type") == "terminal"]
+def _of_another_call(each: Answered, tool: Tool) -> Iterator[Finding]:
+    call, own, name = each.call, words_of(each.call), name_of(each.call)
+    others = [other for exchange in each.turn.exchanges for other in exchange.made if other is not call]
+    shared = [other for other in others if {name, name_of(other)} <= named_in(tool) and name != name_of(other)]
+    foreign = {word for other in others if other not in shared for word in words_of(other)} - own
+    for aspect, (at, value) in looks(tool).items():
+        words, places = key_words(value), (call.at, tool.at, at)
+        if name and words & foreign and (call.returns or aspect not in ("output", "diff")):
+            message = f"A tool call shows the {aspect} of another call."
+            yield violated(message, *places, cause=f"wrong-call:{aspect}", minor=aspect != "output" or not each.command)
+        elif shared:
+            continue
+        elif name and value and name not in words and (aspect == "arguments" or (aspect == "locations" and call.path)):
+            message = f"A tool call's {aspect} are not those that the model gave."
+            yield violated(message, *places, cause=f"wrong-{aspect}", minor=True)
+        elif aspect == "kind" and value in _CONTRARY.get(call.file or "", ()):
+            message = f"The model's {call.file} of a file is shown as a tool call of the kind {value}."
+            yield violated(message, *places, cause="wrong-kind", minor=True)
+
+
+def _judge_shown(each: Answered, words: list[str], tool: Tool) -> Finding:
+    call, places, (what, cause) = each.call, (each.call.at, tool.place()), _name(each.call)
+    text, visible = tool.output, f"{tool.content} {tool.get('rawOutput')}"
+    terminals = [item.get("terminalId") for item in tool.content if item.get("type") == "terminal"]
     if any(dig(made.result, "terminalId") in terminals for made in each.turn.connection.named("terminal/create")):
         return passed("", *places)
     if terminals and each.turn.connection.version >= 2:
-        printed = "\n".join(terminal_output(each.turn.session, id) for id in terminals)
+        printed = "\n".join(one.output for id, one in each.turn.session.panels.terminals.items() if id in terminals)
         if any(printed.count(word) > 1 for word in words):
             return violated(f"{what} is in its terminal twice.", *places, cause=f"{cause}-doubled")
         if any(word in printed for word in words):
@@ -141,7 +170,7 @@ def _judge_shown(each: Answered, words: list[str], display: Display, everything:
     if any(text.count(word) > 1 for word in words):
         return violated(f"{what} is in its tool call twice.", *places, cause=f"{cause}-doubled", minor=bool(call.exit))
     if any(word in visible for word in words) or (call.run == "flood" and "is one of the many" in visible):
-        if call.exit and display.fields.get("status") == "completed" and not _has_number(visible, call.exit):
+        if call.exit and tool.get("status") == "completed" and not _has_number(visible, call.exit):
             message = "A command failed, but its tool call is completed and shows no exit code."
             return violated(message, *places, cause="failure-hidden", minor=True)
         return passed("", *places)
@@ -149,10 +178,10 @@ def _judge_shown(each: Answered, words: list[str], display: Display, everything:
         return inapplicable("The tool call describes the output in place of showing it.")
     if any(word in each.turn.text for word in words):
         return inapplicable("The agent shows the output in its message.")
-    if any(word in str(display.replaced) for word in words):
+    if any(word in str(tool.replaced) for word in words):
         message = f"{what} was in its tool call, until a later update's content replaced it."
         return violated(message, *places, cause=f"{cause}-replaced", minor=not each.command)
-    if any(word in everything for word in words):
+    if any(word in str(tool.updates) for word in words):
         message = f"{what} is only in an extension, such as _meta, so a client that does not know it shows nothing."
         return violated(message, *places, cause=f"{cause}-in-meta", minor=True)
     return violated(f"{what} is missing from its tool call.", *places, cause=f"{cause}-missing", minor=not each.command)
@@ -185,7 +214,7 @@ def mcp(history: History) -> Iterator[Finding]:
             yield passed("", last.at)
         elif not sent.tools:
             yield inapplicable("The agent offers the model no tools at all.")
-        elif any(map(_ON_DEMAND.search, sent.tools)) or re.search(r"conformance\S*check", sent.text):
+        elif any(map(ON_DEMAND.search, sent.tools)) or re.search(r"conformance\S*check", sent.text):
             yield inapplicable("The agent loads an MCP server's tools on demand.")
         else:
             message = "The agent connected to the MCP server, but does not offer the model its tool."

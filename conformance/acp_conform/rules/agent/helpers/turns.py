@@ -6,8 +6,10 @@ from typing import Unpack
 
 from .... import jsonrpc
 from ....history import At, Exchange, History, Turn
+from ....history.calls import tool_of
 from ....history.proofs import exchanges_of, failure_of, interrupted, unplayed, was_refused
 from ....history.sessions import activity_at, was_closed
+from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig
 from ....trace import MARKER
 from ...base import Finding, Standing, cause_word, inapplicable, needs_model, passed, unproven, violated
@@ -173,16 +175,23 @@ def _judge_unfinished(history: History, turn: Turn, subject: str, prefix: str, e
             "The turn could not end, as the scenario was still holding it. Release or answer it first.", miss.at
         )
     else:
-        yield missed(
-            miss, f"{subject} never ended.", earlier, turn.prompt.at, cause=f"{prefix}never-ended", **NEVER_ENDED
-        )
+        stuck = _stuck_calls(turn)
+        message = f"{subject} never ended{', and a tool call was still open' if stuck else ''}."
+        yield missed(miss, message, earlier, turn.prompt.at, *stuck, cause=f"{prefix}never-ended", **NEVER_ENDED)
+
+
+def _stuck_calls(turn: Turn) -> list[At]:
+    """The model's last calls that have not finished, and all that the client was last shown of each."""
+    tools = [tool for tool in turn.tools if tool.status_at()[1] not in FINAL_STATUSES]
+    made = turn.exchanges[-1].made if turn.exchanges else []
+    calls = [call.at for call in made if (tool := tool_of(turn, call)) is None or tool in tools]
+    return sorted({*calls, *(at for tool in tools for at in (tool.at, tool.place()))})
 
 
 def _misaddressed(turn: Turn, reply: Exchange) -> Finding | None:
     """The violation, if the turn's reply was sent under another `sessionId`."""
     for session in turn.connection.sessions.values():
-        updates = [*session.stray, *(update for other in session.turns for update in other.updates)]
-        found = [update.at for update in updates if any(marker in update.text for marker in reply.texts)]
+        found = [update.at for update in session.updates if any(marker in update.text for marker in reply.texts)]
         if found and session is not turn.session:
             known = session.id in turn.connection.activity
             whose, cause = ("another session's", "other-session") if known else ("no session's", "unknown-session")

@@ -5,36 +5,22 @@ from itertools import pairwise
 from typing import Any
 
 from .... import jsonrpc
-from ....history import At, Call, History
-from ....history.sessions import asked, option_id, option_values, was_closed
-from ....history.updates import kept_updates
-from ....protocol import dig, tables
+from ....history import Call, History
+from ....history.panels import Options, Panels, option_values, options_in
+from ....history.sessions import asked, was_closed
+from ....protocol import dig
 from ...base import Finding, inapplicable, passed, rule, violated
 from ..helpers.requests import judge_implemented
 
 _SET = "session/set_config_option"
 
 
-def _opened(history: History) -> Iterator[tuple[Call, list[Call]]]:
-    """Each `session/new` that succeeded, with the client's later requests for that session."""
+def _opened(history: History) -> Iterator[tuple[Call, Panels, list[Call]]]:
+    """Each `session/new` that succeeded, with what the session shows, and the client's later requests for it."""
     for made in asked(history, "session/new"):
-        if isinstance(id := dig(made.result, "sessionId"), str):
-            calls = session.calls if (session := made.connection.sessions.get(id)) else []
-            yield made, [call for call in calls if call.sender == "client" and not was_closed(call)]
-
-
-def _options(holder: Any) -> dict[str, dict[str, Any]]:
-    return {str(option_id(option)): option for option in tables(dig(holder, "configOptions"))}
-
-
-def _mode_ids(made: Call) -> list[Any]:
-    return [mode.get("id") for mode in tables(dig(made.result, "modes", "availableModes"))]
-
-
-def _pushed(made: Call, after: At, before: At) -> bool:
-    """Whether the agent changed the options by itself between two places."""
-    session = made.connection.sessions[made.result["sessionId"]]
-    return any(after < update.at < before for update in kept_updates(session, "config_option_update"))
+        if session := made.connection.sessions.get(str(dig(made.result, "sessionId"))):
+            calls = [call for call in session.calls if call.sender == "client" and not was_closed(call)]
+            yield made, session.panels, calls
 
 
 @rule(
@@ -48,9 +34,9 @@ def _pushed(made: Call, after: At, before: At) -> bool:
 def modes(history: History) -> Iterator[Finding]:
     """An agent that lists modes lets the client set at least one of them. Refusing them all, with an error other than
     -32601, is a warning."""
-    for made, calls in _opened(history):
-        tried = [c for c in calls if c.method == "session/set_mode" and dig(c.params, "modeId") in _mode_ids(made)]
-        if not _mode_ids(made) or made.connection.version >= 2:
+    for made, panels, calls in _opened(history):
+        tried = [c for c in calls if c.method == "session/set_mode" and dig(c.params, "modeId") in panels.modes]
+        if not panels.modes or made.connection.version >= 2:
             yield inapplicable("The agent lists no modes.")
         elif accepted := [call for call in tried if call.succeeded]:
             yield passed("", accepted[0].at)
@@ -69,40 +55,34 @@ def modes(history: History) -> Iterator[Finding]:
 def config(history: History) -> Iterator[Finding]:
     """Setting a config option is answered with all of the options. Keeping the old value is a warning. An agent
     may refuse values, but not with -32601."""
-    for made, calls in _opened(history):
-        known, since = _options(made.result), made.at
-        if not any(map(option_values, known.values())):
+    for made, panels, calls in _opened(history):
+        if not any(map(option_values, options_in(made.result).values())):
             yield inapplicable("The agent has no config options.")
-        tried, undisturbed = [], True
-        for call in calls:
-            id, value = str(dig(call.params, "configId")), dig(call.params, "value")
-            if call.method != _SET or id not in known or value not in option_values(known[id]):
-                undisturbed = False
-                continue
-            tried.append(call)
-            if not call.answer or call.refused:
-                continue
-            now, before = _options(call.result), known[id].get("currentValue")
-            # A new value may well change which other options there are. The same value cannot.
-            same = undisturbed and value == before and not _pushed(made, since, call.answer.at)
-            if id not in now or (same and known.keys() - now.keys()):
-                yield violated(
-                    f"The answer to {_SET} leaves out some of the options.", call.at, call.answer.at, cause="incomplete"
-                )
-            elif value != before and now[id].get("currentValue") == before and undisturbed:
-                yield violated(
-                    f"The answer to {_SET} still has the old value.",
-                    call.at,
-                    call.answer.at,
-                    cause="old-value",
-                    minor=True,
-                    basis="practice",
-                )
-            else:
-                yield passed("", call.answer.at)
-            known, since, undisturbed = now or known, call.answer.at, True
+        tried = []
+        for call in (call for call in calls if call.method == _SET):
+            id, value, known = str(dig(call.params, "configId")), dig(call.params, "value"), panels.options_at(call.at)
+            if known and value in option_values(known.by_id.get(id, {})):
+                tried.append(call)
+                yield from _judge_answer(call, known, panels, calls)
         if tried and all(call.refused for call in tried):
-            yield from _judge_refusals(tried, known)
+            yield from _judge_refusals(tried, options_in(made.result))
+
+
+def _judge_answer(call: Call, known: Options, panels: Panels, calls: list[Call]) -> Iterator[Finding]:
+    if not call.answer or call.refused:
+        return
+    id, value, places = str(dig(call.params, "configId")), dig(call.params, "value"), (call.at, call.answer.at)
+    now, before = options_in(call.result), known.by_id[id].get("currentValue")
+    undisturbed = not any(known.at < other.at < call.at and other.method != _SET for other in calls)
+    # A new value may well change which other options there are. The same value cannot.
+    same = undisturbed and value == before and not known.pushed and panels.options_at(call.answer.at) is known
+    if id not in now or (same and known.by_id.keys() - now.keys()):
+        yield violated(f"The answer to {_SET} leaves out some of the options.", *places, cause="incomplete")
+    elif value != before and now[id].get("currentValue") == before and undisturbed:
+        message = f"The answer to {_SET} still has the old value."
+        yield violated(message, *places, cause="old-value", minor=True, basis="practice")
+    else:
+        yield passed("", call.answer.at)
 
 
 def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> Iterator[Finding]:
@@ -110,7 +90,7 @@ def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> It
     To refuse even the values that several options have already is a sign that it can set none."""
     unserved = all(call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND for call in tried)
     asked_for = [(str(dig(call.params, "configId")), dig(call.params, "value")) for call in tried]
-    unchanged = {id for id, value in asked_for if value == options[id].get("currentValue")}
+    unchanged = {id for id, value in asked_for if value == dig(options, id, "currentValue")}
     if len(tried) > 1 and (unserved or len(unchanged) >= min(2, len(options))):
         yield from judge_implemented(tried[0], f"every {_SET}")
     else:
@@ -128,12 +108,12 @@ def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> It
 def mode_sync(history: History) -> Iterator[Finding]:
     """In v1 the modes are offered both in `modes` and as a config option, which follows `session/set_mode`. Judged
     where the client sets a mode or an option."""
-    for made, calls in _opened(history):
+    for made, panels, calls in _opened(history):
         if made.connection.version == 1 and any(call.method in (_SET, "session/set_mode") for call in calls):
-            yield from _offered_once(made, calls)
-        listed = sorted(map(str, _mode_ids(made)))
-        twins = [id for id, option in _options(made.result).items() if option.get("category") == "mode"]
-        twins = [id for id in twins if sorted(map(str, option_values(_options(made.result)[id]))) == listed]
+            yield from _offered_once(made, panels)
+        listed = sorted(map(str, panels.modes))
+        twins = [id for id, option in options_in(made.result).items() if option.get("category") == "mode"]
+        twins = [id for id in twins if sorted(map(str, option_values(options_in(made.result)[id]))) == listed]
         if twins:
             yield from _follows_mode(calls, twins[0])
         yield inapplicable("The agent does not show its modes as a config option too, beside some other option.")
@@ -142,7 +122,7 @@ def mode_sync(history: History) -> Iterator[Finding]:
 def _follows_mode(calls: list[Call], id: str) -> Iterator[Finding]:
     """Reads the mode's option in the answer to the request that comes next after each `session/set_mode`."""
     for first, then in pairwise(calls):
-        option = _options(then.result).get(id)
+        option = options_in(then.result).get(id)
         settled = first.method == "session/set_mode" and first.succeeded and not first.open_at(then.at)
         if not (settled and then.answer and option) or dig(then.params, "configId") == id:
             continue
@@ -157,22 +137,20 @@ def _follows_mode(calls: list[Call], id: str) -> Iterator[Finding]:
             )
 
 
-def _offered_once(made: Call, calls: list[Call]) -> Iterator[Finding]:
-    def has_option(holder: Any) -> bool:
-        return any(option.get("category") == "mode" for option in _options(holder).values())
+def _offered_once(made: Call, panels: Panels) -> Iterator[Finding]:
+    def has_option(options: dict[str, dict[str, Any]]) -> bool:
+        return any(option.get("category") == "mode" for option in options.values())
 
     assert made.answer
-    pushed = kept_updates(made.connection.sessions[made.result["sessionId"]], "config_option_update")
-    holders = [made.result, *(call.result for call in calls), *(update.body for update in pushed)]
     # The modes may stand for something else, such as a level of reasoning, whose option has its own category.
     twinned = any(
-        set(option_values(option)) == set(map(str, _mode_ids(made))) for option in _options(made.result).values()
+        set(option_values(option)) == set(map(str, panels.modes)) for option in options_in(made.result).values()
     )
-    if _mode_ids(made) and not twinned and not any(map(has_option, holders)):
+    if panels.modes and not twinned and not any(has_option(options.by_id) for options in panels.options):
         yield violated(
             "The agent lists modes, but no config option of the category mode.", made.answer.at, cause="no-option"
         )
-    elif has_option(made.result) and not _mode_ids(made):
+    elif has_option(options_in(made.result)) and not panels.modes:
         yield violated(
             "The agent has a config option of the category mode, but lists no modes.", made.answer.at, cause="no-modes"
         )

@@ -6,8 +6,8 @@ from typing import Any
 from .... import jsonrpc
 from ....history import Call, History
 from ....history.capabilities import agent_supports
+from ....history.paths import is_absolute
 from ....history.sessions import asked, creation_of, finished_before, listings, same_folder
-from ....history.updates import is_absolute
 from ....protocol import dig, tables
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import Header

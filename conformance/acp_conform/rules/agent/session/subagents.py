@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from .... import jsonrpc
-from ....history import At, Connection, History, KeptUpdate, Session
+from ....history import At, Connection, History, Session
 from ....history.capabilities import handshake_of
 from ....history.model import QUIET_WINDOW
-from ....history.sessions import option_values
-from ....history.updates import kept_updates
+from ....history.panels import option_values
+from ....history.paths import linked
+from ....history.sessions import children_of
 from ....protocol import dig, tables
 from ...base import Finding, passed, rule, violated
 
@@ -28,14 +29,12 @@ def subagents(history: History) -> Iterator[Finding]:
     warnings: a user message in a child; in v1 a child's terminal with no `cwd`, an option of its with other values,
     and a client's request for it that is not refused with -32602; in v2 a child whose state its parent never shows."""
     for connection in history.connections.values():
-        updates = [(u, s) for s in connection.sessions.values() for u in kept_updates(s, "subagent_update")]
         # A recording that starts in mid-conversation may lack the announcement.
-        if not updates or handshake_of(connection) is None:
+        if not (children := children_of(connection)) or handshake_of(connection) is None:
             continue
-        updates = sorted(((u, s) for u, s in updates if isinstance(u.body["sessionId"], str)), key=lambda p: p[0].at)
-        announced = {update.body["sessionId"]: update.at for update, _ in reversed(updates)}
-        mirrored = {update.body["sessionId"] for update, _ in updates if update.state is not None}
-        yield from _judge_announcements(connection, updates, announced)
+        announced = {child.id: child.announced for _, child in reversed(children)}
+        mirrored = {child.id for _, child in children if child.states}
+        yield from _judge_announcements(connection, announced)
         for id, session in connection.sessions.items():
             if id in announced and session.introduced:
                 yield from _judge_child(history, session, id in mirrored)
@@ -43,32 +42,20 @@ def subagents(history: History) -> Iterator[Finding]:
             yield from _judge_requests(connection, announced)
 
 
-def _judge_announcements(
-    connection: Connection, updates: list[tuple[KeptUpdate, Session]], announced: dict[str, At]
-) -> Iterator[Finding]:
+def _judge_announcements(connection: Connection, announced: dict[str, At]) -> Iterator[Finding]:
     roots = {str(dig(call.result, "sessionId")) for call in connection.named("session/new") if call.result}
     forked = any(connection.named("session/fork"))  # a copy of the parent has the same children
-    parents: dict[str, Session] = {}
-    for update, parent in updates:
-        id = update.body["sessionId"]
-        if id == parent.id or id in roots:
-            yield violated(
-                "The agent announced a subagent under the id of another session.",
-                update.at,
-                cause="id-of-another-session",
-            )
-        elif parents.setdefault(id, parent) is not parent and not forked:
-            yield violated(
-                "The agent announced one subagent under two parents.", announced[id], update.at, cause="two-parents"
-            )
+    for parent, child in children_of(connection):
+        if child.id == parent.id or child.id in roots:
+            message = "The agent announced a subagent under the id of another session."
+            yield violated(message, child.announced, cause="id-of-another-session")
+        elif announced[child.id] < child.announced and not forked:
+            message = "The agent announced one subagent under two parents."
+            yield violated(message, announced[child.id], child.announced, cause="two-parents")
     for at, id in _uses(connection):
         if id in announced and at < announced[id]:
-            yield violated(
-                "The agent used a subagent's id before it had announced it.",
-                announced[id],
-                at,
-                cause="used-before-announced",
-            )
+            message = "The agent used a subagent's id before it had announced it."
+            yield violated(message, announced[id], at, cause="used-before-announced")
     if announced:
         yield passed("", min(announced.values()))
 
@@ -78,14 +65,14 @@ def _uses(connection: Connection) -> Iterator[tuple[At, str]]:
     for session in connection.sessions.values():
         if session.introduced:
             yield session.introduced, session.id
-        for update in session.kept:
-            if update.kind in ("session_message", "reference") and not update.restoring:
-                named = (update.id, update.body.get("senderSessionId"), update.body.get("recipientSessionId"))
-                yield from ((update.at, id) for id in named if isinstance(id, str))
+        yield from ((at, id) for at, id in linked(session, "session") if not connection.is_restoring(at))
+        for update in (update for update in session.panels.updates("session_message") if not update.restoring):
+            named = update.body.get("senderSessionId"), update.body.get("recipientSessionId")
+            yield from ((update.at, id) for id in named if isinstance(id, str))
 
 
 def _judge_child(history: History, child: Session, mirrored: bool) -> Iterator[Finding]:
-    if not child.turns and (messages := kept_updates(child, "user")):
+    if not child.turns and (messages := [update for update in child.updates if update.kind == "user"]):
         yield violated(
             "The agent reported a message to a subagent as the user's.",
             messages[0].at,
@@ -95,7 +82,7 @@ def _judge_child(history: History, child: Session, mirrored: bool) -> Iterator[F
             source="v*/subagents#messages-from-a-parent-to-a-child",
         )
     if child.connection.version == 1:
-        for update in kept_updates(child, "config_option_update"):
+        for update in child.panels.updates("config_option_update"):
             selects = (option for option in tables(update.body.get("configOptions")) if option.get("type") == "select")
             if any(len(option_values(option)) > 1 for option in selects):
                 yield violated(
@@ -106,7 +93,7 @@ def _judge_child(history: History, child: Session, mirrored: bool) -> Iterator[F
                     basis="should",
                     source="v*/subagents#configuration",
                 )
-    elif not mirrored and (states := kept_updates(child, "state_update")):
+    elif not mirrored and (states := child.panels.updates("state_update")):
         first = states[0]
         if history.last.t - first.at.t >= QUIET_WINDOW and first.state in ("running", "requires_action"):
             yield violated(

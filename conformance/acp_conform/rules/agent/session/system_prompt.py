@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....history import Call, History
 from ....history.capabilities import agent_supports
 from ....history.sessions import asked
-from ....history.turns import text_of
+from ....history.transcript import text_of
 from ....protocol import dig, tables
 from ....protocol.sentinels import UNKNOWN_TAG
 from ....trace import MARKER

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....history import History, Session
+from ....history import History
 from ....history.capabilities import agent_supports
 from ....history.sessions import asked, creation_of, was_deleted
 from ...base import Finding, inapplicable, passed, rule, violated
@@ -47,7 +47,7 @@ def unprompted(history: History) -> Iterator[Finding]:
     turn."""
     for id, made in history.created.items():
         connection = made.connection
-        session = connection.sessions.get(id) or Session(connection, id)
+        session = connection.sessions[id]
         if not made.answer or connection.version >= 2 or session.replays:
             continue
         others = (turn for turn in history.marked_turns if turn.connection is connection and turn.end)
