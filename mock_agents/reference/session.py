@@ -61,7 +61,7 @@ class Session:
         update = {"sessionUpdate": kind, **fields}
         if kind == "state_update" and self.background is not None:
             update["background"] = self.background
-        if kind.startswith(("user_", "agent_", "tool_")):
+        if kind.startswith(("user_", "agent_", "tool_", "plan")):
             self.transcript.append(update)
         self.send(update)
 
