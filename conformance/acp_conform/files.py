@@ -65,7 +65,16 @@ def load_toml(path: Path) -> dict[str, Any]:
             hint = "; put text with backslashes in 'single quotes'"
         elif "Invalid value" in str(error):
             hint = "; text needs plain quotes around it, and true and false are in lower case"
-        raise ConformError(f"{path}: not valid TOML: {error}{hint}") from None
+        raise ConformError(f"{path}: not valid TOML: {error}{_pasted(text) or hint}") from None
+
+
+def _pasted(text: str) -> str:
+    """The end of a syntax error's message, if the text has what a copy from a web page leaves."""
+    if text.lstrip().startswith("```"):
+        return "; remove the Markdown fence around the text"
+    if (place := text.find("\xa0")) >= 0:
+        return f"; line {len(text[: place + 1].splitlines())} has a no-break space, which does not count as a space"
+    return ""
 
 
 def _finite(text: str) -> float:
@@ -88,7 +97,7 @@ def load_yaml(path: Path) -> Any:
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else _pasted(text)
         raise ConformError(f"{path}:{line}: not valid YAML: {error.problem}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1

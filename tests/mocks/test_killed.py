@@ -74,3 +74,15 @@ def test_other_damage_is_still_an_error(tmp_path):
     (tmp_path / "t.jsonl").write_text('{"kind": "end"}\nlog: {"kind": "end"}\n{"kind": "end"}\n')
     with pytest.raises(ConformError, match=":2: this line is not JSON"):
         history_at(tmp_path / "t.jsonl")
+
+
+def test_a_recording_may_begin_with_a_tests_own_observations(tmp_path):
+    (path := tmp_path / "t.jsonl").write_text(
+        '{"kind": "shows", "patterns": {}}\n{"kind": "user", "action": "prompt"}\n'
+    )
+    recording.Recording(path)
+    recording.Recording(path).add(prompt())
+    assert [line.get("kind") for _, line in trace_io.read(path, pytest.fail)] == ["shows", "user", "header", None]
+    path.write_text('{"kind": "Deployment"}\n')
+    with pytest.raises(ConformError, match="not a recording"):
+        recording.Recording(path)

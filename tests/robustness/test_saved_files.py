@@ -86,6 +86,8 @@ def test_a_legacy_encoding_is_named_and_never_misread(folder, name):
         ("acp-conform.toml", "strict = True", "lower case"),
         ("acp-conform.toml", 'json = "C:\\Users\\me.json"', "single quotes"),
         ("acp-conform.toml", "format = 2", "upgrade acp-conform"),
+        ("acp-conform.toml", "strict = true\ntimeout =\xa05", "line 2 has a no-break space"),
+        ("scenario.yaml", "```yaml\nsteps: []\n```", "remove the Markdown fence"),
         ("profile.toml", 'comand = ["x"]', "did you mean 'command'"),
         ("scenario.yaml", "title: x\nstep: []", "scenario.yaml:2: step: unknown key; did you mean 'steps'"),
         ("scenario.yaml", "steps:\n\t- cancel", "scenario.yaml:2: .* not tabs"),

@@ -4,9 +4,11 @@ A violation becomes inconclusive if a `Gap` could explain it away. That is told 
 and from the lines that the violation cites:
 
 - A fault within one message needs no other line, and no violation needs a line after its last.
-- A lost text or tool update matters to its own turn's text, to its own tool call, and to replays.
 - A lost message that starts, stops or ends a turn matters until a later turn starts alone. So does one of which too
   little is left to tell.
+- An extension's result matters to a prompt that was refused, as it may have opened the session.
+- A turn's output and work do not matter to the requests that set a session up. Within turns, lost text matters to what
+  comes after its turn's end, and a lost tool update to its own tool call.
 - Any other, such as the answer to `initialize`, matters to all but the findings that cite only a turn's own lines.
 """
 
@@ -22,8 +24,10 @@ from .base import Finding, Rule, inapplicable, unproven
 
 _OF_ONE_MESSAGE = ("wire.framing", "wire.schema", "wire.reserved", "wire.credentials", "path.absolute")
 _TEXT_UPDATES = ("agent_message_chunk", "agent_thought_chunk", "agent_message", "agent_thought")
-_STEERING = ("session/prompt", "session/cancel", "session/close", "session/request_permission", "$/cancel_request")
-_STEERING_UPDATES = (None, "state_update", "user_message", "user_message_chunk")
+_STEERING = (
+    *("session/prompt", "session/cancel", "session/close", "session/request_permission", "$/cancel_request"),
+    *(*REPLAYING, "state_update", "user_message", "user_message_chunk"),
+)
 _ADVICE = "Give the log as it was written, or record the conversation with `acp-conform record`."
 
 
@@ -37,7 +41,7 @@ class LogLimits:
         if finding.outcome == "passed" and rule.id == "wire.framing" and self._history.from_log:
             return inapplicable("A log may leave out what is not JSON-RPC, and does not tell who wrote it.")
         if finding.outcome == "passed" and rule.id == "wire.schema":
-            gap = next((gap for gap in self._gaps if gap.sender in (side, None)), None)
+            gap = next((gap for gap in self._gaps if gap.sender in (side, None) and not _is_extension(gap)), None)
             return _undecided("A message", gap) if gap else finding
         if finding.outcome != "violated" or not self._history.from_log:
             return finding
@@ -57,24 +61,30 @@ class LogLimits:
         return None
 
     def _matters(self, gap: Gap, finding: Finding) -> bool:
-        if finding.evidence and gap.at.line > max(finding.evidence):
+        lines = finding.evidence or (self._history.last.line + 1,)
+        if gap.at.line > max(lines):
             return False
-        turns = [self._turn_at.get(line) for line in finding.evidence] or [None]
-        tools = [tool for line in finding.evidence if (tool := self._tool_at.get(line))]
-        is_update = gap.method == "session/update"
-        if is_update and gap.update in _TEXT_UPDATES:
-            cited = (self._turn_at[line] for line in finding.evidence if line in self._text_lines)
-            replayed = None in turns and any(any(self._history.calls(method)) for method in REPLAYING)
-            return replayed or any(turn.prompt.at < gap.at for turn in cited)
-        if is_update and gap.update in TOOL_UPDATES:
-            asked = (call for turn in turns if turn for call in turn.permissions if call.at.line in finding.evidence)
-            ids = [*(tool.id for tool in tools), *(permission_subject(call).get("toolCallId") for call in asked)]
-            return None in turns or any(gap.tool in (None, id) for id in ids)
-        if gap.method in (None, *_STEERING, *REPLAYING) or (is_update and gap.update in _STEERING_UPDATES):
+        turns = [turn for line in lines if (turn := self._turn_at.get(line))]
+        tools = [tool for line in lines if (tool := self._tool_at.get(line))]
+        within_turns = len(turns) == len(lines)
+        refused = (turn for turn in turns if turn.prompt.refused and turn.prompt.at.line in lines)
+        unopened = any(turn.session.id not in turn.connection.activity for turn in refused)
+        kind = gap.update if gap.method == "session/update" else gap.method
+        if kind is None or kind in _STEERING:
             over = gap.open_until or gap.at.line
-            later = all(turn and turn.prompt.at.line > over and not turn.overlapped for turn in turns)
-            return not later or any(not (tool.announced and tool.title) for tool in tools)
-        return None in turns
+            later = within_turns and all(turn.prompt.at.line > over and not turn.overlapped for turn in turns)
+            return unopened or not later or any(not (tool.announced and tool.title) for tool in tools)
+        if _is_extension(gap):
+            return unopened
+        if kind not in (*_TEXT_UPDATES, *TOOL_UPDATES) and not kind.startswith(("fs/", "terminal/")):
+            return unopened or not within_turns
+        if not within_turns:
+            return not self._of_setup.issuperset(lines)
+        if kind in _TEXT_UPDATES:
+            return any(turn.end and turn.prompt.at < gap.at and turn.end.at.line < max(lines) for turn in turns)
+        asked = (call for turn in turns for call in turn.permissions if call.at.line in lines)
+        ids = [*(tool.id for tool in tools), *(permission_subject(call).get("toolCallId") for call in asked)]
+        return kind in TOOL_UPDATES and any(gap.tool in (None, id) for id in ids)
 
     @cached_property
     def _turn_at(self) -> dict[int, Turn]:
@@ -85,8 +95,14 @@ class LogLimits:
         return {at.line: tool for turn in self._history.turns for tool in turn.tools for at, _ in tool.updates}
 
     @cached_property
-    def _text_lines(self) -> set[int]:
-        return {update.at.line for turn in self._history.turns for update in turn.updates if not update.tool}
+    def _of_setup(self) -> set[int]:
+        """The lines of the client's requests and their answers, less the turns and the replays."""
+        calls = (call for call in self._history.calls() if call.sender == "client" and call.method not in _STEERING)
+        return {at.line for call in calls for at in (call.at, call.answer.at if call.answer else call.at)}
+
+
+def _is_extension(gap: Gap) -> bool:
+    return (gap.method or "").startswith("_")
 
 
 def _undecided(what: str, gap: Gap, evidence: tuple[int, ...] = ()) -> Finding:

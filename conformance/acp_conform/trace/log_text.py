@@ -1,15 +1,17 @@
 """Finds the JSON-RPC messages in the text of a log, whatever stands round them.
 
 A message may follow a prefix, lie inside a logger's own JSON as an object or a string, or span several lines. One that
-does not parse, or that a person has shortened, is damaged: only what it was about is read from it.
+does not parse is damaged: only what it was about is read from it.
 """
 
+import ast
+import contextlib
 import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,10 +22,9 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _JSON_START = re.compile(r'\{\s*(?:"|$)|"(?=\{\\")')
 _OF_A_MESSAGE = re.compile(r"""["'](jsonrpc|_direction|sessionUpdate|stopReason)\\?["']\s*:""")
 _LINES_LEFT_OUT = re.compile(r"\W*(\.\.\.|…)")
-_VALUE_LEFT_OUT = re.compile(r'"(?![^"]*(?:[tT]ext|Id)")[^"]*"\s*:\s*\[?\s*"(\.\.\.|…)"')
 _DECORATION = re.compile(r"\W*$|\s*```")
 _BODY = re.compile(r'"(params|result|error)"\s*:')
-_ENVELOPE = {"id", "method", "params", "result", "error"}
+_ENVELOPES = ({"method", "params"}, {"id", "method", "params"}, {"id", "result"}, {"id", "error"})
 _ZED_SENDERS: dict[str, Side] = {"incoming": "agent", "outgoing": "client"}
 
 
@@ -35,9 +36,6 @@ class Entry:
     """Of a damaged one, what is left of its `id` and `method`, and a `result` of None if it was a response."""
     sender: Side | None = None
     """Zed's log tells it."""
-    update: str | None = None
-    """The kind of a damaged session update, and the tool call that it names."""
-    tool: str | None = None
     number: int = 0
 
 
@@ -61,9 +59,10 @@ def entries(path: Path) -> Iterator[Entry]:
         of_zed = next((bool(entry.sender) for entry in found if entry.kind == "message"), True)
     number = 0
     with io.numbered_lines(path, path) as lines:
-        for line, text, value in _values(lines):
-            entry = _entry(text, value)
-            if entry.kind != "other" or not (of_zed or line <= number or _DECORATION.match(text)):
+        for line, values in groupby(_values(lines), key=lambda each: each[0]):
+            on_line = [_entry(text, value) for _, text, value in values]
+            other = [] if of_zed or _DECORATION.match(on_line[0].text) else on_line[:1]
+            for entry in [entry for entry in on_line if entry.kind != "other"] or other:
                 number = entry.number = number + 1 if of_zed else max(line, number + 1)
                 yield entry
 
@@ -111,18 +110,19 @@ def _indent(line: str) -> int:
 
 
 def _entry(text: str, value: Any) -> Entry:
+    if value is None and "'jsonrpc'" in text:  # a dict as Python prints it
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            printed = ast.literal_eval(text[text.find("{") : text.rfind("}") + 1])
+            text, value = json.dumps(printed, ensure_ascii=False), printed
     if isinstance(value, dict) and "_direction" in value and "jsonrpc" not in value:
-        entry = _of_zed(text, value)
-    elif isinstance(value, dict) and ("jsonrpc" in value or (len(value) > 1 and value.keys() <= _ENVELOPE)):
-        entry = Entry("message", text, {"jsonrpc": "2.0"} | value)
-    elif value is not None:
+        return _of_zed(text, value)
+    if isinstance(value, dict) and ("jsonrpc" in value or value.keys() in _ENVELOPES):
+        return Entry("message", text, {"jsonrpc": "2.0"} | value)
+    if value is not None:
         return next((found for found in _inside(value) if found.kind != "other"), Entry("other", text))
-    elif _OF_A_MESSAGE.search(text) or _LINES_LEFT_OUT.match(text) or _JSON_START.match(text):
-        return _damaged(text)
-    else:
-        return Entry("other", text)
-    shortened = entry.kind == "message" and ('"..."' in text or '"…"' in text) and _VALUE_LEFT_OUT.search(text)
-    return _damaged(text) if shortened else entry
+    if _OF_A_MESSAGE.search(text) or _LINES_LEFT_OUT.match(text) or _JSON_START.match(text):
+        return damaged(text)
+    return Entry("other", text)
 
 
 def _inside(wrapper: Any) -> Iterator[Entry]:
@@ -144,7 +144,7 @@ def _of_zed(text: str, logged: Line) -> Entry:
     if logged["_direction"] == "stderr":
         return Entry("stderr", f"{body}\n")
     if not sender or kind not in ("request", "response", "notification"):
-        return _damaged(text)
+        return damaged(text)
     message = {"jsonrpc": "2.0"} | ({} if kind == "notification" else {"id": logged.get("id")})
     if kind == "response":
         failed = isinstance(body, dict) and {"code", "message"} <= set(body) <= {"code", "message", "data"}
@@ -154,18 +154,19 @@ def _of_zed(text: str, logged: Line) -> Entry:
     return Entry("message", text, message, None if logged.get("method") == "[unrecognized response]" else sender)
 
 
-def _damaged(text: str) -> Entry:
+def damaged(text: str) -> Entry:
     """Read the envelope only up to the body, which has ids and methods of its own. Two messages run together tell
     nothing."""
     if text.count('"jsonrpc"') > 1:
         return Entry("damaged", text)
     head, *body = _BODY.split(text[text.rfind("{", 0, max(text.find('"jsonrpc"'), 0)) + 1 :], 1)
-    message = {key: value for key in ("id", "method") if (value := _field(key, head)) is not None}
-    if (body and body[0] != "params") or _field("_type", head) == "response":
+    message = {key: value for key in ("id", "method") if (value := value_in(key, head)) is not None}
+    if (body and body[0] != "params") or value_in("_type", head) == "response":
         message = {"result": None} | ({"id": message["id"]} if "id" in message else {})
-    return Entry("damaged", text, message, None, _field("sessionUpdate", text), _field("toolCallId", text))
+    return Entry("damaged", text, message)
 
 
-def _field(key: str, text: str) -> Any:
+def value_in(key: str, text: str) -> Any:
+    """The first whole string or number under this key, in text that may not be JSON."""
     found = re.search(rf'"{key}"\s*:\s*(?:"([^"\\….]*(?:\.[^"\\….]+)*)"|(\d{{1,18}})\s*[,}}])', text)
     return found and (int(found[2]) if found[2] else found[1])

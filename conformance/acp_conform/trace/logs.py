@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import Line, io
-from .log_text import Entry, entries, is_log
+from .log_text import Entry, entries, is_log, value_in
 from .records import Gap, Stderr
 from .senders import Origin, origins
 
@@ -55,7 +55,12 @@ def _record(entry: Entry, origin: Origin) -> Line:
     if entry.kind == "stderr":
         return Stderr(entry.text).to_json()
     if origin.is_gap:
-        fields = (origin.method, entry.update, entry.tool, origin.open_until)
+        fields = (
+            origin.method,
+            value_in("sessionUpdate", entry.text),
+            value_in("toolCallId", entry.text),
+            origin.open_until,
+        )
         return Gap(origin.unjudged, entry.text, *fields, sender=origin.sender, conn=origin.conn).to_json()
     if origin.unjudged:
         return {"kind": UNJUDGED, "reason": origin.unjudged, "logged": entry.message or entry.text}

@@ -6,6 +6,7 @@ two may be open under one id. Then the result's shape tells which is answered, o
 """
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 
 from ..protocol import VERSIONS, Shape, dig, schemas, tables
 from . import Line, Side
-from .log_text import Entry
+from .log_text import Entry, damaged, value_in
 
 _OTHER: dict[Side, Side] = {"agent": "client", "client": "agent"}
 _NO_SENDER = "the log does not tell who sent it"
@@ -21,7 +22,8 @@ _NO_REQUEST = "its request is not in the log"
 _EITHER = "either side may have a request open under its id"
 _OF_MCP = "it is a message of MCP"
 _STARTS = ("session/new", "session/load", "session/resume", "session/prompt")
-NEVER = 2**31
+_DOTS = re.compile(r'"(\w+)"\s*:\s*\[?\s*"(?:\.\.\.|…)')
+_NEVER = 2**31
 
 
 @dataclass(eq=False, slots=True)
@@ -45,9 +47,12 @@ class Origin:
 
 def origins(entries: Iterable[Entry]) -> list[Origin]:
     processes = [_Process(0)]
-    found = []
+    found, agent_is_seen = [], False
     for entry in entries:
-        process, message = processes[-1], entry.message
+        process = processes[-1]
+        if process.is_abridged(entry):
+            entry = damaged(entry.text)
+        message = entry.message
         origin = Origin(process.number, entry.sender)
         found.append(origin)
         if entry.kind == "other":
@@ -65,12 +70,15 @@ def origins(entries: Iterable[Entry]) -> list[Origin]:
                 origin.conn, process.greeted = process.number, not origin.is_gap
                 process.lacks_requests = origin.is_gap
             process.take(entry, origin)
+            agent_is_seen = agent_is_seen or (origin.sender == "agent" and _shows_its_sender(entry))
     for process in processes:
         process.leave_out_unknown_start()
-    sides = {origin.sender for origin in found} - {None}
-    if sides == {"agent"}:
+    if {origin.sender for origin in found} - {None} == {"agent"}:
         for origin in found:
             origin.unjudged = origin.unjudged and "the client's side is missing from the log"
+    elif not agent_is_seen and any(origin.method == "session/prompt" for origin in found):
+        for origin in (origin for origin in found if origin.sender == "agent"):  # these are the client's responses
+            origin.unjudged = "the agent's side is missing from the log"
     return found
 
 
@@ -97,6 +105,18 @@ class _Process:
     doubtful: dict[str, Origin] = field(default_factory=dict)
     """The error under each id that was given to a request which the log shows, though it may lack another."""
 
+    def is_abridged(self, entry: Entry) -> bool:
+        """Whether a message is invalid and shows that someone cut it down: it has dots for a value, or no `jsonrpc`."""
+        dots = set(_DOTS.findall(entry.text)) if '"...' in entry.text or '"…' in entry.text else set()
+        if entry.kind != "message" or not (dots or not (entry.sender or '"jsonrpc"' in entry.text)):
+            return False
+        if dots & {"cwd", "path"}:
+            return True
+        if isinstance(entry.message.get("method"), str):
+            return not any(_is_valid_call(entry.message, version) for version in VERSIONS)
+        requests = self.waiting.get(_key(entry.message.get("id")))
+        return bool(requests) and "result" in entry.message and not _fitting(requests or [], entry.message["result"])
+
     def repeats(self, message: Line) -> bool:
         """A logger may write a request again, as in an error message."""
         requests = self.waiting.get(_key(message["id"]), []) if {"id", "method", "jsonrpc"} <= message.keys() else []
@@ -111,7 +131,7 @@ class _Process:
             self._call(message, origin)
         elif entry.kind == "message" or "result" in message:
             self._response(entry, origin)
-        elif entry.update:
+        elif value_in("sessionUpdate", entry.text):
             origin.sender, origin.method = "agent", "session/update"
         else:
             self.lacks_requests = True
@@ -129,8 +149,8 @@ class _Process:
                 origin.sender = targets[0].origin.sender
         if "id" in message:
             self.waiting.setdefault(_key(message["id"]), []).append(_Request(origin, hash(repr(message))))
-        if origin.is_gap and ("id" in message or not _is_notification(method)):
-            origin.open_until = NEVER
+        if origin.is_gap and not _is_notification(method):
+            origin.open_until = _NEVER
             self.lacks_requests |= "id" not in message
 
     def _response(self, entry: Entry, origin: Origin) -> None:
@@ -165,6 +185,8 @@ class _Process:
             self.doubtful[key] = origin
         requests.remove(candidates[0])
         _answer(candidates[0].origin, origin, entry.number)
+        if has_result and not origin.sender and str(origin.method).startswith("_"):
+            origin.lose(_NO_SENDER)
         if (earlier := self.undecided.pop(key, None)) and len(requests) == 1:
             earlier.unjudged, earlier.is_gap = "", False
             _answer(requests.pop().origin, earlier, entry.number)
@@ -190,7 +212,12 @@ def _answer(request: Origin, response: Origin, number: int) -> None:
     response.sender = response.sender or (request.sender and _OTHER[request.sender])
     if request.unjudged:
         request.open_until = number
-        response.unjudged = response.unjudged or (_NO_REQUEST if request.is_gap else _NO_SENDER)
+        response.unjudged = response.unjudged or (_NO_REQUEST if request.sender else _NO_SENDER)
+
+
+def _shows_its_sender(entry: Entry) -> bool:
+    keys = ("protocolVersion", "sessionId", "stopReason")
+    return bool(entry.sender or "method" in entry.message or any(dig(entry.message, "result", key) for key in keys))
 
 
 def _key(id: Any) -> str:
