@@ -55,6 +55,14 @@ def play(script: Script, wire: Wire, purpose: list[str] | None) -> None:
     wire.exit(0)
 
 
+def _recording(path: Path, unmasked: bool) -> Recording:
+    if unmasked:
+        return Recording(path)
+    from acp_conform.results.masking import RecordingMasker  # only here, since a mock must start quickly
+
+    return Recording(path, RecordingMasker())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         "acp-conform mock",
@@ -66,12 +74,17 @@ def main() -> None:
     parser.add_argument(
         "--set", metavar="KEY=VALUE", type=setting, action="append", default=[], help="change a setting of the script"
     )
+    parser.add_argument("--unmasked", action="store_true", help="leave secrets in the recording")
     parser.add_argument("--check", action="store_true", help="only check the script and the settings")
     options = parser.parse_args()
     try:
         script = load(options.script, dict(options.set))
         if not options.check:
-            play(script, Wire(Recording(options.trace) if options.trace else None), purpose_of(options.script))
+            play(
+                script,
+                Wire(_recording(options.trace, options.unmasked) if options.trace else None),
+                purpose_of(options.script),
+            )
     except ConformError as error:
         parser.exit(2, f"Error: {error}\n")
 

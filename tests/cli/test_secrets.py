@@ -63,6 +63,15 @@ def test_init_puts_no_secret_in_a_new_profile_or_an_error(conform, written):
     assert "LEAK" not in f"{outcome}{written()}"
 
 
+def test_the_plugin_shows_no_secret_of_an_agent_that_does_not_start(tmp_path):
+    command = [sys.executable, "-c", "import sys; sys.exit(sys.argv[-1])", "--api-key", "LEAKinOption"]
+    (tmp_path / "acp-conform.toml").write_text(f"command = {json.dumps(command)}")
+    (tmp_path / "test_it.py").write_text("def test_it(acp_subject): pass")
+    argv = [sys.executable, "-m", "pytest"]
+    done = subprocess.run(argv, cwd=tmp_path, env=support.environment(), capture_output=True, text=True)
+    assert ("[masked:API_KEY]" in done.stdout, "LEAK" in done.stdout) == (True, False), done.stdout
+
+
 def test_init_forces_its_settings_on_no_other_file(invoke, tmp_path):
     (tmp_path / "pyproject.toml").write_text("[project]\n")
     assert invoke("init", "--force", "--config=pyproject.toml", *support.REFERENCE).code == 2
@@ -85,7 +94,7 @@ def test_a_report_of_a_log_shows_no_secret_of_an_mcp_server(invoke, written, tmp
     assert "LEAK" not in f"{shown}{written()}"
 
 
-@pytest.mark.parametrize("command", [["record", "cat"]])
+@pytest.mark.parametrize("command", [["record", "cat"], ["mock", "plain"]], ids=["record", "mock"])
 def test_a_recording_holds_no_secret_unless_that_is_asked(tmp_path, command):
     said = json.dumps(ask("session/new", cwd="/", mcpServers=SERVERS)[0]["message"]) + "\n"
     for options in (["--trace=masked"], ["--trace=whole", "--unmasked"]):

@@ -157,6 +157,11 @@ def test_a_screenshot_that_shows_a_secret_is_not_kept():
     assert ["png" in screen for screen in Masker({"TOKEN": S}).value(screens)] == [False, True]
 
 
+def test_a_repeat_command_does_not_swap_a_key_for_the_users_real_one():
+    mask = Masker.of({"OPENAI_API_KEY": S}, {"OPENAI_API_KEY": "the-real-one"})
+    assert mask.arguments([f"OPENAI_API_KEY={S}"]) == ["OPENAI_API_KEY={secret:OPENAI_API_KEY_2}"]
+
+
 def test_a_repeat_command_names_the_variable_that_a_secret_came_from():
     command = ["./agent", "--api-key", "open sesame"]
     mask = Masker.of({"TOKEN": S, "URL": "{provider_url}/v1", "MODE": "plan"}, {"MY_KEY": "open sesame"}, command)

@@ -71,10 +71,7 @@ class Masker:
         named = re.findall(r"--env-file[=\n](.+)", "\n".join(command))
         for path in [*sorted(folder.glob(".env*")), *(folder / name for name in named)]:
             found += secret_values.in_dotenv(path)
-        # A mask is named after the variable that the user took its value from, so that a repeat finds it there.
-        held = {value: name for name, value in caller.items() if secret_values.is_secret_name(name)}
-        found = [each._replace(name=held.get(each.value, each.name)) for each in (*found, *others)]
-        return cls().with_secrets(found)
+        return cls().with_secrets(_named_for(caller, [*found, *others]))
 
     def with_secrets(self, secrets: Iterable[Secret]) -> "Masker":
         values = dict(self.values)
@@ -195,11 +192,24 @@ def as_references(original: str, masked: str) -> str:
     return original if masked == original else re.sub(rf"(?:(?<![\w/:])/)?{_MASK.pattern}", r"{secret:\1}", masked)
 
 
+def _named_for(caller: Mapping[str, str], secrets: Iterable[Secret]) -> Iterator[Secret]:
+    """`{secret:NAME}` should find the variable that the user took the value from, and never some other real key."""
+    held = {value: name for name, value in caller.items() if secret_values.is_secret_name(name)}
+    for secret in secrets:
+        name = _variable_name(secret.name)
+        other = name if caller.get(name, secret.value) == secret.value else f"{name}_2"
+        yield secret._replace(name=held.get(secret.value, other))
+
+
+def _variable_name(name: str) -> str:
+    return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[-40:].upper() or "SECRET"
+
+
 def _name(secret: Secret, values: dict[str, str]) -> str:
     """Enter it in `values`, under a name that could be a variable's and that no other value has."""
     if known := next((name for name, value in values.items() if value == secret.value), None):
         return known
-    name = stem = re.sub(r"\W+", "_", secret.name, flags=re.ASCII).strip("_")[-40:].upper() or "SECRET"
+    name = stem = _variable_name(secret.name)
     while name in values:
         name = f"{stem}_{len(values)}" if name == stem else f"{name}_"
     if len(values) < 2 * MAX_VALUES:

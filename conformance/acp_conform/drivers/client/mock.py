@@ -74,7 +74,7 @@ class Mock:
         self._offset = self._path.write_bytes(header.encode())
         # A client may give its agent any environment, so what the harness needs to be importable is written out.
         exports = [f"export {key}={shlex.quote(os.environ[key])}\n" for key in ("PYTHONPATH",) if key in os.environ]
-        command = shlex.join([*self._argv, "--trace", str(self._path)])
+        command = shlex.join([*self._argv, "--trace", str(self._path), "--unmasked"])  # it is masked when it is saved
         self.executable.write_text(f"#!/bin/sh\n{''.join(exports)}exec {command}\n", encoding="utf-8")
         self._outside.mkdir()
         links = shlex.quote(str(self._outside / trace.OPENED_LINKS))
