@@ -184,6 +184,12 @@ def test_a_missing_side_is_named(tmp_path, side, code, missing):
     assert (outcome.code, f"{missing}'s side is missing" in outcome.stdout + outcome.stderr) == (code, True)
 
 
+def test_a_secret_in_a_shortened_line_is_not_repeated(read):
+    new = request("client", "session/new", 12, mcpServers=[{"env": [{"name": "MY_TOKEN", "value": "hunter2"}]}])
+    records = read(shortened([*OPENED, new], new, -3))
+    assert (records[-1][1]["method"], "hunter2" in str(records)) == ("session/new", False)
+
+
 def test_a_log_is_not_held_in_memory(tmp_path):
     (log := tmp_path / "log").write_text(bare([*OPENED, prompt(), *[says("x" * 10_000)] * 500]))
     list(logs.read(log, print))

@@ -61,7 +61,7 @@ def _record(entry: Entry, origin: Origin) -> Line:
             value_in("toolCallId", entry.text),
             origin.open_until,
         )
-        return Gap(origin.unjudged, entry.text, *fields, sender=origin.sender, conn=origin.conn).to_json()
+        return Gap(origin.unjudged, entry.message, *fields, sender=origin.sender, conn=origin.conn).to_json()
     if origin.unjudged:
         return {"kind": UNJUDGED, "reason": origin.unjudged, "logged": entry.message or entry.text}
     return {"from": origin.sender, "conn": origin.conn, "message": entry.message, "from_log": True}

@@ -93,7 +93,8 @@ class Gap(Record):
     """A message of another program's log that cannot be read, or given to a side. A field is None if it is unknown."""
 
     reason: str
-    text: str
+    logged: Any
+    """The message or, of a damaged one, its envelope. Secrets could not be found by name in the rest of its text."""
     method: str | None = None
     """Its own, or that of the request which it answers."""
     update: str | None = None
@@ -103,7 +104,7 @@ class Gap(Record):
     """For a request, the line of its response; beyond every line if it has none."""
 
     def words(self) -> str:
-        return f"(not judged) {' '.join(self.text.split())}"
+        return " ".join(filter(None, ("(not judged)", self.update, self.tool, as_json(self.logged))))
 
 
 @record("limit")
