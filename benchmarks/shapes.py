@@ -13,6 +13,7 @@ from .messages import ALLOW, INITIALIZE, chunk, update
 LINES = 10_000
 """Of the smaller trace. It is long enough for the start of Python not to hide a quadratic cost."""
 Lines = list[tuple[str, dict[str, Any]]]
+"""Each message with its sender, or else `harness` and one of its own records."""
 REJECT = {"optionId": "reject", "name": "Reject", "kind": "reject_once"}
 OFFER = {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True}
 HELLO = ("agent", chunk("Hello. "))
@@ -97,6 +98,54 @@ def _mode(n: int) -> Lines:
     return [*setting, *_turn(n, [("agent", each) for each in news])]
 
 
+def _scripted_turn(n: int, session: str, sent: dict[str, Any]) -> Lines:
+    """The model reads a file, and replies. `sent` holds the conversation's messages by id, and gains this turn's."""
+    prompt, file, reply, tracer = f"mk{3 * n:08x}", f"/work/mk{3 * n + 1:08x}", f"mk{3 * n + 2:08x}", f"tr{n:012x}"
+    id, arguments = f"call_{n:08}", {"path": file}
+
+    def model(event: str, round: int, **fields: Any) -> tuple[str, dict[str, Any]]:
+        return "harness", {"kind": "provider", "event": event, "turn": prompt, "request": 2 * n + round, **fields}
+
+    def asks(round: int, parts: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        sent.update(parts)
+        stored = {"model": "m", "instructions": "i", "tools": "t", "messages": list(sent)}
+        quoted = {"user": [each["text"] for each in sent.values() if each["text"].startswith("mk")], "assistant": []}
+        new = {"i": "Help.", "t": ["read"], **dict(list(sent.items())[-2:])}
+        return model("request", round, dialect="chat", stream=True, quoted=quoted, stored=stored | {"parts": new})
+
+    call = {"role": "assistant", "text": "", "calls": [{"id": id, "name": "read", "arguments": json.dumps(arguments)}]}
+    result = {"role": "user", "text": "", "results": [{"id": id, "text": tracer}]}
+    shown = update("tool_call", toolCallId=id, title="Read", status="completed", rawInput=arguments, rawOutput=tracer)
+    shown["params"]["sessionId"] = session
+    work = [
+        asks(0, {prompt: {"role": "user", "text": prompt}}),
+        model("call", 0, id=id, name="read", file="read", path=file, arguments=arguments, returns=[tracer]),
+        model("done", 0, outcome="tool_calls"),
+        ("agent", shown),
+        asks(1, {id: call, tracer: result}),
+        model("text", 1, markers=[reply], text=f"It is {reply}. "),
+        model("done", 1, outcome="stop"),
+        ("agent", chunk(f"It is {reply}. ", session)),
+    ]
+    sent[reply] = {"role": "assistant", "text": f"It is {reply}. "}
+    blocks = [{"type": "text", "text": prompt}]
+    turn = _exchange("client", n, "session/prompt", {"stopReason": "end_turn"}, work, sessionId=session, prompt=blocks)
+    return [("harness", {"kind": "turn", "marker": prompt}), *turn]
+
+
+def _scripted(n: int, turns: int = 10) -> Lines:
+    """A conversation with the scripted model, which is loaded again before its last turn."""
+    session, sent = f"s{n}", dict[str, Any]()
+    *earlier, last = (_scripted_turn(n * turns + each, session, sent) for each in range(turns))
+    replay: Lines = []
+    for turn in earlier:
+        said = chunk(turn[0][1]["marker"], session)
+        said["params"]["update"]["sessionUpdate"] = "user_message_chunk"
+        replay += [("agent", said), *(line for line in turn if line[1].get("method") == "session/update")]
+    load = _exchange("client", -n, "session/load", {}, replay, sessionId=session, **PLACE)
+    return [*_new_session(session), *itertools.chain(*earlier), *load, *last]
+
+
 class Shape(NamedTuple):
     part: Callable[[int], Lines]
     """What is repeated, with numbers from 1."""
@@ -119,6 +168,7 @@ SHAPES = {
     "terminals": Shape(_terminal),
     "loads": Shape(lambda n: [*_turn(n, [HELLO]), *_exchange("client", -n, "session/load", {}, [HELLO], **PLACE)]),
     "mode changes": Shape(_mode),
+    "scripted conversations": Shape(_scripted),
     "long chunks": Shape(lambda _: [("agent", chunk("ten bytes " * 1000))], in_one_turn=True, lines=LINES // 5),
 }
 
@@ -131,7 +181,7 @@ def _write(path: Path, shape: Shape, parts: int) -> None:
         for number, (side, message) in enumerate(itertools.chain(HANDSHAKE, _new_session("s"), prompt, body, answer)):
             conn += message.get("method") == "initialize"
             record = {"t": number / 1000, "from": side, "conn": conn, "message": {"jsonrpc": "2.0", **message}}
-            print(json.dumps(record), file=file)
+            print(json.dumps({"t": record["t"], **message} if side == "harness" else record), file=file)
 
 
 def _cpu(folder: Path, shape: Shape, parts: int) -> float:
