@@ -72,6 +72,12 @@ class Settings:
     rules: Mapping[str, Severity] = key(files.table(**{id: {"enum": ["error", "warning", "off"]} for id in RULES}), {})
     baseline: Path | None = _path()
     update_baseline: bool = False
+    snapshots: Path | None = _path()
+    update_snapshots: bool = False
+    snapshot_ignore: tuple[str, ...] = key(TEXTS, ())
+    """Globs of the changes that do not count, as `commands > review`."""
+    snapshot_mask: tuple[str, ...] = key(TEXTS, ())
+    """Regular expressions of more words that vary."""
 
     json: Path | None = _path()
     junit: Path | None = _path()
@@ -105,6 +111,15 @@ def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:
         raise ConformError(f"--live uses the agent's own model, so it cannot go with {other}")
     if settings.fail_fast and settings.update_baseline:
         raise ConformError("--update-baseline records every failure, so it cannot go with --fail-fast")
+    if settings.update_snapshots and not settings.snapshots:
+        raise ConformError("--update-snapshots needs --snapshots DIR, or `snapshots` in acp-conform.toml")
+    if settings.update_snapshots and (settings.live or settings.fail_fast):
+        raise ConformError(f"--update-snapshots cannot go with {'--live' if settings.live else '--fail-fast'}")
+    for index, pattern in enumerate(settings.snapshot_mask):
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise files.problem(file, ["snapshot-mask", index], f"not a regular expression: {error}") from None
     return settings
 
 

@@ -114,6 +114,11 @@ verdict_options = _together(
     _flag("--update-baseline", "Rewrite the baseline from this run."),
 )
 
+snapshot_options = _together(
+    _path("--snapshots", "Fail if the behaviour differs from what this folder holds.", "DIR"),
+    _flag("--update-snapshots", "Play each scenario twice, and rewrite the snapshots."),
+)
+
 output_options = _together(
     click.option(
         "-v", "--verbose", is_flag=True, help="Show every finding in full, and what is known or did not apply."

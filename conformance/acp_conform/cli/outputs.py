@@ -14,13 +14,15 @@ from ..config import Settings
 from ..drivers.secrets import masker_for
 from ..errors import ConformError
 from ..profiles import Profile
-from ..report import console, html, junit, markdown, recognition, summary
+from ..report import changes, console, html, junit, markdown, recognition, summary
 from ..report.compare import Comparison, compare
 from ..report.text import count, some
 from ..results import baseline
 from ..results import file as results_file
 from ..results.model import Run, ScenarioResult
+from ..results.snapshot import masked_places
 from ..runner import catalogue
+from ..runner.snapshots import Snapshots
 from . import options
 
 
@@ -52,6 +54,12 @@ def check_outputs(settings: Settings, inputs: tuple[Path, ...] = (), saves_trace
         taken[real] = f"the --{name} report"
     if saves_traces:
         check_writable(settings.traces / "a trace", "--traces", settings.traces)
+
+
+def check_snapshots(folder: Path, settings: Settings, scenarios: list[str]) -> None:
+    if settings.update_snapshots:
+        check_writable(folder / "a snapshot", "--snapshots", folder)
+    Snapshots(folder, settings).check(scenarios)
 
 
 def check_writable(path: Path, option: str, shown: Path | None = None) -> None:
@@ -139,6 +147,8 @@ def publish(run: Run, settings: Settings, before: Run | None = None) -> int:
         console.notice("--require is decided when `acp-conform report` merges the shards.")
     if settings.baseline:
         use_baseline(run, settings.baseline, settings.update_baseline)
+    if settings.update_snapshots and settings.snapshots:
+        _update_snapshots(run, settings.snapshots, settings)
     reports = _reports(settings)
     stream = _stream(settings)
     comparison = compare(before, run) if before and run.whole else None
@@ -212,6 +222,22 @@ def _why_not_update(run: Run) -> str | None:
     if run.provider_unreached:
         return "the agent never called the scripted provider; point it there, or pass --no-model"
     return "no turn was seen to work" if run.no_working_turn else None
+
+
+def _update_snapshots(run: Run, folder: Path, settings: Settings) -> None:
+    """Says what it accepts, and what it has had to mask."""
+    if reason := _why_not_update(run):
+        run.error = run.error or (f"{folder} was not updated, because {reason}" if run.whole else None)
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    with files.locked(folder):
+        snapshots = Snapshots(folder, settings)
+        accepted = [(result, each) for result in run.results for each in snapshots.differences(result)]
+        written, removed = snapshots.update(run)
+    console.show_accepted(changes.grouped(each for each in accepted if each[1].how != "unrecorded"), _stream(settings))
+    if masked := sorted({place for result in run.results for place in masked_places(result.behaviour)}):
+        _note(run, f"These varied between the recordings, and are masked: {some(masked, 6)}.")
+    console.notice(f"Wrote {count(len(written), 'snapshot')} to {folder}, and removed {len(removed)}.")
 
 
 def _update_baseline(known: baseline.Baseline, run: Run, path: Path) -> None:

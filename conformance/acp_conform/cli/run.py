@@ -28,6 +28,7 @@ from .startup import ReadySubject, note_what_worked, require_posix, session_of, 
 @options.subject_options
 @options.selection_options
 @options.verdict_options
+@options.snapshot_options
 @options.output_options
 def run(**_: object) -> int:
     """Play scenarios on an agent or a client, and judge it.
@@ -37,8 +38,8 @@ def run(**_: object) -> int:
       acp-conform run --scenario 'agent/cancel/*' -- node dist/index.js --acp
       acp-conform run --client -- my-client --agent {agent} {prompt}
 
-    Exits 0 if all is well, 1 on a failure, 2 if it could not run, and 3 if something is inconclusive or
-    no turn was seen to work.
+    Exits 0 if all is well, 1 on a failure or a change from the snapshots, 2 if it could not run, and 3 if
+    something is inconclusive or no turn was seen to work.
     """
     began = time.monotonic()
     require_posix()
@@ -48,6 +49,11 @@ def run(**_: object) -> int:
     scenarios = scenario.select(settings.scenario, profile.side, settings.protocol)
     outputs.check_outputs(settings, tuple({each.path for each in scenarios if each.path}))
     outcome = Run(subject_info(profile), shard=shard)
+    if settings.snapshots and not settings.live:
+        outputs.check_snapshots(settings.snapshots, settings, [each.name for each in scenarios])
+        outcome.snapshots = str(settings.snapshots)
+    if settings.update_snapshots:  # what differs between two recordings is masked
+        settings = replace(settings, repeat=max(2, settings.repeat))
     last_failed = selection.LastFailed(settings, profile)
     if settings.quick:
         scenarios = selection.quick(scenarios, profile.side)

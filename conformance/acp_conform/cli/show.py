@@ -12,12 +12,15 @@ from .. import config
 from ..drivers.secrets import masker_for
 from ..errors import ConformError
 from ..history import History, fold
+from ..history.behaviour import behaviour
+from ..history.stand_ins import StandIns
 from ..report import console
 from ..report.text import one_line
 from ..results import requests, timeline
 from ..results.crash import shortened
 from ..results.masking import Masker
 from ..results.model import Check, Event, result_of
+from ..results.snapshot import as_yaml
 from ..trace import Line, logs
 from ..trace import io as trace_io
 from ..trace.records import ModelAsked
@@ -29,7 +32,8 @@ _INDENT = " " * 26
 @click.command(short_help="Print a trace or a log as a timeline.")
 @click.argument("place", metavar="TRACE[:LINE]")
 @click.option("--requests", "of_model", is_flag=True, help="Show what the model was sent, and what it answered.")
-def show(place: str, of_model: bool) -> int:
+@click.option("--transcript", is_flag=True, help="Show what a user saw, as snapshots and `expect` have it.")
+def show(place: str, of_model: bool, transcript: bool) -> int:
     """Print the conversation in TRACE, which may also be any log that holds the JSON-RPC messages.
 
     \b
@@ -41,12 +45,17 @@ def show(place: str, of_model: bool) -> int:
     path, line = (Path(match[1]), int(match[2])) if match else (Path(place), None)
     if of_model and line is not None:
         raise click.UsageError("--requests does not go with :LINE, which by itself shows a request whole")
+    if transcript and (of_model or line is not None):
+        raise click.UsageError("--transcript goes with neither --requests nor :LINE")
     settings = config.load({})
     with logs.as_trace(path, console.notice) as source:
         history = fold(trace_io.read(source, console.notice, path))
         if not history.last.line:
             raise ConformError(f"{path}: holds no messages")
         mask = masker_for(settings, os.environ).knowing(history)
+        if transcript:
+            console.say(as_yaml(behaviour(history, StandIns(history, without_secrets=mask.value), steady=False)))
+            return 0
         told = timeline.told(history, trace_io.read(source, lambda _: None, path), mask)
         broken: dict[int, list[Check]] = {}
         for check in result_of(history, settings.policy).checks:

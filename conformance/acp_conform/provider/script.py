@@ -136,7 +136,8 @@ class Script:
         number = next(_numbers)
         # No two replies have the same figures, and no sum of some is the sum of others.
         scale = 2 ** min(self._played - 1, 4)
-        usage = Usage(1000 * scale + number % 90, 100 * scale + number % 9, cached=64, reasoning=16)
+        place = len(self._recorded()) + 1  # in the scenario, so that the figures depend on nothing else
+        usage = Usage(1000 * scale + place % 90, 100 * scale + place % 9, cached=64, reasoning=16)
         silent = not request.wants_usage or (dialect.USAGE_OPTIONAL and items.NoUsage() in round)
         reply = _Reply(number, dialect, request, response, None if silent else usage)
         self.tools = request.tools

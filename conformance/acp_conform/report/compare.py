@@ -1,10 +1,12 @@
 """What changed between two runs. One cause's change in many scenarios is one change."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..results.model import Check, Key, Run, ScenarioResult, as_to_cause
+from ..results.snapshot import Difference, differences
+from .changes import BehaviourChange, grouped
 from .summary import VERDICTS, Case, Cause
 from .text import count
 
@@ -48,11 +50,14 @@ class Comparison:
     changes: list[Change]
     unchanged: int
     """A number of checks."""
+    behaviour: list[BehaviourChange] = field(default_factory=list)
+    """It is no verdict, so it does not decide the exit code."""
 
     @property
     def tally(self) -> str:
         numbers = {kind: sum(change.kind == kind for change in self.changes) for kind in NOUNS}
         parts = [count(n, *NOUNS[kind]) for kind, n in numbers.items() if n or kind in ("regressed", "fixed")]
+        parts += [count(len(self.behaviour), "change in behaviour", "changes in behaviour")] * bool(self.behaviour)
         return f"{', '.join(parts)}; {count(self.unchanged, 'check')} unchanged"
 
     @property
@@ -90,7 +95,16 @@ def compare(before: Run, after: Run) -> Comparison:
             del groups[kind, rule, side, cause]
     order = list(NOUNS)
     changes = sorted(groups.values(), key=lambda change: (order.index(change.kind), change.check.rule))
-    return Comparison(before, after, changes, unchanged)
+    return Comparison(before, after, changes, unchanged, grouped(_differences(before, after)))
+
+
+def _differences(before: Run, after: Run) -> Iterator[tuple[ScenarioResult, Difference]]:
+    """In the scenarios that both runs played alike."""
+    earlier = {(result.name, result.protocol): result for result in before.results}
+    for result in after.results:
+        was = earlier.get((result.name, result.protocol))
+        if was and was.behaviour and result.behaviour is not None and was.script == result.script:
+            yield from ((result, each) for each in differences(was.behaviour, result.behaviour))
 
 
 def _by_rule(run: Run) -> dict[Key, tuple[ScenarioResult, list[Check]]]:

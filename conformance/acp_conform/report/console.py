@@ -12,12 +12,13 @@ from typing import TextIO
 
 from ..results.crash import MAX_LINES, PLAIN_LINES
 from ..results.masking import Masker
-from ..results.model import Check, Run, ScenarioResult
-from . import summary
+from ..results.model import Check, Run, ScenarioResult, SubjectInfo
+from . import changes, summary
 from .compare import TONES, Comparison
 from .text import count, for_log, network_words, one_line, some
 
 _STYLES = {"fail": "1;31", "warn": "1;33", "inconclusive": "1;35", "pass": "32", "not_applicable": "2", "bold": "1"}
+MOST_CHANGES = 25
 HEARTBEAT = 60.0
 """In a log, progress takes a line after this many seconds without one."""
 _mask = Masker()
@@ -136,6 +137,9 @@ def show(run: Run, stream: TextIO | None = None, verbose: bool = False) -> None:
     page.line()
     page.short_list(just_shown=news if len(news) == 1 else [])
     page.asides()
+    page.behaviour(found := changes.of_run(run))
+    if any(change.standing != "varies" for change in found):
+        page.line(f"  Accept: {changes.accept_command(run)}")
     page.summary()
 
 
@@ -149,10 +153,17 @@ def show_changes(comparison: Comparison, stream: TextIO | None = None) -> None:
             page.line()
             page.line(f"{change.title(page.run)} in {change.where}", change.kind.upper(), TONES[change.kind])
             page.paragraph(change.note)
+    if comparison.behaviour:
+        page.line()
+        page.behaviour(comparison.behaviour)
     page.line()
     page.coverage()
     runs = " to ".join(f"{summary.subject(run)} ({summary.day(run)})" for run in (comparison.before, comparison.after))
     page.line(f"From {runs}: {comparison.tally}")
+
+
+def show_accepted(found: list[changes.BehaviourChange], stream: TextIO) -> None:
+    _Page(Run(SubjectInfo(None, "")), stream).behaviour(found, "ACCEPTED")
 
 
 def _label(check: Check) -> str:
@@ -267,6 +278,20 @@ class _Page:
             self.line(f"{entry} is in the baseline, but is no longer found", "STALE", "fail")
         if stale:
             self.paragraph(f"Remove {count(len(stale), 'stale entry', 'stale entries')} with --update-baseline.")
+
+    def behaviour(self, found: list[changes.BehaviourChange], label: str = "") -> None:
+        shown = found if self.verbose else found[:MOST_CHANGES]
+        for change in shown:
+            tone = "pass" if label else changes.TONES[change.standing]
+            self.line(change.words, label or changes.LABELS[change.standing], tone)
+            for line in change.example if self.verbose or (change.standing == "changed" and not label) else ():
+                self.line(f"    {line}")
+            if self.verbose:
+                self.paragraph(
+                    f"  In: {some(list(change.scenarios), 12)}{f' ({change.trace})' if change.trace else ''}"
+                )
+        if len(found) > len(shown):
+            self.line(f"And {count(len(found) - len(shown), 'more change')}. -v shows all.")
 
     def coverage(self) -> None:
         for rule in self.run.unmet:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..results.model import Event, Key, Run, ScenarioResult
 from ..rules import RULES
-from . import compare, summary
+from . import changes, compare, summary
 from .text import count, network_words, printable
 
 if TYPE_CHECKING:
@@ -98,5 +98,5 @@ def _environment() -> "jinja2.Environment":
         digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
         environment.globals |= {name: Markup(text), f"{name}_hash": digest}
     environment.globals |= {"summary": summary, "count": count, "excerpt": _excerpt, "breaches": _breaches}
-    environment.globals |= {"RULES": RULES, "TONES": compare.TONES, "network_words": network_words}
+    environment.globals |= {"RULES": RULES, "TONES": compare.TONES, "network_words": network_words, "changes": changes}
     return environment

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from ..results.model import Run
-from . import summary
+from . import changes, summary
 from .text import for_log, one_line, some
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -24,6 +24,12 @@ def render(run: Run) -> str:
         problems["a working turn" if run.no_working_turn else "a scenario that applies"] = run.unproven
     if not run.whole:
         problems["run"] = summary.breakage(run)
+    if changed := changes.of_run(run):
+        suite = _add(root, "testsuite", name="snapshots", time="0")
+        for change in changed:
+            case = _add(suite, "testcase", classname="snapshots", name=change.differences[0].label, time="0")
+            details = "\n".join([change.words, *change.example, f"Accept: {changes.accept_command(run)}"])
+            _add(case, "failure" if change.standing == "changed" else "skipped", details, message=change.words)
     if problems:
         suite = _add(root, "testsuite", name="acp-conform", time="0")
         for title, message in problems.items():

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from ..errors import ConformError
 from ..files import suggestion
 from ..results.model import Run, Verdict
+from . import changes as behaviour_changes
 from . import summary
 from .compare import Comparison
 from .text import for_log, network_words, one_line, some
@@ -53,6 +54,9 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
     if comparison:
         yield f"### Since {escape(summary.subject(comparison.before))}, {escape(summary.day(comparison.before))}"
         yield changes(comparison)
+    if changed := behaviour_changes.of_run(run):
+        yield f"### Against the snapshots\n\n{_list(_behaviour(changed))}"
+        yield _block([behaviour_changes.accept_command(run)], None)
     findings = summary.headlines(run)
     news = [cause for cause in findings if not cause.check.excused]
     for cause in news[:MAX_ITEMS]:
@@ -149,4 +153,12 @@ def changes(comparison: Comparison) -> str:
     for change in comparison.changes:
         text = f"{change.title(comparison.after)} in {change.where}. {change.note}"
         items.append(f"**{change.kind.capitalize()}:** {escape(text)}")
-    return f"{comparison.tally}.\n\n{_list(items)}".strip()
+    return f"{comparison.tally}.\n\n{_list(items + _behaviour(comparison.behaviour))}".strip()
+
+
+def _behaviour(found: list[behaviour_changes.BehaviourChange]) -> list[str]:
+    lines = ((change.standing, [change.words, *change.example]) for change in found)
+    return [
+        f"**{behaviour_changes.LABELS[standing].capitalize()}:** {'<br>'.join(map(escape, words))}"
+        for standing, words in lines
+    ]

@@ -164,13 +164,19 @@ def _write_pages(folder: Path, column: Column) -> Column:
             shown.setdefault(html.identity(cause), f"{Path(night.page).name}#finding-{number}")
     first_bar = len(column.nights) - SHOWN
     outlines = [Outline.of(night, index >= first_bar) for index, night in enumerate(column.nights)]
-    run = replace(last.run, results=[replace(each, runs=[CaseRun() for _ in each.runs]) for each in last.run.results])
+    run = replace(
+        last.run,
+        results=[replace(each, runs=[CaseRun() for _ in each.runs], behaviour=None) for each in last.run.results],
+    )
     comparison = last.comparison and replace(
         last.comparison,
         before=replace(last.comparison.before, results=[]),
         after=run,
         changes=[
-            replace(change, cases=[summary.Case(replace(result, runs=[]), check) for result, check in change.cases])
+            replace(
+                change,
+                cases=[summary.Case(replace(result, runs=[], behaviour=None), check) for result, check in change.cases],
+            )
             for change in last.comparison.changes
         ],
     )
@@ -197,7 +203,7 @@ def as_markdown(columns: list[Column], changes: bool = True) -> str:
         run, comparison, name = column.last.run, column.last.comparison, markdown.escape(column.name)
         if not run.whole:
             parts.append(f"**{name}** is incomplete: {markdown.escape(summary.breakage(run))}")
-        elif changes and comparison and comparison.changes:
+        elif changes and comparison and (comparison.changes or comparison.behaviour):
             parts.append(f"**{name}**: {markdown.changes(comparison)}")
     return "\n\n".join(parts) + "\n"
 

@@ -240,7 +240,8 @@ def conclusion(run: Run) -> str:
         return "Could not run" if run.error and not run.results else "Incomplete"
     if run.exit_code == 1:
         failed = any(check.verdict == "fail" and not check.excused for _, check in run.checks())
-        return "Failed" if failed else "The baseline is stale"
+        changed = any(result.has_changed for result in run.results)
+        return "Failed" if failed else "The behaviour has changed" if changed else "The baseline is stale"
     if run.exit_code == 3:
         return "Inconclusive"
     if run.results and all(result.verdict == "not_applicable" for result in run.results):

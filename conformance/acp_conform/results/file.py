@@ -7,17 +7,20 @@ from typing import Any, TypeVar
 
 from .. import files
 from .model import CaseRun, Check, Event, Run, ScenarioResult, SubjectInfo
+from .snapshot import Difference, with_common, without_common
 
 FORMAT = 1
 SCHEMA = Path(__file__).with_name("results.schema.json")
 
-_T = TypeVar("_T", CaseRun, Check, Event, Run, ScenarioResult, SubjectInfo)
+_T = TypeVar("_T", CaseRun, Check, Difference, Event, Run, ScenarioResult, SubjectInfo)
 
 
 def dumps(run: Run) -> str:
     data = asdict(run)
     results = data.pop("results")
-    for result, saved in zip(run.results, results, strict=True):
+    data["common"], own = without_common([result.behaviour or {} for result in run.results])
+    for result, saved, behaviour in zip(run.results, results, own, strict=True):
+        saved["behaviour"] = result.behaviour and behaviour
         saved["verdict"] = result.verdict
         for check, saved_check in zip(result.checks, saved["checks"], strict=True):
             saved_check["verdict"] = check.verdict
@@ -37,7 +40,9 @@ def load(path: Path, head: bool = False) -> Run:
         for number, (check, saved_check) in enumerate(zip(checks, saved["checks"], strict=True)):
             if check.run >= len(runs) or check.verdict != saved_check["verdict"]:
                 raise _damaged(path, ["results", index, "checks", number], "its fields contradict each other")
-        results.append(_make(ScenarioResult, saved, checks=checks, runs=runs))
+        behaviour = saved.get("behaviour") and with_common(data.get("common", {}), saved["behaviour"])
+        changes = [_make(Difference, change) for change in saved.get("changes", ())]
+        results.append(_make(ScenarioResult, saved, checks=checks, runs=runs, behaviour=behaviour, changes=changes))
     shard = tuple(map(int, data["shard"])) if data["shard"] else None
     if shard and shard[0] > shard[1]:
         raise _damaged(path, ["shard"], f"there is no shard {shard[0]} of {shard[1]}")

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Literal, NamedTuple
 
 from .. import __version__
 from ..history import History
+from ..history.behaviour import Table
 from ..history.client.view import judged_side
 from ..rules import RULES, Basis, Harm, Judgement, Outcome, Severity, judge
 from ..rules.catalogue import CATALOGUE as CATALOGUE
@@ -13,6 +15,8 @@ from ..rules.catalogue import found_since
 from ..rules.hollow import without_hollow_passes
 from ..trace import Side
 from ..trace.records import Lane, Skip
+from .scenario_patterns import BUILT_IN
+from .snapshot import Difference, agreed
 from .working_turn import turn_worked
 
 Standing = Literal["known", "flaky", "stale", "later"]
@@ -159,6 +163,21 @@ class ScenarioResult:
     """Whether its outcome depends on a race by design."""
     turn_worked: bool = False
     """Whether one of its turns was seen to work."""
+    behaviour: Table | None = None
+    """What the subject did: see `history.behaviour`. None for a race, a live model and a trace that `check` read."""
+    script: str = ""
+    """Tells whether two recordings of that played the same: the harness's edition, and the scenario's digest."""
+    changes: list[Difference] = field(default_factory=list)
+    """Against its snapshot."""
+
+    def played_otherwise_than(self, script: str) -> bool:
+        """Whether an upgrade of this tool explains a difference. A user's edit of their own scenario does not."""
+        same_edition = script.partition("-")[0] == self.script.partition("-")[0]
+        return not same_edition or (script != self.script and bool(BUILT_IN.fullmatch(self.name)))
+
+    @property
+    def has_changed(self) -> bool:
+        return any(change.standing == "changed" for change in self.changes)
 
     @property
     def verdict(self) -> Verdict:
@@ -222,6 +241,8 @@ class Run:
     network: str | None = None
     """namespace, proxy or open. None for a recording, or if the subject did not start."""
     refused_hosts: list[str] = field(default_factory=list)
+    snapshots: str | None = None
+    """The folder that its behaviour was compared with."""
 
     def checks(self) -> Iterator[tuple[ScenarioResult, Check]]:
         return ((result, check) for result in self.results for check in result.checks)
@@ -229,6 +250,10 @@ class Run:
     @property
     def whole(self) -> bool:
         return self.complete and self.error is None
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.selection) or (self.shard is not None and self.shard[1] > 1)
 
     @property
     def unmet(self) -> list[str]:
@@ -256,6 +281,8 @@ class Run:
             return 2
         counted = [check for _, check in self.checks() if not check.excused]
         if any(check.verdict == "fail" for check in counted) or any(check.stale for _, check in self.checks()):
+            return 1
+        if any(result.has_changed for result in self.results):
             return 1
         undecided = any(check.verdict == "inconclusive" for check in counted)
         return 3 if undecided or self.unmet or self.unproven else 0
@@ -335,4 +362,9 @@ def merge_repeats(repeats: Sequence[ScenarioResult]) -> ScenarioResult:
     runs = [run for result in repeats for run in result.runs]
     runs = [run if index in shown else replace(run, timeline=[]) for index, run in enumerate(runs)]
     skipped, worked = all(each.skipped for each in repeats), any(each.turn_worked for each in repeats)
-    return replace(repeats[0], checks=checks, runs=runs, skipped=skipped, turn_worked=worked)
+    merged = replace(repeats[0], checks=checks, runs=runs, skipped=skipped, turn_worked=worked)
+    merged.behaviour = reduce(agreed, (each.behaviour for each in repeats))
+    merged.changes = list(
+        {(one.label, one.how, one.standing): one for each in repeats for one in each.changes}.values()
+    )
+    return merged

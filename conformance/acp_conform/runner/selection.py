@@ -30,12 +30,12 @@ def quick(chosen: Sequence[Scenario], side: Side) -> list[Scenario]:
 
 def has_failure(result: ScenarioResult) -> bool:
     """Whether it has a failure that the baseline, once applied, does not excuse."""
-    return any(check.verdict == "fail" and not check.excused for check in result.checks)
+    return result.has_changed or any(check.verdict == "fail" and not check.excused for check in result.checks)
 
 
 def keeps_run_from_passing(result: ScenarioResult) -> bool:
     """Whether it has a failure or an inconclusive check that the baseline, once applied, does not excuse."""
-    return any(check.verdict in ("fail", "inconclusive") and not check.excused for check in result.checks)
+    return has_failure(result) or any(check.verdict == "inconclusive" and not check.excused for check in result.checks)
 
 
 class LastFailed:

@@ -1,5 +1,7 @@
 """A scenario says what happens, never what is right. This package loads and selects them."""
 
+import os
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -65,6 +67,8 @@ class Scenario:
     """Whether it still proves something about an agent that has no scripted model."""
     mock: str | Mapping[str, Any] = ""
     """A client scenario's mock agent: a built-in name, a file, or a script."""
+    digest: str = ""
+    """Of all that it plays, so that a snapshot can tell whether the scenario has changed."""
 
     @property
     def name(self) -> str:
@@ -130,9 +134,16 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
             path=path,
             without_model=data.get("without_model", False),
             mock=data.get("mock", ""),
+            digest=_digest(data),
         )
         for variant, settings in (data.get("variants") or {None: {}}).items()
     ]
+
+
+def _digest(data: Mapping[str, Any]) -> str:
+    played = [data.get(key) for key in ("steps", "variants", "set", "mock")]
+    built_in = Path(str(package_files("acp_conform.mock_agents"))) / f"{data.get('mock')!s:.80}.yaml"
+    return f"{zlib.crc32(ascii([played, os.path.isfile(built_in) and built_in.read_bytes()]).encode()):08x}"
 
 
 def _promised(exercises: Sequence[str], steps: Sequence[Step]) -> tuple[str, ...]:

@@ -1,0 +1,98 @@
+"""Replaces what differs from run to run, or from machine to machine, by stand-ins such as `<turn 1>` or `<workspace>`.
+
+A marker or a tracer is named after its origin in the script, and not by first sight, so one lost line renames no other.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..protocol import dig
+from .differences import KEY_WORD
+from .model import History
+
+LONGEST_TEXT = 600
+_SCRATCH = re.compile(r"/.*/(acp-conform-\w{8})/(acp-\w{8})(?=/workspace)|/.*/(acp-\w{8})(?=/workspace)")
+_PATH = re.compile(r"(?:(?<![\w/.:>~-])|(?<=file://))(?:/[\w.@+-]+)+/(?=[\w.@+<-])")
+_NOISE = {
+    "<id>": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|(?<![^\W_])(?=[a-zA-Z]*\d)(?:[0-9a-f]{8,}|[a-zA-Z0-9]{20,})\b",
+    "<date>": r"(?<![\w.-])\d{4}-\d\d-\d\d(?:[T ]\d\d[:-]\d\d[:.\d-]*(?:Z|[+-]\d\d:?\d\d)?)?|\b\d\d?:\d\d:\d\d\b",
+    "<port>": r"(?:(?<=127\.0\.0\.1:)|(?<=localhost:))\d+",
+    "<version>": r"(?<![\w.])v?\d+\.\d+\.\d+(?:-[a-z]+[.\d]*)?(?![\w.]*\d)",
+    "<n>": r"(?<![\w.:<-])(?:\d[\d,.]*(?= ?(?:ms|s|seconds?|[kKM]B?|%)(?!\w))"  # with a unit
+    r"|\d+\.\d+(?![\w.])|\d[\d,]{2,}\d(?![\w.-]))",  # a fraction, or above 999
+}
+_CLOCKED = re.compile(r"(?i:duration|elapsed|timestamp|^pid$)|[a-z](Ms|At|Time)$|_(ms|at|time)$")
+"""The keys of a time or a process id, which may be a small number too."""
+
+
+class StandIns:
+    def __init__(
+        self,
+        history: History,
+        folders: Iterable[str] = (),
+        patterns: Iterable[str] = (),
+        without_secrets: Callable[[Any], Any] = lambda value: value,
+    ) -> None:
+        """`folders` are the machine's own, and `patterns` match more words that vary."""
+        self.without_secrets = without_secrets
+        self._words = _origins(history)
+        self._exact = dict.fromkeys((folder for folder in folders if folder.count("/") > 1), "/folder/of/the/user")
+        for call in history.calls():
+            if found := _SCRATCH.match(str(dig(call.params, "cwd"))):
+                self._exact |= dict.fromkeys(filter(None, found.groups()), "<scratch>")
+                self._exact |= {f"{found[0]}/workspace": "<workspace>", f"{found[0]}/home": "<home>"}
+                self._exact[re.sub(r"[^A-Za-z0-9]", "-", found[0])] = "<scratch>"  # as agents name a project's folder
+                self._exact[found[0][1:].replace("/", "-")] = "<scratch>"
+        self.sessions = {id: f"session {n}" for n, id in enumerate(dict.fromkeys(s.id for s in history.sessions()), 1)}
+        self._exact |= {id: f"<{name}>" for id, name in self.sessions.items() if len(id) >= 8}
+        self._known = re.compile("|".join(map(re.escape, sorted(self._exact, key=len, reverse=True))) or "(?!)")
+        self._patterns = [re.compile(pattern) for pattern in patterns]
+
+    def named(self, text: str) -> str:
+        """With the harness's own words and the machine's paths replaced, and all else as it was."""
+        text = KEY_WORD.sub(lambda word: self._words.get(word[0], "<word>"), text)
+        return _PATH.sub("<folder>/", self._known.sub(lambda known: self._exact[known[0]], text))
+
+    def steady(self, text: str) -> str:
+        """Also without ids, times, versions and large numbers. Of a long text, the two ends."""
+        if len(text) > 20 * LONGEST_TEXT:
+            text = f"{text[: 10 * LONGEST_TEXT]} {text[-10 * LONGEST_TEXT :]}"
+        for pattern in self._patterns:
+            text = pattern.sub("<masked>", text)
+        text = self.named(text)
+        for stand_in, noise in _NOISE.items():
+            text = re.sub(noise, stand_in, text)
+        return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 150]} [...] {text[-100:]}"
+
+    def value(self, value: Any, steady: bool, key: str = "") -> Any:
+        words = self.steady if steady else self.named
+        if isinstance(value, dict):
+            return {words(name): self.value(inner, steady, name) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self.value(inner, steady, key) for inner in value]
+        if isinstance(value, str):
+            if key.lower().endswith("sessionid") and value in self.sessions:
+                return f"<{self.sessions[value]}>"
+            return "<version>" if steady and key == "version" else words(value)
+        if steady and type(value) in (int, float):
+            is_kept = key in ("code", "size") or (type(value) is int and value < 100 and not _CLOCKED.search(key))
+            return value if is_kept and not (value and "token" in key.lower()) else "<n>"
+        return value
+
+
+def _origins(history: History) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for number, turn in enumerate(history.turns, 1):
+        for word in KEY_WORD.findall(turn.prompt_text)[:1]:
+            names.setdefault(word, f"<turn {number}>")
+        for exchange in turn.exchanges:
+            names |= dict.fromkeys(exchange.texts, f"<reply {number}>")
+        for index, call in enumerate((call for exchange in turn.exchanges for call in exchange.made), 1):
+            own = KEY_WORD.findall(str([call.marker, call.path, call.arguments, call.returns, call.stderr]))
+            for letter, word in zip(
+                "abcdefgh", [each for each in dict.fromkeys(own) if each not in names], strict=False
+            ):
+                names[word] = f"<call {number}.{index}{letter}>"
+    return names

@@ -1,0 +1,123 @@
+"""What a snapshot holds of a trace, and how a difference between two is put into words."""
+
+import json
+
+import pytest
+from content.conversations import READ, REPLAY, WRITE, live, reloaded, shown
+
+from acp_conform.history.behaviour import behaviour
+from acp_conform.history.stand_ins import StandIns
+from acp_conform.report.changes import grouped
+from acp_conform.results.model import ScenarioResult
+from acp_conform.results.snapshot import VARIES, agreed, differences, with_common, with_masks_of, without_common
+from tracing import ask, history_of, opened, says, update
+
+
+def of(records):
+    return behaviour(history_of(records))
+
+
+def words(before, after, scenarios=("agent/a",)):
+    results = [ScenarioResult(name, None, 1, "", [], []) for name in scenarios]
+    return [change.words for change in grouped((r, each) for r in results for each in differences(before, after))]
+
+
+def commands(*names):
+    return update("available_commands_update", availableCommands=[{"name": n, "description": "Does."} for n in names])
+
+
+def plan(status):
+    return update("plan", entries=[{"content": "Check", "priority": "high", "status": status}])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        (live(READ, WRITE), live(READ, shown("call_write", content=None)), "write: the diff is gone"),
+        (
+            live(READ, WRITE),
+            live(shown("call_read", locations=None), shown("call_write", locations=None)),
+            "read and write: the locations are gone",
+        ),
+        (live(READ, WRITE), live(shown("call_read", kind="other"), WRITE), "read: the kind changed"),
+        (live(commands("a", "b", "c")), live(commands("b")), "commands: `a` and `c` are gone"),
+        (live(commands("a")), live(), "the commands are gone"),
+        (live(plan("pending"), plan("completed")), live(plan("pending")), "plan > entries: the status changed"),
+        (
+            [*live(READ, WRITE), *reloaded(*REPLAY)],
+            [*live(READ, WRITE), *reloaded(*REPLAY[:2], shown("call_read", content=None), *REPLAY[3:])],
+            "replay > read: the output is gone",
+        ),
+        (
+            opened(agentCapabilities={"loadSession": True}),
+            opened(agentCapabilities={}),
+            "handshake > agentCapabilities: `loadSession` is gone",
+        ),
+    ],
+)
+def test_a_slip_is_named_once(before, after, expected):
+    assert words(of(before), of(after), ["agent/a", "agent/b"]) == [f"{expected}, in 2 scenarios"]
+
+
+def test_an_agent_that_stops_asking_has_changed():
+    options = [{"optionId": "yes", "kind": "allow_once", "name": "Yes"}]
+    asked = ask("session/request_permission", sender="agent", toolCall={"toolCallId": "call_write"}, options=options)
+    assert words(of(live(*asked, WRITE)), of(live(WRITE))) == ["write: the permission is gone, in agent/a"]
+
+
+def test_another_run_on_another_machine_gives_the_same():
+    def elsewhere(marker, scratch, version, noise):
+        text = f"v{version} at /opt/{noise}/lib/cli.js, in {scratch}/workspace/a.txt, "
+        text += f"took {len(noise)}ms on 2026-01-0{len(noise)}."
+        greeting = {"protocolVersion": 1, "agentInfo": {"name": "agent", "version": version}}
+        opening = [*ask("initialize", greeting), *ask("session/new", {"sessionId": "s"}, cwd=f"{scratch}/workspace")]
+        records = [*opening, *live(READ, *map(says, text.partition(noise)), WRITE)[5:]]
+        return of(json.loads(json.dumps(records).replace("mk0", marker)))
+
+    one = elsewhere("mk0", "/tmp/acp-conform-aaaaaaaa/acp-bbbbbbbb", "1.2.3", "ann")
+    assert one == elsewhere("mk7", "/var/folders/x/acp-conform-cccccccc/acp-dddddddd", "2.0.0-beta.1", "robert")
+    assert "v<version>" not in str(one)
+    assert "<folder>/cli.js, in <workspace>/a.txt" in one["turn 1"]["message"]
+
+
+def test_the_order_of_parallel_calls_is_no_change():
+    assert of(live(READ, WRITE)) == of(live(WRITE, READ))
+
+
+def test_a_pattern_of_the_config_masks_more():
+    history = history_of(live(says("On linux. ")))
+    assert "On <masked>." in behaviour(history, StandIns(history, patterns=["linux|darwin"]))["turn 1"]["message"]
+
+
+def test_a_client_is_recorded_by_what_it_sent():
+    header = {"kind": "header", "side": "client"}
+    cancel = {"from": "client", "message": {"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": "s"}}}
+    asked = ask("fs/read_text_file", {"content": "Text"}, sender="agent")
+    table = of([header, *opened(), *asked, cancel, cancel])
+    assert list(table) == ["handshake", "session/new", "answer to fs/read_text_file", "session/cancel"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "fits", "differs"),
+    [
+        ("Process abc ended", "Process def ended", "Process xyz ended", "Process abc failed"),
+        ({"a": 1, "b": 2}, {"a": 1}, {"a": 1, "b": 3}, {"a": 2}),
+        ([{"a": 1, "b": 1}], [{"a": 1, "b": 2}], [{"a": 1, "b": 3}], []),
+    ],
+)
+def test_only_what_varies_between_two_recordings_is_masked(one, other, fits, differs):
+    recorded = agreed({"turn 1": one}, {"turn 1": other})
+    assert not differences(recorded, {"turn 1": fits})
+    assert differences(recorded, {"turn 1": differs})
+
+
+def test_an_update_keeps_the_masks_of_a_race_that_it_did_not_see():
+    assert with_masks_of({"a": VARIES, "b": VARIES, "c": 1}, {"a": 1, "c": 2}) == {"a": VARIES, "b": VARIES, "c": 2}
+
+
+def test_what_scenarios_have_in_common_is_stored_once():
+    behaviours = [of(live(commands(*names))) for names in ("ab", "ab", "bc")]
+    common, own = without_common(behaviours)
+    assert list(common["commands"]) == ["a", "b"]
+    assert [each["session state"]["commands"] for each in own[:2]] == ["as in common"] * 2
+    assert [with_common(common, each) for each in own] == behaviours
