@@ -51,7 +51,7 @@ def test_processes_that_cannot_be_seen_are_not_judged(conform, tmp_path):
     chosen = ["--scenario", "agent/cancel/during-tool", "--scenario", "agent/process/stdin-closed"]
     faults = ["--env", "REFERENCE_FAULTS=keep-command,ignore-eof", "--stop-wait", "1"]
     outcome = conform("run", "--profile", "boxed.toml", "--strict", *chosen, *faults, *command)
-    assert outcome.code == 0, outcome
+    assert (outcome.code, "No scenario applied" in outcome.stdout) == (3, True), outcome
     assert outcome.verdicts["agent/cancel/during-tool", "cancel.stops-tool"] == "not_applicable"
     assert outcome.verdicts["agent/process/stdin-closed", "process.exits"] == "not_applicable"
 

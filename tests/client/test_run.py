@@ -135,11 +135,12 @@ def test_a_write_that_the_client_asks_about_is_allowed_if_the_profile_can(confor
     side = "client"
     command = ["{{python}}", "{Path(__file__).with_name("asking_client.py")}"]
     show_wait = 1
+    no_display = true
     prompt = [{{ run = ["{{command}}", "{{agent}}", "{{workspace}}", "{{prompt}}"], pty = true }}]
     {allow}
     """
     outcome = conform("run", "--profile", write(tmp_path / "p.toml", profile), *scenarios("workspace"))
-    assert outcome.code == 0, outcome
+    assert outcome.code == (0 if allow else 3), outcome
     assert outcome.verdicts["client/workspace", "client.creates-files"] == verdict
     assert outcome.verdicts["client/workspace", "client.output-truncated"] == "not_applicable"
 
@@ -154,5 +155,5 @@ def test_a_start_that_fails_is_tried_again_only_if_it_can_hide_nothing(
 ):
     fails_once = f"echo >>starts; [ -e failed ] || {{ touch failed; {before_failing} exit 1; }}"
     start = f'start = [{{ run = ["sh", "-c", "{fails_once}"] }}]\nstart_attempts = {attempts}\n'
-    outcome = conform("run", "--profile", write(tmp_path / "p.toml", PROFILE + start + EXEC), *scenarios("no-usage"))
+    outcome = conform("run", "--profile", write(tmp_path / "p.toml", PROFILE + start + EXEC), *scenarios("plain"))
     assert (outcome.code, len((tmp_path / "starts").read_text())) == (code, starts), outcome

@@ -224,3 +224,11 @@ def test_a_file_saved_on_windows_is_read(load, encoding):
 def test_a_damaged_file_is_refused_by_name_and_line(load, text, message):
     with pytest.raises(ConformError, match=rf"known\.txt{message}"):
         load(text)
+
+
+@pytest.mark.parametrize(
+    ("written", "cause", "expected"), [(2, "error-32003", 0), (3, "error-32003", 1), (2, "null-id", 1)]
+)
+def test_a_false_accusation_that_was_mended_leaves_an_older_baseline_green(load, written, cause, expected):
+    known = load(f"format = 2\ncatalogue = {written}\n[fail]\nv1  agent  wire.reserved  {cause}\n    in agent/a\n")
+    assert code(known, run(result("agent/a", check("wire.reserved", "passed")))) == expected

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Set
 from typing import Literal, NamedTuple
 
 from ..rules import RULES
+from ..rules.catalogue import mended_after
 from .baseline_file import ANY_CAUSE, FORMAT, Baseline, Comments, Entry, dumps, load, new
 from .model import CATALOGUE, Check, Key, Run, ScenarioResult, Standing
 from .scenario_patterns import BUILT_IN, shortest
@@ -106,7 +107,8 @@ def _unlisted_standing(baseline: Baseline, result: ScenarioResult, check: Check)
 def _is_stale(baseline: Baseline, entry: Entry, sightings: list[Sighting], catalogue: Catalogue) -> bool:
     if entry.cause == ANY_CAUSE:  # under an older catalogue it may be our rule that was mended, and not the subject
         return baseline.catalogue >= CATALOGUE
-    if any(sighting.state == "shown" for sighting in sightings):
+    cause = "inconclusive" if entry.section == "inconclusive" else entry.cause
+    if any(sighting.state == "shown" for sighting in sightings) or mended_after(baseline.catalogue, entry.rule, cause):
         return False
     members = _members(baseline, entry, catalogue)
     return members <= {sighting.result.name for sighting in sightings}

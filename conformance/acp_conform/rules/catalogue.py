@@ -45,3 +45,10 @@ def found_since(rule: str, finding: Finding, history: History, as_must: bool = F
     lists = ("new_or_wider", "now_must") if as_must and finding.outcome == "violated" else ("new_or_wider",)
     entries = ((int(version), entry) for version, added in ADDED.items() for name in lists for entry in added[name])
     return max((version for version, entry in entries if matches(*entry.split())), default=1)
+
+
+def mended_after(catalogue: int, rule: str, cause: str) -> bool:
+    """Whether a later catalogue than this one may have withdrawn the finding."""
+    later = (added for version, added in ADDED.items() if int(version) > catalogue)
+    patterns = (entry for added in later for entry in added.get("mended", ()))
+    return any(fnmatchcase(f"{rule} {cause}", pattern) for pattern in patterns)

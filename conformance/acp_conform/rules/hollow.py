@@ -12,7 +12,7 @@ from ..history import History
 from ..history.client.view import ClientView
 from ..trace.records import MockNote, ReplyDone, Wait
 from .base import RULES, Finding, inapplicable, unproven
-from .client.evidence import UNSEEN
+from .client.evidence import UNSEEN, needs
 from .evidence import STARVED
 from .judge import Judgement, findings_of, shortfall
 
@@ -25,8 +25,8 @@ _ENDS_THE_SCENARIO = ("turn_end", "stop", "response")
 _NO_STEP = ("silence", "clean_up", "children", "the profile")
 """The waits that no scenario asks for."""
 _ADD_THE_DISPLAY = (
-    'Have your test append what the client shows to the trace, as {"kind": "screen", "text": "..."} or a `status` '
-    'line, and then {"kind": "settled"}.'
+    'Have your test append what the client shows to the trace, and then {"kind": "settled"}: a `status` line, or a '
+    '`screen` line after a `shows` line with the patterns, such as {"kind": "shows", "patterns": {"error": "Error:"}}.'
 )
 
 
@@ -104,8 +104,10 @@ def _unjudged_purposes(history: History, judgements: list[Judgement]) -> Iterato
     for purpose in mock_purposes(history) if of_the_client else ():
         if purpose & judged:
             continue
+        view = ClientView(history)
+        lacks_display = {UNSEEN, *(needs(view, pattern) for pattern in ("error", "cancelled", "busy"))}
         reasons = {id: findings_of(RULES[id], history, "client") for id in sorted(purpose)}
-        unseen = [id for id, findings in reasons.items() if UNSEEN in findings]
+        unseen = [id for id, findings in reasons.items() if lacks_display.intersection(findings)]
         for id in unseen or reasons:
             said = next((finding.message for finding in reasons[id]), "")
             advice = _ADD_THE_DISPLAY if unseen else RULES[id].needs and f"It needs {RULES[id].needs}."
