@@ -135,8 +135,9 @@ class _Agent:
                 self.table[f"turn {number}"] = self._turn(turn)
             return
         answer = _answer(call)
-        if call.method == "session/list" and isinstance(dig(answer, "sessions"), dict):  # a reused process has more
-            answer["sessions"] = {id: answer["sessions"][id] for id in self._sessions if id in answer["sessions"]}
+        if call.method == "session/list" and isinstance(listed := dig(answer, "sessions"), dict):
+            # A process that is reused also lists those of earlier scenarios.
+            answer["sessions"] = {name: listed[id] for id, name in self._sessions.items() if id in listed}
         if session and call.method in REPLAYING and isinstance(answer, dict):
             answer |= _present({"replay": self._replay(session.replays.get(call, []))})
         about = [dig(call.params, key) for key in ("configId", "value", "modeId", "modelId")]

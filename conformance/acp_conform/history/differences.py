@@ -153,8 +153,6 @@ def tool_differences(before: Tool, after: Tool) -> Iterator[Difference]:
     with_requests, later = looks(before), looks(after)
     for aspect, was in looks(updated).items():
         now = later[aspect]
-        same = now.value in (was.value, with_requests[aspect].value) or (
-            aspect == "output" and find(was.value, now.value)
-        )
-        if was.value and not same:
+        says_more = aspect in ("output", "title") and find(was.value, now.value)
+        if was.value and now.value not in (was.value, with_requests[aspect].value) and not says_more:
             yield Difference(aspect, "changed" if now.value else "lost", was, now)

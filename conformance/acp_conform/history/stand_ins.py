@@ -12,11 +12,11 @@ from .differences import KEY_WORD
 from .model import History
 
 LONGEST_TEXT = 600
-_SCRATCH = re.compile(r"/.*/(acp-conform-\w{8})/(acp-\w{8})(?=/workspace)|/.*/(acp-\w{8})(?=/workspace)")
+_SCRATCH = re.compile(r"/.*?(?:acp-conform-(\w{8})/)?acp-(\w{8})(?=/workspace)")
 _PATH = re.compile(r"(?:(?<![\w/.:>~-])|(?<=file://))(?:/[\w.@+-]+)+/(?=[\w.@+<-])")
 _NOISE = {
     "<id>": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
-    r"|(?<![^\W_])(?=[a-zA-Z]*\d)(?:[0-9a-f]{8,}|[a-zA-Z0-9]{20,})\b",
+    r"|(?<![^\W_])(?=[a-zA-Z]*\d)(?!20\d{6}\b)(?:[0-9a-f]{8,}|[a-zA-Z0-9]{20,})\b",  # but not a model's date
     "<date>": r"(?<![\w.-])\d{4}-\d\d-\d\d(?:[T ]\d\d[:-]\d\d[:.\d-]*(?:Z|[+-]\d\d:?\d\d)?)?|\b\d\d?:\d\d:\d\d\b",
     "<port>": r"(?:(?<=127\.0\.0\.1:)|(?<=localhost:))\d+",
     "<version>": r"(?<![\w.])v?\d+\.\d+\.\d+(?:-[a-z]+[.\d]*)?(?![\w.]*\d)",
@@ -38,11 +38,17 @@ class StandIns:
         """`folders` are the machine's own, and `patterns` match more words that vary."""
         self.without_secrets = without_secrets
         self._words = _origins(history)
-        self._exact = dict.fromkeys((folder for folder in folders if folder.count("/") > 1), "/folder/of/the/user")
+        own = (re.escape(folder) for folder in sorted(folders, key=len, reverse=True) if folder.strip("/"))
+        self._folders = re.compile(rf"(?<![\w.>-])(?:{'|'.join(own) or '(?!)'})(?![\w-])")
+        self._exact: dict[str, str] = {}
         for call in history.calls():
             if found := _SCRATCH.match(str(dig(call.params, "cwd"))):
-                self._exact |= dict.fromkeys(filter(None, found.groups()), "<scratch>")
-                self._exact |= {f"{found[0]}/workspace": "<workspace>", f"{found[0]}/home": "<home>"}
+                self._exact |= dict.fromkeys(filter(None, found.groups()), "<random>")  # for a path that is cut short
+                self._exact |= {
+                    found[0]: "<scratch>",
+                    f"{found[0]}/workspace": "<workspace>",
+                    f"{found[0]}/home": "<home>",
+                }
                 self._exact[re.sub(r"[^A-Za-z0-9]", "-", found[0])] = "<scratch>"  # as agents name a project's folder
                 self._exact[found[0][1:].replace("/", "-")] = "<scratch>"
         self.sessions = {id: f"session {n}" for n, id in enumerate(dict.fromkeys(s.id for s in history.sessions()), 1)}
@@ -53,7 +59,8 @@ class StandIns:
     def named(self, text: str) -> str:
         """With the harness's own words and the machine's paths replaced, and all else as it was."""
         text = KEY_WORD.sub(lambda word: self._words.get(word[0], "<word>"), text)
-        return _PATH.sub("<folder>/", self._known.sub(lambda known: self._exact[known[0]], text))
+        text = self._known.sub(lambda known: self._exact[known[0]], text)
+        return _PATH.sub("<folder>/", self._folders.sub("/folder/of/user", text))
 
     def steady(self, text: str) -> str:
         """Also without ids, times, versions and large numbers. Of a long text, the two ends."""
