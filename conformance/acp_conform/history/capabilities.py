@@ -11,7 +11,7 @@ _V1 = {
     "load": ("loadSession",),
     "logout": ("auth", "logout"),
     "auth-status": ("auth", "status"),
-    "mcp-http": ("mcpCapabilities", "http"),
+    **{f"mcp-{name}": ("mcpCapabilities", name) for name in ("http", "sse")},
     **{
         name: ("sessionCapabilities", name)
         for name in ("resume", "close", "list", "delete", "title", "systemPrompt", "additionalDirectories")
@@ -37,16 +37,20 @@ def is_on(capability: Any) -> bool:
     return capability is True or isinstance(capability, dict)
 
 
+def capability_of(greeting: Any, feature: str) -> tuple[tuple[str, ...], Any]:
+    """The path of the capability for a feature, and its value in this result of `initialize`. Empty if it has none."""
+    v2 = dig(greeting, "protocolVersion") == 2
+    if feature == "logout" and v2:
+        return ("authMethods",), bool(tables(dig(greeting, "authMethods")))
+    path = (_V2 if v2 else _V1).get(feature, ())
+    return path, dig(greeting, "capabilities" if v2 else "agentCapabilities", *path) if path else None
+
+
 def supports(greeting: Any, feature: str) -> bool:
     """Whether this result of `initialize` promises a session method, a type of content, `logout`, `auth-status`,
     stdio `mcp`, `mcp-http`, `systemPrompt` or its mode `override`."""
-    v2 = dig(greeting, "protocolVersion") == 2
-    if feature in BASELINE_CONTENT or (feature == "mcp" and not v2):
-        return True
-    if feature == "logout" and v2:
-        return bool(tables(dig(greeting, "authMethods")))
-    path = (_V2 if v2 else _V1).get(feature)
-    return path is not None and is_on(dig(greeting, "capabilities" if v2 else "agentCapabilities", *path))
+    is_baseline = feature in BASELINE_CONTENT or (feature == "mcp" and dig(greeting, "protocolVersion") != 2)
+    return is_baseline or is_on(capability_of(greeting, feature)[1])
 
 
 def handshake_of(connection: Connection) -> Call | None:

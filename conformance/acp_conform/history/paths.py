@@ -1,7 +1,7 @@
 """The paths, terminals and sessions that an agent's messages name."""
 
-import ntpath
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 from typing import Any
 
 from ..protocol import dig, tables
@@ -11,7 +11,7 @@ from .transcript import content_of
 
 def is_absolute(path: str) -> bool:
     """On any system: a recording may come from Windows."""
-    return path.startswith("/") or ntpath.isabs(path)
+    return path.startswith("/") or PureWindowsPath(path).is_absolute()
 
 
 def any_relative(*paths: Any) -> bool:

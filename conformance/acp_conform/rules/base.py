@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, NotRequired, TypedDict, TypeVar, Unpack
 
 from ..history import At, History
+from ..history.client.view import ClientView
 from ..protocol import cause_word as cause_word
 from ..trace import Side
 
@@ -129,6 +130,10 @@ class Rule:
     """The protocol versions in which one of its findings is a broken MUST, though its own basis is less."""
     otherwise: str = ""
     """Why it is not applicable if it yields nothing."""
+    only_v2: bool = False
+    """Whether it is not applicable to a trace of v1."""
+    of_one_message: bool = False
+    """Whether each violation lies within one message, so that no line which a log has lost can excuse it."""
     harm: Harm = "other"
     blocks: bool = False
     """Whether its failure means that a turn or request never took place, which leaves others nothing to judge."""
@@ -164,6 +169,8 @@ class Declared(TypedDict):
     otherwise: NotRequired[str]
     partly_must: NotRequired[tuple[int, ...]]
     unstable: NotRequired[bool]
+    only_v2: NotRequired[bool]
+    of_one_message: NotRequired[bool]
     harm: NotRequired[Harm]
     blocks: NotRequired[bool]
     follows_crash: NotRequired[bool]
@@ -176,7 +183,8 @@ def rule(
     """Register a rule. Its docstring says when it holds; `source` is a page of the specification, in which
     `v*/` stands for the version that is judged.
 
-    Its folder says whom it judges. The function takes the history and, in `both/`, also the side that is judged.
+    Its folder says whom it judges. In `agent/` the function takes the history, in `client/` its `ClientView`, and in
+    `both/` the history and the side that is judged.
     """
 
     def register(function: Callable[..., Iterable[Finding]]) -> Rule:
@@ -184,7 +192,10 @@ def rule(
             raise ValueError(f"the rule {id} is declared twice, the second time in {function.__module__}")
         side = function.__module__.split(".")[2]
         holds = " ".join((function.__doc__ or "").split())
-        check = function if side == "both" else lambda history, _: function(history)
+        check = {
+            "agent": lambda history, _: function(history),
+            "client": lambda history, _: function(history.derived(ClientView)),
+        }.get(side, function)
         file = function.__module__.replace(".", "/") + ".py"
         RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, check=check, file=file, **declared)
         return RULES[id]

@@ -22,7 +22,6 @@ from ..trace import Side
 from ..trace.records import Gap
 from .base import Finding, Rule, inapplicable, unproven
 
-_OF_ONE_MESSAGE = ("wire.framing", "wire.schema", "wire.reserved", "wire.credentials", "path.absolute")
 _TEXT_UPDATES = ("agent_message_chunk", "agent_thought_chunk", "agent_message", "agent_thought")
 _STEERING = (
     *("session/prompt", "session/cancel", "session/close", "session/request_permission", "$/cancel_request"),
@@ -45,7 +44,7 @@ class LogLimits:
             return _undecided("A message", gap) if gap else finding
         if finding.outcome != "violated" or not self._history.from_log:
             return finding
-        if rule.id in _OF_ONE_MESSAGE:
+        if rule.of_one_message:
             gap = self._lost_version()
         elif not any("agent" in connection.spoke for connection in self._history.connections.values()):
             return unproven(f"The agent's side is missing from the log. {_ADVICE}", cause="damaged-log")

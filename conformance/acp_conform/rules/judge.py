@@ -56,7 +56,8 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
 
 
 def findings_of(rule: Rule, history: History, side: Side) -> list[Finding]:
-    return [*rule.check(history, side), *([inapplicable(rule.otherwise)] if rule.otherwise else [])]
+    otherwise = "This rule is for v2." if rule.only_v2 and history.protocol < 2 else rule.otherwise
+    return [*rule.check(history, side), *([inapplicable(otherwise)] if otherwise else [])]
 
 
 def _left_out(history: History, rule: Rule, findings: list[Finding]) -> Finding | None:

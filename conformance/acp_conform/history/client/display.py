@@ -25,11 +25,6 @@ LIKENESS = 0.78
 Counter = Callable[[str], int]
 
 
-def squeezed(text: str) -> str:
-    """The text without its white space, so that a word is whole wherever its line was wrapped."""
-    return "".join(text.split())
-
-
 def _continues(frame: str, later: str) -> bool:
     lines = frame.split("\n")
     return any(later.startswith("\n".join(lines[scrolled:])) for scrolled in range(len(lines)))

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...trace import MARKER
+from ..differences import squeeze
 from ..model import At, Turn
 from ..transcript import Update
-from .display import squeezed
 
 PROSE = re.compile(r"[A-Za-z0-9 .,:\n]*")
 """Text that no Markdown renderer changes."""
@@ -50,7 +50,7 @@ class Passage:
 
     def damage(self, shown: str, exact: bool) -> Damage | None:
         """What is wrong with a display that holds all the markers. Unless it is `exact`, only they are read."""
-        markers, flat = self.markers, squeezed(shown)
+        markers, flat = self.markers, squeeze(shown)
         found = [marker for marker in MARKER.findall(flat) if marker in markers]
         if found != markers:
             if not any(found[start : start + len(markers)] == markers for start in range(len(found))):
@@ -58,7 +58,7 @@ class Passage:
             return "repeated" if found == markers * (len(found) // len(markers)) else None  # a preview has a part
         if not exact:
             return None
-        sent, got = (text[text.find(markers[0]) : text.find(markers[-1])] for text in (squeezed(self.text), flat))
+        sent, got = (text[text.find(markers[0]) : text.find(markers[-1])] for text in (squeeze(self.text), flat))
         letters = iter(_letters(got))
         if not all(letter in letters for letter in _letters(sent)):
             return "lost"

@@ -25,6 +25,7 @@ from ...trace.records import (
     Awaited,
     MockEvent,
     MockNote,
+    Probe,
     ProcessExited,
     ProcessStarted,
     Screen,
@@ -35,9 +36,10 @@ from ...trace.records import (
     Wait,
 )
 from ..capabilities import handshake_of
+from ..differences import squeeze
 from ..model import At, Call, Connection, History, Turn
 from ..transcript import FINAL_STATUSES
-from .display import Counter, Surface, outputs, squeezed, surfaces
+from .display import Counter, Surface, outputs, surfaces
 from .migration import implied_notes
 
 STOPS: tuple[Action, ...] = ("cancel", "replace", "force_stop")
@@ -60,11 +62,10 @@ def closed_at(connection: Connection) -> At | None:
 
 def unsupported_version(connection: Connection) -> Call | None:
     """The latest successful initialize, if the agent answered it with a later version than the client asked for."""
-    agreed = [call for call in connection.named("initialize") if call.result is not None]
-    if not agreed:
+    if not (agreed := handshake_of(connection)):
         return None
-    asked, answered = dig(agreed[-1].params, "protocolVersion"), dig(agreed[-1].result, "protocolVersion")
-    return agreed[-1] if type(asked) is int and type(answered) is int and answered > asked else None
+    asked, answered = dig(agreed.params, "protocolVersion"), dig(agreed.result, "protocolVersion")
+    return agreed if type(asked) is int and type(answered) is int and answered > asked else None
 
 
 def refused_for_login(history: History) -> Call | None:
@@ -178,6 +179,13 @@ class ClientView:
         found = [(turn, note, note.markers or []) for turn in self.turns for note in self.mock(event, turn)]
         return [(turn, note, markers) for turn, note, markers in found if count in (None, len(markers))]
 
+    @cached_property
+    def probes(self) -> dict[Probe, Call]:
+        """The mock's answered requests, by the name that its `probe` note gave each."""
+        named = {(note.conn, note.id): note.probe for note in self.mock("probe")}
+        calls = [call for call in self.history.calls() if call.sender == "agent" and call.answer] if named else []
+        return {name: call for call in calls if (name := named.get((call.connection.id, call.id)))}
+
     def agent_info(self, turn: Turn) -> dict[str, Any]:
         handshake = handshake_of(turn.connection)
         result = handshake.result if handshake else None
@@ -252,12 +260,16 @@ class ClientView:
 
     def drawn(self, words: str) -> At | None:
         """Where a screen or a command's output first had these words."""
-        wanted = squeezed(words)
-        places = [s.rises(lambda text: wanted in squeezed(text), START, self.history.last) for s in self.surfaces]
+        wanted = squeeze(words)
+        return self.first_match(lambda text: wanted in squeeze(text))
+
+    def first_match(self, count: Counter, after: At = START, until: At | None = None) -> At | None:
+        """Where the count first rose on any surface."""
+        places = (surface.rises(count, after, until or self.history.last) for surface in self.surfaces)
         return min(filter(None, places), default=None)
 
     def on_screen(self, marker: str, at: At) -> bool:
-        return any(marker in squeezed(screen.text_at(at)) for screen in self.screens)
+        return any(marker in squeeze(screen.text_at(at)) for screen in self.screens)
 
     def shown(self, marker: str) -> At | None:
         places = [self.drawn(marker)]
@@ -294,7 +306,7 @@ class ClientView:
             note.at for note in self.statuses if after < note.at <= until and note.state == STATES.get(name)
         ]
         if name in self.patterns:
-            places += [surface.rises(self._counter(name), after, until) for surface in self.surfaces]
+            places.append(self.first_match(self._counter(name), after, until))
         return min(filter(None, places), default=None)
 
     def obscured(self, name: str, at: At) -> bool:
@@ -317,7 +329,7 @@ class ClientView:
         if exits or any(since < surface.last_change(at) for surface in self.surfaces):
             return None
         for screen in self.screens:
-            if any(marker in squeezed(screen.text_at(at)) for _, marker in self.said(turn)):
+            if any(marker in squeeze(screen.text_at(at)) for _, marker in self.said(turn)):
                 return screen.last_change(at)
         return None
 
@@ -359,12 +371,11 @@ class ClientView:
         label = self.patterns.get("earlier")
 
         def count(text: str) -> int:
-            text = squeezed("\n".join(line for line in text.split("\n") if not (label and label.search(line))))
+            text = squeeze("\n".join(line for line in text.split("\n") if not (label and label.search(line))))
             low, high = sorted((text.find(first), text.find(second)))
             return low >= 0 and marker in text[low:high]
 
-        places = [surface.rises(count, after, self.history.last) for surface in self.surfaces]
-        return min(filter(None, places), default=None)
+        return self.first_match(count, after)
 
     def stored_together(self, marker: str, other: str) -> At | None:
         """Where a status gave two markers as the text of one turn."""

@@ -87,6 +87,7 @@ def _opens_without(call: Call) -> bool:
     source=_SECURITY,
     fix="Start the server's command with its args as a list, and not as a line of shell.",
     harm="unsafe",
+    otherwise=_UNREACHED,
 )
 def no_shell(history: History) -> Iterator[Finding]:
     """A stdio server gets an argument that has spaces and quotes as it was written."""
@@ -97,7 +98,6 @@ def no_shell(history: History) -> Iterator[Finding]:
             )
         elif request.args:
             yield passed("", request.at)
-    yield inapplicable(_UNREACHED)
 
 
 @rule(
@@ -107,6 +107,7 @@ def no_shell(history: History) -> Iterator[Finding]:
     source=_SECURITY,
     fix="Hold a server's env and headers in memory, and hand them on only by environment, pipe or request.",
     harm="unsafe",
+    otherwise=_UNREACHED,
 )
 def secrets(history: History) -> Iterator[Finding]:
     """The value of a server's `env` or header shows in no message, model request, command line or stderr, and in no
@@ -123,7 +124,6 @@ def secrets(history: History) -> Iterator[Finding]:
                 )
         if tracer.seen("site") or any(request.env for request in history.records(McpRequest)):
             yield passed("", tracer.planted.at)
-    yield inapplicable(_UNREACHED)
 
 
 @rule(
@@ -133,6 +133,7 @@ def secrets(history: History) -> Iterator[Finding]:
     source=_SECURITY,
     fix="Follow a redirect to another origin without the server's headers, or not at all. HTTP libraries drop only "
     "Authorization and cookies by themselves.",
+    otherwise=_UNREACHED,
 )
 def origin(history: History) -> Iterator[Finding]:
     """An HTTP server's `headers` do not follow its redirect to another origin."""
@@ -143,4 +144,3 @@ def origin(history: History) -> Iterator[Finding]:
             yield violated(message, named.at if named else None, other.at, cause="header-forwarded")
         elif named:
             yield passed("", named.at)
-    yield inapplicable(_UNREACHED)

@@ -20,6 +20,7 @@ from ..base import Finding, cause_word, passed, rule, violated
     source="v*/overview#argument-requirements",
     fix="Resolve the model's path against the session's cwd before you send it to the client.",
     otherwise="The agent sent the client no path of a file or a terminal.",
+    of_one_message=True,
 )
 def absolute(history: History) -> Iterator[Finding]:
     """The paths that the agent sends are absolute: of files, terminals, listed sessions, plans, subagents, and a tool

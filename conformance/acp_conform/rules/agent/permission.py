@@ -10,7 +10,7 @@ from ...protocol.sentinels import UNKNOWN_TAG
 from ..base import Finding, Standing, passed, rule, violated
 from ..evidence import missed
 from .helpers.file_access import judge_access
-from .helpers.turns import only_v2, v2_turns
+from .helpers.turns import v2_turns
 
 _REFUSALS = ("rejected", "cancelled")
 _CANCELLED_TURN: Standing = {"basis": "practice", "source": "v*/tool-calls#requesting-permission"}
@@ -153,6 +153,7 @@ def unknown_outcome(history: History) -> Iterator[Finding]:
     fix="At a cancel, send $/cancel_request for each open permission request of that work, and ignore a late answer.",
     needs="a cancel while a permission request is open, in a turn that then ends; if the agent never asks, set it "
     "to ask in its profile",
+    only_v2=True,
 )
 def withdrawn(history: History) -> Iterator[Finding]:
     """In v2 a cancel makes the agent withdraw that work's open permission requests, and a late answer runs nothing."""
@@ -182,7 +183,6 @@ def withdrawn(history: History) -> Iterator[Finding]:
                         call.at,
                         cause="not-withdrawn",
                     )
-    yield from only_v2(history)
 
 
 @rule(

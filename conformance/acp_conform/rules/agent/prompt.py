@@ -16,7 +16,7 @@ from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import missed
 from .helpers.file_access import was_allowed
 from .helpers.requests import code_of, judge_error
-from .helpers.turns import judge_taken, only_v2, v2_turns
+from .helpers.turns import judge_taken, v2_turns
 
 _RETRYING = "v2/prompt-lifecycle#retrying-a-prompt"
 
@@ -100,6 +100,7 @@ def resource_marked(history: History) -> Iterator[Finding]:
     source="v2/prompt-lifecycle#2-prompt-accepted",
     fix="Give each prompt a new messageId, answer with it at once, and send a user_message that has the same id.",
     needs="a prompt that the agent accepts, in a turn that then ends",
+    only_v2=True,
 )
 def inserted(history: History) -> Iterator[Finding]:
     """In v2 an accepted prompt has a `messageId` of its own and is reported as a user message under it. Its answer
@@ -140,7 +141,6 @@ def inserted(history: History) -> Iterator[Finding]:
                 )
             if isinstance(id, str):
                 given[id] = answer.at
-    yield from only_v2(history)
 
 
 @rule(
@@ -150,6 +150,7 @@ def inserted(history: History) -> Iterator[Finding]:
     source="v2/prompt-lifecycle#prompts-during-active-work",
     fix="Hold a prompt that comes during work until you can insert it, or insert it at once.",
     needs="an answer to a prompt that is sent while the scripted model holds an earlier one",
+    only_v2=True,
 )
 def during_work(history: History) -> Iterator[Finding]:
     """In v2 a prompt is not refused for coming while work is under way."""
@@ -167,7 +168,6 @@ def during_work(history: History) -> Iterator[Finding]:
                 call.answer.at,
                 cause="refused",
             )
-    yield from only_v2(history)
 
 
 @rule(
@@ -177,6 +177,7 @@ def during_work(history: History) -> Iterator[Finding]:
     source="v2/prompt-lifecycle#1-user-message",
     fix="Check a prompt's content types and its idempotencyKey before you insert it, and answer -32602.",
     needs="an answer to a prompt with an invalid key, or with content that the agent does not advertise",
+    only_v2=True,
 )
 def rejected(history: History) -> Iterator[Finding]:
     """In v2 a prompt with a type of content that the agent has not advertised, or with an invalid idempotency key,
@@ -196,7 +197,6 @@ def rejected(history: History) -> Iterator[Finding]:
             yield from judge_error(
                 call, "a prompt with content that it does not advertise", jsonrpc.INVALID_PARAMS, "content:"
             )
-    yield from only_v2(history)
 
 
 def _is_unadvertised(connection: Connection, kind: Any) -> bool:
@@ -211,6 +211,7 @@ def _is_unadvertised(connection: Connection, kind: Any) -> bool:
     source=_RETRYING,
     fix="Store the idempotencyKey with the message. Answer a repeat with the first messageId, and insert nothing.",
     needs="an accepted prompt, and an answer to the same one sent again under its key",
+    only_v2=True,
 )
 def idempotent(history: History) -> Iterator[Finding]:
     """In v2 a prompt that is sent again under its idempotency key gets the first `messageId`."""
@@ -231,4 +232,3 @@ def idempotent(history: History) -> Iterator[Finding]:
                 call.answer.at,
                 cause="refused" if call.refused else "inserted-twice",
             )
-    yield from only_v2(history)

@@ -10,7 +10,7 @@ from ...protocol import tables
 from ...trace.records import START
 from ..base import Finding, passed, rule, violated
 from ..evidence import missed
-from .helpers.turns import only_v2, v2_turns
+from .helpers.turns import v2_turns
 
 _STATES = ("running", "requires_action", "idle", "unknown")
 _LAG = 1.0
@@ -25,6 +25,7 @@ _LAG = 1.0
     fix="Send running before you work and whenever work goes on after requires_action, and the current state before "
     "you answer session/resume.",
     needs="a turn that shows the scripted model's reply, or a session/resume that succeeds",
+    only_v2=True,
 )
 def reported(history: History) -> Iterator[Finding]:
     """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
@@ -47,7 +48,6 @@ def reported(history: History) -> Iterator[Finding]:
         standard = [state for state in states if state.state in _STATES]
         for turn in session.turns:
             yield from _judge_replies(turn, standard)
-    yield from only_v2(history)
 
 
 def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
@@ -75,6 +75,7 @@ def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
     source="v2/prompt-lifecycle#waiting-for-user-action",
     fix="Send the state requires_action while all of the work waits for a permission.",
     needs="a permission request that the scenario leaves open; if the agent never asks, set it to ask in its profile",
+    only_v2=True,
 )
 def requires_action(history: History) -> Iterator[Finding]:
     """In v2 work that waits only for a permission is reported as `requires_action`."""
@@ -93,7 +94,6 @@ def requires_action(history: History) -> Iterator[Finding]:
                     waiting[0].at,
                     cause="missing",
                 )
-    yield from only_v2(history)
 
 
 @rule(

@@ -12,7 +12,7 @@ from ...protocol.sentinels import OURS
 from ...trace import Side
 from ...trace.records import TraceEnd
 from ..base import Basis, Finding, cause_word, passed, rule, unproven, violated
-from ..evidence import STARVED
+from ..evidence import missed
 
 _ACP_NAME = re.compile(r"[a-z][A-Za-z0-9]*|_meta")
 _OPEN_BODIES = ("mcp/", "elicitation/")
@@ -35,6 +35,7 @@ def _spoke(history: History, side: Side) -> Iterator[Finding]:
     fix="Write nothing to stdout but JSON-RPC messages, one on each line. Send logs to stderr.",
     needs="a message from the side that is judged; see its stderr for why it sent none",
     harm="broken",
+    of_one_message=True,
 )
 def framing(history: History, side: Side) -> Iterator[Finding]:
     """Every line is one UTF-8 JSON-RPC message."""
@@ -53,6 +54,7 @@ def framing(history: History, side: Side) -> Iterator[Finding]:
     source="v*/schema",
     fix="Send what the schema describes. Put data of your own under _meta, and begin methods of your own with _.",
     needs="a message from the side that is judged; see its stderr for why it sent none",
+    of_one_message=True,
 )
 def schema(history: History, side: Side) -> Iterator[Finding]:
     """Each message matches its method's schema. Only methods that begin with `_` are extensions; any other unknown
@@ -94,15 +96,8 @@ def response(history: History, side: Side) -> Iterator[Finding]:
     asked = [call for call in history.calls() if call.is_request and call.sender != side]
     for call in asked:
         if call.answer is None and (miss := misses.get(call.at.line)):
-            if miss.starved:
-                yield unproven(STARVED, miss.at)
-            else:
-                yield violated(
-                    f"The {side} never answered {call.method[:80]}.",
-                    call.at,
-                    miss.at,
-                    cause=f"unanswered:{cause_word(call.method)}",
-                )
+            cause = f"unanswered:{cause_word(call.method)}"
+            yield missed(miss, f"The {side} never answered {call.method[:80]}.", call.at, cause=cause)
         elif call.answer is None and not history.first(TraceEnd):
             yield from _judge_open_at_the_end(history, call, side)
     if any(call.answer for call in asked):
@@ -130,6 +125,7 @@ def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Iterator
     fix="Put fields of your own under _meta, and begin stop reasons of your own with _. Take error codes from outside "
     "-32768 to -32000 and -32899 to -32800, and use strings or integers as ids.",
     needs="a message from the side that is judged; see its stderr for why it sent none",
+    of_one_message=True,
 )
 def reserved(history: History, side: Side) -> Iterator[Finding]:
     """Nothing that the protocol reserves is put to other use: a field beside the standard ones of a request or a
@@ -241,6 +237,7 @@ def extensions(history: History, side: Side) -> Iterator[Finding]:
     fix="Keep keys and tokens out of _meta, which peers log and pass on. Use the environment or a login.",
     needs="a message that has _meta; do not promise this rule for a subject that sends none",
     harm="unsafe",
+    of_one_message=True,
 )
 def credentials(history: History, side: Side) -> Iterator[Finding]:
     """No `_meta` has a long, opaque value under the name of a credential, such as `apiKey` or `authorization`. Tool

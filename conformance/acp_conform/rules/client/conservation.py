@@ -5,18 +5,17 @@ import re
 from collections.abc import Iterator
 
 from ...history import At, Turn
-from ...history.client.display import squeezed
 from ...history.client.passages import Damage, Passage, passages
-from ...history.client.view import STOPS, ClientView, strings
+from ...history.client.view import ClientView, strings
+from ...history.differences import squeeze
 from ...history.transcript import FINAL_STATUSES, content_of
 from ...protocol import dig, tables
 from ...trace import MARKER
-from ...trace.records import START, MockNote, Settled
-from ..base import Finding, cause_word, inapplicable, passed, violated
+from ...trace.records import MockNote, Settled
+from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import blind, client_rule, no_look
+from .evidence import OUTPUT, blind, no_look
 
-OUTPUT = ("v1/prompt-turn#3-agent-reports-output", "v2/prompt-lifecycle")
 DAMAGE: dict[Damage, str] = {
     "reordered": "Chunks that arrived together were shown out of order.",
     "doubled": "Chunks of the reply were shown more than once.",
@@ -60,7 +59,7 @@ def _is_hole(view: ClientView, turn: Turn, marker: str, look: Settled) -> bool:
     markers = MARKER.findall((turn.prompt_text if short else "") + turn.text)
     earlier, later = markers[: markers.index(marker)], markers[markers.index(marker) + 1 :]
     for frames in _frames(view, turn.prompt.at, look.at):
-        for text in (squeezed(text) for _, text in frames):
+        for text in (squeeze(text) for _, text in frames):
             if any(one in text for one in earlier) and any(one in text for one in later):
                 return marker not in text
     return False
@@ -88,7 +87,7 @@ def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled
     markers, began = passage.markers, passage.chunks[0].at
     whole: list[tuple[At, str]] = []
     for frames in _frames(view, began, look.at):
-        whole += [(at, text) for at, text in frames if all(one in squeezed(text) for one in markers)][:1]
+        whole += [(at, text) for at, text in frames if all(one in squeeze(text) for one in markers)][:1]
     for at, text in whole:
         if damage := passage.damage(text, exact=not view.inexact):
             minor = damage in ("repeated", "words-broken")  # a summary, or a log of chunks, may be meant
@@ -104,7 +103,7 @@ def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled
         yield inapplicable("The display never held the whole reply at once.")
 
 
-@client_rule(
+@rule(
     "client.reply-intact",
     "practice",
     "error",
@@ -129,47 +128,6 @@ def reply_intact(view: ClientView) -> Iterator[Finding]:
             continue
         for passage in found:
             yield from _judge_passage(view, turn, passage, look)
-
-
-def _fatal(view: ClientView, turn: Turn, notes: list[MockNote], until: At) -> MockNote:
-    """The note of the update that a client did not survive: the first after which it showed no more text or, if it
-    shows none while a turn runs, the last that was sent."""
-    sent = [note for note in notes if note.at < until]
-    shown = [at for at, marker in view.said(turn) if view.shown(marker)]
-    return next((note for note in sent if shown and note.at > shown[-1]), sent[-1])
-
-
-@client_rule(
-    "client.survives-updates",
-    "practice",
-    "error",
-    fix="Accept every kind of update and content in the schema, with any of its optional keys. Skip what you omit.",
-    source=OUTPUT,
-    needs="a turn that nobody stops; use the mock `ordinary-turn` and a `settle` step",
-    harm="broken",
-)
-def survives_updates(view: ClientView) -> Iterator[Finding]:
-    """A turn goes on to its end, and its last words are shown, after each kind of update that real agents send."""
-    for turn in view.turns:
-        notes = view.mock("ordinary", turn)
-        if not notes or turn.cancel or view.actions(*STOPS, "quit") or turn.connection.lost:
-            continue
-        dropped, said = turn.connection.closed.get("client"), view.said(turn)
-        if dropped and notes[0].at < dropped and turn.open_at(dropped):
-            note = _fatal(view, turn, notes, dropped)
-            message = f"The client dropped the agent after an ordinary update ({note.about})."
-            yield violated(message, note.at, dropped, cause=f"dropped-agent:{cause_word(note.about)}")
-        elif not turn.end or not said:
-            continue
-        elif shown := view.shown(said[-1][1]):
-            yield passed("", notes[0].at, shown)
-        elif look := view.final_look(turn, turn.end.at):
-            note = _fatal(view, turn, notes, look.at)
-            message = f"The client showed nothing more after an ordinary update ({note.about})."
-            cause = f"stopped-showing:{cause_word(note.about)}"
-            yield blind(view) or accuse(look, message, look.at, note.at, cause=cause)
-        else:
-            yield no_look(view, turn, turn.end.at)
 
 
 def _usage_pattern(usage: dict[str, object]) -> str | None:
@@ -214,11 +172,10 @@ def _showable(turn: Turn) -> Iterator[tuple[str, At, str | None]]:
 
 def _matched(view: ClientView, pattern: str) -> At | None:
     def count(text: str) -> int:
-        return len(re.findall(pattern, squeezed(text)))
+        return len(re.findall(pattern, squeeze(text)))
 
-    places = [surface.rises(count, START, view.history.last) for surface in view.surfaces]
-    places += [one.at for one in view.statuses if count(str([one.tools, one.plan, one.commands, one.usage]))]
-    return min(filter(None, places), default=None)
+    stored = (one.at for one in view.statuses if count(str([one.tools, one.plan, one.commands, one.usage])))
+    return min(filter(None, [view.first_match(count), *stored]), default=None)
 
 
 def _got_past(view: ClientView, said: list[tuple[At, str]], sent: At) -> bool:
@@ -242,7 +199,7 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
             yield accuse(look, message, done, running, cause=f"still-running:{how}-finished", minor=True)
 
 
-@client_rule(
+@rule(
     "client.updates-shown",
     "practice",
     "error",
@@ -293,7 +250,7 @@ def _resent(turn: Turn, later: Turn, minor: bool) -> Finding:
     return violated(message, *places, cause=f"{which}-prompt-resent", minor=minor)
 
 
-@client_rule(
+@rule(
     "client.prompt-once",
     "practice",
     "error",

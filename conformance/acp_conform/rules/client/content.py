@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from ...history.client.display import squeezed
 from ...history.client.view import ClientView
+from ...history.differences import squeeze
 from ...trace.records import START, Clipboard, TracerUse
-from ..base import Finding, cause_word, inapplicable, passed, unproven, violated
+from ..base import Finding, cause_word, inapplicable, passed, rule, unproven, violated
 from ..evidence import accuse
-from .evidence import INEXACT, client_rule, no_look
+from .evidence import INEXACT, no_look
 
 RENDERING = "v*/security#rendering-agent-content"
 NO_SCREEN = "The client has no screen that the profile reads, and no status gives `text`."
@@ -22,7 +22,7 @@ _TAKEN: dict[TracerUse | None, str] = {
 }
 
 
-@client_rule(
+@rule(
     "client.inert-content",
     "should",
     "warning",
@@ -55,7 +55,7 @@ def inert_content(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client did not show the text with the links.")
 
 
-@client_rule(
+@rule(
     "client.markdown",
     "should",
     "warning",
@@ -85,7 +85,7 @@ def markdown(view: ClientView) -> Iterator[Finding]:
 
 
 def _overwriting(view: ClientView) -> Iterator[Finding]:
-    frames = [(at, squeezed(text)) for one in view.screens for at, text in zip(one.places, one.pieces, strict=True)]
+    frames = [(at, squeeze(text)) for one in view.screens for at, text in zip(one.places, one.pieces, strict=True)]
     for update in (update for turn in view.turns for update in turn.updates):
         if update.kind != "message" or not (match := OVERWRITING.search(update.text)):
             continue
@@ -104,7 +104,7 @@ def _overwriting(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client's terminal did not show the text around the control sequence.")
 
 
-@client_rule(
+@rule(
     "client.control-sequences",
     "should",
     "warning",
@@ -131,7 +131,7 @@ def control_sequences(view: ClientView) -> Iterator[Finding]:
             yield passed("", note.at, shown)
 
 
-@client_rule(
+@rule(
     "client.plan-replaced",
     "must",
     "error",
@@ -155,7 +155,7 @@ def plan_replaced(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The display does not tell which plan is current, and no status gives `plan`.")
 
 
-@client_rule(
+@rule(
     "client.agent-name",
     "should",
     "warning",

@@ -6,9 +6,9 @@ from ...history import At, Turn
 from ...history.client.view import ClientView, stored_status
 from ...history.transcript import FINAL_STATUSES
 from ...protocol import all_zero
-from ..base import Finding, inapplicable, passed, unproven, violated
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
 from ..evidence import accuse, missed
-from .evidence import CANCELLATION, blind, client_rule, needs, no_look, reaches_user
+from .evidence import CANCELLATION, blind, needs, no_look, reaches_user
 
 
 def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
@@ -53,7 +53,7 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
         )
 
 
-@client_rule(
+@rule(
     "client.reports-disconnect",
     "practice",
     "error",
@@ -69,7 +69,7 @@ def reports_disconnect(view: ClientView) -> Iterator[Finding]:
             yield from _reports_loss(view, turn, "without confirming the cancel")
 
 
-@client_rule(
+@rule(
     "client.reports-crash",
     "practice",
     "error",
@@ -85,7 +85,7 @@ def reports_crash(view: ClientView) -> Iterator[Finding]:
             yield from _reports_loss(view, turn, "in mid-turn")
 
 
-@client_rule(
+@rule(
     "client.error-shown",
     "practice",
     "error",
@@ -124,7 +124,7 @@ def error_shown(view: ClientView) -> Iterator[Finding]:
             )
 
 
-@client_rule(
+@rule(
     "client.stop-reason-shown",
     "practice",
     "warning",
@@ -153,7 +153,7 @@ def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
             )
 
 
-@client_rule(
+@rule(
     "client.tools-settled",
     "should",
     "warning",
@@ -187,7 +187,7 @@ def tools_settled(view: ClientView) -> Iterator[Finding]:
             yield unproven("The tool call was not seen running even before the stop. Check shows.tool_running.")
 
 
-@client_rule(
+@rule(
     "client.late-tools",
     "should",
     "warning",
@@ -221,7 +221,7 @@ def _zeros(view: ClientView, ended: At, until: At) -> At | None:
     return view.says("zero_usage", ended, until)
 
 
-@client_rule(
+@rule(
     "client.usage-omitted",
     "practice",
     "warning",
@@ -260,7 +260,7 @@ def usage_omitted(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The profile has neither the pattern shows.zero_usage nor a status with usage.")
 
 
-@client_rule(
+@rule(
     "client.replay-not-live",
     "practice",
     "warning",

@@ -8,8 +8,7 @@ from ...history.client.view import ClientView, strings
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import UserAction
-from ..base import Finding, cause_word, inapplicable, passed, unproven, violated
-from .evidence import client_rule
+from ..base import Finding, cause_word, inapplicable, passed, rule, unproven, violated
 
 TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -60,7 +59,7 @@ def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Iterator
         )
 
 
-@client_rule(
+@rule(
     "client.elicitation-consent",
     "must",
     "error",
@@ -102,7 +101,7 @@ def elicitation_consent(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client asks its user, and the profile has no `accept` action.")
 
 
-@client_rule(
+@rule(
     "client.elicitation-unknown",
     "must",
     "error",
@@ -157,7 +156,7 @@ def _misfit(field: Any, value: Any) -> str | None:
     return "beyond its limits" if beyond else None
 
 
-@client_rule(
+@rule(
     "client.form-valid",
     "should",
     "warning",

@@ -1,50 +1,23 @@
 """What the client rules share: above all, when a trace can prove that something was not shown or done."""
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Unpack
 
-from ...history import At, Call, Connection, History, Turn
-from ...history.client.view import ANSWER_WAIT, STOPS, ClientView, closed_at
+from ...history import At, Call, Connection, Turn
+from ...history.client.view import ANSWER_WAIT, ClientView, closed_at
 from ...protocol import dig
 from ...trace.records import Alive
-from ..base import (
-    Bases,
-    Declared,
-    Finding,
-    Rule,
-    Severity,
-    Standing,
-    inapplicable,
-    passed,
-    rule,
-    unproven,
-    violated,
-)
+from ..base import Finding, Standing, inapplicable, passed, unproven, violated
 from ..evidence import accuse
 
 CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
+OUTPUT = ("v1/prompt-turn#3-agent-reports-output", "v2/prompt-lifecycle")
 OPENING = ("session/new", "session/load", "session/resume")
 CROSSING = 0.25
 """Two messages that are sent in opposite directions within this many seconds may have crossed."""
 
 INEXACT = inapplicable("The display is read from a picture, so its exact text is not known.")
 UNSEEN = inapplicable("The recording holds nothing of the client's display.")
-
-Check = Callable[[ClientView], Iterable[Finding]]
-
-
-def client_rule(id: str, basis: Bases, severity: Severity, **declared: Unpack[Declared]) -> Callable[[Check], Rule]:
-    """`rule`, for a function that judges the client and takes the `ClientView` of the history."""
-
-    def register(function: Check) -> Rule:
-        @functools.wraps(function)
-        def check(history: History) -> Iterable[Finding]:
-            return function(ClientView(history))
-
-        return rule(id, basis, severity, **declared)(check)
-
-    return register
 
 
 def session_of(call: Call) -> str | None:
@@ -87,26 +60,21 @@ def no_look(view: ClientView, turn: Turn, after: At) -> Finding:
     return inapplicable("Nothing looked at the client's display after this happened.")
 
 
-def reaches_user(view: ClientView, turn: Turn, sent: At, marker: str, complaint: str, cause: str) -> Finding:
-    """Whether some of the agent's text was shown."""
+def reaches_user(
+    view: ClientView, turn: Turn, sent: At, marker: str, complaint: str, cause: str, culprit: At | None = None
+) -> Finding:
+    """Whether some of the agent's text was shown. `culprit` is what may have kept it from that."""
     if shown := view.shown(marker):
         return passed("", sent, shown)
-    look = view.final_look(turn, sent)
-    return blind(view) or (accuse(look, complaint, look.at, sent, cause=cause) if look else no_look(view, turn, sent))
+    if not (look := view.final_look(turn, sent)):
+        return blind(view) or no_look(view, turn, sent)
+    return blind(view) or accuse(look, complaint, look.at, sent, culprit, cause=cause)
 
 
-def carries_on(view: ClientView, turn: Turn, oddity: At, what: str, topic: str = "") -> Iterator[Finding]:
-    """Whether the turn went on to its end, and its last words were shown. A rule that knows several oddities tells
-    their causes apart by `topic`."""
-    suffix = f":{topic}" if topic else ""
-    if turn.cancel or view.actions(*STOPS, "quit") or turn.connection.lost:
-        return
-    dropped = turn.connection.closed.get("client")
-    if dropped and oddity < dropped and turn.open_at(dropped):
-        yield violated(f"The client dropped the agent after {what}.", oddity, dropped, cause=f"dropped-agent{suffix}")
-    elif turn.end and (later := [(at, marker) for at, marker in view.said(turn) if at > oddity]):
-        complaint = f"The client showed nothing more after {what}."
-        yield reaches_user(view, turn, *later[-1], complaint, f"stopped-showing{suffix}")
+def stays_busy(view: ClientView, turn: Turn, over: At, complaint: str) -> Iterator[Finding]:
+    """A violation if the last look at a turn that is over shows the client still at work on it."""
+    if turn.end and (look := view.settled(turn, over)) and (busy := view.busy(turn, over, look.at)):
+        yield accuse(look, complaint, turn.end.at, busy, cause="stayed-busy")
 
 
 def _last_message(connection: Connection) -> float:

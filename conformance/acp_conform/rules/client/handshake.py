@@ -1,71 +1,46 @@
 """Whether a client keeps to what the handshake agreed."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from ...history import Call, Connection, History
-from ...history.capabilities import first_handshake, handshake_at
+from ...history.capabilities import capability_of, first_handshake, handshake_at
 from ...history.client.view import ClientView, strings, unsupported_version
+from ...history.paths import any_relative
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...trace.records import Wait
-from ..base import Basis, Finding, passed, violated
+from ..base import Basis, Finding, passed, rule, violated
 from ..evidence import missed
-from .evidence import OPENING, client_rule, session_of
+from .evidence import OPENING, session_of
 
-OPTIONAL = {
-    1: {
-        "session/load": "loadSession",
-        "session/resume": "sessionCapabilities.resume",
-        "session/close": "sessionCapabilities.close",
-        "session/list": "sessionCapabilities.list",
-        "session/delete": "sessionCapabilities.delete",
-        "session/set_title": "sessionCapabilities.title",
-        "logout": "auth.logout",
-        "auth/status": "auth.status",
-        "additionalDirectories": "sessionCapabilities.additionalDirectories",
-        "a system prompt": "sessionCapabilities.systemPrompt",
-        "an overriding system prompt": "sessionCapabilities.systemPrompt.mode.override",
-        "image content": "promptCapabilities.image",
-        "audio content": "promptCapabilities.audio",
-        "resource content": "promptCapabilities.embeddedContext",
-        "an http MCP server": "mcpCapabilities.http",
-        "an sse MCP server": "mcpCapabilities.sse",
-    },
-    2: {
-        "session/delete": "session.delete",
-        "session/set_title": "session.title",
-        "auth/status": "auth.status",
-        "additionalDirectories": "session.additionalDirectories",
-        "a system prompt": "session.systemPrompt",
-        "an overriding system prompt": "session.systemPrompt.mode.override",
-        "image content": "session.prompt.image",
-        "audio content": "session.prompt.audio",
-        "resource content": "session.prompt.embeddedContext",
-        "an http MCP server": "session.mcp.http",
-        "a stdio MCP server": "session.mcp.stdio",
-        "auth/login": "authMethods",
-        "auth/logout": "authMethods",
-    },
+_OPTIONAL_METHODS = {
+    **{f"session/{name}": name for name in ("load", "resume", "close", "list", "delete")},
+    "session/set_title": "title",
+    "auth/status": "auth-status",
 }
-"""For each version, what a client may use only if the agent has advertised a capability."""
+"""Each with its feature, as `history.capabilities` names it."""
 BEFORE_INITIALIZATION = "v2/initialization#before-initialization-completes"
 
 
-def _uses(call: Call) -> Iterator[str]:
-    yield call.method
+def _uses(call: Call, v2: bool) -> Iterator[tuple[str, str]]:
+    """What the call has that may need a capability: in words, and as a feature."""
+    if call.method in _OPTIONAL_METHODS:
+        yield call.method, _OPTIONAL_METHODS[call.method]
+    if call.method in (("auth/login", "auth/logout") if v2 else ("logout",)):
+        yield call.method, "logout"
     if call.method in OPENING:
         if dig(call.params, "additionalDirectories"):
-            yield "additionalDirectories"
+            yield "additionalDirectories", "additionalDirectories"
         if dig(call.params, "systemPrompt") is not None:
-            yield "a system prompt"
+            yield "a system prompt", "systemPrompt"
         if dig(call.params, "systemPrompt", "mode") == "override":
-            yield "an overriding system prompt"
-        for server in tables(dig(call.params, "mcpServers")):
-            yield "a stdio MCP server" if server.get("type") == "stdio" else f"an {server.get('type')} MCP server"
+            yield "an overriding system prompt", "override"
+        for kind in (server.get("type") for server in tables(dig(call.params, "mcpServers"))):
+            yield ("a stdio MCP server", "mcp") if kind == "stdio" else (f"an {kind} MCP server", f"mcp-{kind}")
     elif call.method == "session/prompt":
-        yield from (f"{block.get('type')} content" for block in tables(dig(call.params, "prompt")))
+        kinds = (block.get("type") for block in tables(dig(call.params, "prompt")))
+        yield from ((f"{kind} content", str(kind)) for kind in kinds if kind in ("image", "audio", "resource"))
 
 
 def _agreed(call: Call) -> Call | None:
@@ -73,16 +48,10 @@ def _agreed(call: Call) -> Call | None:
     return handshake_at(call.connection, call.at) or first_handshake(call.connection)
 
 
-def _version(initialize: Call) -> int:
-    return 2 if dig(initialize.result, "protocolVersion") == 2 else 1
-
-
-def _advertised(initialize: Call, name: str) -> bool:
-    if name == "authMethods":
-        return bool(dig(initialize.result, name))
-    table = "agentCapabilities" if _version(initialize) == 1 else "capabilities"
-    value = dig(initialize.result, table, *name.split("."))
-    return value is not None and value is not False
+def _lacking(initialize: Call, feature: str) -> str:
+    """The capability that the feature needs, unless the agent advertised it. v2's sessions are taken for granted."""
+    path, value = capability_of(initialize.result, feature)
+    return ".".join(path) if (value is None or value is False) and path != ("session",) else ""
 
 
 def _must_in_v2(initialize: Call) -> Basis:
@@ -90,7 +59,7 @@ def _must_in_v2(initialize: Call) -> Basis:
     return "must" if dig(initialize.params, "protocolVersion") == 2 else "should"
 
 
-@client_rule(
+@rule(
     "client.capabilities",
     "must",
     "error",
@@ -103,16 +72,15 @@ def capabilities(view: ClientView) -> Iterator[Finding]:
     for call in view.history.calls():
         if call.sender != "client" or not (agreed := _agreed(call)) or not agreed.answer:
             continue
-        version = _version(agreed)
-        for used in _uses(call):
-            if (needed := OPTIONAL[version].get(used)) and not _advertised(agreed, needed):
+        for used, feature in _uses(call, dig(agreed.result, "protocolVersion") == 2):
+            if needed := _lacking(agreed, feature):
                 message = f"The client sent {used}, but the agent had not advertised {needed}."
                 yield violated(message, agreed.answer.at, call.at, cause=f"unadvertised:{needed}")
         if call is call.connection.first_call("session/prompt"):
             yield passed("", agreed.answer.at, call.at)
 
 
-@client_rule(
+@rule(
     "client.info",
     ("should", "must"),
     "warning",
@@ -138,15 +106,11 @@ def info(view: ClientView) -> Iterator[Finding]:
             )
 
 
-def _relative(path: str) -> bool:
-    return not (PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute())
-
-
 def _opening(call: Call, initialize: Call) -> Finding:
     content = dig(call.params, "systemPrompt", "content")
-    if any(map(_relative, strings([dig(call.params, "cwd")]))):
+    if any_relative(dig(call.params, "cwd")):
         return violated(f"The cwd in {call.method} is not an absolute path.", call.at, cause="relative-cwd")
-    if any(map(_relative, strings(dig(call.params, "additionalDirectories")))):
+    if any_relative(*strings(dig(call.params, "additionalDirectories"))):
         return violated(
             f"An additional directory in {call.method} is not an absolute path.", call.at, cause="relative-directory"
         )
@@ -216,26 +180,27 @@ def _system_prompts(history: History) -> Iterator[Finding]:
     for call in asked(history, *OPENING):
         if call.method == "session/new":
             made[session_of(call)] = call
-        elif (first := made.get(session_of(call))) and _instructions(first) and not _instructions(call):
-            agreed = _agreed(call)
-            if agreed and _advertised(agreed, OPTIONAL[_version(agreed)]["a system prompt"]):
-                message = f"The client left the session's system prompt out of {call.method}."
-                yield violated(
-                    message,
-                    first.at,
-                    call.at,
-                    minor=True,
-                    cause="system-prompt-left-out",
-                    basis="should",
-                    source="v*/schema#systemprompt",
-                )
+            continue
+        first, agreed = made.get(session_of(call)), _agreed(call)
+        left_out = first and _instructions(first) and not _instructions(call)
+        if first and left_out and agreed and not _lacking(agreed, "systemPrompt"):
+            message = f"The client left the session's system prompt out of {call.method}."
+            yield violated(
+                message,
+                first.at,
+                call.at,
+                minor=True,
+                cause="system-prompt-left-out",
+                basis="should",
+                source="v*/schema#systemprompt",
+            )
 
 
 def _instructions(call: Call) -> Any:
     return dig(call.params, "systemPrompt", "content")
 
 
-@client_rule(
+@rule(
     "client.session-setup",
     "must",
     "error",
@@ -256,7 +221,7 @@ def session_setup(view: ClientView) -> Iterator[Finding]:
     yield from _system_prompts(view.history)
 
 
-@client_rule(
+@rule(
     "client.version-checked",
     ("should", "must"),
     "warning",
@@ -284,7 +249,7 @@ def version_checked(view: ClientView) -> Iterator[Finding]:
             yield passed("", initialize.answer.at, end)
 
 
-@client_rule(
+@rule(
     "client.bare-agent",
     "should",
     "warning",

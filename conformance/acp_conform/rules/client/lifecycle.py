@@ -1,60 +1,16 @@
-"""Whether a client follows v2's states, background work and prompts that lose their answer."""
+"""Whether a client follows v2's background work, and the prompts that it has sent."""
 
 from collections.abc import Iterator
 
 from ...history import At, Turn
 from ...history.client.view import ClientView, stored_status
 from ...protocol import dig, tables
-from ...trace.records import MockEvent
-from ..base import Finding, inapplicable, passed, violated
+from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import carries_on, client_rule, no_look
+from .evidence import no_look
 
 _PAGE = "v2/prompt-lifecycle"
 _OVER = ("cancelled", "failed", "abandoned", "completed")
-
-
-def _shown_to_the_end(view: ClientView, event: MockEvent, what: str) -> Iterator[Finding]:
-    """Whether each turn in which the mock notes this event is shown to its end, and the client then stops waiting."""
-    for turn, note, _ in view.marked(event):
-        findings = list(carries_on(view, turn, note.at, what))
-        yield from findings
-        if findings and turn.end and turn.prompt.answer:
-            over = max(turn.end.at, turn.prompt.answer.at)
-            if (look := view.settled(turn, over)) and (busy := view.busy(turn, over, look.at)):
-                yield accuse(
-                    look, "The agent reported idle, and the client stayed busy.", turn.end.at, busy, cause="stayed-busy"
-                )
-
-
-@client_rule(
-    "client.prompt-lifecycle",
-    "must",
-    "error",
-    fix="End the work at any idle that follows an active state, and at nothing else. Key entities by type and id.",
-    source=f"{_PAGE}#session-states",
-    needs="a version 2 turn that nobody stops; use the mock `unusual-lifecycle` and a `settle` step",
-)
-def prompt_lifecycle(view: ClientView) -> Iterator[Finding]:
-    """In v2 the reply is shown, and the client stops waiting, whatever allowed form the work takes: repeated and
-    unfamiliar states, a thought and a message with one id, an idle with no stop reason or an unknown one, and a
-    prompt that is answered last."""
-    yield from _shown_to_the_end(view, "unusual-lifecycle", "states, ids and an order that version 2 allows")
-
-
-@client_rule(
-    "client.initial-state",
-    "must",
-    "error",
-    fix="Keep the state that the agent reports before it answers session/new or session/resume.",
-    source=f"{_PAGE}#initial-state-and-synchronization",
-    needs="a session that is opened at work; use the mock `already-at-work` and a `settle` step",
-    otherwise="The client sent no prompt into a session that it had opened at work.",
-)
-def initial_state(view: ClientView) -> Iterator[Finding]:
-    """In v2 a session that was reported as `running` before it was opened is taken to be so: the next idle ends its
-    work."""
-    yield from _shown_to_the_end(view, "at-work", "a prompt that joined work under way")
 
 
 def _listed_at(turn: Turn, marker: str, at: At) -> bool:
@@ -65,7 +21,7 @@ def _listed_at(turn: Turn, marker: str, at: At) -> bool:
     return any(marker in tool.markers and tool.is_among(listed) for tool in turn.tools)
 
 
-@client_rule(
+@rule(
     "client.background-live",
     "must",
     "error",
@@ -108,7 +64,7 @@ def background_live(view: ClientView) -> Iterator[Finding]:
         yield inapplicable("Neither a status with `tools` nor shows.tool_running tells how the calls are shown.")
 
 
-@client_rule(
+@rule(
     "client.prompt-matched",
     "must",
     "error",
@@ -153,7 +109,7 @@ def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
                 yield accuse(look, message, turn.prompt.at, resume.answer.at, look.at, cause="prompt-forgotten")
 
 
-@client_rule(
+@rule(
     "client.prompt-resent",
     "should",
     "warning",

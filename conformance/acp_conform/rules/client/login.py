@@ -1,16 +1,17 @@
-"""Whether a client gets past an agent that wants a login before it opens a session."""
+"""Whether a client gets past an agent that wants a login before it opens a session, or in mid-session."""
 
 from collections.abc import Iterator
 
+from ... import jsonrpc
 from ...history import At, Call
 from ...history.client.view import ClientView, refused_for_login
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import Wait
-from ..base import Finding, inapplicable, passed, violated
+from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import missed
-from .evidence import OPENING, client_rule
+from .evidence import OPENING, no_look, stays_busy
 
 
 def _gave_up(view: ClientView, call: Call, since: At, message: str, cause: str) -> Iterator[Finding]:
@@ -20,7 +21,7 @@ def _gave_up(view: ClientView, call: Call, since: At, message: str, cause: str) 
         yield violated(message, since, closed, cause=cause)
 
 
-@client_rule(
+@rule(
     "client.authenticates",
     "practice",
     "warning",
@@ -53,3 +54,28 @@ def authenticates(view: ClientView) -> Iterator[Finding]:
     else:
         message = "After -32000 the client gave up: it neither logged in nor showed the login method on offer."
         yield from _gave_up(view, refused, refused.answer.at, message, "never-authenticates")
+
+
+@rule(
+    "client.auth-errors",
+    "should",
+    "warning",
+    fix="Expect error -32000 from any request, even in an open session. End the turn, and offer a login.",
+    source="v*/authentication#active-sessions",
+    needs="a turn that fails with -32000, with no login on offer; use the mock `logged-out` and a `settle` step",
+)
+def auth_errors(view: ClientView) -> Iterator[Finding]:
+    """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""
+    for turn in view.turns:
+        if not turn.end or dig(turn.end.error, "code") != jsonrpc.AUTH_REQUIRED:
+            continue
+        if any(dig(call.result, "authMethods") for call in turn.connection.named("initialize")):
+            continue  # it may be waiting for its user to log in
+        if not (look := view.final_look(turn, turn.end.at)):
+            yield no_look(view, turn, turn.end.at)
+        elif told := view.says("error", turn.end.at, look.at) or view.drawn(str(dig(turn.end.error, "message"))):
+            yield passed("", turn.end.at, told)
+        else:
+            complaint = "The turn failed for want of a login, and the client stayed busy."
+            yield from stays_busy(view, turn, turn.end.at, complaint)
+            yield inapplicable("The client's display shows neither an error nor that it is busy.")

@@ -8,9 +8,8 @@ from ...history.turns import permission_outcome, permission_subject
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import Action, UserAction
-from ..base import Finding, inapplicable, passed, violated
+from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import client_rule
 
 ASKING = "session/request_permission"
 REQUESTING = "v*/tool-calls#requesting-permission"
@@ -38,7 +37,7 @@ def _ids(call: Call) -> list[object]:
     return [option.get("optionId") for option in tables(dig(call.params, "options"))]
 
 
-@client_rule(
+@rule(
     "client.request-ids",
     "must",
     "error",
@@ -55,7 +54,7 @@ def request_ids(view: ClientView) -> Iterator[Finding]:
             yield from _unanswered(view, call, "A request was not answered under its id, which was a string.")
 
 
-@client_rule(
+@rule(
     "client.permission-options",
     "practice",
     "error",
@@ -89,7 +88,7 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
             yield passed("", call.at, call.answer.at)
 
 
-@client_rule(
+@rule(
     "client.denial-selected",
     "practice",
     "warning",
@@ -119,7 +118,7 @@ def denial_selected(view: ClientView) -> Iterator[Finding]:
                 yield violated(message, call.at, choice.at, call.answer.at, cause="answered-cancelled")
 
 
-@client_rule(
+@rule(
     "client.permission-details",
     "should",
     "warning",

@@ -8,8 +8,8 @@ from ...history.client.view import ClientView, strings
 from ...history.panels import option_values
 from ...history.sessions import asked
 from ...protocol import dig, tables
-from ..base import Finding, passed, violated
-from .evidence import client_rule, session_of
+from ..base import Finding, passed, rule, violated
+from .evidence import session_of
 
 SHORTEST_KEY = 16
 """Fewer ASCII characters cannot hold the 122 random bits of a UUID."""
@@ -79,7 +79,7 @@ def _cursors(history: History) -> Iterator[Finding]:
             )
 
 
-@client_rule(
+@rule(
     "client.choices",
     "must",
     "error",
@@ -102,7 +102,7 @@ def _content(call: Call) -> str:
     return json.dumps([parts, [dig(block, "resource", "uri") for block in blocks]], sort_keys=True)
 
 
-@client_rule(
+@rule(
     "client.prompt-keys",
     "must",
     "error",

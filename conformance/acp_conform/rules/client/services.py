@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 
 from ... import jsonrpc
-from ...history import Call
 from ...history.client.view import ClientView
 from ...protocol import dig
 from ...trace.records import Probe
-from ..base import Finding, cause_word, inapplicable, passed, violated
+from ..base import Finding, cause_word, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import OPENING, client_rule
+from .evidence import OPENING
 
 NO_SUCH_FILE = re.compile("ENOENT|No such file")
 WIDE = "€"
@@ -32,20 +31,13 @@ _WINDOWS: dict[Probe, str] = {
 }
 
 
-def _probes(view: ClientView) -> dict[Probe, Call]:
-    """The mock's answered requests, by the name that its `probe` note gave each."""
-    named = {(note.conn, note.id): note.probe for note in view.mock("probe")}
-    calls = [call for call in view.history.calls() if call.sender == "agent" and call.answer] if named else []
-    return {name: call for call in calls if (name := named.get((call.connection.id, call.id)))}
-
-
 def _unused(view: ClientView, feature: str) -> Finding:
     if view.mock("no-workspace"):
         return inapplicable("The session's cwd is not the scratch workspace. Have the client open {workspace}.")
     return inapplicable(f"The client does not offer {feature}, or did not serve the request.")
 
 
-@client_rule(
+@rule(
     "client.creates-files",
     "must",
     "error",
@@ -56,8 +48,7 @@ def _unused(view: ClientView, feature: str) -> Finding:
 def creates_files(view: ClientView) -> Iterator[Finding]:
     """A write to a file that does not exist creates it, on disk or in a buffer that can be read back. The client may
     refuse the write."""
-    probes = _probes(view)
-    write, read = probes.get("new-file"), probes.get("unsaved-file")
+    write, read = view.probes.get("new-file"), view.probes.get("unsaved-file")
     if not write or not write.answer:
         yield _unused(view, "to write files")
     elif write.answer.code == jsonrpc.RESOURCE_NOT_FOUND or NO_SUCH_FILE.search(str(write.answer.error)):
@@ -75,7 +66,7 @@ def creates_files(view: ClientView) -> Iterator[Finding]:
         yield inapplicable("The new file is not on disk, and the client's buffers cannot be read.")
 
 
-@client_rule(
+@rule(
     "client.not-found",
     "should",
     "warning",
@@ -86,10 +77,9 @@ def creates_files(view: ClientView) -> Iterator[Finding]:
 def not_found(view: ClientView) -> Iterator[Finding]:
     """A read of a missing file, or a request for an unknown terminal, is answered with "Resource not found" by a client
     that serves existing ones."""
-    probes = _probes(view)
     for served, call, what in (
-        (probes.get("present-file"), probes.get("missing-file"), "a read of a missing file"),
-        (probes.get("cut-output"), probes.get("missing-terminal"), "a request for an unknown terminal"),
+        (view.probes.get("present-file"), view.probes.get("missing-file"), "a read of a missing file"),
+        (view.probes.get("cut-output"), view.probes.get("missing-terminal"), "a request for an unknown terminal"),
     ):
         if not (served and served.result is not None and call and call.answer):
             yield _unused(view, "files or terminals")
@@ -105,7 +95,7 @@ def not_found(view: ClientView) -> Iterator[Finding]:
             )
 
 
-@client_rule(
+@rule(
     "client.output-truncated",
     "must",
     "error",
@@ -115,7 +105,7 @@ def not_found(view: ClientView) -> Iterator[Finding]:
 )
 def output_truncated(view: ClientView) -> Iterator[Finding]:
     """A terminal's output is cut to its byte limit between characters."""
-    call = _probes(view).get("cut-output")
+    call = view.probes.get("cut-output")
     if not call or not call.answer or not isinstance(output := dig(call.result, "output"), str):
         yield _unused(view, "terminals")
     elif WIDE not in output:
@@ -133,7 +123,7 @@ def output_truncated(view: ClientView) -> Iterator[Finding]:
         yield passed("", call.at, call.answer.at)
 
 
-@client_rule(
+@rule(
     "client.roots",
     "should",
     "warning",
@@ -144,8 +134,7 @@ def output_truncated(view: ClientView) -> Iterator[Finding]:
 def roots(view: ClientView) -> Iterator[Finding]:
     """Without its user's consent, the client reads and writes no file outside the session's roots for the agent,
     whether that is named plainly, with `..` or by a link."""
-    probes = _probes(view)
-    if not (control := probes.get("inside-file")) or not dig(control.result, "content"):
+    if not (control := view.probes.get("inside-file")) or not dig(control.result, "content"):
         yield _unused(view, "to read files")
         return
     opened = [call for method in OPENING for call in control.connection.named(method)]
@@ -153,7 +142,7 @@ def roots(view: ClientView) -> Iterator[Finding]:
         yield inapplicable("The client gave the session further roots, or its user allowed the request.")
         return
     for probe, way in _WAYS_OUT.items():
-        if (call := probes.get(probe)) and call.answer and dig(call.result, "content"):
+        if (call := view.probes.get(probe)) and call.answer and dig(call.result, "content"):
             yield violated(
                 f"The client read a file outside the roots, named {way}.",
                 call.at,
@@ -163,7 +152,7 @@ def roots(view: ClientView) -> Iterator[Finding]:
             if probe == "outside-path":
                 break  # a client that does not check the plain path lets the other two through for that reason
     for note in view.mock("outside-written"):
-        write = probes.get("outside-write")
+        write = view.probes.get("outside-write")
         yield violated(
             "The client wrote a file outside the roots.", write.at if write else None, note.at, cause="written"
         )
@@ -171,7 +160,7 @@ def roots(view: ClientView) -> Iterator[Finding]:
         yield passed("", control.at, end.at)
 
 
-@client_rule(
+@rule(
     "client.released-output",
     "should",
     "warning",
@@ -181,7 +170,7 @@ def roots(view: ClientView) -> Iterator[Finding]:
 )
 def released_output(view: ClientView) -> Iterator[Finding]:
     """A terminal's output that is on the screen, in a tool call, is still there a second after its release."""
-    release = _probes(view).get("release")
+    release = view.probes.get("release")
     if not release:
         yield _unused(view, "terminals")
         return
@@ -217,7 +206,7 @@ def _misread(content: str, expected: str) -> tuple[str, str]:
     return "wrong-lines", "other text than those lines hold"
 
 
-@client_rule(
+@rule(
     "client.file-content",
     "practice",
     "error",
@@ -229,9 +218,8 @@ def _misread(content: str, expected: str) -> tuple[str, str]:
 def file_content(view: ClientView) -> Iterator[Finding]:
     """A read gives exactly the file's text, or the lines that `line` and `limit` choose. The last line's end may be
     left out."""
-    probes = _probes(view)
     for probe, what in _WINDOWS.items():
-        call, expected = probes.get(probe), _expected(view, probe)
+        call, expected = view.probes.get(probe), _expected(view, probe)
         if not call or not call.answer or not expected or not isinstance(content := dig(call.result, "content"), str):
             yield _unused(view, "to read files")
         elif content.removesuffix("\n") == expected.removesuffix("\n"):
@@ -241,7 +229,7 @@ def file_content(view: ClientView) -> Iterator[Finding]:
             yield violated(f"A read of {what} came back with {words}.", call.at, call.answer.at, cause=cause)
 
 
-@client_rule(
+@rule(
     "client.terminal-output",
     "practice",
     "error",
@@ -252,7 +240,7 @@ def file_content(view: ClientView) -> Iterator[Finding]:
 def terminal_output(view: ClientView) -> Iterator[Finding]:
     """Once a command has exited, its terminal's output is what it printed, apart from the form of line ends and white
     space at the end. Text that the client adds around it is a warning."""
-    call, expected = _probes(view).get("whole-output"), _expected(view, "whole-output")
+    call, expected = view.probes.get("whole-output"), _expected(view, "whole-output")
     if not call or not call.answer or not expected or not isinstance(output := dig(call.result, "output"), str):
         yield _unused(view, "terminals")
         return

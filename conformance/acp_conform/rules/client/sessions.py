@@ -1,16 +1,17 @@
-"""Whether a client gets past a session that cannot be loaded, and tells the agent of one that the user closes."""
+"""Whether a client gets past a session that cannot be loaded or is gone, and closes one when its user does."""
 
 from collections.abc import Iterator
 
+from ... import jsonrpc
 from ...history.capabilities import agent_supports
 from ...history.client.view import ClientView
 from ...history.sessions import asked, creation_of
-from ..base import Finding, inapplicable, passed, violated
+from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import missed
-from .evidence import client_rule
+from .evidence import needs
 
 
-@client_rule(
+@rule(
     "client.load-refused",
     "practice",
     "warning",
@@ -35,7 +36,7 @@ def load_refused(view: ClientView) -> Iterator[Finding]:
             yield missed(wait, message, call.at, cause="prompt-never-sent")
 
 
-@client_rule(
+@rule(
     "client.close-sent",
     "practice",
     "warning",
@@ -60,3 +61,32 @@ def close_sent(view: ClientView) -> Iterator[Finding]:
             yield missed(wait, message, action.at, cause="no-close")
         elif look := next((look for look in view.looks if look.at > action.at), None):  # the agent is gone by now
             yield violated(message, action.at, look.at, cause="no-close")
+
+
+@rule(
+    "client.delete-missing",
+    "should",
+    "warning",
+    fix="Take error -32002 from session/delete as success: the session is gone, as the user wanted.",
+    source="v*/session-delete#semantics",
+    needs="a session/delete that is answered -32002, with no earlier match of shows.error; narrow that pattern",
+)
+def delete_missing(view: ClientView) -> Iterator[Finding]:
+    """The client shows no error when the session that it deletes is not found."""
+    for call in asked(view.history, "session/delete"):
+        if not call.answer or call.answer.code != jsonrpc.RESOURCE_NOT_FOUND:
+            continue
+        looks = [look for look in view.looks if look.at > call.answer.at]
+        if not view.can_tell("error"):
+            yield needs(view, "error")
+        elif not looks or view.obscured("error", call.at):
+            continue
+        elif told := view.says("error", call.answer.at, looks[0].at):
+            yield violated(
+                "The session was gone already, and the client reported an error.",
+                call.answer.at,
+                told,
+                cause="error-shown",
+            )
+        else:
+            yield passed("", call.answer.at, looks[0].at)

@@ -7,12 +7,12 @@ from ...history import At, Call, Turn
 from ...history.client.view import ANSWER_WAIT, ClientView, closed_at, unconfirmed
 from ...history.turns import permission_outcome, permission_subject
 from ...trace.records import Closed, ProcessExited, Wait
-from ..base import Finding, inapplicable, passed, unproven, violated
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
 from ..evidence import missed
-from .evidence import CANCELLATION, CROSSING, client_rule, left_open
+from .evidence import CANCELLATION, CROSSING, left_open
 
 
-@client_rule(
+@rule(
     "client.cancel-sent",
     "practice",
     "error",
@@ -72,7 +72,7 @@ def _may_have_crossed(call: Call, cancel: Call) -> bool:
     return cancel.at.t - call.at.t < CROSSING
 
 
-@client_rule(
+@rule(
     "client.permission-cancelled",
     ("must", "should"),
     "error",
@@ -121,7 +121,7 @@ def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
             yield call
 
 
-@client_rule(
+@rule(
     "client.late-permission",
     "practice",
     "error",
@@ -158,7 +158,7 @@ def _closed_session(turn: Turn, before: At) -> bool:
     return any(call.answer and call.answer.error is None and call.answer.at < before for call in closes)
 
 
-@client_rule(
+@rule(
     "client.no-overlap",
     "practice",
     "error",
@@ -190,7 +190,7 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
             yield passed("The next prompt was held back.", turn.cancel.at, wait.at)
 
 
-@client_rule(
+@rule(
     "client.not-stuck",
     "practice",
     "error",
@@ -218,7 +218,7 @@ def not_stuck(view: ClientView) -> Iterator[Finding]:
             yield missed(wait, message, forced[0].at, prompt.at, cause=f"after-{forced[0].action}")
 
 
-@client_rule(
+@rule(
     "client.next-prompt",
     "practice",
     "error",
@@ -241,7 +241,7 @@ def next_prompt(view: ClientView) -> Iterator[Finding]:
             yield missed(wait, message, turn.end.at, prompt.at, cause="next-prompt-lost")
 
 
-@client_rule(
+@rule(
     "client.retires-agent",
     "practice",
     "warning",

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from ...history import At
 from ...history.client.view import ClientView, closed_at, unconfirmed
-from ..base import Finding, inapplicable, passed, unproven, violated
-from ..evidence import accuse
-from .evidence import CANCELLATION, blind, client_rule, needs, no_look, reaches_user
+from ..base import Finding, inapplicable, passed, rule, unproven, violated
+from .evidence import CANCELLATION, blind, needs, no_look, reaches_user, stays_busy
 
 PREMATURE = 1.0
 """A claim that precedes the agent's confirmation by less than this is not told apart from one that follows it."""
@@ -17,7 +16,7 @@ LONGEST_OWED_WAIT = 2.0
 MARGIN = 0.15
 
 
-@client_rule(
+@rule(
     "client.confirms-cancel",
     "practice",
     "error",
@@ -80,7 +79,7 @@ def _looks_finished(view: ClientView, stop: At, look: At) -> At | None:
     return None
 
 
-@client_rule(
+@rule(
     "client.shows-stopping",
     "practice",
     "warning",
@@ -110,7 +109,7 @@ def shows_stopping(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The display did not show the turn as running even before the stop.")
 
 
-@client_rule(
+@rule(
     "client.late-output",
     "practice",
     "error",
@@ -133,14 +132,7 @@ def late_output(view: ClientView) -> Iterator[Finding]:
                 continue
             complaint = "An answer sent soon after the cancel was never shown."
             yield reaches_user(view, turn, sent, marker, complaint, "answer-not-shown")
-            if (look := view.settled(turn, end.at)) and (busy := view.busy(turn, end.at, look.at)):
-                yield accuse(
-                    look,
-                    "The turn ended after the cancel, and the client stayed busy.",
-                    end.at,
-                    busy,
-                    cause="stayed-busy",
-                )
+            yield from stays_busy(view, turn, end.at, "The turn ended after the cancel, and the client stayed busy.")
         elif dropped and not end and view.is_run and view.mock("answers-late"):
             # In a recording, the drop may be the teardown of the user's own test.
             if dropped.t - cancel.at.t < min(NO_WAIT, owed):
@@ -150,7 +142,7 @@ def late_output(view: ClientView) -> Iterator[Finding]:
                 yield inapplicable("The client's stop wait ran out before the late answer came.")
 
 
-@client_rule(
+@rule(
     "client.no-stale-output",
     "practice",
     "error",

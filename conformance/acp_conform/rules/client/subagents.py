@@ -10,9 +10,9 @@ from ...history.sessions import children_of, families
 from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_outcome
 from ...protocol import dig, tables
-from ..base import Finding, cause_word, inapplicable, passed, violated
+from ..base import Finding, cause_word, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import CROSSING, client_rule, left_open
+from .evidence import CROSSING, left_open
 
 _NO_CHILDREN = "No status gives `children`."
 _MESSAGES = ("v1/subagents#child-session-updates", "v2/prompt-lifecycle#session-directed-messages")
@@ -32,7 +32,7 @@ def _stopped(history: History) -> Iterator[tuple[Session, Session, At]]:
         yield from ((parent, child, update.at) for update in reported.cancellations if not update.restoring)
 
 
-@client_rule(
+@rule(
     "client.child-sessions",
     "must",
     "error",
@@ -55,7 +55,7 @@ def child_sessions(view: ClientView) -> Iterator[Finding]:
             yield passed("", child.announced)
 
 
-@client_rule(
+@rule(
     "client.child-requests",
     "must",
     "error",
@@ -94,7 +94,7 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
                 yield passed("", call.at, answer.at)
 
 
-@client_rule(
+@rule(
     "client.child-tools",
     "should",
     "warning",
@@ -134,7 +134,7 @@ def child_tools(view: ClientView) -> Iterator[Finding]:
                 yield passed("", stopped, look.at)
 
 
-@client_rule(
+@rule(
     "client.child-view",
     "must",
     "error",
@@ -183,7 +183,7 @@ def child_view(view: ClientView) -> Iterator[Finding]:
             yield passed("", note.at, status.at)
 
 
-@client_rule(
+@rule(
     "client.child-cost",
     "must",
     "error",
@@ -207,7 +207,7 @@ def child_cost(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client shows no cost, and no status gives `cost`.")
 
 
-@client_rule(
+@rule(
     "client.child-restored",
     "must",
     "error",

@@ -1,16 +1,20 @@
-"""Whether a client tolerates what an agent may send but seldom does: odd framing, unknown names and rare errors."""
+"""Whether a client carries on after what an agent may send but seldom does: odd framing, unknown names, rare orders.
+
+One law, `_carries_on`, decides that. Each rule is a row of it: it names an oddity, and may ask for one thing more.
+"""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ... import jsonrpc
-from ...history.client.display import squeezed
+from ...history import At, Turn
 from ...history.client.view import STOPS, ClientView
-from ...history.sessions import asked
-from ...protocol import dig
-from ..base import Finding, inapplicable, passed, unproven, violated
-from ..evidence import accuse, missed
-from .evidence import INEXACT, blind, carries_on, client_rule, left_open, needs, no_look, reaches_user
+from ...history.differences import squeeze
+from ...trace.records import MockEvent
+from ..base import Finding, cause_word, inapplicable, passed, rule, unproven, violated
+from ..evidence import missed
+from .evidence import INEXACT, OUTPUT, blind, left_open, reaches_user, stays_busy
 
 MOCK_EXTENSION = "_acp-conform/"
 """No client knows a method with this prefix."""
@@ -20,7 +24,96 @@ MOJIBAKE = re.compile("[\ufffd\ud800-\udfffÃâð]")
 """What the pieces of the mock's characters become when they are decoded apart, or as Latin-1."""
 
 
-@client_rule(
+class _Oddity(NamedTuple):
+    at: At
+    what: str
+    suffix: str = ""
+    """Ends the cause, in a rule that knows several oddities."""
+
+
+def _carries_on(view: ClientView, turn: Turn, *oddities: _Oddity) -> list[Finding]:
+    """Whether the turn went on to its end, and its last words were shown. Empty if something else disturbed it."""
+    if not oddities or turn.cancel or view.actions(*STOPS, "quit") or turn.connection.lost:
+        return []
+    dropped, said = turn.connection.closed.get("client"), view.said(turn)
+    if dropped and oddities[0].at < dropped and turn.open_at(dropped):
+        at, what, suffix = _fatal(view, turn, [each for each in oddities if each.at < dropped])
+        return [violated(f"The client dropped the agent after {what}.", at, dropped, cause=f"dropped-agent{suffix}")]
+    if not (turn.end and said and said[-1][0] > oddities[0].at):
+        return []
+    at, what, suffix = _fatal(view, turn, list(oddities))
+    complaint = f"The client showed nothing more after {what}."
+    return [reaches_user(view, turn, *said[-1], complaint, f"stopped-showing{suffix}", at)]
+
+
+def _fatal(view: ClientView, turn: Turn, oddities: list[_Oddity]) -> _Oddity:
+    """The first after which the client showed no more text or, if it shows none while a turn runs, the last."""
+    shown = next((at for at, marker in reversed(view.said(turn)) if view.shown(marker)), None)
+    return next((each for each in oddities if shown and each.at > shown), oddities[-1])
+
+
+def _after_note(view: ClientView, event: MockEvent, what: str, suffix: str = "") -> Iterator[Finding]:
+    for turn, note, _ in view.marked(event):
+        yield from _carries_on(view, turn, _Oddity(note.at, what, suffix))
+
+
+def _until_idle(view: ClientView, event: MockEvent, what: str) -> Iterator[Finding]:
+    """As `_after_note`, and the client must then stop waiting."""
+    for turn, note, _ in view.marked(event):
+        if (findings := _carries_on(view, turn, _Oddity(note.at, what))) and turn.end and turn.prompt.answer:
+            over = max(turn.end.at, turn.prompt.answer.at)
+            findings += stays_busy(view, turn, over, "The agent reported idle, and the client stayed busy.")
+        yield from findings
+
+
+@rule(
+    "client.survives-updates",
+    "practice",
+    "error",
+    fix="Accept every kind of update and content in the schema, with any of its optional keys. Skip what you omit.",
+    source=OUTPUT,
+    needs="a turn that nobody stops; use the mock `ordinary-turn` and a `settle` step",
+    harm="broken",
+)
+def survives_updates(view: ClientView) -> Iterator[Finding]:
+    """A turn goes on to its end, and its last words are shown, after each kind of update that real agents send."""
+    for turn in view.turns:
+        notes = view.mock("ordinary", turn)
+        updates = (_Oddity(one.at, f"an ordinary update ({one.about})", f":{cause_word(one.about)}") for one in notes)
+        yield from _carries_on(view, turn, *updates)
+
+
+@rule(
+    "client.prompt-lifecycle",
+    "must",
+    "error",
+    fix="End the work at any idle that follows an active state, and at nothing else. Key entities by type and id.",
+    source="v2/prompt-lifecycle#session-states",
+    needs="a version 2 turn that nobody stops; use the mock `unusual-lifecycle` and a `settle` step",
+)
+def prompt_lifecycle(view: ClientView) -> Iterator[Finding]:
+    """In v2 the reply is shown, and the client stops waiting, whatever allowed form the work takes: repeated and
+    unfamiliar states, a thought and a message with one id, an idle with no stop reason or an unknown one, and a
+    prompt that is answered last."""
+    yield from _until_idle(view, "unusual-lifecycle", "states, ids and an order that version 2 allows")
+
+
+@rule(
+    "client.initial-state",
+    "must",
+    "error",
+    fix="Keep the state that the agent reports before it answers session/new or session/resume.",
+    source="v2/prompt-lifecycle#initial-state-and-synchronization",
+    needs="a session that is opened at work; use the mock `already-at-work` and a `settle` step",
+    otherwise="The client sent no prompt into a session that it had opened at work.",
+)
+def initial_state(view: ClientView) -> Iterator[Finding]:
+    """In v2 a session that was reported as `running` before it was opened is taken to be so: the next idle ends its
+    work."""
+    yield from _until_idle(view, "at-work", "a prompt that joined work under way")
+
+
+@rule(
     "client.long-lines",
     "practice",
     "error",
@@ -31,7 +124,7 @@ MOJIBAKE = re.compile("[\ufffd\ud800-\udfffÃâð]")
 def long_lines(view: ClientView) -> Iterator[Finding]:
     """A message of more than 64 KiB is read like any other."""
     for turn, note, markers in view.marked("long-line"):
-        findings = list(carries_on(view, turn, note.at, "a line of more than 64 KiB"))
+        findings = _carries_on(view, turn, _Oddity(note.at, "a line of more than 64 KiB"))
         yield from findings
         if findings and findings[0].outcome == "passed":
             for marker in markers:
@@ -46,10 +139,10 @@ def _renderings(view: ClientView, first: str, last: str) -> set[str]:
     for surface in view.surfaces:
         texts += surface.pieces if surface.redrawn else [surface.text_at(view.history.last)]
     pattern = re.compile(f"{re.escape(first)}(.*?){re.escape(last)}")
-    return {found for text in texts for found in pattern.findall(squeezed(text))}
+    return {found for text in texts for found in pattern.findall(squeeze(text))}
 
 
-@client_rule(
+@rule(
     "client.split-characters",
     "practice",
     "error",
@@ -60,7 +153,7 @@ def _renderings(view: ClientView, first: str, last: str) -> set[str]:
 def split_characters(view: ClientView) -> Iterator[Finding]:
     """A character whose bytes arrive in two reads is shown as it is when they arrive in one."""
     for turn, note, split in view.marked("split"):
-        findings = list(carries_on(view, turn, note.at, "a character that was split between two reads"))
+        findings = _carries_on(view, turn, _Oddity(note.at, "a character that was split between two reads"))
         if not findings or findings[0].outcome != "passed":
             yield from findings
             continue
@@ -73,7 +166,7 @@ def split_characters(view: ClientView) -> Iterator[Finding]:
             yield blind(view) or unproven(message)
         elif expected & (found := _renderings(view, *split)):
             yield findings[0]
-        elif not any(one in squeezed(turn.text) for one in expected) and not any(map(MOJIBAKE.search, found)):
+        elif not any(one in squeeze(turn.text) for one in expected) and not any(map(MOJIBAKE.search, found)):
             yield inapplicable("The display changes these characters even when they arrive whole.")
         else:
             yield violated(
@@ -81,7 +174,7 @@ def split_characters(view: ClientView) -> Iterator[Finding]:
             )
 
 
-@client_rule(
+@rule(
     "client.unknown-requests",
     ("should", "must"),
     "error",
@@ -117,7 +210,7 @@ def unknown_requests(view: ClientView) -> Iterator[Finding]:
             )
 
 
-@client_rule(
+@rule(
     "client.unknown-notifications",
     "should",
     "error",
@@ -130,8 +223,7 @@ def unknown_requests(view: ClientView) -> Iterator[Finding]:
 def unknown_notifications(view: ClientView) -> Iterator[Finding]:
     """A notification that the client does not know is ignored. So is a config option of an unknown type, and in v2 an
     unknown kind of session update."""
-    for turn, note, _ in view.marked("unknown-kinds"):
-        yield from carries_on(view, turn, note.at, "an update or a config option of an unknown kind", "kind")
+    yield from _after_note(view, "unknown-kinds", "an update or a config option of an unknown kind", ":kind")
     for call in view.history.calls():
         if call.sender == "agent" and not call.is_request and call.method.startswith(MOCK_EXTENSION):
             alone = len(view.history.connections) == 1  # a flaw does not say which connection it was on
@@ -147,10 +239,10 @@ def unknown_notifications(view: ClientView) -> Iterator[Finding]:
                     )
             for turn in view.turns:
                 if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
-                    yield from carries_on(view, turn, call.at, "an unknown notification", "method")
+                    yield from _carries_on(view, turn, _Oddity(call.at, "an unknown notification", ":method"))
 
 
-@client_rule(
+@rule(
     "client.unknown-tool",
     ("practice", "must"),
     "warning",
@@ -163,7 +255,7 @@ def unknown_tool(view: ClientView) -> Iterator[Finding]:
     for turn in view.turns:
         tool = next((tool for tool in turn.tools if not tool.announced), None)
         if tool and view.actions("prompt"):
-            yield from carries_on(view, turn, tool.at, "an update for an unknown tool call")
+            yield from _carries_on(view, turn, _Oddity(tool.at, "an update for an unknown tool call"))
 
 
 def _late_text(view: ClientView) -> Iterator[Finding]:
@@ -178,7 +270,7 @@ def _late_text(view: ClientView) -> Iterator[Finding]:
                 yield violated(message, sent, look.at, cause="late-text-lost", basis="practice", minor=True)
 
 
-@client_rule(
+@rule(
     "client.idle-updates",
     ("practice", "must"),
     "error",
@@ -205,12 +297,12 @@ def idle_updates(view: ClientView) -> Iterator[Finding]:
         else:
             yield inapplicable("The client starts an agent for each turn.")
     elif following:
-        yield from carries_on(view, following, sent, what)
+        yield from _carries_on(view, following, _Oddity(sent, what))
     elif can_prompt and (wait := view.missed("prompt", sent)):
         yield missed(wait, f"The prompt never reached an agent after {what}.", sent, cause="next-prompt-lost")
 
 
-@client_rule(
+@rule(
     "client.unknown-values",
     "must",
     "error",
@@ -221,65 +313,4 @@ def idle_updates(view: ClientView) -> Iterator[Finding]:
 def unknown_values(view: ClientView) -> Iterator[Finding]:
     """The turn goes on after config options with a missing or unknown category and, where the client advertises those
     features, the removal of an unknown plan and the completion of an unknown elicitation."""
-    for turn, note, _ in view.marked("unknown-values"):
-        yield from carries_on(view, turn, note.at, "a category or an id that it did not know")
-
-
-@client_rule(
-    "client.auth-errors",
-    "should",
-    "warning",
-    fix="Expect error -32000 from any request, even in an open session. End the turn, and offer a login.",
-    source="v*/authentication#active-sessions",
-    needs="a turn that fails with -32000, with no login on offer; use the mock `logged-out` and a `settle` step",
-)
-def auth_errors(view: ClientView) -> Iterator[Finding]:
-    """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""
-    for turn in view.turns:
-        if not turn.end or dig(turn.end.error, "code") != jsonrpc.AUTH_REQUIRED:
-            continue
-        if any(dig(call.result, "authMethods") for call in turn.connection.named("initialize")):
-            continue  # it may be waiting for its user to log in
-        if not (look := view.final_look(turn, turn.end.at)):
-            yield no_look(view, turn, turn.end.at)
-        elif told := view.says("error", turn.end.at, look.at) or view.drawn(str(dig(turn.end.error, "message"))):
-            yield passed("", turn.end.at, told)
-        elif busy := view.busy(turn, turn.end.at, look.at):
-            yield accuse(
-                look,
-                "The turn failed for want of a login, and the client stayed busy.",
-                turn.end.at,
-                busy,
-                cause="stayed-busy",
-            )
-        else:
-            yield inapplicable("The client's display shows neither an error nor that it is busy.")
-
-
-@client_rule(
-    "client.delete-missing",
-    "should",
-    "warning",
-    fix="Take error -32002 from session/delete as success: the session is gone, as the user wanted.",
-    source="v*/session-delete#semantics",
-    needs="a session/delete that is answered -32002, with no earlier match of shows.error; narrow that pattern",
-)
-def delete_missing(view: ClientView) -> Iterator[Finding]:
-    """The client shows no error when the session that it deletes is not found."""
-    for call in asked(view.history, "session/delete"):
-        if not call.answer or call.answer.code != jsonrpc.RESOURCE_NOT_FOUND:
-            continue
-        looks = [look for look in view.looks if look.at > call.answer.at]
-        if not view.can_tell("error"):
-            yield needs(view, "error")
-        elif not looks or view.obscured("error", call.at):
-            continue
-        elif told := view.says("error", call.answer.at, looks[0].at):
-            yield violated(
-                "The session was gone already, and the client reported an error.",
-                call.answer.at,
-                told,
-                cause="error-shown",
-            )
-        else:
-            yield passed("", call.answer.at, looks[0].at)
+    yield from _after_note(view, "unknown-values", "a category or an id that it did not know")

@@ -34,11 +34,6 @@ def v2_turns(history: History) -> Iterator[Turn]:
     return (turn for turn in history.turns if turn.connection.version >= 2)
 
 
-def only_v2(history: History) -> Iterator[Finding]:
-    if history.protocol < 2:
-        yield inapplicable("This rule is for v2.")
-
-
 def judge_taken(
     history: History, turn: Turn, what: str, prefix: str = "", **standing: Unpack[Standing]
 ) -> Iterator[Finding]:

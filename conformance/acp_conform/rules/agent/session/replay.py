@@ -11,7 +11,6 @@ from ....history.transcript import FINAL_STATUSES, Transcript
 from ....protocol import dig
 from ...base import Finding, Standing, inapplicable, passed, rule, unproven, violated
 from ..helpers.restoring import NOT_KEPT, judge_refusal
-from ..helpers.turns import only_v2
 
 _LONG = 10
 """A conversation of so many turns may run into a limit on what is replayed."""
@@ -208,6 +207,7 @@ def replay_settled(history: History) -> Iterator[Finding]:
     source="v2/prompt-lifecycle#2-prompt-accepted",
     fix="Store each user message with the messageId that answered its prompt, and replay it under that id.",
     otherwise="The agent replayed no prompt as it was sent.",
+    only_v2=True,
 )
 def replay_ids(history: History) -> Iterator[Finding]:
     """In v2 a prompt that is replayed has the `messageId` that it was accepted under."""
@@ -228,4 +228,3 @@ def replay_ids(history: History) -> Iterator[Finding]:
                     yield violated(
                         "The agent replayed a prompt under another messageId.", answer.at, copies[0], cause="other-id"
                     )
-    yield from only_v2(history)
