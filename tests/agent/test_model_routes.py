@@ -131,8 +131,8 @@ def test_init_names_a_crash_and_keeps_the_users_profile(conform, tmp_path):
     (tmp_path / "agent-profile.toml").write_text("# mine")
     outcome = conform("init", *agent("crash"))
     assert (outcome.code, (tmp_path / "agent-profile.toml").read_text()) == (3, "# mine")
-    assert "exited with code 1" in outcome.stderr
-    assert "never called" not in outcome.stderr
+    assert "exited with code 1 during its first turn" in outcome.stdout
+    assert "never called" not in outcome.stdout
     assert "KeyError: 'model'" in outcome.stdout
 
 

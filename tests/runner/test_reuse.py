@@ -130,8 +130,8 @@ def test_a_scenario_that_the_warm_up_rules_out_costs_no_process(conform, tmp_pat
     for name, steps in (("a", "prompt: Hello, wait: turn_end"), ("b", TURN), ("c", "prompt: Hello, wait: turn_end")):
         (tmp_path / f"{name}.yaml").write_text(f"exercises: [stop.spurious-cancel]\nsteps: [{steps}]")
     chosen = [word for name in "abc" for word in ("--scenario", f"{name}.yaml")]
-    outcome = conform("run", *chosen, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
-    assert outcome.verdicts["b.yaml", "stop.spurious-cancel"] == "inconclusive"
+    outcome = conform("run", *chosen, "--no-model", "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
+    assert outcome.verdicts["b.yaml", "stop.spurious-cancel"] == "not_applicable"
     assert (tmp_path / "starts").read_text() == "xx"
 
 
@@ -193,4 +193,4 @@ def test_a_turn_of_a_scenario_that_does_not_apply_is_ended_off_the_record(reusin
 
 def test_a_process_whose_turn_cannot_be_ended_is_replaced_and_not_accused(reusing):
     outcome, starts = reusing("misfit misfit", "--stop-wait", "0.5", "--env", "REFERENCE_FAULTS=ignore-cancel")
-    assert (outcome.code, starts) == (0, 2), outcome
+    assert (outcome.findings, starts) == (set(), 2), outcome

@@ -11,7 +11,6 @@ from typing import Any
 
 from .. import profiles
 from ..config import Settings
-from ..drivers.facts import AgentFacts
 from ..drivers.secrets import masker_for
 from ..drivers.target import AnyTarget, Driver, Target, WarmUp
 from ..errors import ConformError
@@ -66,8 +65,6 @@ def session_of(run: Run, settings: Settings, profile: Profile) -> Iterator[Ready
 
 def note_what_worked(run: Run, ready: ReadySubject) -> None:
     """Once the run has its results, say whether they can support exit 0 and a baseline."""
-    facts = ready.warm_up.facts
-    run.provider_unreached = isinstance(facts, AgentFacts) and facts.model == "unreached"
     if not ready.target.warm_up_worked and not any(result.turn_worked for result in run.results):
         run.no_working_turn = working_turn.OF_A_RUN[ready.target.profile.side]
 
