@@ -80,7 +80,7 @@ def mock_purposes(history: History) -> set[frozenset[str]]:
     for note in history.records(MockNote):
         if note.event in ("started", "will-exercise"):
             ids = by_process.setdefault(note.conn, set())
-            ids.update(RULES.keys() & (note.purpose or [note.id]))
+            ids.update(RULES.keys() & (note.purpose or [str(note.id)]))
     purposes = {frozenset(ids) for ids in by_process.values() if ids}
     return purposes or (set(map(frozenset, _evident_purposes(history))) if by_process else set())
 
