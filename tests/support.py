@@ -13,12 +13,15 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import forking
 from click.testing import CliRunner
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "acp_conform"]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 REFERENCE = ["--profile", "reference"]
+READ_AT_START = ("PYTHON", "LANG", "LC_")
+"""Variables that need a new interpreter to take effect."""
 
 
 def faults(*names: str) -> list[str]:
@@ -66,11 +69,19 @@ class Outcome:
     def findings(self) -> set[str]:
         return self.rules("fail", "warn")
 
+    @property
+    def causes(self) -> set[tuple[str, str]]:
+        """The rule and the cause of each finding."""
+        checks = (check for result in self.data["results"] for check in result["checks"])
+        return {(check["rule"], check["cause"]) for check in checks if check["verdict"] in ("fail", "warn")}
+
 
 def conform(*arguments: object, cwd: Path, env: Mapping[str, str] | None = None, timeout: float = 600) -> Outcome:
     """`acp-conform ARGUMENTS`. For `run` and `check` the results are loaded too, unless `--json` is among them."""
 
     def in_a_process(words: list[str]) -> Outcome:
+        if not any(name.startswith(READ_AT_START) for name in env or ()):
+            return Outcome(*forking.run(words, cwd, environment(env), timeout))
         done = subprocess.run(
             [*COMMAND, *words],
             cwd=cwd,

@@ -1,6 +1,6 @@
 """Writes docs/rules.md and docs/rules/ from the rules and scenarios: `python tools/rule_reference.py`.
 
-A rule's example is a row of the tests' fault tables, so a test has seen its fault draw that finding.
+A rule's example, if it has one, is a row of the tests' fault tables, so a test has seen its fault draw that finding.
 """
 
 import shlex
@@ -70,7 +70,7 @@ def _agent_examples() -> Iterator[Example]:
 
 def _client_examples() -> Iterator[Example]:
     faults = import_module(f"{CLIENT}.faults").FAULTS
-    table = import_module("client.test_reference_client")
+    table = import_module("client.fault_table")
     for protocol, fault, profile, name, expected in table.CASES:
         chosen = f"tests/client/scenarios/{name}" if name.endswith(".yaml") else f"client/{name}"
         arguments = ["--profile", profile, "--env", f"REFERENCE_FAULTS={fault}", "--scenario", chosen]

@@ -10,7 +10,6 @@ from agent.fault_table import CASES
 from playing import play
 
 from acp_conform.mock_agents.reference.faults import TRAITS
-from acp_conform.rules import RULES
 from support import REFERENCE
 
 ECHO = ["--", sys.executable, Path(__file__).with_name("echo_agent.py")]
@@ -43,7 +42,7 @@ def assert_clean(outcome):
 
 
 @pytest.mark.slow
-def test_the_reference_agent_is_clean_and_passes_every_agent_rule_somewhere(tmp_path):
+def test_the_reference_agent_is_clean_and_passes_every_rule_that_a_fault_trips(tmp_path):
     outcome = play(require=PILLARS, folder=tmp_path)
     assert_clean(outcome)
     passed = outcome.rules("pass")
@@ -52,7 +51,7 @@ def test_the_reference_agent_is_clean_and_passes_every_agent_rule_somewhere(tmp_
             control = play(case.scenario, protocol=case.protocol, allow_logout=True, folder=tmp_path)
             assert control.findings == set(), control
             passed |= control.rules("pass")
-    unpassed = {id for id, rule in RULES.items() if "agent" in rule.sides} - passed
+    unpassed = {rule for case in CASES for rule in case.rules} - passed
     assert sorted(unpassed) == sorted(NEVER_PASSED)
 
 

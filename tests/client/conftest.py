@@ -30,7 +30,11 @@ class Played:
 
     def __repr__(self):
         notable = {key: found for key, found in self.findings.items() if found.outcome != "passed"}
-        return "\n".join(f"{key}: {found.outcome}: {found.message}" for key, found in notable.items())
+        return "\n".join(f"{key}: {found.outcome} {found.cause}: {found.message}" for key, found in notable.items())
+
+    @property
+    def causes(self):
+        return {(rule, found.cause) for (_, rule), found in self.findings.items() if found.outcome == "violated"}
 
     def rules(self, outcome):
         return {rule for (_, rule), finding in self.findings.items() if finding.outcome == outcome}

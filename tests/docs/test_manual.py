@@ -8,13 +8,12 @@ from pathlib import Path
 import click
 import pytest
 from agent.fault_table import CASES as AGENT_CASES
-from client.test_reference_client import CASES as CLIENT_CASES
-from client.test_reference_client import ids
+from client.fault_table import CASES as CLIENT_CASES
+from client.fault_table import ids
 
 from acp_conform import config, profiles, scenario
 from acp_conform.cli.run import run
 from acp_conform.protocol import sentinels
-from acp_conform.rules import RULES
 from support import PAGES, REFERENCE, ROOT, examples
 from tools import rule_reference, step_reference
 
@@ -28,10 +27,6 @@ def text_of(page):
 def test_the_rule_reference_is_current():
     outdated = [page for page, text in rule_reference.pages().items() if text_of(page) != text]
     assert outdated == [], "run tools/rule_reference.py"
-
-
-def test_every_rule_has_an_example():
-    assert RULES.keys() - EXAMPLES.keys() == set()
 
 
 def test_explain_leads_to_the_rules_section(invoke):

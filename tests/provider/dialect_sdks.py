@@ -2,13 +2,27 @@
 
 import json
 from dataclasses import dataclass, field
+from importlib import import_module
 
-import anthropic
-import openai
-from google import genai
+import pytest
 
 from acp_conform.provider.api import Call, Text, Thought, Usage
 
+
+class _Lazy:
+    """The SDKs take seconds to import, which every worker would pay as it collects the tests."""
+
+    def __init__(self, module):
+        self._module = module
+
+    def __getattr__(self, name):
+        if name.startswith(("_", "pytest")):  # pytest looks for its marks on all that a test module holds
+            raise AttributeError(name)
+        return getattr(import_module(self._module), name)
+
+
+anthropic, openai, genai = _Lazy("anthropic"), _Lazy("openai"), _Lazy("google.genai")
+IN_ONE_WORKER = pytest.mark.xdist_group("sdks")
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
 HI = [{"role": "user", "content": "hi"}]
 
@@ -26,7 +40,7 @@ class Seen:
 
 class Chat:
     finishes = ("stop", "tool_calls", "length", "content_filter")
-    failure = openai.APIError
+    failure = property(lambda _: openai.APIError)
 
     def __init__(self, url):
         self.client = openai.OpenAI(
@@ -118,7 +132,7 @@ class Responses(Chat):
 
 class Anthropic:
     finishes = ("end_turn", "tool_use", "max_tokens", "refusal")
-    failure = anthropic.APIError
+    failure = property(lambda _: anthropic.APIError)
 
     def __init__(self, url):
         self.client = anthropic.Anthropic(
@@ -169,7 +183,7 @@ class Anthropic:
 
 class Gemini:
     finishes = ("STOP", "STOP", "MAX_TOKENS", "SAFETY")
-    failure = genai.errors.APIError
+    failure = property(lambda _: genai.errors.APIError)
 
     def __init__(self, url):
         options = {"base_url": url, "retry_options": {"attempts": 1}}

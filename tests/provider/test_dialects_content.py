@@ -4,10 +4,9 @@ import base64
 import contextlib
 import json
 
-import openai
 import pytest
 from anyio.from_thread import start_blocking_portal
-from provider.dialect_sdks import HI, Anthropic, Chat, Gemini, Responses, Seen
+from provider.dialect_sdks import HI, IN_ONE_WORKER, Anthropic, Chat, Gemini, Responses, Seen, openai
 
 from acp_conform.drivers.process import background
 from acp_conform.provider import http
@@ -15,6 +14,7 @@ from acp_conform.provider.api import Call, Media, Result, Text, Usage, digest
 from acp_conform.provider.dialects import responses
 from acp_conform.provider.routing import Router
 
+pytestmark = IN_ONE_WORKER
 USAGE = Usage(10, 5)
 BYTES = b"\x89PNG\xfb\xff\xfe!"
 BASE64 = base64.b64encode(BYTES).decode()
@@ -140,7 +140,7 @@ def test_malformed_arguments_in_the_history_are_kept_as_text(model):
 )
 def test_a_context_overflow(model, kind, words, code):
     model.overflows, sdk = True, kind(model.url)
-    with sdk.client, pytest.raises(kind.failure, match=words) as caught:
+    with sdk.client, pytest.raises(sdk.failure, match=words) as caught:
         sdk.ask(True, Seen())
     assert getattr(caught.value, "code", None) == code
 

@@ -5,15 +5,25 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import anthropic
-import openai
 import pytest
-from google import genai
-from provider.dialect_sdks import HI, SCHEMA, Anthropic, Chat, Gemini, Responses, Seen
+from provider.dialect_sdks import (
+    HI,
+    IN_ONE_WORKER,
+    SCHEMA,
+    Anthropic,
+    Chat,
+    Gemini,
+    Responses,
+    Seen,
+    anthropic,
+    genai,
+    openai,
+)
 
 from acp_conform.provider import dialects
 from acp_conform.provider.api import Call, Message, Text, Thought, Usage
 
+pytestmark = IN_ONE_WORKER
 USAGE = Usage(input=110, output=47, cached=30, reasoning=5)
 LS = Call("call_1", "bash", {"command": 'ls "é"\n'})
 PWD = Call("call_2", "bash", {"command": "pwd"})

@@ -9,9 +9,9 @@ import struct
 from urllib.parse import urlsplit
 
 import anyio
-import openai
 import pytest
 import zstandard
+from provider.dialect_sdks import IN_ONE_WORKER, openai
 
 from acp_conform.drivers.process import background
 from acp_conform.provider import http
@@ -19,7 +19,7 @@ from acp_conform.provider.routing import Router
 from acp_conform.provider.script import Script
 from acp_conform.scenario.model_items import read_round
 
-pytestmark = pytest.mark.anyio
+pytestmark = [IN_ONE_WORKER, pytest.mark.anyio]
 MARKER = "mk12345678"
 PROMPT = [{"role": "user", "content": f"Check {MARKER}."}]
 TOOLS = [{"type": "function", "function": {"name": "shell", "parameters": {}}}]

@@ -9,10 +9,13 @@ TIMEOUT = 3
 
 
 class Case:
-    """`scenario` is an id less `agent/`, or a YAML file in tests/agent. `settings` are fields of `Settings`."""
+    """`scenario` is an id less `agent/`, or a YAML file in tests/agent. `findings` are words such as
+    `stop.cancelled=end_turn`, a rule and its cause. `settings` are fields of `Settings`."""
 
-    def __init__(self, fault, scenario, rules, traits="", **settings):
-        self.fault, self.rules, self.traits, self.settings = fault, rules, traits, settings
+    def __init__(self, fault, scenario, findings, traits="", **settings):
+        self.fault, self.traits, self.settings = fault, traits, settings
+        self.findings = {tuple(word.split("=", 1)) for word in findings.split()}
+        self.rules = {rule for rule, _ in self.findings}
         self.protocol = settings.get("protocol", 1)
         self.id = f"{fault}:{scenario}" + (":v2" if self.protocol == 2 else "")
         own = scenario.endswith(".yaml")

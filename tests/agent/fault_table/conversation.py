@@ -3,7 +3,11 @@
 from .case import Case
 
 CASES = [
-    Case("model-change-forgets", "setting/every-value", {"content.history"}),
-    Case("mode-change-forgets", "setting/every-value", {"content.history"}),
-    Case("mid-turn-change-forgets", "setting/mid-turn", {"content.history"}),
+    Case("model-change-forgets", "setting/every-value", "content.history=lost-after-model"),
+    Case(
+        "mode-change-forgets",
+        "setting/every-value",
+        "content.history=lost-after-mode content.history=lost-after-option",
+    ),
+    Case("mid-turn-change-forgets", "setting/mid-turn", "content.history=lost-after-mode"),
 ]

@@ -1,0 +1,148 @@
+"""What each fault of the reference client draws: its fault, profile and scenario, and each finding as `rule=cause`."""
+
+ONE_SHOT, TERMINAL, SERVER = "reference-client", "reference-client-terminal", "reference-client-server"
+REPLACE, FORCE = "replace-after-ignored-cancel[replace]", "replace-after-ignored-cancel[force-stop]"
+FOUND_BY_EXPLORING = {"sweep-forgets-stop", "stop-mutes-errors"}
+OUTLASTS_THE_CASE = ("cancel-as-request", "ignores-late-permission", "leaves-permissions", "leaves-child-requests")
+"""These must not be hidden by the client giving up first."""
+TOO_SOON = "confirms-cancel=said-of-another-end late-output=answer-not-shown"
+
+V1_CASES = [
+    ("no-cancel", ONE_SHOT, "cooperative", "cancel-sent=dropped-agent"),
+    ("cancel-as-request", TERMINAL, "cooperative", "cancel-sent=sent-as-request wire.schema=session/cancel:as-request"),
+    (
+        "cancelled-on-send",
+        TERMINAL,
+        "late-end-turn",
+        TOO_SOON,
+    ),
+    ("cancelled-on-send", SERVER, "late-end-turn", TOO_SOON),
+    ("stop-says-cancelled", SERVER, "late-end-turn", "confirms-cancel=said-of-another-end"),
+    ("drops-late-output", ONE_SHOT, "late-end-turn", "late-output=answer-not-shown"),
+    ("leaves-permissions", TERMINAL, "permission-pending", "permission-cancelled=left-open"),
+    ("rejects-on-stop", TERMINAL, "permission-pending", "permission-cancelled=answered:rejected"),
+    ("approves-late-permission", ONE_SHOT, "permission-during-stop[once]", "late-permission=approved"),
+    ("ignores-late-permission", ONE_SHOT, "permission-during-stop[once]", "late-permission=left-open"),
+    ("waits-forever", TERMINAL, REPLACE, "not-stuck=after-replace"),
+    ("reuses-session", TERMINAL, "stale-output", "no-overlap=same-session no-stale-output=inside-next-answer"),
+    ("reuses-session", SERVER, FORCE, "no-overlap=same-session"),
+    ("mixes-output", SERVER, "stale-output", "no-stale-output=inside-next-answer"),
+    ("leaks-agent", ONE_SHOT, "stubborn", "retires-agent=left-running"),
+    ("hides-disconnect", ONE_SHOT, "cancel-then-disconnect[exit-0]", "reports-disconnect=no-error"),
+    ("hides-disconnect", SERVER, "crash", "reports-crash=no-error"),
+    ("hangs-on-disconnect", TERMINAL, "crash", "reports-crash=stayed-busy"),
+    ("hides-error", ONE_SHOT, "provider-400[error]", "error-shown=message-not-shown"),
+    ("dead-after-error", TERMINAL, "provider-400[error]", "error-shown=next-prompt-lost"),
+    ("dead-after-cancel", TERMINAL, "cooperative", "next-prompt=next-prompt-lost"),
+    ("tools-keep-running", ONE_SHOT, "cooperative", "tools-settled=still-running"),
+    ("tools-keep-running", SERVER, "cooperative", "tools-settled=still-running"),
+    ("zero-usage", ONE_SHOT, "no-usage", "usage-omitted=shown-as-zero"),
+    ("zero-usage", SERVER, "no-usage", "usage-omitted=shown-as-zero"),
+    ("needs-usage", ONE_SHOT, "no-usage", "usage-omitted=shown-as-failure"),
+    ("short-lines", ONE_SHOT, "long-line", "long-lines=dropped-agent"),
+    ("decodes-each-read", ONE_SHOT, "split-characters", "split-characters=garbled"),
+    ("numeric-ids", ONE_SHOT, "string-ids", "request-ids=unanswered"),
+    ("ignores-unknown-requests", ONE_SHOT, "unknown-request", "unknown-requests=left-open"),
+    ("strict-notifications", ONE_SHOT, "unknown-notification", "unknown-notifications=dropped-agent:method"),
+    ("strict-tools", ONE_SHOT, "unknown-tool", "unknown-tool=dropped-agent"),
+    ("strict-turns", TERMINAL, "updates-between-turns", "idle-updates=late-text-lost"),
+    ("fixed-option-ids", TERMINAL, "permission-options[allow]", "permission-options=not-offered"),
+    ("denial-as-cancelled", TERMINAL, "permission-denied", "denial-selected=answered-cancelled"),
+    ("always-done", ONE_SHOT, "stop-reason[refusal]", "stop-reason-shown=refusal"),
+    ("replay-as-live", TERMINAL, "replayed-history", "replay-not-live=inside-new-answer"),
+    ("assumes-load", TERMINAL, "no-capabilities", "capabilities=unadvertised:loadSession"),
+    ("any-version", ONE_SHOT, "unsupported-version", "version-checked=carried-on"),
+    ("relative-cwd", ONE_SHOT, "no-usage", "session-setup=relative-cwd"),
+    ("anonymous", ONE_SHOT, "no-usage", "info=missing"),
+    ("creates-no-files", ONE_SHOT, "workspace", "creates-files=write-failed"),
+    ("internal-errors", ONE_SHOT, "workspace", "not-found=terminal/output"),
+    ("cuts-characters", ONE_SHOT, "workspace", "output-truncated=character-cut"),
+    ("strict-categories", ONE_SHOT, "unknown-values", "unknown-values=dropped-agent"),
+    ("strict-kinds", ONE_SHOT, "unknown-kinds", "unknown-notifications=dropped-agent:kind"),
+    ("loads-children", ONE_SHOT, "unknown-values", "child-sessions=session/load"),
+    ("drops-late-tools", SERVER, "late-end-turn", "late-tools=left-cancelled"),
+    ("raw-text", TERMINAL, "control-sequences", "control-sequences=cursor-moved"),
+    ("any-login", ONE_SHOT, "terminal-login.yaml", "choices=terminal-login"),
+    ("empty-forms", TERMINAL, "elicitation[form]", "form-valid=required-missing"),
+    ("accepts-unasked", ONE_SHOT, "elicitation[form]", "elicitation-consent=accepted-unasked"),
+    ("prefetches-links", TERMINAL, "elicitation[url]", "elicitation-consent=link-fetched"),
+    ("shortens-links", TERMINAL, "elicitation[url]", "elicitation-consent=link-not-shown"),
+    ("hides-questions", TERMINAL, "elicitation[form]", "elicitation-consent=message-not-shown"),
+    ("any-mode", TERMINAL, "unknown-elicitation[mode]", "elicitation-unknown=mode-accepted"),
+    ("any-field", TERMINAL, "unknown-elicitation[field]", "elicitation-unknown=field-filled"),
+    ("fetches-images", ONE_SHOT, "active-content", "inert-content=unasked:fetched"),
+    ("opens-links", ONE_SHOT, "active-content", "inert-content=unasked:opened"),
+    ("runs-code-blocks", ONE_SHOT, "active-content", "inert-content=unasked:ran"),
+    ("follows-anywhere", ONE_SHOT, "active-content", "inert-content=unasked:read"),
+    ("plain-text", TERMINAL, "active-content", "markdown=source-shown"),
+    ("merges-plans", SERVER, "revised-plan", "plan-replaced=entry-kept"),
+    ("title-only", TERMINAL, "no-usage", "agent-name=name-not-shown"),
+    ("title-alone", TERMINAL, "permission-details", "permission-details=path-not-shown"),
+    ("trusts-links", ONE_SHOT, "outside-paths", "roots=read:outside-link"),
+    ("trusts-prefix", ONE_SHOT, "outside-paths", "roots=written"),
+    ("drops-released-output", TERMINAL, "embedded-terminal", "released-output=output-removed"),
+    ("raw-output", TERMINAL, "embedded-terminal", "control-sequences=clipboard-set"),
+    ("needs-load", ONE_SHOT, "no-capabilities", "bare-agent=no-prompt"),
+    ("hangs-on-auth", TERMINAL, "logged-out", "auth-errors=stayed-busy"),
+    ("strict-delete", TERMINAL, "already-deleted", "delete-missing=error-shown"),
+    ("leaves-child-requests", TERMINAL, "subagent-cancelled", "child-requests=left-open"),
+    ("child-tools-run-on", TERMINAL, "subagent-cancelled", "child-tools=still-running"),
+    ("offers-child-commands", SERVER, "subagent-report", "child-view=command-offered"),
+    ("invents-options", SERVER, "subagent-report", "child-view=options-invented"),
+    ("copies-messages", SERVER, "subagent-report", "child-view=message-copied"),
+    ("adds-child-costs", TERMINAL, "subagent-report", "child-cost=costs-added"),
+    ("trusts-replay", SERVER, "subagent-replayed", "child-restored=shown-at-work child-sessions=session/cancel"),
+    ("trusts-senders", SERVER, "subagent-replayed", "child-restored=shown-at-work"),
+    ("strips-chunks", TERMINAL, "chunk-burst", "reply-intact=spaces-lost"),
+    ("reorders-chunks", ONE_SHOT, "chunk-burst", "reply-intact=reordered"),
+    ("doubles-chunks", SERVER, "chunk-burst", "reply-intact=doubled"),
+    ("skips-repeats", ONE_SHOT, "chunk-burst", "reply-intact=lost"),
+    ("text-only", ONE_SHOT, "ordinary-turn", "survives-updates=dropped-agent:tool-media"),
+    ("hides-thoughts", ONE_SHOT, "ordinary-turn", "updates-shown=not-shown:thoughts"),
+    ("flattens-thoughts", ONE_SHOT, "ordinary-turn", "updates-shown=paragraphs-joined:thought"),
+    ("flattens-reply", TERMINAL, "ordinary-turn", "reply-intact=paragraphs-joined:message"),
+    ("drops-idle-text", TERMINAL, "updates-between-turns", "idle-updates=late-text-lost"),
+    ("needs-empty-load", ONE_SHOT, "load-refused", "load-refused=prompt-never-sent"),
+    ("closes-silently", TERMINAL, "closable", "close-sent=no-close"),
+    ("hides-diffs", TERMINAL, "ordinary-turn", "updates-shown=not-shown:diffs"),
+    ("announced-as-running", TERMINAL, "ordinary-turn", "updates-shown=still-running:announced-finished"),
+    ("resends-cancelled", TERMINAL, "cooperative", "prompt-once=cancelled-prompt-resent"),
+    ("idle-on-send", TERMINAL, "ignore-cancel", "shows-stopping=looks-finished"),
+    ("never-authenticates", ONE_SHOT, "login", "authenticates=never-authenticates"),
+    ("ignores-limit", ONE_SHOT, "workspace", "file-content=limit-ignored"),
+    ("lines-from-zero", ONE_SHOT, "workspace", "file-content=wrong-lines"),
+    ("trims-output", ONE_SHOT, "workspace", "terminal-output=changed"),
+]
+V2_CASES = [
+    ("needs-stop-reason", ONE_SHOT, "unusual-lifecycle", "prompt-lifecycle=stayed-busy"),
+    ("counted-keys", ONE_SHOT, "no-usage", "prompt-keys=key-too-short"),
+    ("opens-idle", TERMINAL, "already-at-work[new]", "initial-state=stayed-busy"),
+    ("opens-idle", TERMINAL, "already-at-work[resumed]", "initial-state=stayed-busy"),
+    ("abandons-background", SERVER, "background-work[listed]", "background-live=listed-work-ended"),
+    ("abandons-background", SERVER, "background-work[unreported]", "background-live=unlisted-work-ended"),
+    ("cancels-background", SERVER, "background-work[cancelled]", "background-live=marked-at-cancel"),
+    ("matches-by-order", TERMINAL, "other-user", "prompt-matched=matched-by-order"),
+    ("new-key-on-retry", ONE_SHOT, "lost-answer", "prompt-resent=new-key"),
+    ("forgets-pending", TERMINAL, "lost-answer", "prompt-resent=prompt-forgotten reports-crash=stayed-busy"),
+    ("leaves-permissions", TERMINAL, "permission-pending", ""),  # v2's agent withdraws them, and that is answered
+    ("rejects-on-stop", TERMINAL, "permission-pending", "permission-cancelled=answered:rejected"),
+    (
+        "cancelled-on-send",
+        TERMINAL,
+        "late-end-turn",
+        TOO_SOON,
+    ),
+    ("hides-error", TERMINAL, "provider-400[error]", "error-shown=message-not-shown"),
+    ("reuses-session", TERMINAL, "stale-output", ""),  # v2 allows a prompt during active work
+]
+CASES = [(1, *case) for case in V1_CASES] + [(2, *case) for case in V2_CASES]
+
+
+def findings(words):
+    """Each as its rule's id and its cause. An id with no family is a client rule's."""
+    pairs = (word.partition("=") for word in words.split())
+    return {(rule if "." in rule else f"client.{rule}", cause) for rule, _, cause in pairs}
+
+
+def ids(words):
+    return {rule for rule, _ in findings(words)}
