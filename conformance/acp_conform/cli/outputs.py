@@ -211,6 +211,12 @@ def use_baseline(run: Run, path: Path, updating: bool) -> None:
         if unjudged:
             lists = f"{path} lists {entry.label} in {some(unjudged, 3)}"
             _note(run, f"{lists}, where the rule was not judged this time. Delete an entry that is fixed.")
+    lost = {check.rule for result in run.results for check in baseline.losses(known, result) if not result.has_lost}
+    if lost:
+        why = (
+            f"{path} is of another catalogue, so this release may be the cause. Check that, then use --update-baseline"
+        )
+        _note(run, f"No longer exercised: {some(sorted(lost), 5)}. {why}.")
     if unknown := baseline.unknown(known, run, catalogue.names):
         _note(run, f"{path} lists what does not exist: {some(unknown, 20)}. --update-baseline removes it.")
 
@@ -241,10 +247,13 @@ def _update_snapshots(run: Run, folder: Path, settings: Settings) -> None:
 
 
 def _update_baseline(known: baseline.Baseline, run: Run, path: Path) -> None:
-    before = set(known.entries)
+    before = set(known.findings)
+    if lost := {check.rule for result in run.results for check in baseline.losses(known, result)}:
+        console.notice(f"Accepting as no longer exercised: {some(sorted(lost), 5)}.")
     if unknown := baseline.unknown(known, run, catalogue.names):
         console.notice(f"Removing what does not exist from {path}: {some(unknown, 20)}.")
     baseline.update(known, run, catalogue.names)
     files.write_atomic(path, baseline.dumps(known))
-    added, removed = len(known.entries.keys() - before), len(before - known.entries.keys())
-    console.notice(f"Wrote {path}: {count(len(known.entries), 'entry', 'entries')}, {added} added, {removed} removed.")
+    after = set(known.findings)
+    entries = f"{count(len(after), 'entry', 'entries')}, {len(after - before)} added, {len(before - after)} removed"
+    console.notice(f"Wrote {path}: {entries}. It lists {count(len(known.entries) - len(after), 'rule')} as exercised.")

@@ -262,7 +262,7 @@ class _Page:
 
     def asides(self) -> None:
         run = self.run
-        skipped, observed, stale = summary.causes(run, "not_applicable"), summary.observations(run), summary.stale(run)
+        skipped, observed, stale = summary.inapplicable(run), summary.observations(run), summary.stale(run)
         if self.verbose:
             for cause in observed:
                 self.line(f"{cause.check.rule} in {cause.where}: {cause.check.message}", "SEEN", "pass")
@@ -271,9 +271,13 @@ class _Page:
                 self.line(f"{some(cause.rules, 2)} in {cause.where}: {cause.check.message}", "N/A", "not_applicable")
         elif skipped:
             checks = count(sum(len(cause.cases) for cause in skipped), "check")
-            whole = [result.name for result in run.results if result.verdict == "not_applicable"]
+            whole = [each.name for each in run.results if each.verdict == "not_applicable" and not each.has_lost]
             among = f", among them all of {some(whole, 2)}" if whole else ""
             self.line(f"{checks} did not apply{among}. -v says why.", "N/A", "not_applicable")
+        for loss in (losses := summary.losses(run)):
+            self.line(loss, "LOST", "fail")
+        if losses:
+            self.paragraph(summary.ACCEPT_LOSS)
         for entry in stale:
             self.line(f"{entry} is in the baseline, but is no longer found", "STALE", "fail")
         if stale:

@@ -48,6 +48,9 @@ def _describe(element: ElementTree.Element, run: Run, case: summary.Case) -> Non
     if check.stale and (check.excused or check.verdict != "fail"):
         message = f"The baseline lists {some(summary.stale_entries(check), 3)}, which is gone. Use --update-baseline."
         _add(element, "failure", message, message=message, type="stale")
+    elif check.baseline == "lost":
+        message = f"No longer exercised: {check.message}"
+        _add(element, "failure", f"{message} {summary.ACCEPT_LOSS}", message=message, type="lost")
     elif check.excused and check.baseline:
         about = f"{summary.VERDICTS[check.verdict]}, {summary.STANDINGS[check.baseline]}"
         _add(element, "skipped", message=f"{about}: {check.message}")

@@ -64,12 +64,13 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
     if len(news) > MAX_ITEMS:
         yield f"And {len(news) - MAX_ITEMS} more findings, which the other reports show."
     lists = {
+        "Lost coverage: accept with `--update-baseline`": [escape(loss) for loss in summary.losses(run)],
         "Required, but not exercised": [escape(rule) for rule in run.unmet],
         "Stale in the baseline: remove with `--update-baseline`": [escape(entry) for entry in summary.stale(run)],
         "Excused by the baseline": [
             f"{MARKS[cause.check.verdict]} {_line(run, cause)}" for cause in findings if cause.check.excused
         ],
-        "Not applicable": [_line(run, cause) for cause in summary.causes(run, "not_applicable")],
+        "Not applicable": [_line(run, cause) for cause in summary.inapplicable(run)],
         "Notes": [escape(notice) for notice in run.notices],
     }
     for title, items in lists.items():

@@ -23,7 +23,9 @@ STANDINGS = {
     "flaky": "flaky in the baseline",
     "later": "newer than the baseline",
     "stale": "stale in the baseline",
+    "lost": "exercised in the baseline",
 }
+ACCEPT_LOSS = "If that is meant, accept it with --update-baseline."
 PILLARS = {"stop reason": "stop.cancelled", "usage": "usage.omitted", "finalization": "tool.finalized"}
 """What the tool is for, and the rule that has to be exercised before a run says anything of it."""
 
@@ -54,7 +56,12 @@ class Case(NamedTuple):
         """The same for all checks that have one verdict for one reason."""
         check = self.check
         rule = (check.rule, check.side, grounds(check)) if check.exercised else None
-        return check.verdict, check.baseline if check.excused else None, rule, check.cause or check.message
+        return (
+            check.verdict,
+            check.baseline if check.excused or check.baseline == "lost" else None,
+            rule,
+            check.cause or check.message,
+        )
 
     @property
     def trace(self) -> str | None:
@@ -173,6 +180,20 @@ def observations(run: Run) -> list[Cause]:
     return [cause for cause in causes(run, "pass") if cause.check.message]
 
 
+def losses(run: Run) -> list[str]:
+    """What the baseline saw exercised and no longer applies, once for each reason. The widest comes first."""
+    lost = [cause for cause in causes(run, "not_applicable") if cause.check.baseline == "lost"]
+    return [
+        f"{some(cause.rules, 3)} {'are' if cause.rules[1:] else 'is'} no longer exercised in {cause.where}: "
+        f"{cause.check.message}"
+        for cause in sorted(lost, key=lambda cause: -len(cause.cases))
+    ]
+
+
+def inapplicable(run: Run) -> list[Cause]:
+    return [cause for cause in causes(run, "not_applicable") if cause.check.baseline != "lost"]
+
+
 def by_rule(run: Run) -> dict[str, list[Case]]:
     """Each rule's checks, the worst first."""
     order = list(VERDICTS)
@@ -241,6 +262,8 @@ def conclusion(run: Run) -> str:
     if run.exit_code == 1:
         failed = any(check.verdict == "fail" and not check.excused for _, check in run.checks())
         changed = any(result.has_changed for result in run.results)
+        if any(result.has_lost for result in run.results) and not failed:
+            return "Coverage was lost"
         return "Failed" if failed else "The behaviour has changed" if changed else "The baseline is stale"
     if run.exit_code == 3:
         return "Inconclusive"

@@ -4,6 +4,9 @@ An entry excuses one cause in the scenarios that it names, and in those that are
 run has played all of its scenarios, none showed the cause, and one that is no race proved it gone. A later
 catalogue's finding under the same rule may be that bug by another name, so it proves nothing gone. An entry that came
 from format 1 names no cause: it excuses any, and goes stale scenario by scenario.
+
+An entry under `[exercised]` names the scenarios that exercised a rule, and is lost where the rule no longer applies.
+It holds only what a scenario promises, outside races and live models: whether any other rule arises may be chance.
 """
 
 import os
@@ -25,6 +28,7 @@ __all__ = [
     "by_scenario",
     "dumps",
     "load",
+    "losses",
     "new",
     "unknown",
     "update",
@@ -77,8 +81,11 @@ def apply(baseline: Baseline, run: Run, catalogue: Catalogue) -> list[Leftover]:
     """Mark each check with what the baseline says of it."""
     for result, check in run.checks():
         check.baseline, check.fixed_causes = _unlisted_standing(baseline, result, check), []
+    if baseline.catalogue == run.catalogue:  # under another, it may be our scenario or rule that has changed
+        for check in (check for result in run.results for check in losses(baseline, result)):
+            check.baseline = "lost"
     leftovers = []
-    for entry in baseline.entries:
+    for entry in baseline.findings:
         sightings = list(_sightings(baseline, entry, run))
         for check in (check for sighting in sightings for check in sighting.checks):
             if entry.section == "flaky" and (_is_about(entry, check) or not check.is_finding):
@@ -96,6 +103,22 @@ def apply(baseline: Baseline, run: Run, catalogue: Catalogue) -> list[Leftover]:
         if gone or unjudged:
             leftovers.append(Leftover(entry, [each.result.name for each in gone], unjudged))
     return leftovers
+
+
+def losses(baseline: Baseline, result: ScenarioResult) -> Iterator[Check]:
+    """The checks that no longer apply. One that is inconclusive is no loss, and keeps the run from exiting 0 anyway."""
+    for check, entry in _promises(result):
+        if check.outcome == "not_applicable" and result.since <= baseline.catalogue:
+            listing = {each._replace(cause="") for each, names in baseline.entries.items() if result.name in names}
+            if entry in listing and entry._replace(section="flaky") not in listing:
+                yield check
+
+
+def _promises(result: ScenarioResult) -> Iterator[tuple[Check, Entry]]:
+    """The checks that an unchanged subject exercises in every run or in none, each with its `[exercised]` entry."""
+    for check in result.checks:
+        if check.promised and not (result.racy or result.live):
+            yield check, Entry("exercised", result.protocol, check.side, check.rule, "")
 
 
 def _unlisted_standing(baseline: Baseline, result: ScenarioResult, check: Check) -> Standing | None:
@@ -154,8 +177,8 @@ def by_scenario(baseline: Baseline, catalogue: Catalogue) -> dict[Key, str]:
     """The section of each listed cause, in each of its scenarios."""
     return {
         Key(name, entry.protocol, entry.side, entry.rule, entry.cause): entry.section
-        for entry, listed in baseline.entries.items()
-        for name in sorted(listed.members(catalogue(entry.side, entry.protocol)))
+        for entry in baseline.findings
+        for name in sorted(baseline.entries[entry].members(catalogue(entry.side, entry.protocol)))
     }
 
 
@@ -166,7 +189,9 @@ def update(baseline: Baseline, run: Run, catalogue: Catalogue) -> None:
     members: dict[Entry, set[str]] = {}
     for entry, listed in baseline.entries.items():
         kept = _members(baseline, entry, catalogue) | (listed.names & played)
-        if entry.section != "flaky":
+        if entry.section == "exercised":
+            kept -= {result.name for result in run.results if result.protocol == entry.protocol and not result.live}
+        elif entry.section != "flaky":
             sightings = list(_sightings(baseline, entry, run))
             kept -= {each.result.name for each in sightings if _is_replaced(entry, each)}
             if kept <= racy and any(each.state == "gone" for each in sightings):
@@ -175,11 +200,19 @@ def update(baseline: Baseline, run: Run, catalogue: Catalogue) -> None:
     for result, check in run.checks():
         if found := _entry_for(baseline, result, check):
             members.setdefault(found, set()).add(result.name)
+    for result in run.results:
+        for check, entry in _promises(result):
+            if (
+                check.exercised
+                and not result.skipped
+                and {None, "inconclusive", "not_applicable"}.isdisjoint(check.repeats)
+            ):
+                members.setdefault(entry, set()).add(result.name)
     baseline.entries = {}
     for entry, names in members.items():
         if names:
             # A race is excused without being named, so its outcome need not change the file.
-            ignored = racy if entry.cause != ANY_CAUSE and names - racy else set()
+            ignored = racy if entry.cause != ANY_CAUSE and entry.section != "exercised" and names - racy else set()
             baseline.entries[entry] = shortest(names - ignored, catalogue(entry.side, entry.protocol) - ignored)
     for entry in sorted(members.keys() - baseline.entries.keys()):
         _keep_comments(baseline, entry)

@@ -1,6 +1,7 @@
 """Reads and writes a baseline. See docs/ci.md.
 
-Format 1 has a line for each scenario and rule, and names no cause. It is read as entries whose cause is `*`.
+Format 1 has a line for each scenario and rule, and names no cause. It is read as entries whose cause is `*`. Format 3
+added the section `[exercised]`.
 """
 
 import re
@@ -16,8 +17,8 @@ from . import scenario_patterns
 from .model import CATALOGUE
 from .scenario_patterns import ScenarioSet
 
-FORMAT = 2
-SECTIONS = ("fail", "inconclusive", "flaky")
+FORMAT = 3
+SECTIONS = ("fail", "inconclusive", "flaky", "exercised")
 ANY_CAUSE = "*"
 WIDTH = 108
 
@@ -30,7 +31,7 @@ _FORMAT_1_INTRODUCTION = [
     "# --update-baseline rewrites the entries and keeps comments. A [flaky] entry may have any verdict.",
 ]
 _SETTING = re.compile(r"(format|catalogue) *= *([0-9]{1,6})")
-_ENTRY = re.compile(r"v([0-9]{1,3})\s+(agent|client)\s+(\S+)(?:\s+(\S+))?")
+_ENTRY = re.compile(r"v([0-9]{1,3})\s+(agent|client)\s+(\S+)(?:\s+(\S+))?(?:\s+(in\s.+))?")
 _SCENARIOS = re.compile(r"(in|except)\s+(.+)")
 _FORMAT_1_ENTRY = re.compile(r"(\S.*?)\s+v([0-9]{1,3})\s+(agent|client)\s+(\S+)")
 
@@ -73,6 +74,10 @@ class Baseline:
     closing: list[str] = field(default_factory=list)
     format: int = FORMAT
 
+    @property
+    def findings(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.section != "exercised"]
+
 
 def new() -> Baseline:
     return Baseline(CATALOGUE, comments={"format": Comments(list(_INTRODUCTION))})
@@ -101,7 +106,7 @@ def load(path: Path) -> Baseline:
                 raise ConformError(f"{place}: there is no section {line}{files.suggestion(name, SECTIONS)}")
             owner = section = name
         elif section is None:
-            raise ConformError(f"{place}: expected a section: [fail], [inconclusive] or [flaky]")
+            raise ConformError(f"{place}: expected a section: [fail], [inconclusive], [flaky] or [exercised]")
         elif settings["format"] == 1:
             owner = _read_format_1_line(baseline, place, line, section)
         else:
@@ -125,8 +130,10 @@ def _read_line(baseline: Baseline, place: str, line: str, section: str, above: E
         entry = Entry(section, int(match[1]), match[2], match[3], match[4] or "")
         if entry in baseline.entries:
             raise ConformError(f"{place}: this cause is already listed under [{section}]")
+        if section == "exercised" and entry.cause:
+            raise ConformError(f"{place}: an entry under [exercised] names no cause")
         baseline.entries[entry] = ScenarioSet()
-        return entry
+        return _read_line(baseline, place, match[5], section, entry) if match[5] else entry
     if not (match := _SCENARIOS.fullmatch(line)) or not isinstance(above, Entry):
         raise ConformError(f"{place}: expected an entry such as `v1  agent  stop.cancelled  end_turn`, then `in ...`")
     listed = baseline.entries[above]
@@ -157,9 +164,14 @@ def dumps(baseline: Baseline) -> str:
     lines = [introduction.get(line, line) for line in commented("format", f"format = {FORMAT}")]
     lines += commented("catalogue", f"catalogue = {baseline.catalogue}")
     for section in SECTIONS:
-        lines += ["", *commented(section, f"[{section}]")]
-        for entry in sorted(entry for entry in baseline.entries if entry.section == section):
-            lines += [*commented(entry, entry.line), *_scenario_lines(baseline.entries[entry])]
+        entries = sorted(entry for entry in baseline.entries if entry.section == section)
+        if entries or section != "exercised" or baseline.comments.get(section, Comments()) != Comments():
+            lines += ["", *commented(section, f"[{section}]")]
+        for entry in entries:
+            head, scenarios = entry.line, list(_scenario_lines(baseline.entries[entry]))
+            if section == "exercised" and scenarios:  # there are many, so most take one line
+                head = f"{head}  {scenarios.pop(0).strip()}"
+            lines += [*commented(entry, head), *scenarios]
     return "\n".join([*lines, *([""] if baseline.closing else []), *baseline.closing, ""])
 
 

@@ -19,8 +19,8 @@ from .scenario_patterns import BUILT_IN
 from .snapshot import Difference, agreed
 from .working_turn import turn_worked
 
-Standing = Literal["known", "flaky", "stale", "later"]
-"""What a baseline says of a check. `later` is one that the catalogue gained after the baseline was written."""
+Standing = Literal["known", "flaky", "stale", "later", "lost"]
+"""What a baseline says of a check. The catalogue gained a `later` one since, and a `lost` one used to be exercised."""
 Verdict = Literal["pass", "fail", "warn", "inconclusive", "not_applicable"]
 NOTHING_APPLIED = "No scenario applied to this subject, so nothing was tested. Choose others with --scenario."
 _WORST_FIRST: tuple[Outcome, ...] = ("violated", "passed", "inconclusive", "not_applicable")
@@ -161,6 +161,8 @@ class ScenarioResult:
     """Whether nothing that the scenario exists for was applicable. Rules that arose on its way are still judged."""
     racy: bool = False
     """Whether its outcome depends on a race by design."""
+    live: bool = False
+    """Whether a real model played it."""
     turn_worked: bool = False
     """Whether one of its turns was seen to work."""
     behaviour: Table | None = None
@@ -178,6 +180,10 @@ class ScenarioResult:
     @property
     def has_changed(self) -> bool:
         return any(change.standing == "changed" for change in self.changes)
+
+    @property
+    def has_lost(self) -> bool:
+        return any(check.baseline == "lost" for check in self.checks)
 
     @property
     def verdict(self) -> Verdict:
@@ -282,7 +288,7 @@ class Run:
         counted = [check for _, check in self.checks() if not check.excused]
         if any(check.verdict == "fail" for check in counted) or any(check.stale for _, check in self.checks()):
             return 1
-        if any(result.has_changed for result in self.results):
+        if any(result.has_changed or result.has_lost for result in self.results):
             return 1
         undecided = any(check.verdict == "inconclusive" for check in counted)
         return 3 if undecided or self.unmet or self.unproven else 0
@@ -328,6 +334,7 @@ def result_of(history: History, policy: Policy, name: str = "", side: Side | Non
         skipped=any(skip.verdict == "not_applicable" for skip in history.records(Skip))
         or (bool(header.exercises) and nothing_applied),
         racy=bool(header.racy),
+        live=history.observes.model == "live",
         turn_worked=turn_worked(history, side or judged_side(history)),
     )
 

@@ -30,7 +30,8 @@ def quick(chosen: Sequence[Scenario], side: Side) -> list[Scenario]:
 
 def has_failure(result: ScenarioResult) -> bool:
     """Whether it has a failure that the baseline, once applied, does not excuse."""
-    return result.has_changed or any(check.verdict == "fail" and not check.excused for check in result.checks)
+    failed = any(check.verdict == "fail" and not check.excused for check in result.checks)
+    return failed or result.has_changed or result.has_lost
 
 
 def keeps_run_from_passing(result: ScenarioResult) -> bool:

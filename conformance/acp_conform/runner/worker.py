@@ -2,12 +2,15 @@
 
 With `--reuse-process` a finding may be the doing of an earlier scenario in the same process. So the scenario is played
 again at once in a fresh process, and that run is the one reported. A warning needs this only the first time.
+
+What a baseline lists as exercised is lost only if it stays away in fresh processes too.
 """
 
 import contextlib
 import hashlib
 import importlib
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,16 +18,21 @@ from typing import NamedTuple, cast
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
+from .. import files
 from ..drivers.recorder import Recorder
 from ..drivers.target import AnyTarget, Driver, Subject
 from ..history import History
 from ..history.proofs import failure_of, interrupted
+from ..results import baseline
 from ..results.model import Check, ScenarioResult, result_of
 from ..scenario import Scenario
 from ..trace import Side
 from ..trace.records import ProcessStarted, Skip
 from .network import namespace
 from .outcome import conclude
+
+LOSS_REPLAYS = 4
+"""How often a reason for lost coverage must come back, in one scenario or over several, before it is believed."""
 
 
 class JobResult(NamedTuple):
@@ -62,6 +70,9 @@ class Worker:
         self._driver = driver_for(target.profile.side)
         self._kept: Subject | None = None
         self._lifetime = contextlib.ExitStack()
+        path = target.settings.baseline and target.cwd / target.settings.baseline
+        self._baseline = baseline.load(path) if path and files.holds_data(path) else None
+        self._losses_seen: Counter[str] = Counter()
 
     def play(self, scenario: Scenario, repeat: int = 0) -> JobResult:
         if not self._reuse:
@@ -85,11 +96,28 @@ class Worker:
         self._lifetime.close()
 
     def _conclude(self, recorder: Recorder, scenario: Scenario, repeat: int) -> JobResult:
+        lost, note = self._losses(recorder, scenario), None
+        while any(self._losses_seen[reason] < LOSS_REPLAYS for reason in lost.values()):
+            again = self._portal.call(self._play_alone, self._target, scenario)
+            if back := lost.keys() - (still := self._losses(again, scenario)).keys():
+                note = f"Not exercised in every run, so not lost: {', '.join(sorted(back))} in {scenario.name}."
+                for reason in lost.values():
+                    self._losses_seen[reason] = 0
+                recorder, lost = again, {rule: reason for rule, reason in still.items() if rule in lost}
+            self._losses_seen.update(set(lost.values()))
         result = conclude(recorder, scenario, self._target, repeat)
+        doubts = {f"the loss of {rule}" for rule in lost}
         # A subject whose warm-up went wrong has shown that it needs no help to do so.
         if self._target.warm_up_worked and _went_wrong_unprovoked(recorder.history):
-            return JobResult(result, doubts=frozenset(check.label for check in result.checks if check.is_finding))
-        return JobResult(result)
+            doubts |= {check.label for check in result.checks if check.is_finding}
+        return JobResult(result, doubts=frozenset(doubts), note=note)
+
+    def _losses(self, recorder: Recorder, scenario: Scenario) -> dict[str, str]:
+        """The reason for each rule that is lost, if this playing had a part in it."""
+        if not (self._baseline and recorder.history.connections):
+            return {}
+        result = replace(result_of(recorder.history, self._target.settings.policy), since=scenario.since)
+        return {check.rule: check.message for check in baseline.losses(self._baseline, result)}
 
     async def _play_alone(self, target: AnyTarget, scenario: Scenario) -> Recorder:
         async with self._driver.start(target) as subject:
