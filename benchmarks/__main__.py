@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import matrix, rival, runs, shapes, starts, streams
+from . import damages, matrix, rival, runs, shapes, starts, streams
 
 MEASURES = {
     "workers": runs.workers,
@@ -22,6 +22,7 @@ MEASURES = {
     "matrix": matrix.site,
     "mock": streams.mock,
     "record": streams.record,
+    "damages": damages.noticed,
     "acplint": rival.speed,
     "faults": rival.faults,
 }
