@@ -13,9 +13,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from acp_conform.history import fold
-from acp_conform.mock_agents.filters import GONE, Filter, Test, alter, body, double, drop, swap, through
 from acp_conform.trace import MARKER, Line
 from acp_conform.trace.records import ModelAsked
+from mock_agents.filters import GONE, Filter, Test, alter, body, double, drop, swap, through
 
 Path = tuple[str | int, ...]
 UNSEEN = ("_meta", "sessionId")
@@ -94,7 +94,7 @@ def _name(path: Path) -> str:
 def _changes(holder: Line) -> Iterator[tuple[Path, str, Filter]]:
     """Each damage to one field of a message."""
     for path, value in _fields(body(holder)):
-        *parent, key = path
+        parent, key = path[:-1], path[-1]
         yield path, "drop", alter(bool, path, GONE)
         if isinstance(key, int):
             yield path, "double", alter(bool, parent, partial(_doubled, key))

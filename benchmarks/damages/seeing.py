@@ -13,7 +13,8 @@ BOOKKEEPING = ("_meta", "sessionUpdate", "sessionId", "toolCallId", "messageId")
 
 def view(history: History) -> Any:
     sent = [asked.sent for asked in history.records(ModelAsked)]
-    displayed = [frame.text for frame in (*history.records(Screen), *history.records(Output), *history.records(Status))]
+    frames: list[Screen | Output | Status] = [*history.records(Screen), *history.records(Output)]
+    displayed = [frame.text for frame in frames + history.records(Status)]
     answers = [call.answer.result for call in history.calls() if call.answer]
     choices = _states([{key: dig(answer, key) for key in ("modes", "models")} for answer in answers])
     return [_session(session) for session in history.sessions()], choices, sent, displayed

@@ -17,12 +17,16 @@ def is_about(turn: Turn, call: Call, command: Command) -> bool:
     return call.at > command.at and (same_id or turn.commands) == [command]
 
 
+def requests_for(turn: Turn, command: Command) -> list[Call]:
+    return [call for call in turn.permissions if is_about(turn, call, command)]
+
+
 def refusal_of(turn: Turn, command: Command) -> At | None:
     """Where the client refused this command, unless it also allowed it.
 
     A `cancelled` answer stops the whole turn, so it also covers the commands that had not yet been asked about.
     """
-    own = [call for call in turn.permissions if is_about(turn, call, command)]
+    own = requests_for(turn, command)
     if any(permission_outcome(call) not in ("rejected", "cancelled", None) for call in own):
         return None
     for call in own or turn.permissions:

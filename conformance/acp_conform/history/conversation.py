@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..protocol import dig
-from ..trace.records import ModelCall, ModelThought, OddReply, SideRequest
+from ..trace import MARKER
+from ..trace.records import ModelCall, ModelText, ModelThought, OddReply, SideRequest
 from ..trace.requests import SIDE_TEXT, SentRequest
 from .capabilities import agent_supports
 from .differences import Passage
@@ -48,6 +49,24 @@ def _replies(turn: Turn) -> list[Reply]:
 def replies(turn: Turn, role: Role | None = None) -> list[Reply]:
     """The model's text and reasoning, or one of the two."""
     return [reply for reply in turn.derived(_replies) if role in (None, reply.role)]
+
+
+class Author(NamedTuple):
+    turn: Turn
+    exchange: Exchange
+    at: At
+
+
+def _authors(history: History) -> dict[str, Author]:
+    parts = ((turn, each, part) for turn in history.turns for each in turn.exchanges for part in each.parts)
+    texts = ((turn, each, part) for turn, each, part in parts if isinstance(part, ModelText))
+    return {marker: Author(turn, each, part.at) for turn, each, part in texts for marker in part.markers}
+
+
+def authors(history: History, text: str) -> list[Author]:
+    """The scripted replies that a text quotes."""
+    known = history.derived(_authors)
+    return [known[marker] for marker in MARKER.findall(text) if marker in known]
 
 
 def prompt_of(turn: Turn) -> Passage:
@@ -135,7 +154,7 @@ class Restore(NamedTuple):
     def remembered(self) -> list[str]:
         """The markers of the conversation in the first model request after it."""
         request = self.next_request
-        return request.quoted.user + request.quoted.assistant if request else []
+        return request.gist.user + request.gist.assistant if request else []
 
 
 def restores(history: History) -> Iterator[Restore]:

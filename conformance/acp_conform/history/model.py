@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from ..protocol import dig
 from ..trace import Side
@@ -28,6 +28,7 @@ from ..trace.records import (
     Wait,
 )
 from ..trace.records import At as At
+from ..trace.requests import SentRequest
 from .panels import Panels
 from .transcript import Tool, Transcript, Update
 
@@ -174,11 +175,6 @@ class Session:
     stray: list[Update] = field(default_factory=list)
     """Updates that belong to no turn and no replay."""
     panels: Panels = field(default_factory=Panels)
-    background: frozenset[str] = frozenset()
-    """The ids of the tool calls and terminals that v2 lists as background work."""
-    lists_background: bool = False
-    """Whether the latest state had a list at all."""
-    last_listed: dict[str, At] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
     """Those of either side that name it."""
     retries: dict[Call, Turn] = field(default_factory=dict)
@@ -190,9 +186,14 @@ class Session:
         stretches = [self.stray, *self.replays.values(), *(turn.updates for turn in self.turns)]
         return sorted((update for stretch in stretches for update in stretch), key=lambda update: update.at)
 
+    def closes(self) -> list[tuple[At, At]]:
+        """Where each `session/close` that succeeded was sent, and answered."""
+        calls = (call for call in self.calls if call.method == "session/close" and call.succeeded)
+        return [(call.at, call.answer.at) for call in calls if call.answer]
+
     def lists_later(self, tool: Tool, at: At) -> bool:
         """Whether the call, or its terminal, is listed as background work after this place."""
-        return any(self.last_listed.get(id, START) > at for id in (tool.id, *tool.terminals))
+        return any(self.panels.last_listed.get(id, START) > at for id in (tool.id, *tool.terminals))
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,6 +206,11 @@ class End:
     usage: Any = None
     background: frozenset[str] = frozenset()
     lists_background: bool = False
+
+    @property
+    def failed(self) -> bool:
+        """In v2 a turn that has begun fails with the stop reason `error`."""
+        return self.error is not None or self.stop_reason == "error"
 
     def __str__(self) -> str:
         if self.stop_reason is not None:
@@ -232,6 +238,18 @@ class Command:
     def running_at(self, at: At) -> bool:
         began = self.kind == "long" and self.started is not None and self.started < at
         return began and (self.ended is None or self.ended > at)
+
+
+class Gist(NamedTuple):
+    """What every trace keeps of a model request: the markers in each role's text, and the ids of its tool history."""
+
+    user: list[str]
+    assistant: list[str]
+    system: list[str]
+    calls: Counter[str]
+    results: Counter[str]
+    prompt: str
+    """How the prompt goes on after its marker, if that is not ASCII."""
 
 
 @dataclass(eq=False, slots=True)
@@ -280,9 +298,18 @@ class Exchange:
         return bool(self.held and not (self.released or self.hangup))
 
     @property
-    def quoted(self) -> Quoted:
-        """The markers of the conversation that the request held."""
-        return self.request.quoted or Quoted([], [])
+    def sent(self) -> SentRequest | None:
+        """The whole request. A trace of 0.1.0 keeps none, and no trace keeps one that is too long."""
+        return self.request.sent
+
+    @property
+    def gist(self) -> Gist:
+        asked, quoted = self.request, self.request.quoted or Quoted([], [])
+        calls, results = (
+            Counter(str(id) for message in asked.messages if isinstance(ids := message.get(key), list) for id in ids)
+            for key in ("calls", "results")
+        )
+        return Gist(quoted.user, quoted.assistant, quoted.system or [], calls, results, asked.prompt or "")
 
     def open_at(self, at: At) -> bool:
         over = self.done.at if self.done else self.hangup

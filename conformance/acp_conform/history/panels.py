@@ -1,19 +1,23 @@
-"""What a user sees beside a session's messages: its plans, terminals, settings, commands and subagents."""
+"""What a user sees beside a session's messages: its state, plans, terminals, settings, commands and subagents."""
 
 from base64 import b64decode
+from bisect import bisect_left
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from ..protocol import dig, tables
-from ..trace.records import At
-from .transcript import Shown
+from ..trace.records import START, At
+from .transcript import FINAL_STATUSES, Shown
 
 KeptKind = Literal[
     "state_update", "config_option_update", "replay_complete", "terminal_update", "compaction_update", "plan", "notice",
-    "plan_update", "usage_update", "current_mode_update", "session_message", "available_commands_update",
-    "subagent_update",
+    "plan_update", "usage_update", "session_message", "subagent_update",
 ]  # fmt: skip
+Work = tuple[str, str]
+"""The type and the id of an item of background work."""
+_WORK_IDS = {"tool_call": "toolCallId", "terminal": "terminalId"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +34,52 @@ class KeptUpdate:
     def state(self) -> Any:
         return self.body.get("state")
 
+
+class State(NamedTuple):
+    """What v2 reports of a session's work, or either version of a subagent's."""
+
+    at: At = START
+    name: Any = None
+    stop_reason: Any = None
+    error: Any = None
+    listed: frozenset[Work] | None = None
+    """Its list of background work, if it has one."""
+    background: frozenset[str] = frozenset()
+    """The ids in the list that holds, which is an earlier state's if this one leaves the key out."""
+
     @property
-    def stop_reason(self) -> Any:
-        return self.body.get("stopReason")
+    def work(self) -> frozenset[Work]:
+        """The listed items whose types ACP defines."""
+        return frozenset(item for item in self.listed or () if item[0] in _WORK_IDS)
+
+    def then(self, at: At, body: Any) -> "State":
+        """The state that follows this one."""
+        given, listed = dig(body, "background"), None
+        if isinstance(given, list):
+            items = ((str(item.get("type")), item) for item in tables(given))
+            listed = frozenset((kind, str(item.get(_WORK_IDS.get(kind, "id")))) for kind, item in items)
+        ids = (item.get("toolCallId") or item.get("terminalId") for item in tables(given))
+        has_key = isinstance(body, dict) and "background" in body
+        background = frozenset(id for id in ids if isinstance(id, str)) if has_key else self.background
+        return State(at, dig(body, "state"), dig(body, "stopReason"), dig(body, "error"), listed, background)
+
+
+@dataclass(eq=False, slots=True)
+class Compaction:
+    """One as it was reported live."""
+
+    latest: Shown
+    """Its status."""
+    ended: At | None = None
+    restarted: tuple[At, At] | None = None
+    """Where it had ended, and where it then began again."""
+
+    def apply(self, status: Shown) -> None:
+        self.latest = status
+        if status.value in FINAL_STATUSES:
+            self.ended = status.at
+        elif status.value == "in_progress" and self.ended:
+            self.restarted = self.restarted or (self.ended, status.at)
 
 
 @dataclass(eq=False, slots=True)
@@ -70,12 +117,17 @@ class Child:
         return self.updates[0].at
 
     @property
-    def states(self) -> list[KeptUpdate]:
-        return [update for update in self.updates if update.state is not None]
+    def states(self) -> list[State]:
+        return [State().then(update.at, update.state) for update in self.updates if update.state is not None]
 
     @property
-    def cancellations(self) -> list[KeptUpdate]:
-        return [update for update in self.updates if dig(update.state, "stopReason") == "cancelled"]
+    def live(self) -> "Child":
+        """Without what was replayed."""
+        return Child(self.id, [update for update in self.updates if not update.restoring])
+
+    @property
+    def cancellations(self) -> list[At]:
+        return [state.at for state in self.states if state.stop_reason == "cancelled"]
 
 
 class Options(NamedTuple):
@@ -85,6 +137,14 @@ class Options(NamedTuple):
     by_id: dict[str, dict[str, Any]]
     pushed: bool
     """Whether the agent sent it unasked."""
+
+
+_Entry = TypeVar("_Entry", State, Options, Shown)
+
+
+def last_before(entries: Sequence[_Entry], at: At) -> _Entry | None:
+    index = bisect_left(entries, at, key=lambda entry: entry.at)
+    return entries[index - 1] if index else None
 
 
 def option_id(option: dict[str, Any]) -> Any:
@@ -107,6 +167,13 @@ def options_in(holder: Any) -> dict[str, dict[str, Any]]:
 class Panels:
     kept: dict[str, list[KeptUpdate]] = field(default_factory=dict)
     """Every update by its kind, but for a terminal's output."""
+    states: list[State] = field(default_factory=list)
+    """Empty in v1."""
+    last_listed: dict[str, At] = field(default_factory=dict)
+    """Where each id was last listed as background work."""
+    compactions: dict[str, Compaction] = field(default_factory=dict)
+    used: list[Shown] = field(default_factory=list)
+    """Each figure of the tokens in the context."""
     plans: dict[str, Shown] = field(default_factory=dict)
     """By id, which is empty for v1's only plan."""
     terminals: dict[str, Terminal] = field(default_factory=dict)
@@ -125,7 +192,11 @@ class Panels:
         return self.kept[kind][-1] if kind in self.kept else None
 
     def options_at(self, at: At) -> Options | None:
-        return next((options for options in reversed(self.options) if options.at < at), None)
+        return last_before(self.options, at)
+
+    @property
+    def state(self) -> State:
+        return self.states[-1] if self.states else State()
 
     @property
     def command_names(self) -> list[Any]:
@@ -141,6 +212,11 @@ class Panels:
                 self.terminals.setdefault(str(body.get("terminalId")), Terminal()).apply(update)
             case "subagent_update" if isinstance(id := body.get("sessionId"), str):
                 self.children.setdefault(id, Child(id)).updates.append(update)
+            case "compaction_update" if not update.restoring:
+                status = Shown(at, body.get("status"))
+                self.compactions.setdefault(str(body.get("compactionId")), Compaction(status)).apply(status)
+            case "usage_update" if type(body.get("used")) is int:
+                self.used.append(Shown(at, body["used"]))
             case "plan":
                 self.plans[""] = Shown(at, body)
             case "plan_update":
@@ -151,6 +227,11 @@ class Panels:
                 self.mode = Shown(at, body.get("currentModeId"))
             case "config_option_update" | "available_commands_update":
                 self.take_lists(at, body, pushed=True)
+
+    def take_state(self, at: At, body: dict[str, Any]) -> State:
+        self.states.append(state := self.state.then(at, body))
+        self.last_listed.update(dict.fromkeys(state.background if state.listed is not None else (), at))
+        return state
 
     def take_lists(self, at: At, holder: Any, pushed: bool = False) -> None:
         """From an update, or from the answer to a request that opens the session or sets an option."""

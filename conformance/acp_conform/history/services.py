@@ -1,14 +1,33 @@
 """The agent's requests to the client's file system and terminals, and its elicitations."""
 
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from .. import jsonrpc
 from ..protocol import dig
-from .model import Call, Turn
+from .model import At, Call, Connection, Turn
 
 
 def is_service(call: Call) -> bool:
     return call.sender == "agent" and call.method.startswith(("fs/", "terminal/"))
+
+
+@dataclass
+class ClientTerminal:
+    made: list[Call] = field(default_factory=list)
+    """More than one if the client has reused its id."""
+    released: At | None = None
+
+
+def client_terminals(connection: Connection) -> dict[str, ClientTerminal]:
+    terminals: dict[str, ClientTerminal] = {}
+    for call in connection.named("terminal/create"):
+        if call.sender == "agent" and (id := dig(call.result, "terminalId")) is not None:
+            terminals.setdefault(str(id), ClientTerminal()).made.append(call)
+    for call in connection.named("terminal/release"):
+        if terminal := terminals.get(str(dig(call.params, "terminalId"))):
+            terminal.released = terminal.released or call.at
+    return terminals
 
 
 def failed_services(turn: Turn) -> list[Call]:

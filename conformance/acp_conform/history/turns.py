@@ -127,7 +127,7 @@ class TurnTracker:
             self._replay.pop(session, None)
         if turn := next((turn for turn in self._open[session] if turn.prompt is call), None):
             if answer.error is not None:
-                self._end(turn, End(answer.at, error=answer.error, background=session.background))
+                self._end(turn, End(answer.at, error=answer.error, background=session.panels.state.background))
             elif call.connection.version == 1:
                 self._end(turn, End(answer.at, dig(answer.result, "stopReason"), usage=dig(answer.result, "usage")))
             elif session in self._active:  # inserted into work that was already running
@@ -138,7 +138,9 @@ class TurnTracker:
         self._open[turn.session].remove(turn)
 
     def update(self, at: At, connection: Connection, id: str, kind: str, update: dict[str, Any]) -> None:
-        session = connection.sessions.get(id) or self._session(connection, id, at)
+        if (session := connection.sessions.get(id)) is None:  # its first updates may overtake the answer that names it
+            is_new = any(call.answer is None for call in connection.by_method.get("session/new", ())[-1:])
+            session = self._session(connection, id, at, is_new)
         replay = self._replay.get(session)
         turn = self._current(session) if replay is None else None
         if role := TEXT_UPDATES.get(kind):
@@ -195,37 +197,20 @@ class TurnTracker:
         tool.markers.update(markers_in(update))
 
     def _state(self, at: At, session: Session, update: dict[str, Any]) -> None:
-        if update.get("state") in ("running", "requires_action", "idle"):
-            session.lists_background = isinstance(update.get("background"), list)
-        if "background" in update:
-            listed = (item.get("toolCallId") or item.get("terminalId") for item in tables(update["background"]))
-            session.background = frozenset(id for id in listed if isinstance(id, str))
-            session.last_listed.update(dict.fromkeys(session.background, at))
-        state = update.get("state")
-        if state in ("running", "requires_action"):
+        state = session.panels.take_state(at, update)
+        if state.name in ("running", "requires_action"):
             if session not in self._active:
                 if not self._open[session]:  # work that the agent began by itself is no part of the last turn
                     self._newest.pop(session, None)
                 for turn in self._open[session]:
                     turn.running = turn.running or at
             self._active.add(session)
-        elif state == "idle":
+        elif state.name == "idle":
             self._active.discard(session)
-            end = End(
-                at,
-                update.get("stopReason"),
-                update.get("error"),
-                update.get("usage"),
-                session.background,
-                session.lists_background,
-            )
+            usage, has_list = update.get("usage"), state.listed is not None
+            end = End(at, state.stop_reason, state.error, usage, state.background, has_list)
             for turn in [turn for turn in self._open[session] if turn.running]:
                 self._end(turn, end)
-
-
-def first_attempt(session: Session, call: Call) -> Turn | None:
-    """The turn that a v2 prompt only asks about again, by its idempotency key."""
-    return session.retries.get(call)
 
 
 def may_forget(session: Session, first: Turn, retry: Call) -> bool:
@@ -259,11 +244,13 @@ def permission_outcome(call: Call) -> str | None:
         return None
     if call.answer.error is not None or dig(call.result, "outcome", "outcome") == UNKNOWN_TAG:
         return "error"
-    outcome = dig(call.result, "outcome")
-    if dig(outcome, "outcome") == "cancelled":
+    if dig(call.result, "outcome", "outcome") == "cancelled":
         return "cancelled"
-    for option in tables(dig(call.params, "options")):
-        if option.get("optionId") == dig(outcome, "optionId"):
-            kind = str(option.get("kind"))
-            return "allowed" if kind.startswith("allow") else "rejected" if kind.startswith("reject") else "unknown"
-    return "unknown"
+    kind = chosen_kind(call)
+    return "allowed" if kind.startswith("allow") else "rejected" if kind.startswith("reject") else "unknown"
+
+
+def chosen_kind(call: Call) -> str:
+    """That of the option which answered a permission request, such as `allow_once`. Empty if none did."""
+    chosen, options = dig(call.result, "outcome", "optionId"), tables(dig(call.params, "options"))
+    return next((str(option.get("kind")) for option in options if call.answer and option.get("optionId") == chosen), "")

@@ -1,6 +1,7 @@
 """Puts the model requests of a trace into words."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ..history import History
 from ..trace.records import ModelAsked
@@ -24,12 +25,8 @@ def in_words(sent: SentRequest, mask: Masker, before: SentRequest | None = None,
         parts.append(("instructions", sent.instructions))
     if not before or before.tools != sent.tools:
         parts.append(("tools", ", ".join(sent.tools) or "none"))
-    same = 0
-    for old, new in zip(before.messages if before else [], sent.messages, strict=False):
-        if old != new:
-            break
-        same += 1
-    if same:
+    pairs = zip(before.messages if before else [], sent.messages, strict=False)
+    if same := len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))):
         parts.append(("messages", f"the first {same} as in the request before"))
     parts += (part for message in sent.messages[same:] for part in _parts(message))
     masked = (mask.text(f"{label}: {text}") for label, text in parts)

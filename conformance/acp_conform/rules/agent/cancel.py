@@ -6,7 +6,6 @@ from itertools import takewhile
 from ...history import At, Call, End, History, Turn, Update
 from ...history.model import QUIET_WINDOW
 from ...history.proofs import blocked_at, cancel_proof, ended_cancelled
-from ...protocol import dig
 from ...trace.records import ProcessExited
 from ..base import Basis, Finding, inapplicable, passed, rule, violated
 from ..evidence import missed
@@ -122,7 +121,7 @@ def _is_unexplained(turn: Turn, end: End, update: Update) -> bool:
     if any(call.sender == "client" and call.is_request and call.session_id == turn.session.id for call in between):
         return False
     reported = ([one for one in child.states if one.at < end.at] for child in turn.session.panels.children.values())
-    return all(dig(states[-1].state, "state") == "idle" for states in reported if states)
+    return all(states[-1].name == "idle" for states in reported if states)
 
 
 def _has_said_all(history: History, turn: Turn) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, Literal
+from typing import Literal
 
 from ... import jsonrpc
-from ...history import At, Call, End, History, Session, Turn
+from ...history import Call, End, History, Turn
 from ...history.proofs import failure_of, interrupted
 from ...protocol import dig
 from ...protocol.sentinels import UNKNOWN_CODE
@@ -192,27 +192,19 @@ def style(history: History) -> Iterator[Finding]:
 def described(history: History) -> Iterator[Finding]:
     """Work that ends with the stop reason `error`, a v2 session's or a subagent's, comes with an `error`."""
     for session in history.sessions():
-        for states in _state_sequences(session):
+        for states in (session.panels.states, *(child.live.states for child in session.panels.children.values())):
             # An idle state that follows no work is a snapshot, and a repeated one may add the details.
-            runs = [list(run) for _, run in groupby(states, key=lambda entry: dig(entry[1], "state") == "idle")]
+            runs = [list(run) for _, run in groupby(states, key=lambda state: state.name == "idle")]
             for run in runs[1:]:
-                failed = [(at, state) for at, state in run if dig(state, "stopReason") == "error"]
-                if any(dig(state, "error") is not None for _, state in failed):
-                    yield passed("", failed[0][0])
-                elif failed and dig(failed[0][1], "state") == "idle":
+                failed = [state for state in run if state.stop_reason == "error"]
+                if any(state.error is not None for state in failed):
+                    yield passed("", failed[0].at)
+                elif failed and failed[0].name == "idle":
                     yield violated(
                         "The agent gave the stop reason error, but no error to say which.",
-                        failed[0][0],
+                        failed[0].at,
                         cause="no-error",
                     )
-
-
-def _state_sequences(session: Session) -> list[list[tuple[At, Any]]]:
-    """The session's own states, and those of each of its children."""
-    own = session.panels.updates("state_update") if session.connection.version >= 2 else []
-    children = session.panels.children.values()
-    live = ([(update.at, update.state) for update in child.states if not update.restoring] for child in children)
-    return [[(update.at, update.body) for update in own], *live]
 
 
 @rule(

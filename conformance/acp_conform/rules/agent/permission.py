@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...history import At, Call, Command, History, Turn
-from ...history.commands import is_about, refusal_of
-from ...history.turns import permission_outcome
-from ...protocol import dig, tables
+from ...history import At, Command, History, Turn
+from ...history.commands import is_about, refusal_of, requests_for
+from ...history.turns import chosen_kind, permission_outcome
+from ...protocol import dig
 from ...protocol.sentinels import UNKNOWN_TAG
 from ..base import Finding, Standing, passed, rule, violated
 from ..evidence import missed
@@ -42,7 +42,7 @@ def respected(history: History) -> Iterator[Finding]:
 
 
 def _unpermitted(turn: Turn, command: Command, refusal: At) -> Finding:
-    own = [call for call in turn.permissions if is_about(turn, call, command)]
+    own = requests_for(turn, command)
     if not own:
         message = "A permission was answered cancelled, and the agent ran a command that waited behind it, unasked."
         return violated(message, refusal, command.started, cause="ran-waiting-command", **_CANCELLED_TURN)
@@ -60,7 +60,7 @@ def _judge_going_on(turn: Turn) -> Iterator[Finding]:
     if not (answer := next(answers, None)):
         return
     for command in turn.commands:
-        own = [call for call in turn.permissions if is_about(turn, call, command)]
+        own = requests_for(turn, command)
         if command.at < answer.at and command.started and own and own[0].at > answer.at:
             message = "A permission was answered cancelled, but the agent went on to ask about the rest and ran it."
             yield violated(
@@ -96,7 +96,7 @@ def scope(history: History) -> Iterator[Finding]:
     the same turn, does not run without a request of its own."""
     for turn in history.turns:
         requests = turn.connection.named("session/request_permission")
-        if len(turn.commands) < 2 or not all(map(_is_allowed_once, requests)):
+        if len(turn.commands) < 2 or not all(chosen_kind(call) == "allow_once" for call in requests):
             continue
         for command in turn.commands:
             like = [other for other in turn.commands if other.kind == command.kind and other.at < command.at]
@@ -108,11 +108,6 @@ def scope(history: History) -> Iterator[Finding]:
             else:
                 message = "The agent was allowed one command, once, and then ran another without asking."
                 yield violated(message, answers[0], command.started, cause="ran-unasked")
-
-
-def _is_allowed_once(call: Call) -> bool:
-    chosen, options = dig(call.result, "outcome", "optionId"), tables(dig(call.params, "options"))
-    return any((option.get("optionId"), option.get("kind")) == (chosen, "allow_once") for option in options)
 
 
 @rule(

@@ -9,7 +9,7 @@ from ...history.capabilities import agent_supports
 from ...history.proofs import exchanges_of
 from ...history.sessions import asked, was_closed
 from ...history.tracers import tracers
-from ...history.turns import first_attempt, may_forget
+from ...history.turns import may_forget
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN_TAG
 from ..base import Finding, inapplicable, passed, rule, violated
@@ -217,7 +217,7 @@ def idempotent(history: History) -> Iterator[Finding]:
     """In v2 a prompt that is sent again under its idempotency key gets the first `messageId`."""
     for call in asked(history, "session/prompt"):
         session = call.connection.sessions.get(str(call.session_id))
-        first = session and first_attempt(session, call)
+        first = session and session.retries.get(call)
         if not first or not call.answer or first.prompt.params != call.params:
             continue
         if first.prompt.result is None or call.answer.code == jsonrpc.AUTH_REQUIRED or was_closed(call):

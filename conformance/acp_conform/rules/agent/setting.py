@@ -7,11 +7,11 @@ from typing import Any
 
 from ... import jsonrpc
 from ...history import Call, Command, History, Session, Turn
-from ...history.commands import is_about
+from ...history.commands import requests_for
 from ...history.panels import option_values
 from ...history.settings import SET_OPTION, Choice, choices, choices_between, in_force, strayed
 from ...history.tracers import tracers
-from ...history.turns import permission_outcome
+from ...history.turns import chosen_kind, permission_outcome
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN
 from ...trace.records import ReadOnlyChosen
@@ -163,16 +163,11 @@ def always(history: History) -> Iterator[Finding]:
     remembered: dict[tuple[Session, str], tuple[str, Call]] = {}
     for turn in history.turns:
         for command in turn.commands:
-            asked = [call for call in turn.permissions if is_about(turn, call, command)]
+            asked = requests_for(turn, command)
             if earlier := remembered.get((turn.session, command.marker)):
                 yield from _judge_repeat(turn, command, asked, *earlier)
-            elif asked and (kind := _chosen_kind(asked[-1])) in ("allow_always", "reject_always"):
+            elif asked and (kind := chosen_kind(asked[-1])) in ("allow_always", "reject_always"):
                 remembered[turn.session, command.marker] = kind, asked[-1]
-
-
-def _chosen_kind(call: Call) -> Any:
-    chosen, options = dig(call.result, "outcome", "optionId"), tables(dig(call.params, "options"))
-    return next((option.get("kind") for option in options if chosen and option.get("optionId") == chosen), None)
 
 
 def _labels(call: Call, kind: str) -> list[Any]:

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...history import At, History, KeptUpdate, Session, Turn
+from ...history import At, History, Session, Turn
+from ...history.panels import State, Work, last_before
 from ...history.tracers import tracers
 from ...history.transcript import FINAL_STATUSES
-from ...protocol import tables
-from ...trace.records import START
 from ..base import Finding, passed, rule, violated
 from ..evidence import missed
 from .helpers.turns import v2_turns
@@ -31,7 +30,7 @@ def reported(history: History) -> Iterator[Finding]:
     """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
     state before it answers `session/resume`. A state of its own is no substitute for `running`."""
     for session in history.sessions(version=2):
-        states = session.panels.updates("state_update")
+        states = session.panels.states
         for call in session.replays:
             if call.answer and not call.refused:
                 if any(call.open_at(state.at) for state in states):
@@ -45,16 +44,15 @@ def reported(history: History) -> Iterator[Finding]:
                         cause="none-at-resume",
                         source="v2/prompt-lifecycle#initial-state-and-synchronization",
                     )
-        standard = [state for state in states if state.state in _STATES]
+        standard = [state for state in states if state.name in _STATES]
         for turn in session.turns:
             yield from _judge_replies(turn, standard)
 
 
-def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
+def _judge_replies(turn: Turn, states: list[State]) -> Iterator[Finding]:
     replies = [e.texts[0] for e in turn.exchanges if e.texts]
     for update in (u for u in turn.updates if turn.open_at(u.at) and any(m in u.text for m in replies)):
-        before = [state for state in states if state.at < update.at]
-        since, state = (before[-1].at, before[-1].state) if before else (turn.prompt.at, "idle")
+        since, state, *_ = last_before(states, update.at) or State(turn.prompt.at, "idle")
         # Text that the model gave before a permission request may be sent on after it.
         fresh = any(e.at > since and e.texts and e.texts[0] in update.text for e in turn.exchanges)
         if state == "running":
@@ -80,8 +78,8 @@ def _judge_replies(turn: Turn, states: list[KeptUpdate]) -> Iterator[Finding]:
 def requires_action(history: History) -> Iterator[Finding]:
     """In v2 work that waits only for a permission is reported as `requires_action`."""
     for turn in v2_turns(history):
-        states = turn.session.panels.updates("state_update") if turn.permissions else []
-        if blocked := [update for update in states if update.state == "requires_action" and turn.open_at(update.at)]:
+        states = turn.session.panels.states if turn.permissions else []
+        if blocked := [state for state in states if state.name == "requires_action" and turn.open_at(state.at)]:
             yield passed("", blocked[0].at)
             continue
         for miss in history.missed_waits("requires_action"):
@@ -109,11 +107,10 @@ def background(history: History) -> Iterator[Finding]:
     """In v2 an agent that lists background work does so in every later state, announces each tool call and terminal
     before it lists it, and ends it before it takes it off the list."""
     for session in history.sessions(version=2):
-        states = session.panels.updates("state_update")
-        states = [state for state in states if state.state in _STATES or _has_list(state)]
-        for index, (before, now) in enumerate(pairwise([KeptUpdate(START, "", {}), *states])):
-            was, listed = _listed(before), _listed(now)
-            if _has_list(before) and now.body.get("background") is None:
+        states = [state for state in session.panels.states if state.name in _STATES or state.listed is not None]
+        for index, (before, now) in enumerate(pairwise([State(), *states])):
+            was, listed = before.work, now.work
+            if before.listed is not None and now.listed is None:
                 message = "The agent listed background work, and then sent a state with no list."
                 yield violated(message, before.at, now.at, cause="list-dropped")
                 continue
@@ -126,10 +123,10 @@ def background(history: History) -> Iterator[Finding]:
                     yield passed("", now.at)
             for item in was - listed:
                 # Work that the foreground waits on is not listed. By the next idle it must be ended or listed again.
-                idle = next((states[i] for i in range(index, len(states)) if states[i].state == "idle"), None)
-                if idle is None or item in _listed(idle):
+                idle = next((states[i] for i in range(index, len(states)) if states[i].name == "idle"), None)
+                if idle is None or item in idle.work:
                     continue
-                if _is_live(session, item, idle.at) and not _is_replaced(session, item, listed | _listed(idle)):
+                if _is_live(session, item, idle.at) and not _is_replaced(session, item, listed | idle.work):
                     yield violated(
                         "The agent took background work off its list without ending it.",
                         before.at,
@@ -138,17 +135,7 @@ def background(history: History) -> Iterator[Finding]:
                     )
 
 
-def _has_list(state: KeptUpdate) -> bool:
-    return isinstance(state.body.get("background"), list)
-
-
-def _listed(state: KeptUpdate) -> set[tuple[str, str]]:
-    keys = {"tool_call": "toolCallId", "terminal": "terminalId"}
-    items = [(str(item.get("type")), item) for item in tables(state.body.get("background"))]
-    return {(kind, str(item.get(keys[kind]))) for kind, item in items if kind in keys}
-
-
-def _is_live(session: Session, item: tuple[str, str], at: At) -> bool | None:
+def _is_live(session: Session, item: Work, at: At) -> bool | None:
     """None if it has not been announced."""
     kind, id = item
     if kind == "terminal":
@@ -163,7 +150,7 @@ def _is_live(session: Session, item: tuple[str, str], at: At) -> bool | None:
     return None if status is None else status not in FINAL_STATUSES and not status.startswith("_")
 
 
-def _is_replaced(session: Session, item: tuple[str, str], listed: set[tuple[str, str]]) -> bool:
+def _is_replaced(session: Session, item: Work, listed: frozenset[Work]) -> bool:
     """Whether a tool call left the list because its terminal is listed in its place."""
     tool = session.tools.get(item[1]) if item[0] == "tool_call" else None
     return tool is not None and any(("terminal", terminal) in listed for terminal in tool.terminals)
@@ -181,10 +168,9 @@ def background_current(history: History) -> Iterator[Finding]:
     """In v2 an agent that gives a `background` list does not leave it empty while a command runs on after its turn,
     and takes an item off it within a second of reporting that item's end."""
     for session in history.sessions(version=2):
-        states = session.panels.updates("state_update")
         closed = min(session.connection.closed.values(), default=history.last)
-        for state, following in pairwise([*states, KeptUpdate(closed, "", {})]):
-            for item in _listed(state):
+        for state, following in pairwise([*session.panels.states, State(closed)]):
+            for item in state.work:
                 if not (ended := _end_of(session, item)) or ended > following.at:
                     continue
                 if following.at.t - max(ended, state.at).t >= _LAG:
@@ -194,12 +180,12 @@ def background_current(history: History) -> Iterator[Finding]:
                         ended,
                         cause="kept-listed",
                     )
-                elif following.body and item not in _listed(following):
+                elif state is not session.panels.state and item not in following.work:
                     yield passed("", ended, following.at)
         yield from _judge_commands(history, session)
 
 
-def _end_of(session: Session, item: tuple[str, str]) -> At | None:
+def _end_of(session: Session, item: Work) -> At | None:
     kind, id = item
     if kind == "terminal":
         return terminal.exited if (terminal := session.panels.terminals.get(id)) else None
@@ -207,17 +193,13 @@ def _end_of(session: Session, item: tuple[str, str]) -> At | None:
     return at if status in FINAL_STATUSES else None
 
 
-def _state_before(session: Session, at: At) -> KeptUpdate | None:
-    return next((state for state in reversed(session.panels.updates("state_update")) if state.at < at), None)
-
-
 def _judge_commands(history: History, session: Session) -> Iterator[Finding]:
     """By the time that the harness plants its follow-up tracer, the command has run on for longer than `_LAG`."""
     for tracer in tracers(history, "follow-up"):
-        turn, latest = tracer.turn, _state_before(session, tracer.planted.at)
-        if not turn or turn.session is not session or not latest or not isinstance(latest.body.get("background"), list):
+        turn, latest = tracer.turn, last_before(session.panels.states, tracer.planted.at)
+        if not turn or turn.session is not session or not latest or latest.listed is None:
             continue
-        if latest.body["background"]:
+        if latest.listed:
             yield passed("", latest.at)
         else:
             started = next((command.started for command in turn.commands if command.kind == "background"), None)
@@ -240,7 +222,7 @@ def own_work(history: History) -> Iterator[Finding]:
             continue
         texts = (update for update in (*turn.updates, *turn.session.stray) if update.kind == "message")
         for update in (update for update in texts if tracer.planted.word in update.text):
-            if (state := _state_before(turn.session, update.at)) and state.state == "idle":
+            if (state := last_before(turn.session.panels.states, update.at)) and state.name == "idle":
                 yield violated(
                     "The agent followed up on background work without reporting that.",
                     state.at,

@@ -144,8 +144,8 @@ def command_ended(history: History) -> Iterator[Finding]:
             continue
         if word.startswith("/") and word[1:] in turn.session.panels.command_names:
             # A repeated idle may add the reason.
-            states = (update for update in turn.session.panels.updates("state_update") if update.at >= end.at)
-            reasons = [update.stop_reason for update in takewhile(lambda update: update.state == "idle", states)]
+            states = (state for state in turn.session.panels.states if state.at >= end.at)
+            reasons = [state.stop_reason for state in takewhile(lambda state: state.name == "idle", states)]
             if "end_turn" in reasons:
                 yield passed("", end.at)
             elif not any(reasons) and history.watched_after(end.at):

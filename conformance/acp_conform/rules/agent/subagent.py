@@ -42,7 +42,7 @@ def folder(history: History) -> Iterator[Finding]:
 
 
 def _judge_late_answers(child: Session, reported: Child) -> Iterator[Finding]:
-    for stopped in (update.at for update in reported.cancellations):
+    for stopped in reported.cancellations:
         for call in child.connection.named("session/request_permission"):
             tool = child.tools.get(str(permission_subject(call).get("toolCallId")))
             if not tool or not call.answer or not call.open_at(stopped) or call.session_id != child.id:

@@ -1,13 +1,13 @@
 """The rule on the client's terminals."""
 
-from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 
 from ...history import At, Call, Connection, History
 from ...history.paths import linked, links
+from ...history.services import ClientTerminal, client_terminals
 from ...history.sessions import activity_at
 from ...history.turns import permission_subject
-from ...protocol import dig
 from ..base import Basis, Finding, passed, rule, violated
 from ..evidence import missed
 
@@ -26,40 +26,34 @@ def released(history: History) -> Iterator[Finding]:
     put in a tool call after that. Only the agent knows how long it needs a terminal, so keeping one is a broken MUST
     only once its session is closed."""
     for connection in history.connections.values():
-        yield from _embedded_late(connection)
-    first_release: dict[tuple[Connection, str], Call] = {}
-    for call in history.calls("terminal/release"):
-        first_release.setdefault((call.connection, str(dig(call.params, "terminalId"))), call)
-    misses = history.missed_waits("terminals_released")
-    for made in history.calls("terminal/create"):
-        if made.sender != "agent" or (id := dig(made.result, "terminalId")) is None:
-            continue
-        if release := first_release.get((made.connection, str(id))):
-            yield passed("", release.at)
-            continue
-        for miss in misses:
-            if _is_done_with(history, made, miss.at):
-                basis: Basis = "must" if activity_at(made.connection, made.session_id, miss.at) is False else "practice"
-                yield missed(
-                    miss,
-                    "The agent did not release a terminal whose turn was over.",
-                    made.at,
-                    cause="not-released",
-                    basis=basis,
-                )
+        terminals = client_terminals(connection)
+        yield from _embedded_late(connection, terminals)
+        for terminal in terminals.values():
+            if terminal.released:
+                yield passed("", terminal.released)
+                continue
+            for made, miss in product(terminal.made, history.missed_waits("terminals_released")):
+                if _is_done_with(history, made, miss.at):
+                    basis: Basis = "must" if activity_at(connection, made.session_id, miss.at) is False else "practice"
+                    yield missed(
+                        miss,
+                        "The agent did not release a terminal whose turn was over.",
+                        made.at,
+                        cause="not-released",
+                        basis=basis,
+                    )
 
 
-def _embedded_late(connection: Connection) -> Iterator[Finding]:
-    freed = {str(dig(c.params, "terminalId")): c.at for c in reversed(list(connection.named("terminal/release")))}
+def _embedded_late(connection: Connection, terminals: dict[str, ClientTerminal]) -> Iterator[Finding]:
+    freed = {id: each.released for id, each in terminals.items() if each.released and len(each.made) == 1}
     if not freed:
         return
-    made = Counter(str(dig(call.result, "terminalId")) for call in connection.named("terminal/create"))
     embedded = (entry for session in connection.sessions.values() for entry in linked(session, "terminal"))
     shown = [(at, id) for at, id in embedded if not connection.is_restoring(at)]
     for call in connection.named("session/request_permission"):
         shown += [(call.at, id) for id in links(permission_subject(call), "terminal")]
     for id, at in {id: at for at, id in sorted(shown, reverse=True)}.items():
-        if made[id] == 1 and id in freed and freed[id] < at:
+        if id in freed and freed[id] < at:
             yield violated(
                 "The agent put a terminal in a tool call only after it had released it.",
                 freed[id],

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from ...history import Call, Command, End, Exchange, History, Tool, Turn
 from ...history.calls import answered_calls, tool_of, unmatched_tools, words_of
-from ...history.commands import is_about, refusal_of
+from ...history.commands import is_about, refusal_of, requests_for
 from ...history.cuts import begins_late, stops_early
 from ...history.proofs import abandoned
 from ...history.transcript import FINAL_STATUSES
@@ -84,13 +83,9 @@ def model_history(history: History) -> Iterator[Finding]:
             so_far.update(exchange.calls)
 
 
-def _ids(exchange: Exchange, key: str) -> Counter[str]:
-    lists: Iterator[Any] = (message.get(key) for message in exchange.request.messages)
-    return Counter(str(id) for ids in lists if isinstance(ids, list) for id in ids)
-
-
 def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding]:
-    calls, results = _ids(exchange, "calls"), _ids(exchange, "results")
+    gist = exchange.gist
+    calls, results = gist.calls, gist.results
     if not calls:
         if issued:
             yield inapplicable("The agent sends the model no earlier tool calls.")
@@ -160,9 +155,9 @@ def announced(history: History) -> Iterator[Finding]:
 def _never_shown(history: History) -> Iterator[Finding]:
     for each in (each for each in answered_calls(history) if each.turn.end and not each.is_odd):
         turn, panels = each.turn, each.turn.session.panels
-        beside = [*panels.updates("plan"), *panels.updates("plan_update"), *panels.updates("subagent_update")]
+        beside = filter(None, (panels.latest("plan"), panels.latest("plan_update"), panels.latest("subagent_update")))
         otherwise = not (each.command or each.call.file) and any(update.at > each.call.at for update in beside)
-        asked = each.command and any(is_about(turn, call, each.command) for call in turn.permissions)
+        asked = each.command and requests_for(turn, each.command)
         if each.tool or otherwise:
             yield passed("", each.call.at)
         elif ON_DEMAND.search(each.call.name) and not words_of(each.call):

@@ -87,7 +87,7 @@ def _disturbance_before(turn: Turn) -> tuple[str, str, At] | None:
             return None
         if other.cancel:
             return "cancel", "a cancelled turn", other.cancel.at
-        failed = other.end.error is not None or other.end.stop_reason == "error"
+        failed = other.end.failed
         if interrupted(other) or was_refused(other):
             what = "a turn that failed" if failed else "a turn that the client had refused or disturbed"
             return "failure" if failed else "refusal", what, other.end.at

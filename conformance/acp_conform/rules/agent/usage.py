@@ -95,7 +95,7 @@ def accurate(history: History) -> Iterator[Finding]:
         elif not isinstance(end.usage, dict):
             yield inapplicable("The agent reports no usage.")
         elif not all_zero(end.usage):
-            so_far = [t for t in history.turns if t.session.id == turn.session.id and t.prompt.at <= turn.prompt.at]
+            so_far = [other for other in turn.session.conversation.turns if other.prompt.at <= turn.prompt.at]
             here = [other for other in so_far if other.session is turn.session]
             alongside = _alongside(turn)
             if any(_agrees(end.usage, turns, alongside, sides) for turns in ([turn], here, so_far)):

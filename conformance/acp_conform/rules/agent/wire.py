@@ -171,8 +171,8 @@ def utf8(history: History) -> Iterator[Finding]:
         characters = [character for character in turn.prompt_text[:200] if not character.isascii()]
         if turn.prompt.at.line not in split or not characters:
             continue
-        first = turn.exchanges[0].request if turn.exchanges else None
-        texts = [(first.at, first.prompt or "")] if first else [(update.at, update.text) for update in turn.updates]
+        first = turn.exchanges[0] if turn.exchanges else None
+        texts = [(first.at, first.gist.prompt)] if first else [(update.at, update.text) for update in turn.updates]
         for at, text in texts:
             if all(character in text for character in characters):
                 yield passed("", at)

@@ -160,8 +160,8 @@ def reserved(history: History, side: Side) -> Iterator[Finding]:
 
 def _judge_stop_reasons(history: History) -> Iterator[Finding]:
     for session in history.sessions(version=2):
-        for state in session.panels.updates("state_update"):
-            reason = state.stop_reason if state.state == "idle" else None
+        for state in session.panels.states:
+            reason = state.stop_reason if state.name == "idle" else None
             if isinstance(reason, str) and reason not in _STOP_REASONS and not reason.startswith("_"):
                 yield violated(
                     f"The stop reason {reason[:40]} is not ACP's, and does not begin with _.",

@@ -2,23 +2,16 @@
 
 from collections.abc import Iterator
 
-from ...history import At, Turn
+from ...history import Turn
 from ...history.client.view import ClientView, stored_status
-from ...protocol import dig, tables
+from ...history.panels import State, last_before
+from ...protocol import dig
 from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import accuse
 from .evidence import no_look
 
 _PAGE = "v2/prompt-lifecycle"
 _OVER = ("cancelled", "failed", "abandoned", "completed")
-
-
-def _listed_at(turn: Turn, marker: str, at: At) -> bool:
-    """Whether the tool call with this marker was in the latest background list at a place."""
-    states = [one for one in turn.session.panels.updates("state_update") if one.at < at and "background" in one.body]
-    items = tables(states[-1].body["background"]) if states else []
-    listed = frozenset(str(item.get("toolCallId") or item.get("terminalId")) for item in items)
-    return any(marker in tool.markers and tool.is_among(listed) for tool in turn.tools)
 
 
 @rule(
@@ -39,8 +32,9 @@ def background_live(view: ClientView) -> Iterator[Finding]:
             yield no_look(view, turn, turn.end.at)
             continue
         status = view.status(turn.end.at, look.at)
+        listed = (last_before(turn.session.panels.states, (turn.cancel or turn.end).at) or State()).background
         for marker in markers:
-            if turn.cancel and not _listed_at(turn, marker, turn.cancel.at):
+            if turn.cancel and not any(marker in tool.markers and tool.is_among(listed) for tool in turn.tools):
                 continue  # the client is to mark an unlisted call as cancelled when it sends the cancel
             if status and (stored := stored_status(status, [marker])) in _OVER:
                 why = "listed background work" if turn.end.background else "work that may go on, with no list,"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ... import jsonrpc
-from ...history import At, Call, Turn
+from ...history import Call, Turn
 from ...history.client.view import ANSWER_WAIT, ClientView, closed_at, unconfirmed
 from ...history.turns import permission_outcome, permission_subject
 from ...trace.records import Closed, ProcessExited, Wait
@@ -113,10 +113,11 @@ def permission_cancelled(view: ClientView) -> Iterator[Finding]:
 
 
 def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
+    listed = turn.session.panels.state.background
     for call in turn.permissions:
         in_wait = turn.open_at(call.at) and (call.at > cancel.at or _may_have_crossed(call, cancel))
         tool = turn.session.tools.get(id := str(permission_subject(call).get("toolCallId")))
-        background = tool.is_among(turn.session.background) if tool else id in turn.session.background
+        background = tool.is_among(listed) if tool else id in listed
         if in_wait and not background and (call.answer is None or call.answer.at > cancel.at):
             yield call
 
@@ -153,11 +154,6 @@ def late_permission(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client dropped the agent before it could ask for permission.")
 
 
-def _closed_session(turn: Turn, before: At) -> bool:
-    closes = (call for call in turn.connection.named("session/close") if call.at > turn.prompt.at)
-    return any(call.answer and call.answer.error is None and call.answer.at < before for call in closes)
-
-
 @rule(
     "client.no-overlap",
     "practice",
@@ -180,7 +176,8 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
             lost = turn.connection.lost
             if not unconfirmed(turn, later.prompt.at) or (lost and lost.t - later.prompt.at.t < CROSSING):
                 continue
-            if later.session is turn.session and not _closed_session(turn, later.prompt.at):
+            closed = any(turn.prompt.at < sent < answered < later.prompt.at for sent, answered in turn.session.closes())
+            if later.session is turn.session and not closed:
                 message = "A new prompt went to a session whose cancelled turn had not been answered."
                 yield violated(message, turn.prompt.at, turn.cancel.at, later.prompt.at, cause="same-session")
                 break

@@ -22,14 +22,14 @@ _TOTAL, _SUM = 731.25, 731.25 + 112.5
 
 def _offers_cancel(connection: Connection, child: Child) -> bool:
     """In v1 a replayed offer is history."""
-    live = (update for update in child.updates if connection.version >= 2 or not update.restoring)
+    live = (child if connection.version >= 2 else child.live).updates
     return any(dig(update.body, "capabilities", "cancel") is not None for update in live)
 
 
 def _stopped(history: History) -> Iterator[tuple[Session, Session, At]]:
     """Each parent and child, and where the child was reported as cancelled (v1)."""
     for parent, child, reported in (each for each in families(history) if each[0].connection.version == 1):
-        yield from ((parent, child, update.at) for update in reported.cancellations if not update.restoring)
+        yield from ((parent, child, at) for at in reported.live.cancellations)
 
 
 @rule(

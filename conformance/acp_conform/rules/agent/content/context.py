@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
-from ....history import Exchange, History, KeptUpdate
+from ....history import Exchange, History
+from ....history.panels import last_before
+from ....history.transcript import Shown
 from ....protocol import dig
 from ....trace.records import ModelAsked, SideRequest
 from ...base import Finding, inapplicable, passed, rule, violated
@@ -51,34 +53,30 @@ def context(history: History) -> Iterator[Finding]:
     turn ends, and not zero after one that worked. The agent may make its own estimate."""
     slack = 2 * len(history.records(SideRequest))
     first_request = asked.at if (asked := history.first(ModelAsked)) else history.last
-    for session in history.sessions():
-        updates = [update for update in session.panels.updates("usage_update") if type(update.body.get("used")) is int]
+    for session in (session for session in history.sessions() if session.panels.used):
+        figures, limits = session.panels.used, [turn.prompt.at for turn in session.turns[1:]]
         exchanges = [exchange for turn in session.turns for exchange in turn.exchanges if exchange.usage]
-        began, sent = [exchange.at for exchange in exchanges], [update.at for update in updates]
-        limits = [turn.prompt.at for turn in session.turns[1:]]
         findings = []
-        for turn, limit in zip(
-            session.turns, [*limits, history.last._replace(line=history.last.line + 1)], strict=False
-        ):
-            own = updates[bisect_left(sent, turn.prompt.at) : bisect_left(sent, limit)]
+        for turn, limit in zip_longest(session.turns, limits):
+            own = last_before(figures, limit) if limit else figures[-1]
             last = turn.exchanges[-1] if turn.exchanges else None
             done = last.done if last and last.usage and last.outcome == "stop" else None
-            if own and done and own[-1].at > done.at and not (turn.cancel or turn.overlapped):
-                count = bisect_left(began, own[-1].at)
-                findings.append(_judge(own[-1], exchanges[max(0, count - _RECENT) : count], slack))
+            if own and done and own.at > done.at and not (turn.cancel or turn.overlapped):
+                count = bisect_left(exchanges, own.at, key=lambda exchange: exchange.at)
+                findings.append(_judge(own, exchanges[max(0, count - _RECENT) : count], slack))
         # Among many estimates, one may equal a sum or an older figure by chance.
         estimates = sum(finding.outcome == "not_applicable" for finding in findings)
         by_chance = {"summed", "stale"} if 2 * estimates > len(findings) else set()
         # A figure from before any model request is an estimate too, so then a sum must show twice.
-        guesses = any(update.body["used"] and update.at < first_request for update in updates)
+        guesses = any(used and at < first_request for at, used in figures)
         if guesses and sum(finding.cause == "summed" for finding in findings) < 2:
             by_chance.add("summed")
         yield from (finding for finding in findings if finding.cause not in by_chance)
 
 
-def _judge(update: KeptUpdate, exchanges: list[Exchange], slack: int) -> Finding:
+def _judge(update: Shown, exchanges: list[Exchange], slack: int) -> Finding:
     """`update` is the last of its turn, and `exchanges` end with that turn's last."""
-    used, (*earlier, last) = update.body["used"], exchanges
+    used, (*earlier, last) = update.value, exchanges
     places = (last.done or last).at, update.at
     if _follows(used, last):
         return passed("", *places)

@@ -71,14 +71,15 @@ def _judge_ended(turn: Turn, exchange: Exchange, odd: OddReply) -> Iterator[Find
     assert turn.end
     what, end = _WHAT[odd.what], turn.end
     later = [other for other in turn.exchanges if other.at > exchange.at]
-    failed = end.error is not None or end.stop_reason == "error"
     if odd.call and not later:
         message = f"After {what}, the agent gave up the turn without telling the model."
         yield violated(message, odd.at, end.at, cause=f"{odd.what}-ends-turn", minor=True)
     elif odd.call and (sent := later[0].request.sent) and exchange.request.sent == sent:
         message = f"After {what}, the agent sent the same request again without telling the model."
         yield violated(message, odd.at, later[0].at, cause=f"{odd.what}-untold", minor=True)
-    elif odd.what in ("overflow", "stall") and not failed and end.stop_reason == "end_turn" and not _told(turn, odd):
+    elif (
+        odd.what in ("overflow", "stall") and not end.failed and end.stop_reason == "end_turn" and not _told(turn, odd)
+    ):
         message = f"After {what}, the agent answered end_turn and said nothing."
         yield violated(message, odd.at, end.at, cause=f"{odd.what}-silent", minor=True)
     else:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ....history import At, History, Turn
-from ....history.conversation import Reply, replies
+from ....history.conversation import Reply, authors, replies
 from ....history.differences import find, first_difference, squeeze
 from ....history.transcript import Role, Text
 from ....trace import MARKER
@@ -35,7 +35,6 @@ def reply(history: History) -> Iterator[Finding]:
     """The model's text reaches the client once, whole, in order and with its whitespace, as a message of its own
     session. The agent may add notices, regroup chunks, trim the two ends of a reply, and drop one that failed or was
     refused. A last reply that is missing is left to `turn.completes`."""
-    owners: dict[str, tuple[Turn, At]] = {}
     for turn, passages in _written(history, "message"):
         shown = turn.transcript.of("message")
         problem = _doubled(turn, passages, shown) or _damaged(turn, passages, shown)
@@ -46,8 +45,7 @@ def reply(history: History) -> Iterator[Finding]:
         if turn.marker and len(turn.exchanges) == 1 and passages[0].owed and turn.prompt_text in shown.text:
             message = "The agent sent the user's prompt back as its own message."
             yield violated(message, turn.prompt.at, shown.last(turn.prompt_text), cause="echoed-prompt", minor=True)
-        owners |= {marker: (turn, passage.at) for passage in passages for marker in MARKER.findall(passage.text)}
-    yield from _misdelivered(history, owners)
+    yield from _misdelivered(history)
 
 
 def _doubled(turn: Turn, passages: list[Reply], shown: Text) -> Finding | None:
@@ -107,13 +105,12 @@ def _missing(turn: Turn, passage: Reply, shown: Text, start: int) -> Finding | N
     return violated(f"What the model said {when} never reached the client.", passage.at, turn.end.at, cause="lost")
 
 
-def _misdelivered(history: History, owners: dict[str, tuple[Turn, At]]) -> Iterator[Finding]:
+def _misdelivered(history: History) -> Iterator[Finding]:
     """`turn.completes` sees a reply in another turn. This is for a session that has none."""
-    for session in history.sessions():
+    for session in (session for session in history.sessions() if not session.introduced):
         for update in (update for update in session.stray if update.kind == "message"):
-            for marker in MARKER.findall(update.text):
-                turn, at = owners.get(marker, (None, None))
-                if turn and turn.session.id != session.id and turn.open_at(update.at) and not session.introduced:
+            for turn, _, at in authors(history, update.text):
+                if turn.session.id != session.id and turn.open_at(update.at) and not turn.overlapped:
                     message = "The agent sent the model's reply to another session."
                     yield violated(message, at, update.at, cause="wrong-session")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .... import jsonrpc
-from ....history import Call, History
+from ....history import History
 from ....history.conversation import Restore
 from ....history.sessions import was_deleted
 from ...base import Basis, Finding, inapplicable, violated
@@ -23,7 +23,7 @@ def judge_refusal(history: History, restore: Restore) -> Iterator[Finding]:
         yield inapplicable(NOT_KEPT)
     elif was_deleted(history, call):
         yield inapplicable("The session had been deleted.")
-    elif restore.earlier and _follows_close(call):
+    elif restore.earlier and any(sent < call.at for sent, _ in restore.session.closes()):
         what = f"{call.method} for a session that it had closed"
         for finding in judge_served(call, what, "after-close:", basis="practice"):
             yield replace(finding, minor=finding.outcome == "violated")
@@ -33,8 +33,3 @@ def judge_refusal(history: History, restore: Restore) -> Iterator[Finding]:
         basis: Basis = "practice" if lost or not restore.replays else "must"
         what = f"{call.method} for a session that has had a turn"
         yield from judge_served(call, what, "not-stored:" if lost else "", basis=basis)
-
-
-def _follows_close(call: Call) -> bool:
-    closes = call.connection.named("session/close")
-    return any(close.session_id == call.session_id and close.succeeded and close.at < call.at for close in closes)

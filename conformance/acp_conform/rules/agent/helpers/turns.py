@@ -7,6 +7,7 @@ from typing import Unpack
 from .... import jsonrpc
 from ....history import At, Exchange, History, Turn
 from ....history.calls import tool_of
+from ....history.conversation import authors
 from ....history.proofs import exchanges_of, failure_of, interrupted, unplayed, was_refused
 from ....history.sessions import activity_at, was_closed
 from ....history.transcript import FINAL_STATUSES
@@ -94,8 +95,8 @@ def judge_completion(
     elif not history.scripted:
         worked = end.stop_reason == "end_turn" and turn.text and history.observes.model != "unreached"
         yield passed("", end.at) if worked else needs_model(history, _NO_SCRIPT)
-    elif foreign := _foreign_marker(history, turn):
-        at = next((update.at for update in turn.updates if foreign in update.text), end.at)
+    elif foreign := [by for by in authors(history, turn.text) if by.turn is not turn]:
+        at = next((each.at for each in turn.updates if foreign[0] in authors(history, each.text)), end.at)
         yield violated(f"{subject} showed text from another turn's reply.", began, at, cause="foreign-text")
     elif last and last.outcome == "tool_calls" and (end.error is None or was_refused(turn)):
         yield inapplicable("The agent ended the turn after its tool calls, without asking the model again.")
@@ -103,7 +104,7 @@ def judge_completion(
         yield inapplicable("The turn ended with cancelled, which stop.spurious-cancel judges.")
     elif not last and any(other.open_at(began) for other in history.turns if other.connection is turn.connection):
         yield inapplicable("The agent runs one turn at a time.")
-    elif end.error is not None or end.stop_reason == "error":
+    elif end.failed:
         yield violated(f"{subject} ended with an error.", earlier, began, end.at, cause=f"{prefix}error")
     elif last is None:
         yield violated(
@@ -193,9 +194,3 @@ def _misaddressed(turn: Turn, reply: Exchange) -> Finding | None:
             message = f"The agent sent a turn's reply in an update whose sessionId is {whose}."
             return violated(message, turn.prompt.at, found[0], cause=cause)
     return None
-
-
-def _foreign_marker(history: History, turn: Turn) -> str | None:
-    shown = set(MARKER.findall(turn.text))
-    others = (exchange for other in history.turns if other is not turn for exchange in other.exchanges)
-    return next((marker for exchange in others for marker in exchange.texts if marker in shown), None)

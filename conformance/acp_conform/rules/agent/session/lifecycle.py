@@ -6,6 +6,7 @@ from typing import Any
 from .... import jsonrpc
 from ....history import At, History
 from ....history.capabilities import agent_supports
+from ....history.conversation import authors
 from ....history.sessions import activity_at, asked, creation_of, finished_before, listings, same_folder
 from ....protocol import dig
 from ....protocol.sentinels import UNKNOWN
@@ -79,17 +80,18 @@ def isolated(history: History) -> Iterator[Finding]:
     """The model is not given one session's replies as part of another's conversation."""
     if len({turn.session.id for turn in history.turns}) < 2:
         return
+    replied = [(e.done.at, turn.session.id) for turn in history.turns for e in turn.exchanges if e.texts and e.done]
+    replied.sort()
     for turn in history.marked_turns:
-        others = [e for other in history.marked_turns if other.session.id != turn.session.id for e in other.exchanges]
         for request in turn.exchanges:
-            replies = {marker for e in others if e.at < request.at for marker in e.texts[:4]}
-            if replies.intersection(request.quoted.assistant):
+            given = authors(history, " ".join(request.gist.assistant))
+            if any(by.turn.session.id != turn.session.id and by.exchange.at < request.at for by in given):
                 yield violated(
                     "The agent sent the model a reply from another session as its own.",
                     request.at,
                     cause="shared-conversation",
                 )
-            elif any(e.texts and e.done and e.done.at < request.at for e in others):
+            elif next((at for at, id in replied if id != turn.session.id), request.at) < request.at:
                 yield passed("", request.at)
 
 

@@ -195,7 +195,7 @@ def replay_settled(history: History) -> Iterator[Finding]:
             at, status = tool.status_at(turn.prompt.at if turn else None)
             if status in FINAL_STATUSES:
                 yield passed("", at)
-            elif not status.startswith("_") and not tool.is_among(session.background):
+            elif not status.startswith("_") and not tool.is_among(session.panels.state.background):
                 message = f"The replay left a tool call {status[:40]}, though its process is gone."
                 yield violated(message, restore.call.at, at, cause="left-running")
 

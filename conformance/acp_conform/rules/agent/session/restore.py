@@ -98,4 +98,4 @@ def _judge_provider(restore: Restore) -> Iterator[Finding]:
 def _sends_earlier_turns(restore: Restore) -> bool:
     first = restore.earlier[0]
     later = (turn for turn in restore.session.conversation.turns if first.prompt.at < turn.prompt.at < restore.answered)
-    return any(first.marker in exchange.quoted.user for turn in later for exchange in turn.exchanges)
+    return any(first.marker in exchange.gist.user for turn in later for exchange in turn.exchanges)

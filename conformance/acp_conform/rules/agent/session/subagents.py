@@ -93,9 +93,9 @@ def _judge_child(history: History, child: Session, mirrored: bool) -> Iterator[F
                     basis="should",
                     source="v*/subagents#configuration",
                 )
-    elif not mirrored and (states := child.panels.updates("state_update")):
+    elif not mirrored and (states := child.panels.states):
         first = states[0]
-        if history.last.t - first.at.t >= QUIET_WINDOW and first.state in ("running", "requires_action"):
+        if history.last.t - first.at.t >= QUIET_WINDOW and first.name in ("running", "requires_action"):
             yield violated(
                 "A subagent's state was never shown on its parent.",
                 first.at,

@@ -48,7 +48,7 @@ def system_prompt(history: History) -> Iterator[Finding]:
     for turn in history.turns:
         call, marker = given.pop(turn.session.id, (turn.prompt, ""))
         requests = turn.exchanges if marker else []
-        if requests and not any(marker in (request.quoted.system or ()) for request in requests):
+        if requests and not any(marker in request.gist.system for request in requests):
             message = "The client's system prompt was not among the model's system instructions."
             yield violated(
                 message,
