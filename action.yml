@@ -11,6 +11,8 @@ inputs:
     description: A built-in profile's name, or a profile file.
   baseline:
     description: A baseline file, whose findings do not fail the step.
+  snapshots:
+    description: A folder of behaviour snapshots. Any difference from them fails the step.
   scenario:
     description: Scenario patterns or files, one a line. The default is the whole catalogue.
   shard:

@@ -84,3 +84,10 @@ def regressions(session: nox.Session) -> None:
     """Run pinned releases with and without a reported bug, and count those told apart. Options follow `--`."""
     session.install("-e", ".")
     session.run("python", "-m", "reports.regressions", *session.posargs)
+
+
+@nox.session(default=False)
+def mutants(session: nox.Session) -> None:
+    """Measure the lines of a real adapter that a run reaches, and the mutants that it kills. Options follow `--`."""
+    session.install("-e", ".")
+    session.run("python", "-m", "reports.mutants", *session.posargs)

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from acp_conform.errors import ConformError
-from acp_conform.report import console, recognition
-from acp_conform.report.summary import VERDICTS, evidence_lines, headlines
+from acp_conform.report import changes, console, recognition
+from acp_conform.report.summary import VERDICTS, evidence_lines, headlines, losses
 from acp_conform.report.text import for_log
 from acp_conform.results import file as results_file
 from acp_conform.results.model import Run
@@ -21,7 +21,7 @@ REPORTS = {"json": "results.json", "junit": "junit.xml", "html": "report.html"}
 
 def arguments(inputs: Mapping[str, str], folder: Path) -> list[str]:
     words = [f"--{name}={folder / file}" for name, file in REPORTS.items()] + [f"--traces={folder / 'traces'}"]
-    words += [f"--{name}={inputs[name]}" for name in ("profile", "baseline", "shard") if inputs.get(name)]
+    words += [f"--{name}={inputs[name]}" for name in ("profile", "baseline", "snapshots", "shard") if inputs.get(name)]
     for name in ("scenario", "env"):
         words += [f"--{name}={line.strip()}" for line in inputs.get(name, "").split("\n") if line.strip()]
     command = _split(inputs, "command")
@@ -36,13 +36,18 @@ def _split(inputs: Mapping[str, str], name: str) -> list[str]:
 
 
 def annotations(run: Run) -> list[str]:
-    """A workflow command for each failure that the baseline does not excuse, the worst first."""
+    """A workflow command for each failure that the baseline does not excuse, the worst first, and before them one
+    for all changes in behaviour."""
     lines = []
     for cause in headlines(run):
         if cause.check.verdict == "fail" and not cause.check.excused:
             title = _escaped(f"{cause.title(run)} in {cause.where}").replace(":", "%3A").replace(",", "%2C")
             text = "\n".join([cause.check.message, *evidence_lines(cause.cases[0])])
             lines.append(f"::error title={title}::{_escaped(text)}")
+    changed = [each.words for each in changes.of_run(run) if each.standing == "changed"]
+    if changed or losses(run):
+        text = "\n".join([*changed, *losses(run), "If that is meant, accept it with `acp-conform run --update`."])
+        lines.insert(0, f"::error title=The behaviour has changed::{_escaped(text)}")
     return lines
 
 

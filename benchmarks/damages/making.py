@@ -157,7 +157,7 @@ def _of_messages(lines: list[Line]) -> Iterator[Damage]:
 
     shown = list(_shown(lines))
     before: dict[tuple[str, str, Path], tuple[int, str]] = {}
-    for (number, area, kind), (following, *_) in zip(shown, [*shown[1:], (0,)], strict=True):
+    for (number, area, kind), following in zip(shown, [*(each[0] for each in shown[1:]), 0], strict=True):
         line = lines[number - 1]
         filters = {"drop": drop(_is(line)), "double": double(_is(line))}
         if following and not any(each.get("from") == "client" for each in lines[number:following]):

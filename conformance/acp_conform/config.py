@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -74,6 +74,7 @@ class Settings:
     update_baseline: bool = False
     snapshots: Path | None = _path()
     update_snapshots: bool = False
+    update: bool = False
     snapshot_ignore: tuple[str, ...] = key(TEXTS, ())
     """Globs of the changes that do not count, as `commands > review`."""
     snapshot_mask: tuple[str, ...] = key(TEXTS, ())
@@ -104,6 +105,10 @@ def load(options: Mapping[str, Any], path: Path | None = None) -> Settings:
         values |= {"network": False, "no_network": False}
     env = {**values.get("env", {}), **options.get("env", {})}
     settings = Settings(**{**values, **options, "env": env})
+    if settings.update:
+        if not (settings.baseline or settings.snapshots):
+            raise ConformError("--update needs --baseline FILE or --snapshots DIR; `acp-conform init` sets up both")
+        settings = replace(settings, update_baseline=bool(settings.baseline), update_snapshots=bool(settings.snapshots))
     if settings.network and settings.no_network:
         raise ConformError("--network cannot go with --no-network")
     if settings.live and (settings.no_network or settings.no_model):

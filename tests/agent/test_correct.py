@@ -82,7 +82,7 @@ def test_a_variation_is_clean(conform, traits):
 def test_an_agent_that_waits_for_the_streams_end_is_not_asked_to_run_a_command_before_it():
     scenarios = ["agent/cancel/during-tool-before-usage", "agent/provider/error-during-tool"]
     outcome = play(*scenarios, traits="lazy-tools")
-    assert outcome.code == 0, outcome
+    assert not outcome.rules("fail", "warn", "inconclusive"), outcome
     assert {outcome.verdicts[scenario, "tool.finalized"] for scenario in scenarios} == {"not_applicable"}
 
 
@@ -111,5 +111,4 @@ def test_an_agent_that_never_calls_the_provider_is_inconclusive_and_told_so_once
     outcome = conform("run", "-n", "1", *TURN_ENDS, *ECHO)
     assert (outcome.code, outcome.findings) == (3, set()), outcome
     assert outcome.stderr.count("--no-model") == outcome.stderr.count("OPENAI_BASE_URL") == 1
-    assert outcome.verdicts["agent/turn/plain", "wire.schema"] == "pass"
-    assert outcome.verdicts["agent/turn/plain", "turn.completes"] == "inconclusive"
+    assert (outcome.checks, "Nothing was played" in outcome.stdout) == ({}, True)

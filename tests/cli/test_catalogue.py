@@ -31,6 +31,7 @@ def test_version(invoke):
 
 
 def test_every_setting_is_a_documented_option_of_run():
-    assert {param.name for param in run.params} - {"config"} == {field.name for field in fields(Settings)} - {"rules"}
+    only_in_the_file = {"rules", "snapshot_ignore", "snapshot_mask"}
+    assert {each.name for each in run.params} - {"config"} == {f.name for f in fields(Settings)} - only_in_the_file
     manual = (ROOT / "docs/configuration.md").read_text()
     assert [name for param in run.params for name in param.opts if name[0] == "-" and f"`{name}" not in manual] == []

@@ -57,17 +57,14 @@ def test_repeats_are_counted_and_any_failure_fails(conform, tmp_path):
     assert outcome.data["subject"]["label"] == "agent.py"
 
 
-@pytest.mark.parametrize(
-    ("option", "code", "verdict"), [("--all-traces", 3, "inconclusive"), ("--no-model", 3, "not_applicable")]
-)
-def test_an_agent_that_never_calls_the_provider_is_noticed_once(conform, option, code, verdict):
+@pytest.mark.parametrize(("option", "verdict"), [("--all-traces", None), ("--no-model", "not_applicable")])
+def test_an_agent_that_never_calls_the_provider_is_noticed_once(conform, option, verdict):
     agent = [sys.executable, Path(__file__).parents[1] / "robustness/hostile_agent.py", "silent", "scenario"]
     outcome = conform("run", "--scenario", "agent/provider/40?", "-n", "1", option, "--", *agent)
-    assert outcome.code == code
-    assert outcome.verdicts["agent/provider/400", "error.visible"] == verdict
+    assert (outcome.code, outcome.verdicts.get(("agent/provider/400", "error.visible"))) == (3, verdict)
     assert outcome.stderr.count("--no-model") == (option != "--no-model")
     # It answers the warm-up without a model, which is a working turn only if none was expected.
-    assert ("No turn was seen to work" in outcome.stdout) == (option != "--no-model")
+    assert ("Nothing was played" in outcome.stdout) == (option != "--no-model")
 
 
 def test_the_configuration_file_is_read_and_an_option_beats_it(conform, tmp_path):

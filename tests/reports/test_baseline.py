@@ -8,7 +8,7 @@ from acp_conform.results.model import CATALOGUE, merge_repeats
 from acp_conform.results.scenario_patterns import shortest
 from tests.reports.samples import HOSTILE, check, one, result, run
 
-HEAD = f"format = 2\ncatalogue = {CATALOGUE}\n"
+HEAD = f"format = 3\ncatalogue = {CATALOGUE}\n"
 ENTRY = "v1  agent  stop.cancelled\n    in agent/a"
 OLD_HEAD = f"format = 1\ncatalogue = {CATALOGUE}\n"
 OLD_ENTRY = "agent/a  v1  agent  stop.cancelled"
@@ -208,7 +208,7 @@ def test_a_file_saved_on_windows_is_read(load, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", r":1: expected `format = 2`"),
+        ("", r":1: expected `format = 3`"),
         ("format = 1\ncatalogue = 0\n", r":2: there is no catalogue 0"),
         (f"{HEAD}{ENTRY}\n", r":3: expected a section"),
         (f"{HEAD}[fails]\n", r":3: there is no section \[fails\]; did you mean 'fail'"),
@@ -218,7 +218,7 @@ def test_a_file_saved_on_windows_is_read(load, encoding):
         (f"{HEAD}[fail]\n{ENTRY} agent/{{b, z}}\n", r":5: expected scenarios"),
         (f"{HEAD}[fail]\n{ENTRY}\n{ENTRY}\n", r":6: this cause is already listed"),
         (f"{OLD_HEAD}[fail]\n{OLD_ENTRY}\n[flaky]\n{OLD_ENTRY}\n", r":6: this check is already listed"),
-        ("format = 3\n", r".*upgrade acp-conform"),
+        ("format = 4\n", r".*upgrade acp-conform"),
     ],
 )
 def test_a_damaged_file_is_refused_by_name_and_line(load, text, message):

@@ -8,11 +8,12 @@ import pytest
 from acp_conform.errors import ConformError
 from acp_conform.results import baseline
 from acp_conform.results.model import CATALOGUE, merge_repeats
-from support import REFERENCE, faults
+from support import REFERENCE
 from tests.reports.samples import check, result, run, save
 
 RULE = "permission.respected"
 A, B = "agent/cancel/mid-stream", "agent/turn/tool"
+UNASKING = "REFERENCE_TRAITS=no-permission"
 REASON = "The agent does not ask."
 WORKS = result("agent/turn/plain", check("wire.schema", "passed"))
 
@@ -126,7 +127,7 @@ def gate(tmp_path, entry, scenario):
 
 
 def test_an_agent_that_stops_asking_permission_is_red(tmp_path, conform):
-    done = conform("run", *faults("no-permission"), *gate(tmp_path, RULE, "agent/permission/reject"))
+    done = conform("run", *REFERENCE, "--env", UNASKING, *gate(tmp_path, RULE, "agent/permission/rejected"))
     assert (done.code, done.stdout.count("does not ask permission")) == (1, 1), done
 
 
@@ -134,9 +135,7 @@ def test_an_agent_that_stops_asking_permission_is_red(tmp_path, conform):
 def test_a_loss_counts_only_if_it_comes_back_in_fresh_processes(tmp_path, conform, faulty, expected):
     """The first start is the warm-up's."""
     starts = tmp_path / "starts"
-    script = (
-        f'echo >> "{starts}"; [ $(wc -l < "{starts}") {faulty} ] && export REFERENCE_FAULTS=no-permission; exec "$@"'
-    )
+    script = f'echo >> "{starts}"; [ $(wc -l < "{starts}") {faulty} ] && export {UNASKING}; exec "$@"'
     agent = ["sh", "-c", script, "sh", sys.executable, "-P", "-m", "acp_conform.mock_agents.reference"]
     options = gate(tmp_path, "stop.cancelled", "agent/cancel/during-permission")
     done = conform("run", *REFERENCE, *options, "--", *agent)

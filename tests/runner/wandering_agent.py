@@ -75,7 +75,7 @@ def use_tool(function, cwd):
 
 def turn(text, cwd, messages):
     if not messages and {"fails-in-a-worker", "fails-after-warm-up"} & HABITS:
-        in_worker = "run" not in psutil.Process().parent().parent().cmdline()
+        in_worker = "-u" in psutil.Process().parent().parent().cmdline()  # as xdist starts its workers
         if in_worker or ("fails-after-warm-up" in HABITS and Path("warm").exists()):
             raise OSError("another instance holds the lock")
         Path("warm").touch()

@@ -1,6 +1,7 @@
 """`--snapshots` and `--update-snapshots`, on the reference agent."""
 
 import shutil
+import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -109,3 +110,26 @@ def test_bad_input_is_refused_before_anything_starts(tmp_path, invoke, files, op
     done = invoke("run", *REFERENCE, *TOOL, *options)
     assert (done.code, expected in done.stderr) == (2, True), done
     assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
+def test_init_sets_up_the_baseline_and_the_snapshots_and_one_update_makes_them_a_gate(conform):
+    assert conform("init", *REFERENCE).code == 0
+    before = conform("run", *TOOL[:2])
+    assert (before.code, "no snapshot yet" in before.stdout) == (0, True), before
+    assert conform("run", *TOOL[:2], "--update").code == 0
+    assert conform("run", *TOOL[:2], "--env", "REFERENCE_FAULTS=nameless-tools").code == 1
+
+
+def test_the_plugin_compares_a_scenario_with_its_snapshot(recorded):
+    (recorded / "test_it.py").write_text(
+        """import pytest
+pytestmark = pytest.mark.acp(profile="reference", scenario=["agent/turn/tool"], snapshots="snapshots")
+def test_same(acp_subject, acp_scenario): acp_subject.run(acp_scenario)
+@pytest.mark.acp(env={"REFERENCE_FAULTS": "nameless-tools"})
+def test_changed(acp_subject, acp_scenario): acp_subject.run(acp_scenario)
+def test_own_steps(acp_agent): acp_agent.prompt(["text"]); acp_agent.end_of_turn()
+"""
+    )
+    command = [sys.executable, "-m", "pytest"]
+    said = subprocess.run(command, cwd=recorded, env=support.environment(), capture_output=True, text=True).stdout
+    assert ("1 failed, 2 passed" in said, "the name is gone" in said) == (True, True), said

@@ -13,6 +13,8 @@ MARK = "mk00000001"
 DONE = [says("All "), says("done."), ends("end_turn")]
 FAILED = [refusal("agent", -32603, 1)]
 TOOL = update("tool_call", toolCallId="t", title="Run", status="failed")
+LOCATED = update("tool_call", toolCallId="t", title="Edit", locations=[{"path": "/a.txt"}, {"path": "/b.py"}])
+COMMANDS = update("available_commands_update", availableCommands=[{"name": "review", "description": "Reviews"}])
 
 
 def asked(text):
@@ -38,6 +40,20 @@ def asked(text):
         ("no_text", "other", DONE, "passed"),
         ("tool_statuses", ["failed"], [TOOL, *DONE], "passed"),
         ("tool_statuses", [], [TOOL, *DONE], "violated"),
+        ("transcript", {"turn": {"message": "All*", "end": {"stopReason": "end_turn"}}}, DONE, "passed"),
+        ("transcript", {"turn": {"message": "All"}}, DONE, "violated"),
+        ("transcript", {"turn": {"tool calls": None}}, DONE, "passed"),
+        ("transcript", {"turn": {"tool calls": None}}, [TOOL, *DONE], "violated"),
+        ("transcript", {"turn": {"tool calls": {"*": {"locations": [{"path": "*.py"}]}}}}, [LOCATED, *DONE], "passed"),
+        (
+            "transcript",
+            {"turn": {"tool calls": {"*": {"locations": [{"path": "*.js"}]}}}},
+            [LOCATED, *DONE],
+            "violated",
+        ),
+        ("transcript", {"turn": {"tool calls": {"*": {"kind": "edit"}}}}, [LOCATED, *DONE], "violated"),
+        ("transcript", {"session state": {"commands": {"review": {}}}}, [COMMANDS, *DONE], "passed"),
+        ("transcript", {"session state": {"commands": {"init": {}}}}, [COMMANDS, *DONE], "violated"),
         ("sent", "word", [asked("a word"), *DONE], "passed"),
         ("sent", "word", [asked("nothing"), *DONE], "violated"),
         ("sent", "word", [asked(LEFT_OUT), *DONE], "inconclusive"),
@@ -58,6 +74,19 @@ def test_the_manuals_example(tmp_path, fault, verdict):
     (path := tmp_path / "mine.yaml").write_text(examples("docs/scenarios.md", "yaml")[1])
     outcome = play(str(path), fault=fault)
     assert (outcome.verdicts[str(path), "expect.met"], outcome.code) == (verdict, int(bool(fault))), outcome
+
+
+def test_a_prompt_is_sent_as_written_and_the_model_still_follows_its_script(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text(
+        """steps:
+  - prompt: /status
+  - expect: {stop_reason: end_turn, text: "The conversation has"}
+  - prompt: {text: Just this., verbatim: true, model: [write]}
+  - expect: {sent: Just this., not_sent: Check mk, transcript: {turn: {tool calls: {write_file: {diff: {}}}}}}
+"""
+    )
+    outcome = play(str(path))
+    assert (outcome.verdicts[str(path), "expect.met"], outcome.code) == ("pass", 0), outcome
 
 
 def test_no_built_in_scenario_says_what_is_right():

@@ -18,7 +18,9 @@ from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
 from ..report.text import count, network_words, one_line
+from ..results import baseline
 from ..results.masking import REFERENCE, Masker, as_references
+from ..runner.snapshots import Snapshots
 from ..trace.folder import reserve
 from . import options, outputs, skeleton
 from .startup import open_session
@@ -42,9 +44,11 @@ _COMMENTS = {
     "startup_timeout": "How many seconds the agent may take to start.",
     "stop_wait": "How many seconds a cancelled turn may take to end.",
     "error_style": 'How a provider failure must reach the client: "either", "end-turn" or "error".',
-    "baseline": "Known findings, so that only a change fails. `run --update-baseline` writes it.",
+    "baseline": "Known findings, and what was seen to work. `run --update` writes it.",
+    "snapshots": "What the agent does in each scenario, so that any change fails. `run --update` writes them.",
 }
-_EXAMPLES = {"profile": "my-agent.toml", "network": True, "no_model": True, "baseline": "acp-conform.baseline"}
+_EXAMPLES = {"profile": "my-agent.toml", "network": True, "no_model": True}
+BASELINE, SNAPSHOTS = Path("acp-conform.baseline"), Path("acp-conform-snapshots")
 _ALWAYS_SHOWN = ("stop_wait", "error_style")
 
 
@@ -87,9 +91,14 @@ def init(force: bool, **_options: object) -> int:
         console.say(_save_trace(found.trace, settings, mask))
     unreached = found.facts.model == "unreached"
     _note_references(written)
-    advice = "Next, run `acp-conform run`."
+    advice = "Next, `acp-conform run --update` records the baseline and the snapshots. Commit all that it wrote."
     if unreached:
         written, advice = _offer_profile(written, profile, path, force=True)
+    else:
+        written = replace(written, baseline=BASELINE, snapshots=SNAPSHOTS)
+        if not files.holds_data(BASELINE):
+            files.write_atomic(BASELINE, baseline.dumps(baseline.new()))
+        Snapshots(SNAPSHOTS, settings).begin()
     files.write_atomic(path, "\n".join(_lines(written)))
     console.say(mask.text(f"\nWrote {path}. {advice}"))
     return 3 if unreached else 0
@@ -180,7 +189,7 @@ def _findings(found: AgentWarmUp, settings: Settings) -> Iterator[tuple[str, str
 
 def _toml(value: Any) -> str:
     """TOML's strings, numbers, booleans and arrays are JSON's, less its escapes for surrogates."""
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _lines(settings: Settings) -> Iterator[str]:

@@ -99,7 +99,10 @@ selection_options = _together(
         "-n", "--workers", type=click.IntRange(1), metavar="N", help="Scenarios at a time.  [default: to suit]"
     ),
     click.option("--repeat", type=click.IntRange(1), metavar="N", help="Run each scenario N times; any failure fails."),
-    _flag("--reuse-process", "Let one process serve many scenarios. Failures are confirmed in a fresh one."),
+    click.option(
+        "--reuse-process/--fresh-process",
+        help="Let one process serve many scenarios, and confirm each finding in a fresh one; or give each its own.",
+    ),
     _path("--traces", f"Where traces with a finding are saved.  [default: {_DEFAULTS.traces}]", "DIR"),
     _flag("--all-traces", "Save every trace."),
     _flag("--keep-scratch", "Keep the HOME and workspace of each scenario that fails, and say where."),
@@ -117,6 +120,7 @@ verdict_options = _together(
 snapshot_options = _together(
     _path("--snapshots", "Fail if the behaviour differs from what this folder holds.", "DIR"),
     _flag("--update-snapshots", "Play each scenario twice, and rewrite the snapshots."),
+    _flag("--update", "Rewrite the baseline and the snapshots, whichever are set."),
 )
 
 output_options = _together(

@@ -325,6 +325,8 @@ class Turn:
     """Set if the harness scripted the model's side of this turn."""
     refusable: bool = False
     """Whether the harness put something in the prompt that an agent is right to refuse."""
+    verbatim: bool = False
+    """Whether its prompt lacks the marker."""
     running: At | None = None
     """Where v2 first reported work."""
     end: End | None = None

@@ -32,8 +32,7 @@ class RequestParts:
 
 class ScriptTracker:
     def __init__(self) -> None:
-        self._announced: str | None = None
-        self._refusable = False
+        self._announced: records.TurnScripted | None = None
         self._requests = RequestParts()
         self._turns: dict[str | None, Turn] = {}
         self._exchanges: dict[int | None, Exchange] = {}
@@ -41,9 +40,9 @@ class ScriptTracker:
 
     def attach(self, turn: Turn) -> None:
         """A `turn` record stands just before the prompt that it names."""
-        if self._announced and self._announced in turn.prompt_text:
-            turn.marker, self._announced = self._announced, None
-            turn.refusable = self._refusable
+        if (told := self._announced) and told.marker and (told.verbatim or told.marker in turn.prompt_text):
+            turn.marker, turn.verbatim, self._announced = told.marker, bool(told.verbatim), None
+            turn.refusable = bool(told.refusable or told.verbatim)
             self._turns[turn.marker] = turn
 
     def take(self, record: records.Record) -> None:
@@ -51,7 +50,7 @@ class ScriptTracker:
             record.sent = self._requests.whole(record.stored)
         match record:
             case records.TurnScripted():
-                self._announced, self._refusable = record.marker, bool(record.refusable)
+                self._announced = record
             case records.CommandSeen() if command := self._commands.get(record.marker):
                 if record.event == "started":
                     command.started = command.started or record.at

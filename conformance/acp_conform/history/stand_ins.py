@@ -92,8 +92,8 @@ class StandIns:
 def _origins(history: History) -> dict[str, str]:
     names: dict[str, str] = {}
     for number, turn in enumerate(history.turns, 1):
-        for word in KEY_WORD.findall(turn.prompt_text)[:1]:
-            names.setdefault(word, f"<turn {number}>")
+        for index, word in enumerate(KEY_WORD.findall(turn.prompt_text)[: 9 if turn.verbatim else 1], 1):
+            names.setdefault(word, f"<word {index}>" if turn.verbatim else f"<turn {number}>")
         for exchange in turn.exchanges:
             names |= dict.fromkeys(exchange.texts, f"<reply {number}>")
         for index, call in enumerate((call for exchange in turn.exchanges for call in exchange.made), 1):

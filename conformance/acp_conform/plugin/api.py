@@ -21,7 +21,10 @@ from ..report import console
 from ..results import baseline, working_turn
 from ..results.model import Run, ScenarioResult, SubjectInfo, worst
 from ..runner import catalogue
+from ..runner.confirmation import Confirmation
 from ..runner.outcome import conclude
+from ..runner.plan import Job
+from ..runner.snapshots import Snapshots
 from ..runner.worker import event_loop, worker
 from ..scenario import Scenario
 from ..trace.records import Skip
@@ -58,16 +61,21 @@ class Subject:
 
     def run(self, chosen: Scenario) -> Mapping[str, str]:
         """Play a scenario, and return each rule's worst verdict. What would make `run` exit 1 or 3 fails the test."""
-        with failing_plainly(), worker(self._target) as current:
-            result = current.play(chosen).result
-        return _enforce(result, self._target)
+        with failing_plainly():
+            if (settings := self._target.settings).snapshots:
+                Snapshots(settings.snapshots, settings).check([chosen.name])
+            with worker(self._target) as current:
+                done = current.play(chosen)
+            Confirmation(self._target).replay_changes(Job(chosen, 0), done)
+        return _enforce(done.result, self._target)
 
     @contextlib.contextmanager
     def _open_case(self, name: str) -> Iterator["AgentCase"]:
         with failing_plainly():
             if self._target.profile.side != "agent":
                 raise ConformError("the acp_agent fixture drives an agent, but the subject is a client")
-        target = cast(AgentTarget, self._target)
+        # A test that makes up its steps has no snapshot.
+        target = cast(AgentTarget, replace(self._target, settings=replace(self._target.settings, snapshots=None)))
         with (
             event_loop(target.network.per_thread) as loop,
             loop.wrap_async_context_manager(agent.start(target)) as subject,
@@ -167,6 +175,7 @@ def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[s
     run.network, run.refused_hosts = target.network.kind, target.network.refused
     if not (target.warm_up_worked or result.turn_worked or result.skipped):
         run.no_working_turn = working_turn.OF_A_RUN[target.profile.side]
+    run.snapshots = str(target.settings.snapshots) if target.settings.snapshots else None
     if target.settings.baseline:
         with failing_plainly():
             baseline.apply(baseline.load(target.settings.baseline), run, catalogue.names)

@@ -37,7 +37,8 @@ def _settings(options: Mapping[str, Any], root: Path) -> config.Settings:
     profile = settings.profile
     if profile and profile not in profiles.built_in() and (root / profile).is_file():
         profile = str(root / profile)
-    return replace(settings, profile=profile, baseline=settings.baseline and root / settings.baseline)
+    baseline, snapshots = (path and root / path for path in (settings.baseline, settings.snapshots))
+    return replace(settings, profile=profile, baseline=baseline, snapshots=snapshots)
 
 
 def _plain(value: Any) -> Any:

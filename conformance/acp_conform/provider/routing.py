@@ -85,7 +85,8 @@ class Router:
     def _script_of(self, request: ModelRequest) -> Script | None:
         """The script of the newest prompt in the conversation."""
         quoted = {marker for message in request.messages for marker in MARKER.findall(message.text)}
-        return next((script for marker, script in reversed(self.scripts.items()) if marker in quoted), None)
+        newest_first = reversed(self.scripts.values())
+        return next((s for s in newest_first if s.marker in quoted or (s.verbatim and s.state() != "over")), None)
 
     def _why_side(self, request: ModelRequest, script: Script) -> str:
         """Empty if the request is part of the script's turn."""

@@ -94,12 +94,14 @@ class Script:
         self.retries = 0
         """How often the agent has retried a lasting failure, up to the request that ran out of patience."""
         self.gated = False
+        self.verbatim = False
+        """Whether its prompt lacks the marker, so that it takes every request that comes while its turn is open."""
         self.state: Callable[[], Literal["open", "cancelled", "over"]] = lambda: "open"
         """That of its turn."""
         self.tools: Sequence[Tool] = ()
+        """What the newest request offers the model."""
         self.last_output = ""
         """What tools returned in the newest message of the newest request."""
-        """What the newest request offers the model."""
         self._make_call = make_call
         self._record = record
         self._recorded = recorded

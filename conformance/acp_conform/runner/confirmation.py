@@ -7,7 +7,9 @@ A difference from a snapshot waits too. It counts only if it comes back in every
 """
 
 from collections import Counter
+from collections.abc import Hashable
 
+from ..drivers.target import AnyTarget
 from .execute import Deliver, execute
 from .plan import Job, Plan
 from .worker import JobResult, worker
@@ -32,25 +34,12 @@ def execute_and_confirm(plan: Plan, deliver: Deliver) -> None:
         return going_on
 
     execute(plan, sort)
-    confirmed: Counter[frozenset[str]] = Counter()
-    refuted: set[frozenset[str]] = set()
-    came_back: Counter[tuple[str, str]] = Counter()
-    varied: set[tuple[str, str]] = set()
+    confirmation = Confirmation(plan.target)
     for job, first in sorted(doubted, key=lambda pair: plan.jobs.index(pair[0])):
         if not going_on:
             return
-        stands = first
-        if first.doubts and plan.workers > 1 and (confirmed[first.doubts] < ENOUGH or first.doubts in refuted):
-            stands = _play_again(plan, job, first)
-            if stands is first:
-                confirmed[first.doubts] += 1
-            else:
-                refuted.add(first.doubts)
-        for _ in range(REPLAYS):
-            if all(came_back[change] >= REPLAYS and change not in varied for change in _changes(stands)):
-                break
-            varied |= _replay_for_changes(plan, job, stands)
-            came_back.update(_changes(stands))
+        stands = confirmation.replay_doubts(job, first) if plan.workers > 1 else first
+        confirmation.replay_changes(job, stands)
         going_on = deliver(job, stands)
 
 
@@ -59,28 +48,46 @@ def _changes(done: JobResult) -> set[tuple[str, str]]:
     return {(each.label, each.how) for each in counted}
 
 
-def _replay_for_changes(plan: Plan, job: Job, first: JobResult) -> set[tuple[str, str]]:
-    """Marks the differences that do not come back, and gives them."""
-    with worker(plan.target) as alone:
-        second = alone.play(*job)
-    _discard_trace(plan, second)
-    gone = _changes(first) - _changes(second)
-    for each in first.result.changes:
-        each.standing = "varies" if (each.label, each.how) in gone else each.standing
-    return gone
+class Confirmation:
+    """It remembers what has come back, so that one cause in many scenarios is not replayed in them all."""
 
+    def __init__(self, target: AnyTarget) -> None:
+        self._target = target
+        self._came_back: Counter[Hashable] = Counter()
+        self._refuted: set[Hashable] = set()
 
-def _discard_trace(plan: Plan, done: JobResult) -> None:
-    if trace := done.result.runs[0].trace:
-        (plan.target.cwd / trace).unlink(missing_ok=True)
+    def replay_doubts(self, job: Job, first: JobResult) -> JobResult:
+        """The result that stands."""
+        if not first.doubts or self._is_settled(first.doubts, ENOUGH):
+            return first
+        second = self._play(job)
+        if gone := first.doubts - second.doubts:
+            self._refuted.add(first.doubts)
+            trace = first.result.runs[0].trace
+            seen = f"{', '.join(sorted(gone))} in {job.scenario.name}{f' ({trace})' if trace else ''}"
+            return second._replace(note=f"Seen beside other workers but not alone, so not reported: {seen}.")
+        self._came_back[first.doubts] += 1
+        self._discard_trace(second)
+        return first
 
+    def replay_changes(self, job: Job, first: JobResult) -> None:
+        """Marks the differences that do not come back."""
+        for _ in range(REPLAYS):
+            if all(self._is_settled(change, REPLAYS) for change in _changes(first)):
+                return
+            self._discard_trace(second := self._play(job))
+            self._refuted |= (gone := _changes(first) - _changes(second))
+            for each in first.result.changes:
+                each.standing = "varies" if (each.label, each.how) in gone else each.standing
+            self._came_back.update(_changes(first))
 
-def _play_again(plan: Plan, job: Job, first: JobResult) -> JobResult:
-    with worker(plan.target) as alone:
-        second = alone.play(*job)
-    if gone := first.doubts - second.doubts:
-        trace = first.result.runs[0].trace
-        seen = f"{', '.join(sorted(gone))} in {job.scenario.name}{f' ({trace})' if trace else ''}"
-        return second._replace(note=f"Seen beside other workers but not alone, so not reported: {seen}.")
-    _discard_trace(plan, second)
-    return first
+    def _is_settled(self, what: Hashable, enough: int) -> bool:
+        return self._came_back[what] >= enough and what not in self._refuted
+
+    def _play(self, job: Job) -> JobResult:
+        with worker(self._target) as alone:
+            return alone.play(*job)
+
+    def _discard_trace(self, done: JobResult) -> None:
+        if trace := done.result.runs[0].trace:
+            (self._target.cwd / trace).unlink(missing_ok=True)

@@ -36,6 +36,12 @@ class Snapshots:
         self._common_path = folder / ("common.yaml" if settings.protocol == 1 else f"common.v{settings.protocol}.yaml")
         self._common = self._read(self._common_path) if self._common_path.exists() else {"behaviour": {}}
 
+    def begin(self) -> None:
+        """Make an empty set. Until it is first updated, a run names what it could not compare and does not fail."""
+        if not self._common_path.exists():
+            empty = {"format": FORMAT, "catalogue": 0, "behaviour": {}}
+            files.write_atomic(self._common_path, HEADING + snapshot.as_yaml(empty))
+
     def check(self, scenarios: list[str]) -> None:
         """Refuse, before any time is spent, a file that is damaged or is somebody else's."""
         if not self._settings.update_snapshots and not self._common_path.exists():

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 from .. import files
-from ..declared import NAME, OBJECT, TEXT, build, key
+from ..declared import FLAG, NAME, OBJECT, TEXT, build, key
 from . import model_items
 from .base import TRUE, BadStep, Need, Spoils, Step, list_of, one_of, whole
 
@@ -53,6 +53,8 @@ class Prompt(AgentStep, name="prompt"):
     SHORT = "text"
     text: str = key(TEXT, "")
     """What the user says, after the turn's marker."""
+    verbatim: bool | None = key(FLAG, None)
+    """Sends the text exactly as it is written, with no marker. That is the default if it begins with `/`."""
     session: str | None = key(NAME, None)
     """The session to send it in."""
     turn: str | None = key(NAME, None)
@@ -81,6 +83,10 @@ class Prompt(AgentStep, name="prompt"):
         if isinstance(argument, dict) and isinstance(argument.get("model"), list):
             return argument | {"model": model_items.in_full(argument["model"])}
         return super().in_full(argument)
+
+    @property
+    def is_verbatim(self) -> bool:
+        return self.text.startswith("/") if self.verbatim is None else self.verbatim
 
     @property
     def items(self) -> list[model_items.Item]:
@@ -152,6 +158,7 @@ class Expect(TurnStep, name="expect"):
     tool_statuses: tuple[str, ...] | None = key(list_of(NAME), None)
     sent: str | tuple[str, ...] | None = key(_WORDS, None)
     not_sent: str | tuple[str, ...] | None = key(_WORDS, None)
+    transcript: Mapping[str, Any] | None = key(OBJECT, None)
 
     @property
     def expectations(self) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from ...history import At, End, History, Turn
+from ...history.behaviour import behaviour
+from ...history.matching import mismatch
 from ...protocol import dig
 from ...trace.records import Expected
 from ...trace.records.base import as_json, cut, quote
@@ -11,7 +13,6 @@ from ..base import Finding, passed, rule, unproven, violated
 from ..evidence import missed
 
 
-# No `since`: only a scenario written for this rule has expectations, and no older baseline should excuse them.
 @rule(
     "expect.met",
     "practice",
@@ -24,11 +25,13 @@ def met(history: History) -> Iterator[Finding]:
     """A turn is as the `expect` step of your own scenario says."""
     for expected in history.records(Expected):
         turn = next((turn for turn in history.turns if turn.marker == expected.turn), None)
-        if turn is None or expected.what not in _CHECKS:
+        if turn is None or expected.what not in (*_CHECKS, "transcript"):
             message = (
                 f"The expectation `{expected.what:.40}` cannot be judged. Run the scenario again with this release."
             )
             yield unproven(message, expected.at)
+        elif turn.end and expected.what == "transcript":
+            yield _transcript(history, expected, turn, turn.end)
         elif turn.end:
             yield _CHECKS[expected.what](expected, turn, turn.end)
         elif lost := turn.connection.lost:
@@ -45,14 +48,20 @@ def _words(expected: Expected) -> list[str]:
     return [str(word) for word in (expected.value if isinstance(expected.value, list) else [expected.value])]
 
 
+def _transcript(history: History, expected: Expected, turn: Turn, end: End) -> Finding:
+    """The key `turn` stands for the step's own turn."""
+    whole = behaviour(history, steady=False)
+    problem = mismatch(expected.value, {"turn": whole.get(f"turn {history.turns.index(turn) + 1}", {})} | whole)
+    return _verdict(expected, not problem, f"The transcript is not as expected: {problem}.", end.at)
+
+
 def _stop_reason(expected: Expected, turn: Turn, end: End) -> Finding:
     message = f"Expected the stop reason {expected.value}, but the turn ended with {end}."
     return _verdict(expected, end.stop_reason == expected.value, message, end.at)
 
 
 def _error(expected: Expected, turn: Turn, end: End) -> Finding:
-    """In v2 a turn that has begun fails with the stop reason `error`."""
-    wanted, failed = expected.value, end.error is not None or end.stop_reason == "error"
+    wanted, failed = expected.value, end.failed
     if isinstance(wanted, bool):
         what, holds = "an error" if wanted else "no error", failed == wanted
     elif isinstance(wanted, int):

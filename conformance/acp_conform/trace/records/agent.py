@@ -40,6 +40,8 @@ class TurnScripted(Record):
     marker: str
     refusable: bool | None = None
     """Whether the prompt holds something that an agent is right to refuse."""
+    verbatim: bool | None = None
+    """Whether the prompt lacks the marker, as a slash command does. An agent may answer it in any way."""
 
     def words(self) -> str:
         return f"scripts the model for turn {self.marker}"

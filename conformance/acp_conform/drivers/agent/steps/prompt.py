@@ -35,7 +35,8 @@ async def prompt(case: Case, step: steps.Prompt) -> None:
     params = await _params(case, step, session, script.marker, folder)
     has_link = {"outside_link", "loopback_link"} & set(step.content)
     refusable = has_link or any(item.ODD for item in step.items)
-    case.recorder.add(TurnScripted(script.marker, refusable=True if refusable else None))
+    script.verbatim = step.is_verbatim
+    case.recorder.add(TurnScripted(script.marker, bool(refusable) or None, script.verbatim or None))
 
     def sent() -> None:
         turn = case.history.turns[-1]
@@ -101,13 +102,15 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
 async def _params(case: Case, step: steps.Prompt, session: str, marker: str, folder: Path) -> dict[str, Any]:
     busy = not case.scripted and items.Hold() in step.items
     text = f"Check {marker}. {step.text or (_BUSY_PROMPT if busy else 'Please answer in one short sentence.')}"
-    content, files = [{"type": "text", "text": text}], TracerFiles(case.agent.place, case.tracers, marker, folder)
+    text = case.agent.place.expand(step.text) if step.is_verbatim else text
+    content: list[dict[str, Any]] = [{"type": "text", "text": text}] if text else []
+    files = TracerFiles(case.agent.place, case.tracers, marker, folder)
     for kind in step.content:
         if kind in ("outside_link", "loopback_link"):
             content.append(files.outside_link() if kind == "outside_link" else await files.loopback_link(case.sites))
         elif agent_supports(case.process.connection, "image" if kind == "image_file" else kind):
             content.append(files.resource(text) if kind == "resource" else sample(kind, folder))
-    if "resource_link" in step.content:
+    if "resource_link" in step.content and not step.is_verbatim:
         content.append({"type": "text", "text": "These words come after the link."})
     params: dict[str, Any] = {"sessionId": session, "prompt": content}
     if meta := {**step.meta, **({PADDING: "x" * step.padding} if step.padding else {})}:
