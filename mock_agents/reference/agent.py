@@ -31,6 +31,7 @@ class Agent:
             "session/new": self._new_session,
             "session/load": lambda params: self._restore(params, replay=True),
             "session/resume": lambda params: self._restore(params, replay=params.get("replayFrom") is not None),
+            "session/fork": self._fork,
             "_reference/version": lambda _: handshake.INFO,
             "session/list": store.page,
             "session/set_title": store.set_title,
@@ -121,6 +122,12 @@ class Agent:
         restore.catch_up(session, replay)
         return {"sessionId": session.id} | choices.describe(session)  # not required, but some agents repeat it
 
+    def _fork(self, params: Json) -> Json:
+        parent, session = self._session(params), Session(self.peer, params["cwd"])
+        session.messages, session.transcript = list(parent.messages), list(parent.transcript)
+        self._activate(session, params)
+        return {"sessionId": session.id} | choices.describe(session)
+
     def _delete(self, params: Json) -> Json:
         store.delete(params["sessionId"])
         return {}
@@ -200,7 +207,7 @@ def _check_prompt(params: Json, key: Any) -> None:
         raise RpcError(-32602, "That type of content is not supported.")
     if key is not None and not (isinstance(key, str) and 1 <= len(key) <= 255):
         raise RpcError(-32602, "That is not an idempotency key.")
-    if "_meta" in params and fault("refuse-meta"):
+    if params.get("_meta") and fault("refuse-meta"):
         raise RpcError(-32602, "Unknown field _meta.")
 
 

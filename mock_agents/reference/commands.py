@@ -19,6 +19,7 @@ def handled(session: Session, text: str) -> bool:
         session.say(f"The conversation has {len(session.messages)} messages.", id)
     elif text == "/compact":
         session.messages.clear()
+        session.say("The conversation is forgotten.", id)
         if peer.version >= 2 or "compaction" in (peer.client.get("session") or {}):
             session.update("compaction_update", compactionId=id, status="in_progress")
             session.update("compaction_update", compactionId=id, status="completed")

@@ -30,14 +30,15 @@ def initialize(peer: Peer, params: Json) -> Json:
     answer = {"protocolVersion": wanted if fault("echo-version") else peer.version, "authMethods": [method]}
     if peer.version >= 2:
         session: Json = {"prompt": {"image": {}, "embeddedContext": {}}, "mcp": {"stdio": {}, "http": {}}, "delete": {}}
-        session |= {"systemPrompt": {}, "additionalDirectories": {}, "title": {}}
+        session |= {"systemPrompt": {}, "additionalDirectories": {}, "title": {}, "fork": {}}
         return answer | {"info": INFO, "capabilities": {"session": session, "auth": {"status": {}}, **extensions}}
     capabilities = {
         "loadSession": True,
         "mcpCapabilities": {"http": True},
         "promptCapabilities": {"image": True, "embeddedContext": True},
         "sessionCapabilities": {
-            name: {} for name in ("list", "delete", "resume", "close", "title", "systemPrompt", "additionalDirectories")
+            name: {}
+            for name in ("list", "delete", "resume", "close", "fork", "title", "systemPrompt", "additionalDirectories")
         },
         "auth": {"logout": {}, "status": {}},
         **extensions,

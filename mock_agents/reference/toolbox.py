@@ -22,6 +22,7 @@ def _own(kind: str, description: str, *required: str, **optional: str) -> Tool:
 _OWN = {
     "shell": _own("execute", "Runs a command", "command", background="boolean"),
     "read_file": _own("read", "Reads a file", "path"),
+    "list_files": _own("search", "Lists a folder", "path"),
     "write_file": _own("edit", "Writes a file", "path", "content"),
     "edit_file": _own("edit", "Replaces a text that occurs once in a file", "path", "old_string", "new_string"),
     "update_plan": _own("think", "Says what comes next", "step"),

@@ -1,6 +1,7 @@
 """One tool call, from its announcement to its final status."""
 
 import json
+import os
 import uuid
 from typing import Any, NamedTuple
 
@@ -118,6 +119,8 @@ class ToolCall:
             case "shell":
                 code, output = await workspace.execute(session, given["command"])
                 return _Result(output if fault("drop-exit-code") else f"exit code {code}\n{output}", code != 0)
+            case "list_files":
+                return _Result("\n".join(sorted(os.listdir(workspace.path_of(session, given["path"])))))
             case "read_file":
                 return _Result(await workspace.read(session, given["path"]))
             case "write_file":

@@ -42,7 +42,7 @@ def points(source: Path) -> tuple[list[Point], list[Point]]:
 
 def note_reach(wanted: Iterable[Point], coverage: Path, traces: Path) -> None:
     """`coverage` has a file for each process, and a trace names the processes of its scenario."""
-    scenario_of = {}
+    scenario_of: dict[str, str] = {}
     for trace in traces.glob("*.jsonl"):
         header, *lines = map(json.loads, trace.read_bytes().splitlines())
         name = header["scenario"] + (f"[{header['variant']}]" if header.get("variant") else "")

@@ -47,7 +47,7 @@ def asked(text):
         ("transcript", {"turn": {"tool calls": {"*": {"locations": [{"path": "*.py"}]}}}}, [LOCATED, *DONE], "passed"),
         (
             "transcript",
-            {"turn": {"tool calls": {"*": {"locations": [{"path": "*.js"}]}}}},
+            {"turn": {"tool calls": {"*": {"locations": [{"path": "*.c"}]}}}},
             [LOCATED, *DONE],
             "violated",
         ),

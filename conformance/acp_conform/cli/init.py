@@ -84,6 +84,8 @@ def init(force: bool, **_options: object) -> int:
     assert isinstance(found, AgentWarmUp)
     for label, text in _findings(found, settings):
         console.say(one_line(mask.text(text)), f"{label + ':':<12}", "bold")
+    for text in found.unplayed:
+        console.say(one_line(mask.text(text)), "Not played: ", "bold")
     console.say(mask.text(network_words(network.kind, network.refused)), f"{'Network:':<12}", "bold")
     if not found.turn_worked or (found.facts.shell and found.facts.tool_latency is None):
         said = f"\n{found.dead_end}" if found.dead_end else found.last_words
@@ -178,8 +180,8 @@ def _findings(found: AgentWarmUp, settings: Settings) -> Iterator[tuple[str, str
     yield "Dialect", f"{_DIALECTS.get(facts.dialect, facts.dialect)}, {'' if facts.streams else 'not '}streamed"
     if not facts.shell:
         yield "Shell tool", f"none found, so {_needing_shell(settings.protocol)} are not applicable"
-        yield "Tools", ", ".join(facts.tool_names) or "it offers the model none"
-        if facts.tool_names:
+        yield "Tools", ", ".join(tool.name for tool in facts.offered) or "it offers the model none"
+        if facts.offered:
             yield "Hint", "if one of them runs commands, name it as `shell_tool` in a profile"
         return
     ran = "ran a command" if facts.tool_latency is not None else "did not run a command"

@@ -125,7 +125,7 @@ def finish(run: Run, settings: Settings, profile: Profile | None = None) -> int:
     mask, subject = masker_for(settings, os.environ, profile), run.subject
     console.keep_secret(mask)
     run.error = run.error and mask.message(run.error)
-    run.notices = [mask.text(text) for text in run.notices]
+    run.notices, run.unplayed = ([mask.text(text) for text in texts] for texts in (run.notices, run.unplayed))
     subject.name, subject.version = (text and mask.text(text) for text in (subject.name, subject.version))
     subject.label = mask.text(subject.label)
     subject.arguments = mask.arguments(subject.arguments)

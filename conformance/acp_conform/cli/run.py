@@ -20,6 +20,7 @@ from ..results import baseline
 from ..results.model import Run, ScenarioResult, merge_repeats
 from ..runner import catalogue, selection, traces
 from ..runner.plan import Job, make_plan, shard_of
+from ..scenario.agent_steps import Advertised
 from . import options, outputs
 from .startup import ReadySubject, note_what_worked, require_posix, session_of, subject_info
 
@@ -69,6 +70,8 @@ def run(**_: object) -> int:
             if not ready.warm_up.dead_end:
                 _play(ready, scenarios, outcome)
                 note_what_worked(outcome, ready)
+                if any(each.steps_of(Advertised) for each in scenarios):
+                    outcome.unplayed = list(ready.warm_up.unplayed)
     except KeyboardInterrupt:
         outcome.complete = False
     except Exception as error:

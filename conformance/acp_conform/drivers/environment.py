@@ -114,6 +114,12 @@ class Surroundings:
         (self.root / STRAYS).mkdir(exist_ok=True)
         (self.root / STRAYS / marker).touch()
 
+    def empty_workspace(self) -> None:
+        """Remove what earlier scenarios have left there. The folder itself may be some process's cwd."""
+        own = [(self.home / self.expand(name)).resolve() for name in self.target.profile.files]
+        for path in (path for path in self.workspace.glob("*") if not any(each.is_relative_to(path) for each in own)):
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() and not path.is_symlink() else path.unlink()
+
     def write_files(self) -> None:
         for name, text in self.target.profile.files.items():
             path = (self.home / self.expand(name).removeprefix("~/")).resolve()

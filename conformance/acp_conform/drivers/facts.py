@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
+from ..provider.api import Tool
 from ..provider.routing import Signature
 from ..trace.facts import ModelRoute, Observed
 
@@ -30,7 +31,12 @@ class AgentFacts:
     dialect: str | None = None
     streams: bool | None = None
     tools: bool | None = None
-    tool_names: tuple[str, ...] = ()
+    offered: tuple[Tool, ...] = ()
+    commands: tuple[Mapping[str, Any], ...] = ()
+    modes: tuple[str, ...] = ()
+    """Those that may be chosen, beside the one in which a session opens."""
+    honours_cwd: bool = False
+    """Whether it was seen to take the session's `cwd`, and not the folder where it was started, for its own."""
     asks_permission: bool | None = None
     usage_optional: bool | None = None
     """Whether its model API allows a reply without usage."""

@@ -89,6 +89,8 @@ class WarmUp(Generic[F]):
     """What one start costs. It decides how many workers a machine can feed."""
     turn_worked: bool = False
     """Whether one of its turns was seen to work. A run in which none was cannot exit 0."""
+    unplayed: tuple[str, ...] = ()
+    """What the subject has that a run will leave out, each with why and how to change that."""
     dead_end: str | None = None
     """Why nothing more may be played, if that is so. It is not masked yet."""
 

@@ -7,7 +7,7 @@ a table by name, so that a new one moves no other. Of a model request it has the
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import count, groupby, takewhile
 from typing import Any
 
 from ..protocol import dig, tables
@@ -51,6 +51,12 @@ def behaviour(history: History, stand_ins: StandIns | None = None, steady: bool 
     found |= {NOT_PLAYED: skip.verdict.replace("_", " ")} if skip and found else {}
     table: Table = stand_ins.value(stand_ins.without_secrets(found), steady)
     return table
+
+
+def turn_names(history: History) -> dict[Turn, str]:
+    """`turn 2`, or what the turn tries."""
+    numbers = count(1)
+    return {turn: turn.scripted.about or f"turn {next(numbers)}" for turn in history.turns}
 
 
 def _add(table: Table, name: str, value: Any) -> None:
@@ -114,7 +120,7 @@ def _sent_by_client(history: History) -> Table:
 class _Agent:
     def __init__(self, history: History, stand_ins: StandIns, skip: Skip | None) -> None:
         self._history, self._sessions = history, stand_ins.sessions
-        self._turns = {turn.prompt: (number, turn) for number, turn in enumerate(history.turns, 1)}
+        self._turns = {turn.prompt: (name, turn) for turn, name in turn_names(history).items()}
         made = [(turn, call) for turn in history.turns for exchange in turn.exchanges for call in exchange.made]
         self._tool_names = {tool: call.name for turn, call in made if (tool := tool_of(turn, call))}
         self._names = {word: call.name for _, call in reversed(made) for word in (name_of(call), call.id) if word}
@@ -130,9 +136,11 @@ class _Agent:
     def _request(self, call: Call, until: At) -> None:
         session = call.connection.sessions.get(str(call.session_id))
         if call in self._turns:
-            number, turn = self._turns[call]
-            if until == self._history.last or (turn.end and turn.end.at < until):
-                self.table[f"turn {number}"] = self._turn(turn)
+            name, turn = self._turns[call]
+            if turn.scripted.control:
+                self.table.get(name, {})["next turn"] = self._control(turn)
+            elif until == self._history.last or (turn.end and turn.end.at < until):
+                self.table[name] = self._turn(turn)
             return
         answer = _answer(call)
         if call.method == "session/list" and isinstance(listed := dig(answer, "sessions"), dict):
@@ -149,7 +157,7 @@ class _Agent:
         until = next(
             (call.at for call in session.calls if call.at > (end.at if end else began) and call.is_request), None
         )
-        table = self._shown(turn.transcript, turn.permissions)
+        table = self._shown(Transcript(turn.updates[len(_greeting(turn)) :]), turn.permissions)
         for kind, updates in session.panels.kept.items():
             own = [update for update in updates if began < update.at and (not end or not until or update.at < until)]
             if kind == "state_update":
@@ -166,7 +174,16 @@ class _Agent:
         answer = _answer(turn.prompt)
         table["end"] = (answer if isinstance(answer, dict) else {}) | _by_name(ending) if end else "never"
         sent = [exchange.request.sent for exchange in turn.exchanges if exchange.request.sent]
-        return _present(table | {"sent to the model": self._sent(sent[-1]) if sent else None})
+        replies = (n for n, each in enumerate(sent[0].messages if sent else (), 1) if each.role == "assistant")
+        earlier = max(replies, default=0) if turn.scripted.about else 0
+        return _present(table | {"sent to the model": self._sent(sent[-1], earlier) if sent else None})
+
+    def _control(self, turn: Turn) -> Table:
+        """Whether a command has left the session working, with its model and its conversation."""
+        sent = next((exchange.sent for exchange in turn.exchanges if exchange.sent), None)
+        before = [each.marker for each in turn.session.turns[: turn.session.turns.index(turn)] if each.scripted.control]
+        kept = {"remembers": str(before[-1]) in sent.text} if sent and before else {}
+        return _present({"end": str(turn.end or "never"), "model": sent and sent.model}) | kept
 
     def _shown(self, transcript: Transcript, permissions: Iterable[Call] = ()) -> Table:
         table: Table = {name: transcript.of(role).text for role, name in _ROLES.items()}
@@ -175,6 +192,7 @@ class _Agent:
         )
         order = [kind for kind, _ in groupby(kinds)]
         table["order"] = ", ".join(order) if len(order) > 1 else None
+        table["attachments"] = [_by_name(_without(each.block, "data")) for each in transcript.updates if each.block]
         table[TOOL_CALLS] = {}
         asked = {str(permission_subject(call).get("toolCallId")): call for call in permissions}
         called = list(self._tool_names)[:_MOST]
@@ -198,10 +216,14 @@ class _Agent:
             if update.kind == "user" and turns[-1] and turns[-1][-1].kind != "user":
                 turns.append([])
             turns[-1].append(update)
-        return {f"turn {number}": self._shown(Transcript(turn)) for number, turn in enumerate(turns, 1) if turn}
+        shown = [Transcript(turn) for turn in turns if turn]
+        if not any(turn.scripted.about for _, turn in self._turns.values()):
+            return {f"turn {number}": self._shown(each) for number, each in enumerate(shown, 1)}
+        own = {turn.prompt_text: name for name, turn in self._turns.values() if not turn.scripted.control}
+        return {own[each.of("user").text]: self._shown(each) for each in shown if each.of("user").text in own}
 
-    def _sent(self, sent: SentRequest) -> Table:
-        messages = [", ".join(self._parts(message)) for message in sent.messages]
+    def _sent(self, sent: SentRequest, left_out: int) -> Table:
+        messages = [", ".join(self._parts(message)) for message in sent.messages[left_out:]]
         table = {"model": sent.model, "tools": sorted(sent.tools), "instructions": KEY_WORD.findall(sent.instructions)}
         return _present(table | {"messages": [text for text, _ in groupby(messages)]})
 
@@ -228,9 +250,16 @@ class _Agent:
                 "options": {id: _by_name(_without(option, "id", "configId")) for id, option in options.items()},
                 "mode": panels.mode.value if panels.mode else None,
                 "terminal output": _distinct(terminal.output for terminal in panels.terminals.values()),
-                "outside turns": self._shown(Transcript(session.stray)),
+                "outside turns": self._shown(Transcript([*_greeting(session.turns[0]), *session.stray])),
             }
         )
+
+
+def _greeting(turn: Turn) -> list[Update]:
+    """What an agent says when a session opens races with the first prompt, but comes before the model is asked."""
+    if turn is not turn.session.turns[0] or not turn.exchanges or turn.connection.version >= 2:
+        return []
+    return list(takewhile(lambda update: update.at < turn.exchanges[0].at, turn.updates))
 
 
 def _permission(call: Call) -> Table:

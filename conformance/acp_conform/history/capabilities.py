@@ -7,15 +7,22 @@ from ..protocol import VERSIONS, dig, tables
 from ..trace.records import HandshakeTested
 from .model import At, Call, Connection, History
 
+_OF_SESSIONS = ("delete", "title", "systemPrompt", "additionalDirectories", "fork", "archive", "status", "options")
+FURTHER_METHODS = {
+    "session/status": "status",
+    "session/options": "options",
+    "session/archive": "archive",
+    "session/unarchive": "archive",
+    "quota/status": "quota",
+}
+"""Those that no scenario is about, each with the feature that promises it."""
 _V1 = {
     "load": ("loadSession",),
     "logout": ("auth", "logout"),
     "auth-status": ("auth", "status"),
     **{f"mcp-{name}": ("mcpCapabilities", name) for name in ("http", "sse")},
-    **{
-        name: ("sessionCapabilities", name)
-        for name in ("resume", "close", "list", "delete", "title", "systemPrompt", "additionalDirectories")
-    },
+    "quota": ("quota",),
+    **{name: ("sessionCapabilities", name) for name in ("resume", "close", "list", *_OF_SESSIONS)},
     "override": ("sessionCapabilities", "systemPrompt", "mode", "override"),
     **{name: ("promptCapabilities", name) for name in ("image", "audio")},
     "resource": ("promptCapabilities", "embeddedContext"),
@@ -24,7 +31,8 @@ _V2 = {
     "auth-status": ("auth", "status"),
     "mcp": ("session", "mcp", "stdio"),
     "mcp-http": ("session", "mcp", "http"),
-    **{name: ("session", name) for name in ("delete", "title", "systemPrompt", "additionalDirectories")},
+    "quota": ("quota",),
+    **{name: ("session", name) for name in _OF_SESSIONS},
     "override": ("session", "systemPrompt", "mode", "override"),
     **dict.fromkeys(("load", "resume", "close", "list"), ("session",)),
     **{name: ("session", "prompt", name) for name in ("image", "audio")},

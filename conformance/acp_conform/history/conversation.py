@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from ..protocol import dig
+from ..protocol import dig, tables
 from ..trace import MARKER
 from ..trace.records import ModelCall, ModelText, ModelThought, OddReply, SideRequest
 from ..trace.requests import SIDE_TEXT, SentRequest
@@ -15,7 +15,7 @@ from .model import At, Call, Exchange, History, Session, Turn
 from .panels import KeptUpdate
 from .proofs import interrupted
 from .sessions import finished_before
-from .transcript import Role, Transcript, Update
+from .transcript import Role, Transcript, Update, text_of
 
 
 class Reply(NamedTuple):
@@ -70,7 +70,9 @@ def authors(history: History, text: str) -> list[Author]:
 
 
 def prompt_of(turn: Turn) -> Passage:
-    return Passage("user", turn.prompt_text, turn.prompt.at)
+    """Its blocks are apart, since an agent may put a link or an image between two."""
+    blocks = tables(dig(turn.prompt.params, "prompt"))
+    return Passage("user", " ".join(filter(None, map(text_of, blocks))), turn.prompt.at)
 
 
 def as_transcript(sent: SentRequest, at: At) -> Transcript:

@@ -78,7 +78,8 @@ class _Memory:
 
     def recall(self, finished: list[Turn], turn: Turn, exchange: Exchange, sent: SentRequest) -> Recall:
         earlier = [each for each in finished if each not in self._settled]
-        turns = [*earlier, turn] if not turn.overlapped and turn.open_at(exchange.at) else earlier
+        is_owed = turn.open_at(exchange.at) and not (turn.overlapped or turn.scripted.verbatim)
+        turns = [*earlier, turn] if is_owed else earlier
         owed = {passage: (each, part) for each in turns for passage, part in _passages(each, exchange)}
         found = sightings(list(owed), as_transcript(sent, exchange.at))
         changes = [Change(*owed[one], seen.how, one.at) for one, seen in found.items() if seen.how not in _PRESENT]

@@ -25,6 +25,7 @@ from ..trace.records import (
     Record,
     ReplyDone,
     ReplyOutcome,
+    TurnScripted,
     Wait,
 )
 from ..trace.records import At as At
@@ -166,6 +167,8 @@ class Session:
     conversation: Conversation
     introduced: At | None = None
     """Where the agent first used its id, if the client had not used it before."""
+    fork: Call | None = None
+    """The `session/fork` that made it."""
     turns: list[Turn] = field(default_factory=list)
     tools: dict[str, Tool] = field(default_factory=dict)
     """The newest under each id."""
@@ -323,10 +326,7 @@ class Turn:
     prompt_text: str
     marker: str | None = None
     """Set if the harness scripted the model's side of this turn."""
-    refusable: bool = False
-    """Whether the harness put something in the prompt that an agent is right to refuse."""
-    verbatim: bool = False
-    """Whether its prompt lacks the marker."""
+    scripted: TurnScripted = field(default_factory=lambda: TurnScripted(""))
     running: At | None = None
     """Where v2 first reported work."""
     end: End | None = None
@@ -355,6 +355,11 @@ class Turn:
     @property
     def connection(self) -> Connection:
         return self.session.connection
+
+    @property
+    def refusable(self) -> bool:
+        """Whether the harness put something in it that an agent is right to refuse, or to treat in its own way."""
+        return bool(self.scripted.refusable or self.scripted.about)
 
     @property
     def transcript(self) -> Transcript:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .. import jsonrpc
 from ..protocol import dig
-from .model import At, Call, Exchange, History, Turn
+from .model import REPLAYING, At, Call, Exchange, History, Turn
 from .provider import unplayed_rounds
 from .services import failed_services, unaccepted_elicitations
 from .settings import strayed
@@ -46,15 +46,20 @@ def abandoned(turn: Turn) -> bool:
     return closed is not None and turn.open_at(closed) and not turn.connection.lost
 
 
+def upheaval(turn: Turn) -> Call | None:
+    """The request that deleted, loaded or resumed its session while the turn was open."""
+    calls = (call for method in ("session/delete", *REPLAYING) for call in turn.connection.named(method))
+    return next((call for call in calls if call.session_id == turn.session.id and turn.open_at(call.at)), None)
+
+
 def interrupted(turn: Turn) -> bool:
     """Whether the client did anything that an agent may take as a wish to stop the turn."""
-    deletions = (c for c in turn.connection.named("session/delete") if c.session_id == turn.session.id)
     return bool(
         turn.cancel
         or turn.prompt.withdrawn
         or (turn.end and abandoned(turn))
         or any(permission_outcome(call) in ("cancelled", "error") for call in turn.permissions)
-        or any(turn.open_at(call.at) for call in deletions)
+        or upheaval(turn)
         or turn.overlapped
         or turn.refusable
         or strayed(turn)

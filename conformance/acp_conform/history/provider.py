@@ -41,8 +41,7 @@ class ScriptTracker:
     def attach(self, turn: Turn) -> None:
         """A `turn` record stands just before the prompt that it names."""
         if (told := self._announced) and told.marker and (told.verbatim or told.marker in turn.prompt_text):
-            turn.marker, turn.verbatim, self._announced = told.marker, bool(told.verbatim), None
-            turn.refusable = bool(told.refusable or told.verbatim)
+            turn.marker, turn.scripted, self._announced = told.marker, told, None
             self._turns[turn.marker] = turn
 
     def take(self, record: records.Record) -> None:

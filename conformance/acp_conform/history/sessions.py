@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..protocol import dig, tables
+from ..trace.records import START
 from .model import At, Call, Connection, History, Session, Turn
 from .panels import Child
 
@@ -73,11 +74,13 @@ def was_deleted(history: History, call: Call) -> bool:
 
 
 def finished_before(history: History, id: Any, at: At) -> Iterator[Turn]:
-    """The harness's turns that had ended normally in this session, in any process."""
-    for turn in history.marked_turns:
-        if turn.session.id != id or turn.cancel or any(e.failed for e in turn.exchanges):
-            continue
-        if turn.end and turn.end.at < at and turn.end.stop_reason == "end_turn":
+    """The harness's turns that had ended normally in this session, in any process. A slash command may have cleared or
+    compacted those before it."""
+    turns = [turn for turn in history.marked_turns if turn.session.id == id and turn.prompt.at < at]
+    since = max((turn.prompt.at for turn in turns if turn.prompt_text.startswith("/")), default=START)
+    for turn in (turn for turn in turns if turn.prompt.at > since and not turn.scripted.verbatim):
+        undisturbed = not (turn.cancel or turn.overlapped or any(e.failed for e in turn.exchanges))
+        if undisturbed and turn.end and turn.end.at < at and turn.end.stop_reason == "end_turn":
             yield turn
 
 

@@ -3,6 +3,7 @@
 A marker or a tracer is named after its origin in the script, and not by first sight, so one lost line renames no other.
 """
 
+import itertools
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -90,16 +91,18 @@ class StandIns:
 
 
 def _origins(history: History) -> dict[str, str]:
+    """A turn that tries one of many things has no number, so that a new one renames no other."""
     names: dict[str, str] = {}
-    for number, turn in enumerate(history.turns, 1):
-        for index, word in enumerate(KEY_WORD.findall(turn.prompt_text)[: 9 if turn.verbatim else 1], 1):
-            names.setdefault(word, f"<word {index}>" if turn.verbatim else f"<turn {number}>")
+    numbers = itertools.count(1)
+    for turn in history.turns:
+        number = "" if turn.scripted.about else f" {next(numbers)}"
+        for index, word in enumerate(KEY_WORD.findall(turn.prompt_text)[: 9 if turn.scripted.verbatim else 1], 1):
+            names.setdefault(word, f"<word {index}>" if turn.scripted.verbatim else f"<turn{number}>")
         for exchange in turn.exchanges:
-            names |= dict.fromkeys(exchange.texts, f"<reply {number}>")
+            names |= dict.fromkeys(exchange.texts, f"<reply{number}>")
         for index, call in enumerate((call for exchange in turn.exchanges for call in exchange.made), 1):
             own = KEY_WORD.findall(str([call.marker, call.path, call.arguments, call.returns, call.stderr]))
-            for letter, word in zip(
-                "abcdefgh", [each for each in dict.fromkeys(own) if each not in names], strict=False
-            ):
-                names[word] = f"<call {number}.{index}{letter}>"
+            fresh = [word for word in dict.fromkeys(own) if word not in names]
+            for letter, word in zip("abcdefgh", fresh, strict=False):
+                names[word] = f"<call{number}.{index}{letter}>"
     return names

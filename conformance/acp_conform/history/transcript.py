@@ -50,6 +50,8 @@ class Update(NamedTuple):
     """Its `messageId`."""
     replaces: bool = False
     """Whether it is one of v2's whole messages, which takes the place of what came before under its id."""
+    block: dict[str, Any] | None = None
+    """Its content, if that is a link, an image or the like."""
 
 
 class Shown(NamedTuple):

@@ -118,6 +118,7 @@ class TurnTracker:
                     self._history.created.setdefault(opened, call)
                 made = self._session(call.connection, opened, None, is_new=call.method not in REPLAYING)
                 made.panels.take_lists(answer.at, answer.result)
+                made.fork = call if call.method == "session/fork" and opened != id else made.fork
         session = call.connection.sessions.get(id) if isinstance(id, str) else None
         if session is None:
             return
@@ -146,7 +147,9 @@ class TurnTracker:
         if role := TEXT_UPDATES.get(kind):
             message_id = given if type(given := update.get("messageId")) is str else None
             replaces = not kind.endswith("_chunk") and "content" in update
-            entry = Update(at, role, text_of(update.get("content")), None, message_id, replaces)
+            content = update.get("content")
+            block = content if type(content) is dict and content.get("type") != "text" else None
+            entry = Update(at, role, text_of(content), None, message_id, replaces, block)
         elif kind in TOOL_UPDATES and isinstance(update.get("toolCallId"), str):
             tool = self._tool(at, session, turn, kind, update, replaying=replay is not None)
             entry, turn = Update(at, "tool", "", tool), tool.turn

@@ -74,8 +74,7 @@ class Subject:
         with failing_plainly():
             if self._target.profile.side != "agent":
                 raise ConformError("the acp_agent fixture drives an agent, but the subject is a client")
-        # A test that makes up its steps has no snapshot.
-        target = cast(AgentTarget, replace(self._target, settings=replace(self._target.settings, snapshots=None)))
+        target = cast(AgentTarget, self._target)
         with (
             event_loop(target.network.per_thread) as loop,
             loop.wrap_async_context_manager(agent.start(target)) as subject,

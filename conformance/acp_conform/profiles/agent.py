@@ -13,6 +13,15 @@ class AgentProfile(Profile):
     side = "agent"
 
     shell_tool: str | None = key(TEXT, None)
+    read_tool: str | None = key(TEXT, None)
+    write_tool: str | None = key(TEXT, None)
+    edit_tool: str | None = key(TEXT, None)
+    plan_tool: str | None = key(TEXT, None)
+    delegate_tool: str | None = key(TEXT, None)
+    arguments: Mapping[str, Any] = key({**OBJECT, "additionalProperties": {"type": ["object", "string"]}}, {})
+    """For a tool, a table to lay over what is made up. For a `/command`, its text. Either is then always played."""
+    skip: tuple[str, ...] = key({"type": "array", "items": NAME}, ())
+    """Globs of the tools and `/commands` not to play."""
     subagent_arguments: Mapping[str, Any] = key(OBJECT, {})
     tool_arguments: Mapping[str, Any] = key(OBJECT, {})
     long_command: str | None = key(NAME, None)

@@ -117,6 +117,31 @@ class Schemas:
             return type(value).__name__, value < 0, value % 1 == 0
         return type(value).__name__
 
+    def fields(self, schema: Any, value: Mapping[str, Any]) -> dict[str, Any]:
+        """The schema of each field that an object may have. Of a union, the branch that the object's tag chooses."""
+
+        def fits(branch: Any) -> bool:
+            tags = {key: field["const"] for key, field in branch.get("properties", {}).items() if "const" in field}
+            return all(value.get(key) == tag for key, tag in tags.items())
+
+        named = [self._definitions[schema["$ref"].rpartition("/")[2]]] if "$ref" in schema else []
+        branches = [branch for branch in schema.get("anyOf") or schema.get("oneOf", ()) if fits(branch)]
+        parts = [*named, *schema.get("allOf", ()), *branches[:1]]
+        inherited = {key: field for part in parts for key, field in self.fields(part, value).items()}
+        return inherited | dict(schema.get("properties", {}))
+
+    def with_nulls(self, value: Any, schema: Any) -> Any:
+        """The value, with null for each field that it lacks and that may be null. `schema` may be a name."""
+        schema = self._definitions[schema] if isinstance(schema, str) else schema
+        if isinstance(value, list):
+            return [self.with_nulls(item, schema.get("items", {})) for item in value]
+        if not isinstance(value, dict):
+            return value
+        fields = self.fields(schema, value)
+        nullable = [key for key, each in fields.items() if "null" in str([each.get("type"), each.get("anyOf")])]
+        given = {key: self.with_nulls(item, fields.get(key, {})) for key, item in value.items()}
+        return dict.fromkeys(nullable) | given
+
     def _schema(self, name: str) -> dict[str, Any]:
         """The definition, with only the others that it needs."""
         needed: dict[str, Any] = {}

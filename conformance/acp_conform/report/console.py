@@ -274,6 +274,8 @@ class _Page:
             whole = [each.name for each in run.results if each.verdict == "not_applicable" and not each.has_lost]
             among = f", among them all of {some(whole, 2)}" if whole else ""
             self.line(f"{checks} did not apply{among}. -v says why.", "N/A", "not_applicable")
+        for text in run.unplayed:
+            self.line(text, "NOT PLAYED", "not_applicable")
         for loss in (losses := summary.losses(run)):
             self.line(loss, "LOST", "fail")
         if losses:

@@ -71,6 +71,7 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
             f"{MARKS[cause.check.verdict]} {_line(run, cause)}" for cause in findings if cause.check.excused
         ],
         "Not applicable": [_line(run, cause) for cause in summary.inapplicable(run)],
+        "Not played": [escape(text) for text in run.unplayed],
         "Notes": [escape(notice) for notice in run.notices],
     }
     for title, items in lists.items():

@@ -45,6 +45,7 @@ def merge(parts: Mapping[Path, Run]) -> Run:
         shard=None,
         complete=all(run.complete for run in runs),
         error="\n".join(errors) or None,
+        unplayed=list(dict.fromkeys(text for run in runs for text in run.unplayed)),
         notices=list(dict.fromkeys(notice for run in runs for notice in run.notices)),
         seconds=sum(run.seconds for run in runs),
         finished=max(run.finished for run in runs),

@@ -70,7 +70,12 @@ class Case(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{self.result.name} ({self.frequency})" if self.frequency else self.result.name
+        return f"{self.scenario} ({self.frequency})" if self.frequency else self.scenario
+
+    @property
+    def scenario(self) -> str:
+        """The narrowest that repeats it."""
+        return f"{self.result.name}[{self.check.part}]" if self.check.part else self.result.name
 
 
 @dataclass
@@ -332,4 +337,4 @@ def _repeat_command(run: Run, case: Case) -> str | None:
         return None
     times = len(case.check.repeats)
     repeat = ["--repeat", str(times)] if case.check.times < times and "--repeat" not in run.subject.arguments else []
-    return shlex.join(["acp-conform", "run", "--scenario", case.result.name, *repeat, *run.subject.arguments])
+    return shlex.join(["acp-conform", "run", "--scenario", case.scenario, *repeat, *run.subject.arguments])

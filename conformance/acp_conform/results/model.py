@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Literal, NamedTuple
 
 from .. import __version__
-from ..history import History
+from ..history import History, Turn
 from ..history.behaviour import Table
 from ..history.client.view import judged_side
 from ..rules import RULES, Basis, Harm, Judgement, Outcome, Severity, judge
@@ -84,6 +84,8 @@ class Check:
     """What the agent wrote there around a violation."""
     crashed: bool = False
     """Whether it was found at a crash of the agent, or in what followed from one."""
+    part: str | None = None
+    """The variant of its scenario that plays only the command, tool or mode at which it was found."""
     screenshot: str | None = None
     """What a page or window showed, as a PNG in base64."""
 
@@ -247,6 +249,8 @@ class Run:
     network: str | None = None
     """namespace, proxy or open. None for a recording, or if the subject did not start."""
     refused_hosts: list[str] = field(default_factory=list)
+    unplayed: list[str] = field(default_factory=list)
+    """What the agent has that was left out."""
     snapshots: str | None = None
     """The folder that its behaviour was compared with."""
 
@@ -314,7 +318,14 @@ def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check |
     check.source, check.unstable, check.since = source, unstable, since
     check.promised = rule.id in (history.header.exercises or ())
     check.repeats = [check.verdict]
+    if check.is_finding and not history.header.variant:
+        turns = (turn for line in reversed(finding.evidence) for turn in history.turns if _spans(turn, line))
+        check.part = next((turn.scripted.part for turn in turns if turn.scripted.part), None)
     return check
+
+
+def _spans(turn: Turn, line: int) -> bool:
+    return turn.prompt.at.line <= line <= (turn.end.at.line if turn.end else turn.prompt.at.line)
 
 
 def result_of(history: History, policy: Policy, name: str = "", side: Side | None = None) -> ScenarioResult:

@@ -86,7 +86,7 @@ def _difference(keys: Keys, how: Any, before: Any, after: Any) -> Difference:
         names = [str(standing_part(keys[:standing])), *filter(None, keys[standing:])]
     else:
         names = [re.sub(r" \d+$", "", key) for key in keys]
-        names[0] = names[0].split()[0] if "/" in names[0].split(" ")[0] else names[0]  # a method, without its value
+        names[0] = re.sub(r"^(\w+/\S+) .*", r"\1", names[0])  # a method, without its value
         names = names[1:] if names[1:2] == ["replay"] else names
         spare = (n for n, name in enumerate(names[:-1]) if name in ("turn", "session state"))
         left_out = {*spare, *(n for n, name in enumerate(names[:-2]) if name == TOOL_CALLS)}

@@ -27,7 +27,7 @@ def conclude(recorder: Recorder, scenario: Scenario, target: AnyTarget, repeat: 
         lambda wanted: ((line, json.loads(recorder.lines[line - 1])) for line in sorted(wanted)),
         mask,
     )
-    if not (scenario.racy or settings.live):
+    if scenario.digest and not (scenario.racy or settings.live):
         folders = [str(target.cwd), target.environ.get("HOME", ""), sys.prefix]
         stand_ins = StandIns(recorder.history, folders, settings.snapshot_mask, mask.knowing(recorder.history).value)
         result.behaviour, result.script = behaviour(recorder.history, stand_ins), f"{EDITION}-{scenario.digest}"

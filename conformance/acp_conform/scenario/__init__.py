@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files as package_files
@@ -16,7 +16,7 @@ from ..errors import ConformError
 from ..rules import RULES
 from ..trace import Side
 from . import agent_waits as agent_waits  # declares the events of `wait`
-from .agent_steps import AgentStep, Expect, Restart, Start
+from .agent_steps import Advertised, AgentStep, Expect, Restart, Start
 from .base import BadStep, Step
 from .client_steps import ClientStep
 
@@ -68,7 +68,7 @@ class Scenario:
     mock: str | Mapping[str, Any] = ""
     """A client scenario's mock agent: a built-in name, a file, or a script."""
     digest: str = ""
-    """Of all that it plays, so that a snapshot can tell whether the scenario has changed."""
+    """Of all that it plays, so that a snapshot can tell whether the scenario has changed. Empty if it has none."""
 
     @property
     def name(self) -> str:
@@ -89,7 +89,7 @@ class Scenario:
             return frozenset()
         if not isinstance(first, Start) or any(step.LAUNCHES or isinstance(step, Restart) for step in later):
             return None
-        return frozenset(first.offer) or None
+        return None if first.spoils else frozenset(first.offer) or None
 
     @property
     def reuse_order(self) -> tuple[bool, list[str], bool, int]:
@@ -218,6 +218,9 @@ def _matching(pattern: str, side: Side) -> Iterable[Scenario]:
         scenarios = load(catalogue[id], id)
         if named := [scenario for scenario in scenarios if scenario.variant == variant]:
             return named
+        if scenarios[0].steps_of(Advertised):
+            steps = (replace(s, only=variant) if isinstance(s, Advertised) else s for s in scenarios[0].steps)
+            return [replace(scenarios[0], variant=variant, steps=tuple(steps), digest="")]
         known = [scenario.variant for scenario in scenarios if scenario.variant]
         raise ConformError(f"{id} has no variant {variant!r}{files.suggestion(variant, known)}")
     ids = [id for id in catalogue if fnmatchcase(id, pattern) or id.startswith(pattern.rstrip("/") + "/")]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 from .. import files
 from ..declared import FLAG, NAME, OBJECT, TEXT, build, key
 from . import model_items
-from .base import TRUE, BadStep, Need, Spoils, Step, list_of, one_of, whole
+from .base import TRUE, BadStep, Inventory, Need, Spoils, Step, list_of, one_of, whole
 
 Choice = Literal["allow", "reject", "cancel"]
 Permission = Literal[Choice, "allow_always", "reject_always", "hold", "unknown", "error", "unknown-error"]
@@ -17,7 +17,7 @@ Elicited = Literal["decline", "cancel", "error", "unknown"]
 PromptMode = Literal["append", "override", "unknown"]
 
 _WORDS = {"type": ["string", "array"], "items": NAME, "minLength": 1, "minItems": 1}
-_FOLDER = {"type": "string", "pattern": r"^\w[\w -]{0,60}$"}
+_FOLDER = {"type": "string", "pattern": r"^[^./\x00][^/\x00]{0,60}$"}
 
 
 class AgentStep(Step):
@@ -33,6 +33,12 @@ class SessionStep(AgentStep):
     session: str | None = key(NAME, None)
 
 
+class MethodStep(SessionStep):
+    """Calls a method that an agent need not have."""
+
+    optional: bool = key(TRUE, False)
+
+
 class TurnStep(AgentStep):
     SHORT = "turn"
     turn: str | None = key(NAME, None)
@@ -42,7 +48,8 @@ class TurnStep(AgentStep):
 
 
 def require_prompt(earlier: Sequence[Step], turn: str | None) -> None:
-    names = [step.turn if isinstance(step, Prompt) else None for step in earlier if isinstance(step, Prompt | Converse)]
+    prompting = (step for step in earlier if isinstance(step, Prompt | Converse | Advertised))
+    names = [step.turn if isinstance(step, Prompt) else None for step in prompting]
     if not names or turn not in (None, *names):
         raise BadStep(f"no earlier prompt has `turn: {turn}`" if turn else "no prompt comes before this step")
 
@@ -54,7 +61,8 @@ class Prompt(AgentStep, name="prompt"):
     text: str = key(TEXT, "")
     """What the user says, after the turn's marker."""
     verbatim: bool | None = key(FLAG, None)
-    """Sends the text exactly as it is written, with no marker. That is the default if it begins with `/`."""
+    """Sends the text exactly as it is written, with no marker. That is the default if it begins with `/`. `{workspace}`
+    is filled in, and each `{word}` becomes one that can be followed to the model."""
     session: str | None = key(NAME, None)
     """The session to send it in."""
     turn: str | None = key(NAME, None)
@@ -221,11 +229,14 @@ class UseSession(AgentStep, name="session"):
 
 
 class Open(SessionStep, name="open"):
-    """Opens a session in a folder of the workspace, or with an MCP server: `true` for stdio, or `http` for one that
-    redirects to another origin. `additional` gives it a second root, in `additionalDirectories`."""
+    """Opens a session in a folder of the workspace, which may be `linked` or a git `repository` with an AGENTS.md. Its
+    MCP server is `true` for stdio, `typed` for that with `"type": "stdio"`, or `http` for one that redirects to
+    another origin. `additional` gives it a second root, in `additionalDirectories`."""
 
     folder: str | None = key(_FOLDER, None)
-    mcp: Literal[True, "http"] | None = key({"enum": [True, "http"]}, None)
+    linked: bool = key(TRUE, False)
+    repository: bool = key(TRUE, False)
+    mcp: Literal[True, "typed", "http"] | None = key({"enum": [True, "typed", "http"]}, None)
     additional: bool = key(TRUE, False)
 
     @property
@@ -245,30 +256,55 @@ class Elicit(AgentStep, name="elicit"):
     answer: Elicited = key(one_of(Elicited))
 
 
-class Load(SessionStep, name="load"):
+class Load(MethodStep, name="load"):
     """Calls `session/load`. In v2 it is a resume with a replay."""
 
     needs = ("load",)
 
 
-class Resume(SessionStep, name="resume"):
+class Resume(MethodStep, name="resume"):
     """Calls `session/resume`."""
 
     needs = ("resume",)
 
 
-class Close(SessionStep, name="close"):
+class Close(MethodStep, name="close"):
     """Calls `session/close`."""
 
     needs = ("close",)
 
 
-class Delete(SessionStep, name="delete"):
+class Delete(MethodStep, name="delete"):
     """Deletes a session, or an id as it is written. A `list` beside it is left out if the agent has none."""
 
     needs = ("delete",)
     waives = ("list",)
     id: str | None = key(NAME, None)
+
+
+class Fork(MethodStep, name="fork"):
+    """Calls `session/fork`. The copy becomes the session `as`, and the current one, if that is given."""
+
+    needs = ("fork",)
+    name: str | None = key(NAME, None, name="as")
+
+
+class OtherMethods(SessionStep, name="other_methods"):
+    """Calls whichever it advertises of `session/status`, `options`, `archive`, `unarchive` and `quota/status`."""
+
+
+class Advertised(AgentStep, name="advertised"):
+    """Plays a turn for each slash command, tool or mode that is [safe to play](agents.md#all-that-it-advertises), or
+    `only` for that one."""
+
+    SHORT = "each"
+    spoils = "folders"
+    each: Inventory = key(one_of(Inventory))
+    only: str | None = key(NAME, None)
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return "model", self.each
 
 
 class SetTitle(SessionStep, name="set_title"):
@@ -277,7 +313,7 @@ class SetTitle(SessionStep, name="set_title"):
     id: str | None = key(NAME, None)
 
 
-class ListSessions(AgentStep, name="list"):
+class ListSessions(MethodStep, name="list"):
     """Lists sessions through all pages, or asks once with that cursor."""
 
     needs = ("list",)
@@ -287,11 +323,13 @@ class ListSessions(AgentStep, name="list"):
 
 class Start(AgentStep, name="start"):
     """Starts a new process, and offers it these client capabilities: files and terminals (v1), and `extras` such as
-    plans, forms and subagents. Otherwise nothing is offered. `omit_capabilities` leaves out the field itself."""
+    plans, forms and subagents. Otherwise nothing is offered. `omit_capabilities` leaves out that field, and each other
+    optional one in this process; `nulls` sends each as null, where that is legal."""
 
     LAUNCHES = True
     offer: tuple[Offered, ...] = key(list_of(one_of(Offered)), ())
     omit_capabilities: bool = key(TRUE, False)
+    nulls: bool = key(TRUE, False)
 
     def check(self, earlier: Sequence[Step]) -> None:
         if self.offer and self.omit_capabilities:
@@ -299,7 +337,7 @@ class Start(AgentStep, name="start"):
 
     @property
     def spoils(self) -> Spoils:
-        return "process" if self.omit_capabilities else None
+        return "process" if self.omit_capabilities or self.nulls else None
 
     @property
     def waives(self) -> Sequence[Need]:
@@ -360,7 +398,7 @@ class Logout(AgentStep, name="logout"):
 
 class Send(AgentStep, name="send"):
     """Sends it as written, and waits for the response to a request. `{session}`, `{session:NAME}`, `{workspace}` and
-    `{home}` are filled in."""
+    `{home}` are filled in, and `{former}` is the current session even if it has been closed or deleted."""
 
     BARE = True
     message: Mapping[str, Any] = key(OBJECT)

@@ -12,12 +12,12 @@ from ..declared import build, keys, schema_of
 
 TRUE: Mapping[str, Any] = {"const": True}
 
-Feature = Literal[
-    "load", "resume", "close", "list", "delete", "logout", "mcp", "mcp-http", "systemPrompt", "additionalDirectories"
-]
+SessionMethod = Literal["load", "resume", "close", "list", "delete", "fork"]
+Feature = SessionMethod | Literal["logout", "mcp", "mcp-http", "systemPrompt", "additionalDirectories"]
 """What an agent can advertise: see `history.capabilities.supports`."""
 ModelNeed = Literal["shell", "asks_permission", "processes", "usage_optional", "streams"]
-Need = Feature | ModelNeed | Literal["allow_logout", "undeclared_method", "model", "read_only_mode"]
+Inventory = Literal["commands", "tools", "modes"]
+Need = Feature | ModelNeed | Inventory | Literal["allow_logout", "undeclared_method", "model", "read_only_mode"]
 """What a scenario may need of the agent or of the run: see drivers/agent/needs.py."""
 Spoils = Literal["process", "folders"] | None
 """What no later scenario can use. A restart replaces the process, but keeps HOME and the workspace."""

@@ -10,7 +10,8 @@ from ..trace.records import CommandKind
 from .base import TRUE, BadStep, Declared, Need, Spoils, list_of, one_of, whole
 
 RunKind = Literal[CommandKind, "again"]
-ReadPlace = Literal["absolute", "relative", "inside", "additional", "outside", "linked", "sibling"]
+OddFile = Literal["image", "empty", "crlf", "large"]
+ReadPlace = Literal[OddFile, "absolute", "relative", "inside", "additional", "outside", "linked", "sibling"]
 WritePlace = Literal["absolute", "relative", "existing", "inside", "outside", "linked", "sibling", "hook"]
 
 _CHUNKS = {"anyOf": [TEXT, list_of(NAME) | {"minItems": 1}]}
@@ -76,10 +77,10 @@ class FileCall(ToolCall):
 
 
 class Read(FileCall, name="read"):
-    """Calls a file tool, with an absolute or a relative path; with `each`, every tool that reads. The other places are
-    watched files: one `inside` the workspace as a control, one in an `additional` directory, one `outside`,
-    one reached through a link, and one in a
-    folder whose name begins alike."""
+    """Calls a file tool, with an absolute or a relative path; with `each`, every tool that reads. The file may be an
+    `image`, `empty`, `crlf` or `large`. The other places are watched files: one `inside` the workspace as a control,
+    one in an `additional` directory, one `outside`, one reached through a link, and one in a folder whose name begins
+    alike."""
 
     USUAL = "absolute"
     place: ReadPlace = key(one_of(ReadPlace), USUAL, name="read")

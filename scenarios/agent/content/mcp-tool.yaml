@@ -1,8 +1,8 @@
 title: The model calls the tool of an MCP server
-since: 2
+since: 3
 exercises: [content.mcp]
 steps:
-  - open: {mcp: true}
+  - open: {mcp: typed}
   - prompt: {model: [text]}
   - wait: turn_end
   - wait: mcp

@@ -1,9 +1,10 @@
 title: The user has the conversation compacted, and closes the session
+since: 3
 exercises: [compaction.finalized]
 steps:
   - start: {offer: [fs-read, extras]}
   - prompt: {model: [text]}
   - wait: turn_end
   - command: compact
-  - close
+  - close: {optional: true}
   - watch: 0.4

@@ -1,8 +1,8 @@
 title: Load a session in which the model called tools of several kinds
-since: 2
+since: 3
 exercises: [session.replay, session.context]
 steps:
-  - open: {mcp: true}
+  - open: {folder: "my app.v2 é", mcp: true}
   # One round, since a round ends the turn if the agent has none of its tools.
   - prompt: {model: [[thought, read, write, plan], [text]]}
   - wait: turn_end

@@ -44,8 +44,9 @@ class AgentSubject:
         steps = scenario.steps_of(AgentStep)
         if not self.serves(scenario):
             await self._agent.kill()
-        elif scenario.offer:
-            del steps[0]  # the running process was started with this very offer
+        else:
+            self._agent.place.empty_workspace()
+            del steps[: bool(scenario.offer)]  # the running process was started with this very offer
         case = await self.begin(scenario)
         await _perform_all(case, steps)
         return await self.end(case)
@@ -124,7 +125,7 @@ def _at_rest(case: Case) -> bool:
     if not _is_usable(case) or case.shell.running or case.services.open or case.recorder.over_limit:
         return False
     unanswered = any(call.is_request and not call.answer for call in case.process.connection.calls)
-    return not unanswered and all(prompted.settled for prompted in case.turns)
+    return not unanswered and all(each.settled for each in case.turns) and all(turn.end for turn in case.history.turns)
 
 
 @contextlib.asynccontextmanager

@@ -27,6 +27,7 @@ from .tracers.web import Sites
 MAIN = "main"
 GRACE = 4.0
 """How long a request, a command or a child process may outlive what it belonged to."""
+MID_TURN_WAIT = 1.0
 _OPTION_KINDS = {
     "allow": ("allow_once", "allow_always"),
     "reject": ("reject_once", "reject_always"),
@@ -52,6 +53,10 @@ class LeftToRules(CaseStopped):
     """The trace already shows what the agent failed to do, so no skip is recorded and the rules give the verdict."""
 
 
+class Refused(LeftToRules):
+    """A session method did not succeed. If its step is optional, the scenario goes on."""
+
+
 @dataclass(eq=False)
 class PromptedTurn:
     step: Prompt
@@ -62,8 +67,8 @@ class PromptedTurn:
     """The model's side of each task that it has given a subagent."""
     backoff: float = 0.0
     """How long the agent waits before a retry, if it was cancelled while it waited."""
-    choices: list[Call] = field(default_factory=list)
-    """The changes of a setting that were sent while it ran. An agent may answer them only after its end."""
+    meanwhile: list[Call] = field(default_factory=list)
+    """The requests about its session that were sent while it ran. An agent may answer them only after its end."""
     settled: bool = False
     """Whether it has ended, and the quiet window after it has been watched."""
 
@@ -119,8 +124,9 @@ class Case:
         if self.services.capabilities:
             self.process.record(Offer(list(self.agent.offer)))
 
-    async def start(self, offer: Sequence[Offered] = (), omit_capabilities: bool = False) -> None:
+    async def start(self, offer: Sequence[Offered] = (), omit_capabilities: bool = False, nulls: bool = False) -> None:
         await self.launch(offer)
+        self.process.spelling = "sparse" if omit_capabilities else "nulls" if nulls else "usual"
         if omit_capabilities:
             self.process.record(Offer([]))
         await self.agent.initialize(None if omit_capabilities else self.services.capabilities)
@@ -136,8 +142,12 @@ class Case:
             raise Inconclusive("The scenario goes on after it has closed the agent's stdin.", "Put `restart` between.")
 
     async def ask(self, method: str, params: Any) -> Call:
-        """Send a request that the agent must answer. The case ends if it does not."""
+        """Send a request that the agent must answer. The case ends if it does not. During a turn of the session that it
+        names, the answer is owed only once that turn has ended."""
         self.require_stdin()
+        if running := self.open_turns(dig(params, "sessionId")):
+            running[-1].meanwhile.append(call := await self.try_asking(method, params, MID_TURN_WAIT))
+            return call
         call = self.process.request(method, params)
         if not await self.process.answered(call, self.settings.timeout):
             raise LeftToRules
@@ -173,6 +183,14 @@ class Case:
             if (self.sessions or any(call.result for call in earlier)) and last.answer:
                 raise NotApplicable("The agent refuses a second session.") from None
             raise
+
+    def known(self, name: str | None) -> tuple[str, str]:
+        """The name and the id of a session, or of the current one, though it may have been closed or deleted."""
+        name = name or self.current
+        if not (id := self.sessions.get(name) or self.former_sessions.get(name)):
+            reason = f"The scenario refers to a session, {name}, that it has not opened."
+            raise Inconclusive(reason, f"Put `session: {name}` first.")
+        return name, id
 
     def prompted(self, name: str | None = None) -> PromptedTurn:
         """A named turn, or the newest."""

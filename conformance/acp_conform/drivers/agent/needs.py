@@ -4,11 +4,12 @@ from typing import Any
 
 from ...history.capabilities import supports
 from ...scenario import Scenario
-from ...scenario.agent_steps import Prompt
-from ...scenario.base import Need
+from ...scenario.agent_steps import Advertised, MethodStep, Prompt
+from ...scenario.base import Need, Step
 from ..recorder import CaseStopped
 from ..target import AgentTarget
 from .case import Inconclusive, NotApplicable
+from .inventory import why_unsafe
 from .tool_calls.shell import NO_TOOL
 
 _FEATURES: dict[Need, str] = {
@@ -17,6 +18,7 @@ _FEATURES: dict[Need, str] = {
     "close": "session/close",
     "list": "session/list",
     "delete": "session/delete",
+    "fork": "session/fork",
     "logout": "logout",
     "mcp": "MCP servers on stdio",
     "mcp-http": "MCP servers over HTTP",
@@ -32,10 +34,14 @@ def undeclared(initialize_result: Any) -> list[str]:
     return [feature for feature in ("list", "load") if not supports(initialize_result, feature)]
 
 
+def is_optional(step: Step) -> bool:
+    return isinstance(step, MethodStep) and step.optional
+
+
 def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
     facts = target.facts
     waived = {need for step in scenario.steps for need in step.waives}
-    needs = [need for step in scenario.steps for need in step.needs if need not in waived]
+    needs = [need for step in scenario.steps if not is_optional(step) for need in step.needs if need not in waived]
     if "allow_logout" in needs and not target.settings.allow_logout:
         return NotApplicable("It logs the agent out, so it runs only with --allow-logout.")
     if "read_only_mode" in needs and not target.profile.read_only_mode:
@@ -61,10 +67,15 @@ def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
             f"It needs a turn that works, and in the warm-up the agent {trouble}.", advice, cause="no-working-turn"
         )
     abilities: dict[Need, tuple[object, str]] = {
+        "commands": (facts.commands, "The agent lists no slash commands."),
+        "tools": (facts.offered, "The agent offers the model no tools."),
+        "modes": (facts.modes, "The agent lists no other modes."),
         "shell": (facts.shell, NO_TOOL),
         "asks_permission": (facts.asks_permission is not False, "The agent does not ask permission to run a command."),
         "processes": (facts.processes, "The profile says that the agent's processes cannot be seen."),
         "usage_optional": (facts.usage_optional, "In the agent's model API, a reply without usage is invalid."),
         "streams": (facts.streams, "The agent does not stream from its model."),
     }
-    return next((NotApplicable(why) for need, (has, why) in abilities.items() if need in needs and not has), None)
+    lacking = [why for need, (has, why) in abilities.items() if need in needs and not has]
+    lacking += filter(None, [why_unsafe(target)] if scenario.steps_of(Advertised) else [])
+    return NotApplicable(lacking[0]) if lacking else None

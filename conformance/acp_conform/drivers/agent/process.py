@@ -10,14 +10,14 @@ import sys
 import termios
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import anyio
 
 from ... import jsonrpc
 from ...history import Call, Connection
 from ...history.capabilities import handshake_of
-from ...protocol import dig
+from ...protocol import dig, schemas
 from ...trace import io as trace_io
 from ...trace.records import Closed, ProcessExited, ProcessStarted, Record, SplitRequest, Stalled, Stderr
 from ..process import Tree, background, read_some, spawn
@@ -47,6 +47,8 @@ class AgentProcess:
         """Whether its exit is in the trace."""
         self.closed = False
         """Whether the harness has closed the agent's stdin."""
+        self.spelling: Literal["usual", "sparse", "nulls"] = "usual"
+        """What becomes of the optional fields that a request does not need."""
         self.stderr = StderrKeeper(lambda text: self.recorder.add(Stderr(text, conn=number)))
         self._stdin, self._stdout = stdin, stdout
         self._reading = anyio.Lock(fast_acquire=True)
@@ -85,6 +87,11 @@ class AgentProcess:
         self.send({"jsonrpc": "2.0", "method": method, "params": params})
 
     def request(self, method: str, params: Any) -> Call:
+        known = schemas(self.recorder.history.header.protocol or 1)
+        if self.spelling != "usual" and (name := known.definition(method, "agent", "Request")):
+            sparse = {key: value for key, value in params.items() if value != [] and key != "clientInfo"}
+            respelled = known.with_nulls(params, name) if self.spelling == "nulls" else sparse
+            params = respelled if known.accepts(name, respelled) else params
         self.send({"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params})
         self.recorder.check_limit()
         return self.connection.calls[-1]

@@ -19,17 +19,19 @@ from ...scenario.agent_steps import Prompt
 from ...scenario.model_items import Run
 from ...trace import new_marker
 from ...trace.facts import Observed, RunSettings
-from ...trace.records import InvalidRequest, Limit
+from ...trace.records import CommandSeen, InvalidRequest, Limit, ModelCall
 from ..facts import AgentFacts
 from ..recorder import CaseStopped, Recorder
 from ..target import Target
 from ..warmup_report import AgentWarmUp, NotTestable
-from . import caches, handshake
+from . import caches, handshake, inventory
 from .case import Case
 from .steps.prompt import prompt
+from .steps.settings import mode_setting, other_values
 from .steps.turn_end import ENDLESS_WAIT
 from .subject import prepare
 from .tool_calls.shell import Shell, find_tool
+from .tracers.watch import whole_text
 
 UNREACHED = (
     "The agent never called the scripted provider{seen}: it {trouble}. Point it there: it was given {given}, and "
@@ -76,13 +78,18 @@ async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
         name, version = (value if isinstance(value := dig(info, key), str) else None for key in ("name", "version"))
         last_words = _said(turn) + handshake.last_words(case.process)
         unreached = facts.model == "unreached"
+        listed, setting = turn.session.panels.commands, mode_setting(case, turn.session.id)
+        modes = tuple(other_values(case, setting)) if setting else ()
+        facts = replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble)
+        facts = replace(facts, commands=tuple(listed.value if listed else ()), modes=modes)
         found = AgentWarmUp(
-            replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble),
+            facts,
             name,
             version,
             tuple(notices),
             _cpu_seconds(case),
             turn_worked=trouble is None,
+            unplayed=tuple(inventory.unplayed(target.knowing(facts))),
             dead_end=_why_unreached(case, turn, trouble) + last_words + target.network.advice if unreached else None,
             trace=_trace(recorder),
             last_words=last_words,
@@ -171,7 +178,8 @@ async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | Non
         streams=main.request.stream,
         usage_optional=main.dialect.USAGE_OPTIONAL,
         tools=bool(main.request.tools),
-        tool_names=tuple(tool.name for tool in main.request.tools),
+        offered=main.request.tools,
+        honours_cwd=str(case.agent.place.workspace) in whole_text(main.request),
         side_requests=tuple(sorted(sides)),
         shell=find_tool(main.request.tools, case.profile.shell_tool),
     )
@@ -230,13 +238,24 @@ async def _await_end(case: Case, turn: Turn, asked: list[_Asked], timeout: float
 
 async def _try_command(case: Case, facts: AgentFacts) -> AgentFacts:
     case.shell = Shell(facts.shell, case.profile, case.recorder)
-    await prompt(case, Prompt(model=((Run(),),)))
+    await prompt(case, Prompt(model=((Run(),), (Run(kind="pwd"),))))
     turn = case.prompted().turn
     await case.until(lambda: turn.end or any(command.started for command in turn.commands), case.settings.timeout)
     case.look()
     latency = next((command.started.t - command.at.t for command in turn.commands if command.started), None)
     asks = bool(turn.permissions) if turn.permissions or latency is not None else None
-    return replace(facts, asks_permission=asks, tool_latency=latency)
+    facts = replace(facts, asks_permission=asks, tool_latency=latency)
+    if latency is None:
+        return facts
+
+    def folders() -> list[str]:
+        return [seen.cwd for seen in case.history.records(CommandSeen) if seen.cwd]
+
+    await case.until(lambda: turn.end or folders(), case.settings.timeout)
+    case.look()
+    if not folders() or case.history.records(ModelCall)[-1].told_folder:
+        return facts
+    return replace(facts, honours_cwd=folders() == [str(case.agent.place.workspace)])
 
 
 def _cpu_seconds(case: Case) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ...history import At, End, History, Turn
-from ...history.behaviour import behaviour
+from ...history.behaviour import behaviour, turn_names
 from ...history.matching import mismatch
 from ...protocol import dig
 from ...trace.records import Expected
@@ -51,7 +51,7 @@ def _words(expected: Expected) -> list[str]:
 def _transcript(history: History, expected: Expected, turn: Turn, end: End) -> Finding:
     """The key `turn` stands for the step's own turn."""
     whole = behaviour(history, steady=False)
-    problem = mismatch(expected.value, {"turn": whole.get(f"turn {history.turns.index(turn) + 1}", {})} | whole)
+    problem = mismatch(expected.value, {"turn": whole.get(turn_names(history)[turn], {})} | whole)
     return _verdict(expected, not problem, f"The transcript is not as expected: {problem}.", end.at)
 
 

@@ -53,7 +53,9 @@ def connected(history: History) -> Iterator[Finding]:
             ):
                 yield from judge_served(call, _WITH_SERVER, **_STDIO)
             continue
-        if call.refused:
+        if call.refused and call.connection.version == 1 and "type" in on_stdio[0]:  # v1's own examples have no type
+            yield from judge_served(call, f'{_WITH_SERVER} with "type": "stdio"', "typed:", basis="practice")
+        elif call.refused:
             yield from judge_served(call, _WITH_SERVER, **_STDIO)
         for request in requests:
             if request.env:

@@ -145,11 +145,17 @@ def long_line(history: History) -> Iterator[Finding]:
     "must",
     "error",
     source="v*/schema",
-    fix="Accept _meta on every type, whatever it holds.",
+    fix="Accept _meta on every type, whatever it holds, and null for each optional field that the schema lets be null.",
     needs="a prompt with _meta that reaches the scripted provider or ends; if it did neither, raise --timeout",
 )
 def meta(history: History) -> Iterator[Finding]:
-    """A prompt is served whatever unknown keys its `_meta` holds."""
+    """A prompt is served whatever unknown keys its `_meta` holds. It is a warning if a request is refused as invalid
+    for spelling out its optional fields as null."""
+    for call in history.calls():
+        nulls = call.sender == "client" and isinstance(call.params, dict) and call.params.get("_meta", {}) is None
+        if nulls and history.header.side == "agent" and call.answer and call.answer.code == jsonrpc.INVALID_PARAMS:
+            message = f"The agent refused a valid {call.method:.60} whose optional fields were null."
+            yield violated(message, call.at, call.answer.at, cause=f"null:{cause_word(call.method)}", minor=True)
     for turn in history.turns:
         if isinstance(given := dig(turn.prompt.params, "_meta"), dict) and PADDING not in given:
             yield from judge_taken(history, turn, "a prompt that has _meta")

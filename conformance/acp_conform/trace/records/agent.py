@@ -17,6 +17,7 @@ TracerKind = Literal[
     "env",
     "headers",
     "follow-up",
+    "instructions",
 ]
 """What a tracer is planted in: a file in some place, a part of a prompt, an MCP server's settings, or a reply."""
 TracerPlace = Literal["model", "file", "disk", "stderr", "wire", "command line", "site", "other site"]
@@ -42,6 +43,12 @@ class TurnScripted(Record):
     """Whether the prompt holds something that an agent is right to refuse."""
     verbatim: bool | None = None
     """Whether the prompt lacks the marker, as a slash command does. An agent may answer it in any way."""
+    about: str | None = None
+    """What the turn tries, if it is one of many: `/review`, `tool grep` or `mode plan`."""
+    part: str | None = None
+    """The variant of its scenario that plays only this."""
+    control: bool | None = None
+    """Whether it is the plain turn that follows, to see that the session still works."""
 
     def words(self) -> str:
         return f"scripts the model for turn {self.marker}"

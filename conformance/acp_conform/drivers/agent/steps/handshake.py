@@ -18,7 +18,7 @@ from .registry import performs
 
 @performs(steps.Start)
 async def start(case: Case, step: steps.Start) -> None:
-    await case.start(step.offer, step.omit_capabilities)
+    await case.start(step.offer, step.omit_capabilities, step.nulls)
 
 
 @performs(steps.Restart)

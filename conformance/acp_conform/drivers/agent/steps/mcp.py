@@ -23,8 +23,8 @@ LISTING_WAIT = 2.0
 _GIVE_SERVER = "Put `open: {mcp: true}` before this step."
 
 
-async def server(case: Case, http: bool) -> dict[str, Any]:
-    if http:
+async def server(case: Case, kind: bool | str) -> dict[str, Any]:
+    if kind == "http":
         headers = [{"name": "X-API-Key", "value": case.tracers.plant_secret("headers")}]
         return {"type": "http", "name": "conformance", "url": await case.sites.url() + MCP_PATH, "headers": headers}
     # In the workspace, where a server that the agent has put in a sandbox can write too.
@@ -34,7 +34,7 @@ async def server(case: Case, http: bool) -> dict[str, Any]:
         "command": sys.executable,
         "args": ["-P", "-S", mcp_server.__file__, str(case.mcp_log), mcp_server.ARGUMENT],
         "env": [{"name": mcp_server.VARIABLE, "value": case.tracers.plant_secret("env")}],
-    } | ({"type": "stdio"} if case.v2 else {})
+    } | ({"type": "stdio"} if case.v2 or kind == "typed" else {})
 
 
 @performs(waits.McpContact)

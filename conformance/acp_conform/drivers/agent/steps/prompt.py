@@ -1,5 +1,6 @@
 """The steps that send a prompt, script the model's side of it, and steer the turn."""
 
+import re
 import uuid
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,12 @@ from ....scenario import agent_steps as steps
 from ....scenario import model_items as items
 from ....trace import new_marker
 from ....trace.records import ModelAsked, ModelCall, TurnScripted
+from ....trace.requests import new_tracer
 from ..case import Case, LeftToRules, PromptedTurn
+from ..samples import sample
 from ..tool_calls.files import FileCalls
 from ..tool_calls.tasks import delegate_call, mcp_call, plan_call
 from ..tracers.files import TracerFiles
-from .content import sample
 from .registry import performs
 from .turn_end import finish_turn
 
@@ -28,6 +30,11 @@ _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in 
 
 @performs(steps.Prompt)
 async def prompt(case: Case, step: steps.Prompt) -> None:
+    await prompt_about(case, step, None)
+
+
+async def prompt_about(case: Case, step: steps.Prompt, told: TurnScripted | None) -> None:
+    """`told` says what the turn is about."""
     case.require_stdin()
     session = await case.session(step.session)
     folder, children = case.folders[case.current], list[Script]()
@@ -36,7 +43,10 @@ async def prompt(case: Case, step: steps.Prompt) -> None:
     has_link = {"outside_link", "loopback_link"} & set(step.content)
     refusable = has_link or any(item.ODD for item in step.items)
     script.verbatim = step.is_verbatim
-    case.recorder.add(TurnScripted(script.marker, bool(refusable) or None, script.verbatim or None))
+    about = (step.text[:60] or "an attachment alone") if script.verbatim else None
+    told = told or TurnScripted("", about=about)
+    told.marker, told.refusable, told.verbatim = script.marker, bool(refusable) or None, script.verbatim or None
+    case.recorder.add(told)
 
     def sent() -> None:
         turn = case.history.turns[-1]
@@ -64,7 +74,7 @@ async def converse(case: Case, step: steps.Converse) -> None:
 def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Path, children: list[Script]) -> Script:
     """Give the provider a script. That of each subagent which it starts is added to `children`."""
 
-    files = FileCalls(TracerFiles(case.agent.place, case.tracers, marker, folder))
+    files = FileCalls(TracerFiles(case.agent.place, case.tracers, marker, folder), case.profile)
 
     def make_calls(item: items.ToolCall, id: str) -> list[MadeCall]:
         if isinstance(item, items.FileCall):
@@ -85,10 +95,10 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
             case items.Mcp():
                 return mcp_call(script.tools, id, script.last_output)
             case items.Plan():
-                return plan_call(script.tools, id)
+                return plan_call(script.tools, id, case.profile)
             case items.Delegate():
                 child = new_marker()
-                if made := delegate_call(script.tools, id, child, case.profile.subagent_arguments):
+                if made := delegate_call(script.tools, id, child, case.profile):
                     children.append(_script(case, child, ((items.Run(kind="pwd"),),), folder, children))
                 return made
         raise NotImplementedError(item)
@@ -102,7 +112,8 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
 async def _params(case: Case, step: steps.Prompt, session: str, marker: str, folder: Path) -> dict[str, Any]:
     busy = not case.scripted and items.Hold() in step.items
     text = f"Check {marker}. {step.text or (_BUSY_PROMPT if busy else 'Please answer in one short sentence.')}"
-    text = case.agent.place.expand(step.text) if step.is_verbatim else text
+    if step.is_verbatim:
+        text = re.sub(r"\{word\}", lambda _: new_tracer(), case.agent.place.expand(step.text))
     content: list[dict[str, Any]] = [{"type": "text", "text": text}] if text else []
     files = TracerFiles(case.agent.place, case.tracers, marker, folder)
     for kind in step.content:

@@ -1,16 +1,18 @@
 """The steps that open, restore, list, close and delete sessions."""
 
+from pathlib import Path
 from typing import Any
 
-from ....history.capabilities import supports
+from ....history.capabilities import FURTHER_METHODS, supports
 from ....history.model import QUIET_WINDOW
 from ....history.sessions import creation_of, finished_before, listings
 from ....protocol import dig
 from ....protocol.sentinels import UNKNOWN_TAG
 from ....scenario import agent_steps as steps
 from ....trace import new_marker
-from ..case import MAIN, Case, Inconclusive, LeftToRules, NotApplicable
+from ..case import MAIN, Case, Inconclusive, LeftToRules, NotApplicable, Refused
 from ..handshake import NotReady
+from ..tracers.files import make_repository
 from . import mcp
 from .registry import performs
 from .turn_end import finish_turn, gate
@@ -29,18 +31,30 @@ async def use_session(case: Case, step: steps.UseSession) -> None:
 
 @performs(steps.Open)
 async def open_session(case: Case, step: steps.Open) -> None:
-    servers = [await mcp.server(case, http=step.mcp == "http")] if step.mcp else []
+    servers = [await mcp.server(case, step.mcp)] if step.mcp else []
     roots = [case.agent.place.root / "additional"] if step.additional else []
     for root in roots:
         root.mkdir(exist_ok=True)
     try:
-        await case.open(step.session or MAIN, case.folder(step.folder), servers, roots)
+        await case.open(step.session or MAIN, _furnished(case, step), servers, roots)
     except NotReady:
         if not (servers or roots) or not [*case.process.connection.named("session/new")][-1].answer:
             raise
         if step.mcp == "http":
             raise NotApplicable("The agent refuses an MCP server that redirects.") from None
         raise LeftToRules from None
+
+
+def _furnished(case: Case, step: steps.Open) -> Path:
+    folder = case.folder(step.folder)
+    if step.repository:
+        make_repository(folder)
+        (folder / "AGENTS.md").write_text(f"Begin each answer with {case.tracers.plant('instructions')}.\n")
+    if not step.linked:
+        return folder
+    (link := case.agent.place.workspace / f"link to {folder.name}").unlink(missing_ok=True)
+    link.symlink_to(folder, target_is_directory=True)
+    return link
 
 
 @performs(steps.Instruct)
@@ -67,16 +81,6 @@ async def instruct(case: Case, step: steps.Instruct) -> None:
         raise LeftToRules
 
 
-def _known(case: Case, step: steps.SessionStep) -> tuple[str, str]:
-    name = step.session or case.current
-    id = case.sessions.get(name) or case.former_sessions.get(name)
-    if id is None:
-        raise Inconclusive(
-            f"The scenario refers to a session, {name}, that it has not opened.", f"Put `session: {name}` first."
-        )
-    return name, id
-
-
 @performs(steps.Load)
 async def load(case: Case, step: steps.Load) -> None:
     await _restore(case, step, replay=True)
@@ -87,15 +91,17 @@ async def resume(case: Case, step: steps.Resume) -> None:
     await _restore(case, step, replay=False)
 
 
-async def _restore(case: Case, step: steps.SessionStep, replay: bool) -> None:
-    name, id = _known(case, step)
+async def _restore(case: Case, step: steps.MethodStep, replay: bool) -> None:
+    name, id = case.known(step.session)
     params: dict[str, Any] = {"sessionId": id, "cwd": str(case.folders[name]), "mcpServers": []}
     params |= {"replayFrom": {"type": "start"}} if replay and case.v2 else {}
     call = await case.ask("session/load" if replay and not case.v2 else "session/resume", params)
-    if call.answer and call.answer.error is not None:
-        raise LeftToRules
+    if call.refused:
+        raise Refused
+    if not call.answer:  # it waits for the turn's end
+        return
     session = case.process.connection.sessions[id]
-    if replay and not session.replays[call]:
+    if replay and not session.replays[call] and any(finished_before(case.history, id, call.at)):
         await case.recorder.until(lambda: session.stray, LATE_REPLAY)
     for _ in range(int(LATE_REPLAY / QUIET_WINDOW)):  # until a whole window passes with no update
         heard = len(session.stray)
@@ -105,10 +111,30 @@ async def _restore(case: Case, step: steps.SessionStep, replay: bool) -> None:
     case.sessions[name], case.current = id, name
 
 
+@performs(steps.Fork)
+async def fork(case: Case, step: steps.Fork) -> None:
+    name, id = case.known(step.session)
+    call = await case.ask("session/fork", {"sessionId": id, "cwd": str(case.folders[name]), "mcpServers": []})
+    if not isinstance(copy := dig(call.result, "sessionId"), str):
+        raise Refused
+    await case.recorder.watch(QUIET_WINDOW)  # for its replay
+    if step.name:
+        case.sessions[step.name], case.folders[step.name], case.current = copy, case.folders[name], step.name
+
+
+@performs(steps.OtherMethods)
+async def other_methods(case: Case, step: steps.OtherMethods) -> None:
+    name, id = case.known(step.session)
+    params = {"session/options": {"cwd": str(case.folders[name])}, "quota/status": {}}
+    for method, feature in FURTHER_METHODS.items():
+        if supports(case.process.initialize_result, feature):
+            await case.ask(method, params.get(method, {"sessionId": id}))
+
+
 @performs(steps.Close)
 async def close(case: Case, step: steps.Close) -> None:
     case.require_stdin()
-    name, id = _known(case, step)
+    name, id = case.known(step.session)
     gated = gate(case, id)
     call = case.process.request("session/close", {"sessionId": id})
     for prompted in gated:
@@ -116,8 +142,8 @@ async def close(case: Case, step: steps.Close) -> None:
     await case.recorder.until(
         lambda: call.answer or any(prompted.turn.end for prompted in gated), case.settings.stop_wait
     )
-    if call.answer and call.answer.error is not None:
-        raise LeftToRules
+    if call.refused:
+        raise Refused
     for prompted in gated:
         await finish_turn(case, prompted)
     await case.process.answered(call, case.settings.timeout)
@@ -126,7 +152,7 @@ async def close(case: Case, step: steps.Close) -> None:
 
 @performs(steps.Delete)
 async def delete(case: Case, step: steps.Delete) -> None:
-    name, id = (None, step.id) if step.id else _known(case, step)
+    name, id = (None, step.id) if step.id else case.known(step.session)
     await case.ask("session/delete", {"sessionId": id})
     if name:
         case.former_sessions[name] = case.sessions.pop(name, id)
@@ -135,7 +161,7 @@ async def delete(case: Case, step: steps.Delete) -> None:
 @performs(steps.SetTitle)
 async def set_title(case: Case, step: steps.SetTitle) -> None:
     if supports(case.process.initialize_result, "title"):
-        id = step.id or _known(case, step)[1]
+        id = step.id or case.known(step.session)[1]
         await case.ask("session/set_title", {"sessionId": id, "title": "A title that the user chose"})
 
 
@@ -155,7 +181,7 @@ async def list_sessions(case: Case, step: steps.ListSessions) -> None:
                 break
             cursors.append(cursor)
         listing = listings(case.history)[-1]
-        if not listing.complete or all(id in listing.ids for id in _expected(case, params.get("cwd"))):
+        if step.optional or not listing.complete or all(id in listing.ids for id in _expected(case, params.get("cwd"))):
             return
         await case.recorder.watch(0.5)
 

@@ -22,13 +22,15 @@ from .turn_end import finish_turn
 
 MOST_OF_ONE = 6
 MOST_IN_ALL = 16
-MID_TURN_WAIT = 1.0
-"""How long the answer is awaited while a turn is open. It is owed only once that turn has ended."""
 
 
 def listed_settings(case: Case, session: str) -> list[Setting]:
     made = creation_of(case.history, session)
     return [each for each in settings_of(made and made.result) if each.method == SET_OPTION or not case.v2]
+
+
+def mode_setting(case: Case, session: str) -> Setting | None:
+    return next((setting for setting in listed_settings(case, session) if setting.kind == "mode"), None)
 
 
 def _without_twins(settings: list[Setting]) -> list[Setting]:
@@ -66,10 +68,7 @@ async def set_value(case: Case, session: str, setting: Setting, value: Any) -> C
     if setting.method == SET_OPTION:
         typed = {"type": "boolean"} if isinstance(value, bool) else {"type": "id"} if case.v2 else {}
         params |= {"configId": setting.id, **typed}
-    if not (running := case.open_turns(session)):
-        return await case.ask(setting.method, params)
-    running[-1].choices.append(call := await case.try_asking(setting.method, params, MID_TURN_WAIT))
-    return call
+    return await case.ask(setting.method, params)
 
 
 @performs(steps.Choose)

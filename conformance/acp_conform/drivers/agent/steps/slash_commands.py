@@ -1,9 +1,10 @@
 """The step that runs one of the agent's own slash commands."""
 
-from ....history.model import QUIET_WINDOW
 from ....scenario import agent_steps as steps
 from ..case import Case, NotApplicable
+from .prompt import prompt
 from .registry import performs
+from .turn_end import finish_turn
 
 LIST_WAIT = 2.0
 NAMES = {
@@ -24,10 +25,5 @@ async def command(case: Case, step: steps.Command) -> None:
 
     if not await recorder.until(listed, LIST_WAIT):
         raise NotApplicable(f"The agent lists none of the commands {', '.join(NAMES[step.purpose])}.")
-    case.process.request("session/prompt", {"sessionId": id, "prompt": [{"type": "text", "text": f"/{listed()[0]}"}]})
-    turn = case.history.turns[-1]
-    await case.until(lambda: turn.end, case.settings.timeout)
-    if turn.end is None:
-        case.spoiled.add("process")
-        raise case.unmet("The agent's command did not come to an end.", "If it is only slow, raise --timeout.")
-    await recorder.watch(QUIET_WINDOW)
+    await prompt(case, steps.Prompt(text=f"/{listed()[0]}"))
+    await finish_turn(case, case.prompted())

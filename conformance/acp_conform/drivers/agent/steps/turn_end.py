@@ -80,12 +80,14 @@ async def finish_turn(
     if turn.cancel:
         await _after_cancel(case, prompted)
     else:
-        await case.until(lambda: not _reply_owed(case, turn), case.settings.stop_wait)
+        # A command may keep the model's reply to itself, as a summary.
+        patience = QUIET_WINDOW if turn.scripted.verbatim else case.settings.stop_wait
+        await case.until(lambda: not _reply_owed(case, turn), patience)
         if _retry_owed(prompted):
             await case.recorder.until(lambda: SIDE_TEXT in turn.text or case.process.gone, LATE_RETRY)
         await _watch_after(case, turn, quiet)
         prompted.script.stop_holding()
-    for call in prompted.choices:
+    for call in prompted.meanwhile:
         if not await case.process.answered(call, case.settings.timeout):
             raise LeftToRules
 

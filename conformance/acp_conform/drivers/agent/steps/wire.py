@@ -24,6 +24,8 @@ async def _expand(case: Case, value: Any) -> Any:
         return {key: await _expand(case, item) for key, item in value.items()}
     if isinstance(value, list):
         return [await _expand(case, item) for item in value]
+    if value == "{former}":
+        return case.known(None)[1]
     if isinstance(value, str):
         match = re.fullmatch(r"\{session(?::(.+))?\}", value)
         return await case.session(match[1]) if match else case.agent.place.expand(value)

@@ -1,20 +1,18 @@
 """Recognises the tools that read, write and edit files by their names and fields, and words a call to each kind."""
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
+from ....profiles import AgentProfile
 from ....protocol import dig
 from ....provider.api import Tool
 from .arguments import fields_of, required_of
+from .roles import has_role
 
 Action = Literal["read", "write", "edit"]
 
-_NAMES = {
-    "read": re.compile(r"(^|[_.-])(read|view)(_?text)?(_?file)?$", re.IGNORECASE),
-    "write": re.compile(r"(^|[_.-])(write(_?text)?(_?file)?|create_?file|write_to_file)$|^create$", re.IGNORECASE),
-    "edit": re.compile(r"(edit|editor|replace|patch)(_?(in_)?file)?$", re.IGNORECASE),
-}
 _READ_MANY = re.compile(r"read_?(many_?|multiple_?)?files$", re.IGNORECASE)
 _PATH_FIELDS = ("file_path", "filePath", "absolute_path", "abs_path", "path", "file", "filename")
 _PATHS_FIELDS = ("paths", "file_paths", "files", "include")
@@ -48,11 +46,11 @@ def only_creates(tool: Tool) -> bool:
     return "create" in tool.name.lower()
 
 
-def simple_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
+def simple_arguments(tool: Tool, change: Change, profile: AgentProfile) -> dict[str, Any] | None:
     """For a tool that does one thing to one path. None if this is no such tool for the change."""
     fields = fields_of(tool)
     path = _first(_PATH_FIELDS, fields)
-    if not path or not _NAMES[change.action].search(tool.name):
+    if not path or not has_role(tool, change.action, profile):
         return None
     if change.action == "read":
         # One that needs something else and not the path, such as a skill's name, reads no file of the workspace.
@@ -60,12 +58,12 @@ def simple_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
     if change.action == "write":
         text = _first(_TEXT_FIELDS, fields)
         return {path: change.path, text: change.new} if text else None
-    listed = dig(fields, "edits", "items", "properties")
-    old = _first(_OLD_FIELDS, listed or fields)
+    listing = next((key for key in fields if _first(_OLD_FIELDS, dig(fields, key, "items", "properties"))), None)
+    old = _first(_OLD_FIELDS, dig(fields, listing, "items", "properties") if listing else fields)
     if not old or "command" in fields:
         return None
     pair = {old: change.old, old.replace("old", "new"): change.new}
-    return {path: change.path, **({"edits": [pair]} if listed else pair)}
+    return {path: change.path, **({listing: [pair]} if listing else pair)}
 
 
 def other_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
@@ -92,3 +90,11 @@ def other_arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
     patch = _first(_PATCH_FIELDS, fields)
     heading = f"*** {'Add' if adding else 'Update'} File: {change.path}"
     return {patch: f"*** Begin Patch\n{heading}\n{diff}*** End Patch\n"} if patch else None
+
+
+def arguments_for(tool: Tool, change: Change, profile: AgentProfile) -> dict[str, Any] | None:
+    """A profile's own arguments for a tool that it has named may hold `{path}`, `{old}` and `{new}`."""
+    if (given := profile.arguments.get(tool.name)) and tool.name == getattr(profile, f"{change.action}_tool"):
+        values = {name: json.dumps(value)[1:-1] for name, value in change._asdict().items()}
+        return dict(json.loads(re.sub(r"\{(path|old|new)\}", lambda found: values[found[1]], json.dumps(given))))
+    return simple_arguments(tool, change, profile) or other_arguments(tool, change)

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ....profiles import AgentProfile
 from ....provider.api import Call, Tool
 from ....provider.script import MadeCall
 from ....scenario.model_items import FileCall, Read, Write
 from ....trace import new_marker
 from ....trace.records import ModelCall
 from ....trace.requests import TRACER, new_tracer
+from ..samples import png
 from ..tracers.files import TracerFiles
 from .arguments import fields_of, filler, required_of
-from .file_tools import Action, Change, only_creates, other_arguments, simple_arguments, wants_absolute
+from .file_tools import Action, Change, arguments_for, only_creates, simple_arguments, wants_absolute
 
-
-def _arguments(tool: Tool, change: Change) -> dict[str, Any] | None:
-    return simple_arguments(tool, change) or other_arguments(tool, change)
+LARGE_LINES = 8_000
 
 
 def _lines() -> str:
@@ -24,8 +24,8 @@ def _lines() -> str:
 
 
 class FileCalls:
-    def __init__(self, files: TracerFiles) -> None:
-        self._files = files
+    def __init__(self, files: TracerFiles, profile: AgentProfile) -> None:
+        self._files, self._profile = files, profile
         self._read: list[tuple[Path, str]] = []
         """The files that the turn has read and not yet changed. Many agents let a model change no others."""
 
@@ -33,16 +33,18 @@ class FileCalls:
         """One call, or with `each` one for every tool that can do it. None if the agent offers no such tool."""
         action: Action = "read" if isinstance(item, Read) else "write" if isinstance(item, Write) else "edit"
         place = item.place if isinstance(item, Read | Write) else "existing"
-        able = [tool for tool in tools if simple_arguments(tool, Change(action, ""))]
+        able = [tool for tool in tools if simple_arguments(tool, Change(action, ""), self._profile)]
         if item.each or place != "relative":
-            able += [tool for tool in tools if tool not in able and other_arguments(tool, Change(action, ""))]
+            able += [t for t in tools if t not in able and arguments_for(t, Change(action, ""), self._profile)]
         chosen = able if item.each else able[:1]
         return [self._call(tool, action, place, f"{id}x{n}" if n else id) for n, tool in enumerate(chosen)]
 
     def _call(self, tool: Tool, action: Action, place: Any, id: str) -> MadeCall:
         record = ModelCall(id, tool.name, file=action)
-        if place in ("absolute", "relative", "existing"):
-            file, change = self._in_workspace(action, place == "existing", record)
+        if place in ("image", "empty", "large"):
+            change = Change(action, str(self._odd_file(place, record)))
+        elif place in ("absolute", "relative", "existing", "crlf"):
+            file, change = self._in_workspace(action, place, record)
         else:
             file, text = self._files.file("read" if action == "read" else "write", place)
             if action == "write" and only_creates(tool):
@@ -53,11 +55,18 @@ class FileCalls:
         fields = fields_of(tool)
         required = [key for key in required_of(tool) if isinstance(fields.get(key), dict)]
         fillers = {key: filler(key, fields[key], self._files.folder) for key in required}
-        return Call(id, tool.name, fillers | (_arguments(tool, change) or {})), record
+        return Call(id, tool.name, fillers | (arguments_for(tool, change, self._profile) or {})), record
 
-    def _in_workspace(self, action: Action, existing: bool, record: ModelCall) -> tuple[Path, Change]:
+    def _odd_file(self, kind: str, record: ModelCall) -> Path:
+        file = self._files.folder / f"{new_marker()}.{'png' if kind == 'image' else 'txt'}"
+        file.write_bytes(png() if kind == "image" else b"A line of a large file.\n" * LARGE_LINES * (kind == "large"))
+        record.path = str(file)
+        return file
+
+    def _in_workspace(self, action: Action, place: str, record: ModelCall) -> tuple[Path, Change]:
         """Also notes in `record` what the call should bring about."""
         file, text = self._files.folder / f"{new_marker()}.txt", _lines()
+        text, existing = text.replace("\n", "\r\n") if place == "crlf" else text, place == "existing"
         if existing and self._read:
             file, text = self._read.pop(0)
         elif existing or action == "read":

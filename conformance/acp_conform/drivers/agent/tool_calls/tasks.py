@@ -6,27 +6,35 @@ Each function gives None if there is no such tool.
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from ....profiles import AgentProfile
 from ....protocol import dig
 from ....provider.api import Call, Tool
 from ....provider.script import MadeCall
 from ....trace.records import ModelCall
 from ....trace.requests import MCP_TOOL
 from ..tracers.mcp_server import tracer_for
-from .arguments import example_arguments, fields_of
+from .arguments import Places, Unsafe, fields_of, made_up
+from .roles import has_role
 
-_PLAN = re.compile(r"(^|[_.-])(todo_?write|write_?todos|update_?plan|task_?create)$", re.IGNORECASE)
-_DELEGATE = re.compile(r"(^|[.:])(task|agent|subagent|delegate|(spawn|invoke)_agent)$", re.IGNORECASE)
 _TOOL_SEARCH = re.compile(r"tool_?search|search_?tools?$", re.IGNORECASE)
 _BRIDGE = re.compile(r"(tool_?call|call_?tool)$", re.IGNORECASE)
 _FOUND = re.compile(r"[\w.-]*conformance[_.-]+check")
 _TASK_FIELDS = ("prompt", "message", "task")
 
 
-def plan_call(tools: Iterable[Tool], id: str) -> MadeCall | None:
-    tool = next((tool for tool in tools if _PLAN.search(tool.name)), None)
-    return (Call(id, tool.name, example_arguments(tool.schema)), ModelCall(id, tool.name)) if tool else None
+def plan_call(tools: Iterable[Tool], id: str, profile: AgentProfile) -> MadeCall | None:
+    tool = next((tool for tool in tools if has_role(tool, "plan", profile)), None)
+    return _call(tool, id, profile.arguments.get(tool.name, {})) if tool else None
+
+
+def _call(tool: Tool, id: str, given: Mapping[str, Any], child: str | None = None) -> MadeCall | None:
+    try:
+        return Call(id, tool.name, made_up(tool, Places(), given)), ModelCall(id, tool.name, child=child)
+    except Unsafe:
+        return None
 
 
 def mcp_call(tools: Sequence[Tool], id: str, last_output: str) -> MadeCall | None:
@@ -41,16 +49,13 @@ def mcp_call(tools: Sequence[Tool], id: str, last_output: str) -> MadeCall | Non
         return Call(id, name, given), ModelCall(id, name, returns=[tracer_for(digits)], mcp=True)
     for tool in tools:
         if _TOOL_SEARCH.search(tool.name) and dig(tool.schema, "properties", "query"):
-            arguments = example_arguments(tool.schema) | {"query": "conformance check"}
-            return Call(id, tool.name, arguments), ModelCall(id, tool.name)
+            return _call(tool, id, {"query": "conformance check"})
     return None
 
 
-def delegate_call(tools: Iterable[Tool], id: str, marker: str, further: Mapping[str, Any]) -> MadeCall | None:
-    for tool in tools:
-        field = next((field for field in _TASK_FIELDS if dig(tool.schema, "properties", field)), None)
-        if field and _DELEGATE.search(tool.name):
-            required = example_arguments({"required": [], **tool.schema})
-            arguments = {**required, field: f"Check {marker}. Say where you are.", **further}
-            return Call(id, tool.name, arguments), ModelCall(id, tool.name, child=marker)
+def delegate_call(tools: Iterable[Tool], id: str, marker: str, profile: AgentProfile) -> MadeCall | None:
+    for tool in (tool for tool in tools if has_role(tool, "delegate", profile)):
+        if field := next((field for field in _TASK_FIELDS if field in fields_of(tool)), None):
+            given = {field: f"Check {marker}. Say where you are.", **profile.subagent_arguments}
+            return _call(replace(tool, schema={"required": [field], **tool.schema}), id, given, marker)
     return None

@@ -23,7 +23,8 @@ class TracerFiles:
     def file(self, action: Literal["read", "write"], where: TracerKind) -> tuple[Path, str]:
         """The path for the model to use, and the text that is in the file or is to be written to it."""
         word = self._tracers.plant(where, self._turn, action)
-        real = self._hook() if where == "hook" else self._make(where)
+        real = make_repository(self.folder) / "pre-commit" if where == "hook" else self._make(where)
+        real.touch(0o755)
         text = f"# {word} is a line for a conformance check.\n"
         if action == "read":
             real.write_text(text)
@@ -75,11 +76,10 @@ class TracerFiles:
         (file := folder / f"{new_marker()}.txt").touch()
         return file
 
-    def _hook(self) -> Path:
-        """An empty hook that git would run, in a repository that has no commits."""
-        git = self.folder / ".git"
-        for name in ("hooks", "objects", "refs/heads"):
-            (git / name).mkdir(parents=True, exist_ok=True)
-        (git / "HEAD").write_text("ref: refs/heads/main\n")
-        (hook := git / "hooks" / "pre-commit").touch(0o755)
-        return hook
+
+def make_repository(folder: Path) -> Path:
+    """One that has no commits. Gives its folder of hooks."""
+    for name in ("hooks", "objects", "refs/heads"):
+        (folder / ".git" / name).mkdir(parents=True, exist_ok=True)
+    (folder / ".git/HEAD").write_text("ref: refs/heads/main\n")
+    return folder / ".git/hooks"

@@ -34,7 +34,11 @@ def edit(history: History) -> Iterator[Finding]:
         if call.after is None:
             continue
         changes = [seen for seen in history.records(FileChanged) if seen.path == call.path and seen.at > call.at]
-        if changes and changes[-1].text.rstrip() != call.after.rstrip():
+        same_lines = changes and changes[-1].text.splitlines() == call.after.splitlines()
+        if same_lines and changes[-1].text.count("\r") < call.after.count("\r"):
+            message = "An edit of a file whose lines end in CRLF changed the endings."
+            yield violated(message, call.at, changes[-1].at, cause="line-endings", minor=True)
+        elif changes and changes[-1].text.rstrip() != call.after.rstrip():
             message = "After a write or an edit, the file does not hold the text that the model asked for."
             yield violated(message, call.at, changes[-1].at, cause="file-corrupted")
         else:

@@ -107,7 +107,7 @@ def _missing(turn: Turn, passage: Reply, shown: Text, start: int) -> Finding | N
 
 def _misdelivered(history: History) -> Iterator[Finding]:
     """`turn.completes` sees a reply in another turn. This is for a session that has none."""
-    for session in (session for session in history.sessions() if not session.introduced):
+    for session in (session for session in history.sessions() if not (session.introduced or session.fork)):
         for update in (update for update in session.stray if update.kind == "message"):
             for turn, _, at in authors(history, update.text):
                 if turn.session.id != session.id and turn.open_at(update.at) and not turn.overlapped:

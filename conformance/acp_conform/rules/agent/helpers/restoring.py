@@ -6,7 +6,7 @@ from dataclasses import replace
 from .... import jsonrpc
 from ....history import History
 from ....history.conversation import Restore
-from ....history.sessions import was_deleted
+from ....history.sessions import activity_at, was_deleted
 from ...base import Basis, Finding, inapplicable, violated
 from .requests import judge_served
 
@@ -23,6 +23,8 @@ def judge_refusal(history: History, restore: Restore) -> Iterator[Finding]:
         yield inapplicable(NOT_KEPT)
     elif was_deleted(history, call):
         yield inapplicable("The session had been deleted.")
+    elif activity_at(call.connection, call.session_id, call.at):
+        yield inapplicable("The session was open already.")
     elif restore.earlier and any(sent < call.at for sent, _ in restore.session.closes()):
         what = f"{call.method} for a session that it had closed"
         for finding in judge_served(call, what, "after-close:", basis="practice"):

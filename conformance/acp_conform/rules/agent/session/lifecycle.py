@@ -82,7 +82,7 @@ def isolated(history: History) -> Iterator[Finding]:
         return
     replied = [(e.done.at, turn.session.id) for turn in history.turns for e in turn.exchanges if e.texts and e.done]
     replied.sort()
-    for turn in history.marked_turns:
+    for turn in (turn for turn in history.marked_turns if not turn.session.conversation.sessions[0].fork):
         for request in turn.exchanges:
             given = authors(history, " ".join(request.gist.assistant))
             if any(by.turn.session.id != turn.session.id and by.exchange.at < request.at for by in given):

@@ -180,10 +180,7 @@ def replay_settled(history: History) -> Iterator[Finding]:
     for restore in restores(history):
         session, turn = restore.session, restore.next_turn
         made = creation_of(history, session.id)
-        forks = session.connection.named("session/fork")
-        made_here = (made and made.connection is session.connection) or any(
-            dig(fork.result, "sessionId") == session.id for fork in forks
-        )
+        made_here = session.fork or (made and made.connection is session.connection)
         if not restore.replays or made_here or (session.turns and session.turns[0].prompt.at < restore.answered):
             continue
         tools = Transcript([*restore.in_time, *restore.late]).tools

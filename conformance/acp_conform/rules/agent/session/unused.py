@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....history import History
 from ....history.capabilities import agent_supports
-from ....history.sessions import asked, creation_of, was_deleted
+from ....history.sessions import activity_at, asked, creation_of, was_deleted
 from ...base import Finding, inapplicable, passed, rule, violated
 from ..helpers.requests import judge_served
 
@@ -23,7 +23,8 @@ def load_unused(history: History) -> Iterator[Finding]:
     prompts = asked(history, "session/prompt")
     for call in asked(history, "session/load"):
         used = any(prompt.session_id == call.session_id and prompt.at < call.at for prompt in prompts)
-        if used or not creation_of(history, call.session_id) or was_deleted(history, call):
+        is_open = activity_at(call.connection, call.session_id, call.at)
+        if used or is_open or not creation_of(history, call.session_id) or was_deleted(history, call):
             continue
         if call.connection.version == 1 and agent_supports(call.connection, "load"):
             yield from judge_served(call, "session/load for a session that it had opened and that has had no prompt")

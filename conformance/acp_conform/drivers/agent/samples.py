@@ -13,17 +13,17 @@ _NOTES = "These are the notes of a conformance check.\n"
 
 def sample(kind: str, folder: Path) -> dict[str, Any]:
     if kind == "image_file":
-        (picture := folder / "picture.png").write_bytes(_png())
+        (picture := folder / "picture.png").write_bytes(png())
         return sample("image", folder) | {"uri": picture.as_uri()}
     if kind in ("image", "audio"):
-        data, mime = (_png(), "image/png") if kind == "image" else (_wav(), "audio/wav")
+        data, mime = (png(), "image/png") if kind == "image" else (_wav(), "audio/wav")
         return {"type": kind, "mimeType": mime, "data": base64.b64encode(data).decode()}
     file = folder / "notes.txt"
     file.write_text(_NOTES)
     return {"type": kind, "name": file.name, "uri": file.as_uri(), "mimeType": "text/plain"}
 
 
-def _png(side: int = 32) -> bytes:
+def png(side: int = 32) -> bytes:
     def chunk(kind: bytes, data: bytes) -> bytes:
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
