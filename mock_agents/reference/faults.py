@@ -162,6 +162,15 @@ FAULTS = {
     "reject-always-allows": "remembers reject_always as a permission",
     "ignore-directories": "accepts additionalDirectories, but refuses the files in them",
     "refuse-directories": "advertises additionalDirectories, but refuses a session that has some",
+    # The model's stream, and what goes back to it.
+    "latin-1": "decodes the model's stream as Latin-1",
+    "crash-on-comment": "takes an SSE comment for JSON",
+    "crash-on-null-usage": "exits at a chunk whose usage is null",
+    "last-piece-only": "keeps only the last piece of a call's arguments",
+    "pieces-to-newest-call": "adds each piece of arguments to the newest call, whatever its index",
+    "calls-need-finish-reason": "runs calls only after the finish reason tool_calls",
+    "orphan-result": "sends the model a tool's result without its call",
+    "message-before-result": "puts a user message between a call and its result",
     # A rough peer.
     "inherit-stdin": "lets a command read the protocol's stdin",
     "wait-before-reading": "waits for a command's end before it reads its output, so a full pipe hangs it",

@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -44,7 +45,7 @@ class Server(ABC):
         self._ask("initialize", {"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": INFO})
         self._exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
         listed = self._ask("tools/list", {}).get("result", {}).get("tools", ())
-        self.tools = {f"mcp__{name}__{tool['name']}": tool for tool in listed}
+        self.tools = {re.sub(r"[^\w-]", "_", f"mcp__{name}__{tool['name']}")[:64]: tool for tool in listed}
 
     async def call(self, name: str, arguments: Json) -> tuple[str, bool]:
         """The result's text, and whether it is an error."""

@@ -40,8 +40,12 @@ async def complete(name: str, messages: list[Json], tools: list[Json]) -> AsyncG
             async for piece in pieces:
                 *events, unread = (unread + piece).split(b"\n\n")
                 for event in events:
-                    if event != b"data: [DONE]":
-                        chunk = json.loads(event.removeprefix(b"data: "))
+                    if event != b"data: [DONE]" and (fault("crash-on-comment") or not event.startswith(b":")):
+                        chunk = json.loads(
+                            event.removeprefix(b"data: ").decode("latin-1" if fault("latin-1") else "utf-8")
+                        )
+                        if chunk.get("usage", {}) is None and fault("crash-on-null-usage"):
+                            os._exit(1)
                         if "error" in chunk:
                             raise ProviderError(chunk["error"]["message"])
                         finished |= any(choice["finish_reason"] for choice in chunk["choices"])
@@ -87,4 +91,5 @@ async def _post(body: Json) -> AsyncGenerator[bytes, None]:
     if status != 200:
         error = json.loads(complaint)["error"]
         overflow = error.get("code") == "context_length_exceeded"
-        raise ProviderError(f"{status} {error['message']}", status == 429 or status >= 500, overflow)
+        is_passing = status >= 500 or (status == 429 and error.get("code") != "insufficient_quota")
+        raise ProviderError(f"{status} {error['message']}", is_passing, overflow)

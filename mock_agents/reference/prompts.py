@@ -10,7 +10,7 @@ from .peer import Json
 
 def message_of(prompt: list[Json]) -> Json:
     text = "\n".join(_block(block) for block in prompt if block["type"] != "image")
-    images = [] if fault("drop-images") else [url for url in map(_image_url, prompt) if url]
+    images = [] if fault("drop-images") else [url for url in map(_image_url, prompt) if url and "image/svg" not in url]
     parts = [{"type": "text", "text": text}, *({"type": "image_url", "image_url": {"url": url}} for url in images)]
     return {"role": "user", "content": parts if images else text}
 

@@ -20,6 +20,7 @@ class Reply:
         self.finish: str | None = None
         self.usage: Json | None = None
         self.calls: dict[int, tools.ToolCall] = {}
+        self._at_index: dict[int, tools.ToolCall] = {}
         self._session = session
         self._ready: asyncio.Queue[tools.ToolCall | None] = asyncio.Queue()
 
@@ -36,11 +37,13 @@ class Reply:
                     session.peer.on_chunk(session.id)
             if fault("doubled-reply") or (self.thought and fault("doubled-after-thought")):
                 self._say(self.text)
+            if self.calls and self.finish == "stop" and not fault("calls-need-finish-reason"):
+                self.finish = "tool_calls"
             for call in self.calls.values():
                 if self.finish == "tool_calls":  # Malformed arguments are now all that will come.
                     call.arguments = call.arguments or "{}"
                     self._ready.put_nowait(call)
-                elif call.input is not None:
+                elif call.input is not None and not fault("calls-need-finish-reason"):
                     self._ready.put_nowait(call)
             self._ready.put_nowait(None)
             await worker
@@ -60,20 +63,22 @@ class Reply:
         self.usage = chunk.get("usage") or self.usage
         for choice in chunk["choices"]:
             self.finish = choice["finish_reason"] or self.finish
-            delta = choice["delta"]
+            delta = choice.get("delta") or {}
             if thought := delta.get("reasoning_content"):
                 self.thought += thought
                 self._session.say(thought, f"{self.id}-thought", "agent_thought_chunk")
-            if text := delta.get("content"):
+            if text := delta.get("content") or delta.get("refusal"):
                 self.text += text
                 self._say(text)
             for position, piece in enumerate(delta.get("tool_calls") or ()):
                 index = piece.get("index", position)
-                if index not in self.calls:
-                    self.calls[index] = tools.ToolCall(self._session, piece["id"], piece["function"]["name"], _converse)
-                call = self.calls[index]
-                call.arguments += piece["function"]["arguments"]
-                if call.input is not None and not trait("lazy-tools"):
+                index = 0 if fault("pieces-to-newest-call") else index
+                if "id" in piece:
+                    call = tools.ToolCall(self._session, piece["id"], piece["function"]["name"], _converse)
+                    self.calls[len(self.calls)] = self._at_index[index] = call
+                call = self._at_index[index]
+                call.arguments = ("" if fault("last-piece-only") else call.arguments) + piece["function"]["arguments"]
+                if call.input is not None and not (trait("lazy-tools") or fault("calls-need-finish-reason")):
                     self._ready.put_nowait(call)
 
     def _say(self, text: str) -> None:
@@ -109,10 +114,11 @@ class Reply:
         message: Json = {"role": "assistant", "content": self.text}
         if self.thought:
             message["reasoning_content"] = self.thought
-        if calls:
+        if calls and not fault("orphan-result"):
             message["tool_calls"] = list(map(_stored_call, calls))
         results = [{"role": "tool", "tool_call_id": c.model_id, "content": c.result} for c in calls if c.result]
-        self._session.messages += [message, *results]
+        between = [{"role": "user", "content": "Go on."}] if results and fault("message-before-result") else []
+        self._session.messages += [message, *between, *results]
 
 
 def _stored_call(call: tools.ToolCall) -> Json:
@@ -142,5 +148,5 @@ async def _converse(session: Session) -> None:
     """Play replies for a subagent or a background follow-up, with no retries and no usage report."""
     while True:
         await (reply := Reply(session)).play()
-        if reply.finish != "tool_calls":
+        if reply.finish != "tool_calls" or not reply.calls:
             return

@@ -37,10 +37,16 @@ def available(session: Session) -> dict[str, Tool]:
     if deferred(session):
         return _OWN | {"tool_search": _SEARCH}
     return _OWN | {
-        name: Tool("other", tool.get("description", ""), tool["inputSchema"])
+        name: Tool("other", tool.get("description", ""), _with_items(tool["inputSchema"]))
         for server in session.servers
         for name, tool in server.tools.items()
     }
+
+
+def _with_items(schema: Json) -> Json:
+    """Model APIs refuse an array whose schema has no `items`."""
+    inner = {key: _with_items(value) if isinstance(value, dict) else value for key, value in schema.items()}
+    return {"items": {}, **inner} if schema.get("type") == "array" else inner
 
 
 def deferred(session: Session) -> list[str]:

@@ -117,9 +117,9 @@ class Turn:
                 self._backing_off = False
                 continue
             self._report_context(reply)
-            if reply.finish == "stop" and not (reply.text or reply.calls):
+            if reply.finish not in _STOP_REASONS and not (reply.text or reply.calls):
                 await self._report_empty_reply()
-            if reply.finish != "tool_calls":
+            if reply.finish != "tool_calls" or not reply.calls:
                 self._notice("Finished. Type /status for more.")
                 return _STOP_REASONS.get(reply.finish or "", "end_turn")
 

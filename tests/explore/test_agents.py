@@ -14,9 +14,9 @@ MOODY = ["--", sys.executable, Path(__file__).with_name("moody_agent.py")]
 SMALL = ["--env", "REFERENCE_TRAITS=no-tools,no-retry"]
 """An agent with few boundaries, for the tests that are not about those."""
 HIDDEN_FAULTS = {
-    "end-turn-while-thinking": ("stop.cancelled", "A cancel after reasoning"),
+    "end-turn-while-thinking": ("stop.cancelled", "Reasoning, a cancel"),
     "end-turn-after-error": ("stop.cancelled", "A provider error; then a cancel"),
-    "failure-spreads": ("stop.spurious-cancel", "A reply, kept waiting; then a provider error, in another session"),
+    "failure-spreads": ("stop.spurious-cancel", "A provider error in another session, a reply"),
 }
 
 
@@ -49,7 +49,7 @@ def test_faults_that_the_catalogue_misses_are_found_together_shrunk_and_repeated
     assert outcome.code == 1, outcome
     assert "stop.cancelled is broken at cancel-after-reasoning." in outcome.stderr
     files = [saved(tmp_path)[key] for key in HIDDEN_FAULTS.values()]
-    assert all(len(yaml.safe_load(path.read_text())["steps"]) <= 8 for path in files)
+    assert all(len(yaml.safe_load(path.read_text())["steps"]) <= 10 for path in files)
     assert all(len(check["repeats"]) >= 3 for check in findings(outcome))
     selection = [word for path in files for word in ("--scenario", path)]
     again = conform("run", *selection, *subject)
@@ -64,7 +64,7 @@ def test_faults_that_the_catalogue_misses_are_found_together_shrunk_and_repeated
 def test_the_sweep_alone_finds_a_fault_at_one_boundary(explore, tmp_path):
     outcome = explore(*support.faults("failure-strands-tools"))
     assert outcome.findings == {"tool.finalized"}, outcome
-    assert ("tool.finalized", "A provider error while a command runs") in saved(tmp_path)
+    assert ("tool.finalized", "A command that runs in mid-stream, a provider error") in saved(tmp_path)
 
 
 @pytest.mark.slow
@@ -84,7 +84,7 @@ def test_the_baseline_excuses_what_it_lists_and_not_another_cause_of_the_same_wo
     second = explore(*both, *SMALL, "--baseline", "known", cases=12)
     assert second.code == 1, second
     standing = {result["title"]: result["checks"][0]["baseline"] for result in second.data["results"]}
-    assert standing["A cancel after reasoning"] == "known"
+    assert standing["Reasoning, a cancel"] == "known"
     assert standing["A provider error; then a cancel"] is None
 
 

@@ -21,7 +21,7 @@ def test_faults_that_the_catalogue_misses_are_found_shrunk_and_repeated(explore,
     assert outcome.code == 1, outcome
     titles = {yaml.safe_load(path.read_text())["title"]: path for path in (tmp_path / "found").glob("*.yaml")}
     assert set(titles) == {
-        "A stop after a permission request, followed by a permission request",
+        "A permission request, a stop, a permission request",
         "A stop; then an error",
     }
     selection = [word for path in titles.values() for word in ("--scenario", path)]

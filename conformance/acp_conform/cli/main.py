@@ -17,6 +17,8 @@ COMMANDS = {
     "list": "catalogue",
     "explain": "catalogue",
     "init": "init",
+    "model": "serve",
+    "agent": "serve",
 }
 """The module of this package in which each command is defined."""
 LIGHT_COMMANDS = {
@@ -63,7 +65,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(__version__, prog_name="acp-conform", message="%(prog)s %(version)s")
 def cli() -> None:
-    """Prove how an Agent Client Protocol agent or client ends its turns.
+    """Test an Agent Client Protocol agent or client, and catch every change in its behaviour.
 
     Begin with `acp-conform run ./my-agent`.
     """

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from ..provider.api import Tool
 from ..provider.routing import Signature
+from ..provider.script import USUAL_HABITS
 from ..trace.facts import ModelRoute, Observed
+from ..trace.records.provider import Habit
 
 
 class ShellTool(NamedTuple):
@@ -40,8 +42,11 @@ class AgentFacts:
     asks_permission: bool | None = None
     usage_optional: bool | None = None
     """Whether its model API allows a reply without usage."""
+    habits: tuple[Habit, ...] = USUAL_HABITS
+    """Those of every reply. An agent that cannot take them gets none, so that one fault does not hide all others."""
     side_requests: tuple[Signature, ...] = ()
     shell: ShellTool | None = None
+    commands_run: int = 0
     tool_latency: float | None = None
     """The seconds from the model's call to the command's start, if a command was seen to run."""
 

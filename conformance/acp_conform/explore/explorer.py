@@ -1,11 +1,9 @@
 """Runs the sweep, the search and the follow-up of what they find, all within one budget."""
 
-import importlib
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import cast
 
 import anyio
 from hypothesis.configuration import set_hypothesis_home_dir
@@ -13,13 +11,13 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from ..drivers.target import AnyTarget, Driver
 from ..results.model import Check, Key
 from ..runner.plan import make_plan
-from .cases import Case, contains
+from .abilities import abilities_of
 from .faults import FaultLog
 from .generate import generate
 from .known import Known
 from .pool import Play, Pool, scenario_of, shortfall
 from .shrink import Shrinker
-from .space import Point, Space
+from .space import Case, Point, Space
 from .sweep import Sweep
 
 RESERVE = 0.15
@@ -58,8 +56,8 @@ class Explorer:
         """Call this in the event loop."""
         self.target = target
         self.limits = limits
-        self.space = space = cast(Space, importlib.import_module(f".{target.profile.side}", __package__))
-        self.sweep = Sweep(space, space.abilities(target), list(space.points()))
+        self.space = space = Space(target.profile.side)
+        self.sweep = Sweep(space, abilities_of(target), space.points)
         self.search = Search()
         swept = [scenario_of(point.case, space, point.name) for point in self.sweep.points]
         self._pool = Pool(target, driver, space, make_plan(target, swept, start_cpu).workers)
@@ -120,7 +118,7 @@ class Explorer:
     def _doomed(self, case: Case) -> bool:
         """Whether the case contains a known steady fault that would stop it before its end."""
         steady = (fault for fault in self.fault_log.faults if fault.settled and fault.steady)
-        return any(contains(case, fault.case) and shortfall(fault.runs[0], self.space) for fault in steady)
+        return any(self.space.contains(case, fault.case) and shortfall(fault.runs[0], self.space) for fault in steady)
 
     async def _follow_up(self) -> None:
         with anyio.move_on_after(self.limits.seconds / 2):

@@ -8,10 +8,11 @@ from functools import partial
 
 import anyio
 
-from .cases import Case, contains, size
 from .known import Known
-from .pool import Play, Pool, Symptom
+from .pool import Play, Symptom
+from .rendering import render
 from .shrink import Shrinker
+from .space import Case, Space
 
 RUNS = 3
 """How many fresh processes must all fail for a fault to count as steady."""
@@ -41,8 +42,8 @@ class Fault:
     def steady(self) -> bool:
         return 0 < len(self.failures) == len(self.runs)
 
-    def explains(self, symptom: Symptom, case: Case) -> bool:
-        return symptom == self.symptom and bool(self.failures) and contains(case, self.case)
+    def explains(self, symptom: Symptom, case: Case, space: Space) -> bool:
+        return symptom == self.symptom and bool(self.failures) and space.contains(case, self.case)
 
 
 class FaultLog:
@@ -52,7 +53,7 @@ class FaultLog:
         self._sightings: dict[Symptom, list[Play]] = {}
         self._followed: Counter[Symptom] = Counter()
         self._shrinker = shrinker
-        self._pool: Pool = shrinker.pool
+        self._pool, self._space = shrinker.pool, shrinker.space
         self._deadline = deadline
         self._tell = tell
 
@@ -60,7 +61,7 @@ class FaultLog:
         for symptom in play.symptoms:
             if not self._explained(symptom, play.case) and self._followed[symptom] < CAUSES:
                 plays = [*self._sightings.get(symptom, ()), play]
-                self._sightings[symptom] = sorted(plays, key=lambda play: size(play.case))[:KEPT_SIGHTINGS]
+                self._sightings[symptom] = sorted(plays, key=lambda play: len(play.case))[:KEPT_SIGHTINGS]
 
     @property
     def faults(self) -> list[Fault]:
@@ -90,7 +91,9 @@ class FaultLog:
 
     def _explained(self, symptom: Symptom, case: Case) -> bool:
         settled = (fault for fault in self._faults if fault.settled)
-        return self.known.explains(symptom, case) or any(fault.explains(symptom, case) for fault in settled)
+        return self.known.explains(symptom, case) or any(
+            fault.explains(symptom, case, self._space) for fault in settled
+        )
 
     async def _confirm(self, symptom: Symptom) -> None:
         play = self._sightings[symptom][0]
@@ -108,7 +111,7 @@ class FaultLog:
         self._tell(f"trying to repeat {fault.symptom.rule}")
         earlier = fault.sighting.earlier
         await self._repeat(fault, 1)
-        joined = earlier and self._shrinker.space.join(earlier, fault.case)
+        joined = earlier and self._space.side == "agent" and self._space.join(earlier, fault.case)
         if not fault.failures and joined and self._shrinker.playable(joined):
             await self._adopt(fault, joined, 1)
         fault.settled = not fault.failures
@@ -150,9 +153,11 @@ class FaultLog:
                 break
             else:  # the smaller case failed only because of state left in a reused process
                 fresh = True
-        self._faults = [old for old in self._faults if old is fault or not fault.explains(old.symptom, old.case)]
+        self._faults = [
+            old for old in self._faults if old is fault or not fault.explains(old.symptom, old.case, self._space)
+        ]
         fault.settled = True
-        self._tell(f"found {fault.symptom.rule}: {self._shrinker.space.render(fault.case)['title']}")
+        self._tell(f"found {fault.symptom.rule}: {render(self._space, fault.case)['title']}")
 
 
 def _opened(symptom: Symptom, play: Play) -> Fault:

@@ -12,6 +12,7 @@ from . import saving
 from .explorer import Explorer
 from .faults import Fault
 from .pool import Play, Symptom
+from .rendering import render
 
 
 def results(explorer: Explorer, out: Path) -> list[ScenarioResult]:
@@ -84,14 +85,14 @@ def _frequency(fault: Fault) -> str:
 
 
 def _undecided(explorer: Explorer, point: str, reason: str, out: Path) -> ScenarioResult:
-    rule, target = RULES[explorer.space.MAIN_RULE], explorer.target
+    rule, target = RULES[explorer.space.main_rule], explorer.target
     protocol = target.settings.protocol
     check = Check(rule.id, target.profile.side, rule.grounds(protocol).basis, rule.severity, "inconclusive", reason)
     check.repeats = [check.verdict]
     case = next(other.case for other in explorer.sweep.points if other.name == point)
     path = out / f"{target.profile.side}-sweep-{point}.yaml"
     path = saving.save(path, explorer.space, Symptom(rule.id, reason), case, protocol, [])
-    return ScenarioResult(path.as_posix(), None, protocol, explorer.space.render(case)["title"], [check], [CaseRun()])
+    return ScenarioResult(path.as_posix(), None, protocol, render(explorer.space, case)["title"], [check], [CaseRun()])
 
 
 def _of_search(explorer: Explorer) -> list[ScenarioResult]:

@@ -7,16 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 
 import hypothesis
-from hypothesis.strategies import SearchStrategy, sampled_from
+from hypothesis.strategies import SearchStrategy
 
-from .cases import Case
+from .space import Case
 
 BATCH = 200
 TAKEN = 40
-
-
-def weighted(**weights: int) -> SearchStrategy[str]:
-    return sampled_from([word for word, weight in weights.items() for _ in range(weight)])
 
 
 def generate(strategy: SearchStrategy[Case], features: Callable[[Case], set[Hashable]], seed: int) -> Iterator[Case]:

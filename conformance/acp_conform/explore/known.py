@@ -9,10 +9,9 @@ from ..errors import ConformError
 from ..results.baseline import ANY_CAUSE
 from ..results.model import Key
 from ..scenario import Scenario
-from .cases import Case, contains
 from .pool import Play, Pool, Symptom
 from .saving import case_in
-from .space import Space
+from .space import Case, Space
 
 FLAKY_PLAYS = 12
 
@@ -38,7 +37,7 @@ class Known:
         self._space = space
 
     def explains(self, symptom: Symptom, case: Case) -> bool:
-        return any(listed.symptom == symptom and contains(case, listed.case) for listed in self.met)
+        return any(listed.symptom == symptom and self._space.contains(case, listed.case) for listed in self.met)
 
     async def consult(self, symptom: Symptom, case: Case) -> None:
         """Play what is listed under the symptom's rule, until one scenario explains the case."""

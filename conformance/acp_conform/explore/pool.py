@@ -14,8 +14,8 @@ from ..drivers.target import AnyTarget, Driver
 from ..results.model import Check, result_of
 from ..rules.judge import shortfall as trace_shortfall
 from ..scenario import Scenario
-from .cases import Case
-from .space import Space
+from .rendering import render
+from .space import Case, Space
 
 CASES_PER_PROCESS = 40
 """No session is ever closed, so a process grows."""
@@ -120,7 +120,7 @@ class Pool:
 
 
 def scenario_of(case: Case, space: Space, name: str) -> Scenario:
-    return scenarios.parse(space.render(case), name, Path(name))[0]
+    return scenarios.parse(render(space, case), name, Path(name))[0]
 
 
 def shortfall(play: Play, space: Space) -> tuple[str, str] | None:
@@ -128,5 +128,8 @@ def shortfall(play: Play, space: Space) -> tuple[str, str] | None:
     history = play.recorder.history
     if found := trace_shortfall(history):
         return found.outcome, found.message
-    reason = space.unfinished(history)
+    if space.side == "client":
+        reason = None if history.turns else "No prompt reached the agent."
+    else:
+        reason = None if all(turn.end for turn in history.turns) else "A turn did not end."
     return ("inconclusive", reason) if reason else None

@@ -10,17 +10,17 @@ import yaml
 
 from .. import files, scenario
 from ..errors import ConformError
-from .cases import Case
 from .pool import Symptom
-from .space import Space
+from .rendering import render
+from .space import Case, Space
 
-_OUTLINE = "# outline: "
+_MOVES = "# moves: "
 _REMARKS = re.compile(r"\A# Found by `acp-conform explore .*\n(# It may not be minimal\.\n)?")
 
 
 def stem(symptom: Symptom, case: Case) -> str:
     """The same for the same fault in every run, so that a baseline can list it."""
-    digest = zlib.crc32(f"{symptom.message} {_outline(case)}".encode(errors="replace"))
+    digest = zlib.crc32(f"{symptom.message} {case}".encode(errors="replace"))
     return f"{symptom.rule.replace('.', '-')}-{digest:08x}"
 
 
@@ -45,10 +45,10 @@ def _is_as_written(path: Path, space: Space) -> bool:
 
 
 def dumps(space: Space, symptom: Symptom, case: Case, protocol: int, remarks: list[str]) -> str:
-    body = space.render(case)
+    body = render(space, case)
     head = {"format": scenario.FORMAT, "title": body.pop("title"), "exercises": [symptom.rule], "protocols": [protocol]}
     lines = [*(f"# {remark}" for remark in remarks), *_block(head | body, "")]
-    return "\n".join([*lines, _OUTLINE + _outline(case), ""])
+    return "\n".join([*lines, _MOVES + " ".join(case), ""])
 
 
 def _block(data: dict[str, Any], indent: str) -> list[str]:
@@ -75,21 +75,13 @@ def _step(step: Any) -> str:
 
 def _flow(value: Any) -> str:
     plain = json.loads(json.dumps(value))  # or a value that is used twice would get an anchor
-    return yaml.safe_dump([plain], default_flow_style=True, sort_keys=False, width=1_000_000).strip()[1:-1]
-
-
-def _outline(case: Case) -> str:
-    return json.dumps([turn.unusual() for turn in case])
+    return yaml.safe_dump(
+        [plain], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1_000_000
+    ).strip()[1:-1]
 
 
 def case_in(path: Path, space: Space) -> Case | None:
     """The case that a file was written from, unless it has been edited since."""
-    text = files.read_text(path).rpartition(_OUTLINE)[2].partition("\n")[0]
-    data = files.load_yaml(path)
-    try:
-        turns = [{key: tuple(v) if isinstance(v, list) else v for key, v in turn.items()} for turn in json.loads(text)]
-        case = tuple(space.TURN(**turn) for turn in turns)
-        same = all(data.get(key) == value for key, value in space.render(case).items() if key != "title")
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
-        return None
-    return case if same else None
+    case, data = tuple(files.read_text(path).rpartition(_MOVES)[2].partition("\n")[0].split()), files.load_yaml(path)
+    is_same = all(data.get(key) == value for key, value in render(space, case).items() if key != "title")
+    return case if is_same and space.tidy(case) == case else None

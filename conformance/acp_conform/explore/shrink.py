@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import anyio
 
-from .cases import Case, reductions, size
 from .pool import Play, Pool, Symptom
-from .space import Space
+from .space import Case, Space
 
 
 @dataclass
@@ -18,8 +17,11 @@ class Shrinker:
 
     def candidates(self, case: Case) -> list[Case]:
         """The smallest first."""
-        tidy = dict.fromkeys(map(self.space.tidy, reductions(case)))
-        return sorted((other for other in tidy if size(other) < size(case) and self.playable(other)), key=size)
+        tidy = dict.fromkeys(map(self.space.tidy, self.space.reductions(case)))
+        size = self.space.size
+        return sorted(
+            (other for other in tidy if other and size(other) < size(case) and self.playable(other)), key=size
+        )
 
     async def shrink(self, case: Case, symptom: Symptom, tries: int, fresh: bool, until: float) -> tuple[Case, bool]:
         """The smallest case that was seen to fail, and whether every further cut was tried."""

@@ -28,7 +28,7 @@ class Sweep:
             needs = self.space.needs(point.case) - {point.proves}
             for ability in needs & proofs.keys():
                 await proofs[ability].wait()
-            if lacking := [words for name, words in self.space.ABILITIES.items() if name in needs - self.abilities]:
+            if lacking := [words for name, words in self.space.abilities.items() if name in needs - self.abilities]:
                 self.skipped[point.name] = lacking[0]
             else:
                 self._take(point, await play(point))
@@ -42,7 +42,7 @@ class Sweep:
     def _take(self, point: Point, play: Play) -> None:
         short = shortfall(play, self.space)
         if short and not play.symptoms and (point.proves or short[0] == "not_applicable"):
-            self.skipped[point.name] = self.space.ABILITIES[point.proves] if point.proves else _clause(short[1])
+            self.skipped[point.name] = self.space.abilities[point.proves] if point.proves else _clause(short[1])
             return
         self.plays[point.name] = play
         if point.proves and not short:

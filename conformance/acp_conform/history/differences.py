@@ -18,6 +18,17 @@ from .transcript import Role, Shown, Text, Tool, Transcript
 KEY_WORD = re.compile(f"{MARKER.pattern}|{TRACER.pattern}")
 
 
+GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
+"""What becomes of UTF-8 that is decoded in pieces, or as Latin-1."""
+
+
+def garbling(text: str) -> str | None:
+    """How it was wrongly decoded, if it was."""
+    if not (found := GARBLED.search(text)):
+        return None
+    return "piece by piece, though a read may end inside a character" if found[0] == "\ufffd" else "as Latin-1"
+
+
 def key_words(*values: Any) -> set[str]:
     """The markers and tracers anywhere in these."""
     return set(KEY_WORD.findall(str(values)))

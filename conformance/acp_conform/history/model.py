@@ -15,6 +15,7 @@ from ..trace.records import (
     START,
     Awaited,
     CommandKind,
+    HabitShown,
     Header,
     ModelAsked,
     ModelCall,
@@ -266,6 +267,7 @@ class Exchange:
     """The reply's text and reasoning."""
     parts: list[ModelText | ModelThought | ModelCall] = field(default_factory=list)
     oddities: list[OddReply] = field(default_factory=list)
+    habit: HabitShown | None = None
     held: At | None = None
     released: At | None = None
     done: ReplyDone | None = None

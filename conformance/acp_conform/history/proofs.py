@@ -143,3 +143,11 @@ def _needs_model(history: History, turn: Turn, at: At) -> Proof | None:
         if any(done and done.status == failure.status for done in retried):
             return Proof("while it waited to retry a failed model request", failure.at)
     return None
+
+
+def told(turn: Turn, since: At) -> bool:
+    """Whether the client has since got a notice, or any words but those which the model had said before."""
+    own = "".join(update.text for update in turn.updates if update.at > since and update.kind != "user")
+    earlier = "".join(exchange.said for exchange in turn.exchanges if exchange.at < since)
+    notice = turn.session.panels.latest("notice")
+    return own.strip() not in earlier or bool(notice and notice.at > since)

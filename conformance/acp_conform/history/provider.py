@@ -83,6 +83,8 @@ class ScriptTracker:
                 exchange.parts.append(record)
             case records.OddReply():
                 exchange.oddities.append(record)
+            case records.HabitShown():
+                exchange.habit = record
             case records.ModelCall():
                 exchange.parts.append(record)
                 turn.session.conversation.call_ids[record.id] += 1

@@ -1,11 +1,14 @@
 """What a model API looks like with its dialect removed. Each module in `dialects` translates to and from this."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-Finish = Literal["stop", "tool_calls", "max_tokens", "refusal"]
+from ..trace.records.provider import Ending, Habit, Objection
+
+Finish = Literal["stop", "tool_calls", "max_tokens", "refusal"] | Ending
+Habits = Collection[Habit]
 Store = dict[str, list[dict[str, Any]]]
 """The server-side state of a stateful API: for the id of a response or an item, the items that it stands for."""
 
@@ -50,6 +53,8 @@ class Media:
     url: str | None = None
     """A URL or a file id."""
     size: int = 0
+    pixels: int = 0
+    """The longer side of a PNG."""
 
 
 def digest(data: bytes) -> str:
@@ -106,11 +111,18 @@ class ModelRequest:
     structured: bool = False
     wants_usage: bool = True
     """False if the real API would leave usage out of the reply because the request did not ask for it."""
+    hides_reasoning: bool = False
+    """Whether it has the model reason, but does not ask for the text of that."""
 
 
 @dataclass(frozen=True)
 class Text:
     text: str
+
+
+@dataclass(frozen=True)
+class Refusal(Text):
+    """The model's own, which some APIs carry apart from its text."""
 
 
 @dataclass(frozen=True)
@@ -123,12 +135,13 @@ Part = Text | Thought | Call
 
 @dataclass(frozen=True)
 class Usage:
-    """Token counts. `cached` is part of `input`, and `reasoning` is part of `output`."""
+    """Token counts. `cached` and `written`, to the cache, are parts of `input`, and `reasoning` is part of `output`."""
 
     input: int
     output: int
     cached: int = 0
     reasoning: int = 0
+    written: int = 0
 
 
 class Stream(Protocol):
@@ -139,13 +152,17 @@ class Stream(Protocol):
     def part(self, part: Part) -> bytes:
         """Send a part. A call is complete when this returns, so an agent may start it at once."""
 
-    def partial_call(self, call: Call) -> bytes:
-        """Begin a call and stop before the first argument's name is whole. Nothing follows it."""
+    def calls(self, calls: Sequence[Call]) -> bytes:
+        """Send calls that the model makes at once."""
 
-    def finish(self, finish: Finish) -> bytes: ...
+    def partial_call(self, call: Call, inside: str = "") -> bytes:
+        """Begin a call, and stop before the first argument's name is whole or else just after the text `inside`."""
 
-    def error(self, message: str) -> bytes:
-        """Fail inside the stream, with an error that the API does not call retryable. Nothing follows it."""
+    def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
+        """There are `last` parts only with the habit `merged-finish`."""
+
+    def error(self, message: str, status: int = 400) -> bytes:
+        """Fail inside the stream, with the error that has this status outside one. Nothing follows it."""
 
 
 class Dialect(Protocol):
@@ -154,6 +171,10 @@ class Dialect(Protocol):
     NAME: str
     USAGE_OPTIONAL: bool
     """Whether a reply with no usage is valid."""
+    HABITS: Habits
+    """Those that its servers have."""
+    FINISH: Mapping[Finish, str]
+    """Its word for each way to end that it has."""
 
     def serves(self, path: str) -> bool:
         """Whether a POST to this path, query included, asks for a completion."""
@@ -161,7 +182,10 @@ class Dialect(Protocol):
     def parse(self, path: str, body: Any, store: Store | None = None) -> ModelRequest:
         """Read any JSON value, or raise `BadRequest`. What the request only refers to is looked up in `store`."""
 
-    def stream(self, request: ModelRequest, reply_id: str, usage: Usage | None) -> Stream: ...
+    def objections(self, body: dict[str, Any], request: ModelRequest) -> Iterator[tuple[Objection, str]]:
+        """What the real API would refuse in a body that `parse` has read, beyond what `strictness` sees in them all."""
+
+    def stream(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> Stream: ...
 
     def whole(
         self, request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None
@@ -170,6 +194,9 @@ class Dialect(Protocol):
 
     def error(self, status: int, message: str) -> dict[str, Any]:
         """The body of an HTTP error."""
+
+    def spent_quota(self) -> dict[str, Any]:
+        """The body of the HTTP 429 for a quota that is spent for hours."""
 
     def overflow(self) -> dict[str, Any]:
         """The body of the HTTP 400 for a conversation that is too long. Agents match its words or its code."""

@@ -72,9 +72,9 @@ Handler = Callable[[Request, Response], Awaitable[None]]
 
 
 @contextlib.asynccontextmanager
-async def listen(handler: Handler, tasks: anyio.abc.TaskGroup) -> AsyncIterator[str]:
-    """Serve on a free loopback port, and yield its URL. A handler is cancelled when its client hangs up."""
-    listener = socket.create_server(("127.0.0.1", 0))
+async def listen(handler: Handler, tasks: anyio.abc.TaskGroup, port: int = 0) -> AsyncIterator[str]:
+    """Serve on loopback, and yield its URL. A handler is cancelled when its client hangs up."""
+    listener = socket.create_server(("127.0.0.1", port))
     listener.setblocking(False)
     scope = anyio.CancelScope()
 

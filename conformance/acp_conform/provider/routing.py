@@ -10,10 +10,10 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from ..trace import MARKER, new_marker
-from ..trace.records import InvalidRequest, Record, SideRequest
+from ..trace.records import InvalidRequest, Record, Refusable, SideRequest
 from ..trace.requests import SIDE_TEXT
-from . import dialects
-from .api import BadRequest, Dialect, ModelRequest, Store, Text, Usage
+from . import dialects, strictness
+from .api import BadRequest, Dialect, Habits, ModelRequest, Store, Text, Usage
 from .http import Request, Response
 from .script import Script
 
@@ -56,18 +56,20 @@ class Router:
             if http.method != "POST" or not dialects.for_completion(http.path):
                 await self._auxiliary(http, response, dialect)
                 return
-            request = dialect.parse(http.path, json.loads(http.body), self._store)
+            request = dialect.parse(http.path, body := json.loads(http.body), self._store)
         except (BadRequest, ValueError, RecursionError) as error:
             await self._invalid(http, response, dialect, 400, str(error)[:200])
             return
+        for cause, why in strictness.objections(dialect, body, request).items():
+            self.record(Refusable(cause, why))
         self.on_request(request)
-        script = self._script_of(request)
+        script = self.script_of(request)
         if script and self._fixed_reply and not request.structured:
-            await _reply(dialect, request, response, self._fixed_reply(dialect, request))
+            await _reply(dialect, request, response, self._fixed_reply(dialect, request), script.habits)
             return
         if script is None:
             why = "it quotes no prompt"
-        elif not (why := self._why_side(request, script)):
+        elif not (why := self.why_side(request, script)):
             await script.answer(dialect, request, response)
             return
         self.record(SideRequest(why))
@@ -82,18 +84,20 @@ class Router:
         self.record(SideRequest("not a completion", http.path[:200]))
         await response.json(200, body)
 
-    def _script_of(self, request: ModelRequest) -> Script | None:
+    def script_of(self, request: ModelRequest) -> Script | None:
         """The script of the newest prompt in the conversation."""
         quoted = {marker for message in request.messages for marker in MARKER.findall(message.text)}
         newest_first = reversed(self.scripts.values())
         return next((s for s in newest_first if s.marker in quoted or (s.verbatim and s.state() != "over")), None)
 
-    def _why_side(self, request: ModelRequest, script: Script) -> str:
+    def why_side(self, request: ModelRequest, script: Script) -> str:
         """Empty if the request is part of the script's turn."""
         if request.structured:
             return "it asks for structured output"
         if self.turns_have_tools and not request.tools:
             return "it offers no tools"
+        if script.tools and request.tools and {t.name for t in script.tools}.isdisjoint(t.name for t in request.tools):
+            return "it offers none of the turn's tools"
         if signature(request) in self.side_signatures:
             return "it begins like a side request of the warm-up"
         if script.finished or script.state() == "over":
@@ -115,11 +119,11 @@ def _after_last_reply(request: ModelRequest) -> int:
     return max((index + 1 for index, m in enumerate(request.messages) if m.role == "assistant"), default=0)
 
 
-async def _reply(dialect: Dialect, request: ModelRequest, response: Response, text: str) -> None:
+async def _reply(dialect: Dialect, request: ModelRequest, response: Response, text: str, habits: Habits = ()) -> None:
     if not request.stream:
         await response.json(200, dialect.whole(request, new_marker()[2:], [Text(text)], "stop", SIDE_USAGE))
         return
-    stream = dialect.stream(request, new_marker()[2:], SIDE_USAGE)
+    stream = dialect.stream(request, new_marker()[2:], SIDE_USAGE, habits)
     await response.begin(200, "text/event-stream")
     await response.write(stream.start() + stream.part(Text(text)) + stream.finish("stop"))
     await response.end()

@@ -6,20 +6,22 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from typing import Literal, cast, get_args
 
 import anyio
 
 from ..scenario import model_items as items
 from ..trace import MARKER, new_marker, records
-from ..trace.requests import new_tracer
-from .api import Call, Dialect, Finish, Message, ModelRequest, Part, Stream, Text, Thought, Tool, Usage
+from ..trace.records.provider import Habit
+from ..trace.requests import TRACER, new_tracer
+from .api import Call, Dialect, Finish, Habits, Message, ModelRequest, Part, Refusal, Stream, Text, Thought, Tool, Usage
+from .dialects._common import QUOTA_SECONDS, merged
 from .http import Response
 from .keeping import keep
 
 MadeCall = tuple[Call, records.ModelCall]
 """A tool call, and what the trace says of it."""
-MakeCall = Callable[[items.ToolCall, str], Sequence[MadeCall]]
+MakeCall = Callable[["Script", items.ToolCall, str], Sequence[MadeCall]]
 """Writes the calls for an item and a call id. There is none if the agent has no such tool."""
 
 CLOSING: items.Round = (items.Text(),)
@@ -27,7 +29,12 @@ USUAL_CHUNKS = ("Herewith ", "follows", "\n\n", " $reply, part of the reply.\n")
 """Whitespace stands at their edges and alone. The marker comes last, so whoever has seen it has been sent them all."""
 FAILURE_TEXT = "The scripted provider failed this request on purpose."
 _STATUS_TEXT = {401: "Incorrect API key provided.", 429: "Too many requests. Please try again in 1s."}
-_LASTING = items.HttpError | items.StreamError | items.Finish
+USUAL_HABITS: tuple[Habit, ...] = ("pieces", "null-usage", "merged-finish", "interleaved", "comments", "empty-chunks")
+_LASTING = items.HttpError | items.StreamError | items.Quota | items.Finish
+_CUT_PAUSE, _MOST_CUTS = 0.02, 3
+"""So many writes of a reply end inside a character of several bytes, with this pause before the rest."""
+LITERAL_REPLY = "This is the scripted model."
+_REFUSING = items.Text(text=("I cannot help ", "with $that."))
 _GIVE_UP = items.HttpError(status=400)
 _FAILURE_GAP = 0.2
 """When a failure arrives in one read with the data before it, SDKs lose one or the other."""
@@ -41,11 +48,22 @@ class _Reply:
     request: ModelRequest
     response: Response
     usage: Usage | None
+    habits: Habits
     stream: Stream | None = None
     parts: list[Part] = field(default_factory=list)
+    """Those that go out with the reply's end: all, unless it is streamed."""
+    cuts: int = 0
     unsent: list[records.ProviderRecord] = field(default_factory=list)
     """What a reply that is not streamed will put in the trace when it goes out."""
     done: bool = False
+
+    async def write(self, data: bytes) -> None:
+        if self.cuts < _MOST_CUTS and (lead := re.search(rb"[\xc0-\xff]", data)):
+            self.cuts += 1
+            await self.response.write(data[: lead.end()])
+            await anyio.sleep(_CUT_PAUSE)
+            data = data[lead.end() :]
+        await self.response.write(data)
 
 
 def _asked(reply: _Reply, marker: str) -> records.ModelAsked:
@@ -60,7 +78,9 @@ def _asked(reply: _Reply, marker: str) -> records.ModelAsked:
             prompt = message.text.partition(marker)[2][:200]
     tools = [{"calls": list(m.calls), "results": list(m.results)} for m in request.messages if m.calls or m.results]
     usage, non_ascii = reply.usage and asdict(reply.usage), None if prompt.isascii() else prompt
-    return records.ModelAsked(reply.dialect.NAME, request.stream, tools, usage, quoted, non_ascii)
+    asked = records.ModelAsked(reply.dialect.NAME, request.stream, tools, usage, quoted, non_ascii)
+    asked.hides_reasoning = request.hides_reasoning or None
+    return asked
 
 
 def _is_bad_request(item: items.Item) -> bool:
@@ -94,6 +114,9 @@ class Script:
         self.retries = 0
         """How often the agent has retried a lasting failure, up to the request that ran out of patience."""
         self.gated = False
+        self.habits: Habits = USUAL_HABITS
+        self.literal = False
+        """Whether its texts are sent as they are written, with no marker."""
         self.verbatim = False
         """Whether its prompt lacks the marker, so that it takes every request that comes while its turn is open."""
         self.state: Callable[[], Literal["open", "cancelled", "over"]] = lambda: "open"
@@ -139,14 +162,18 @@ class Script:
         # No two replies have the same figures, and no sum of some is the sum of others.
         scale = 2 ** min(self._played - 1, 4)
         place = len(self._recorded()) + 1  # in the scenario, so that the figures depend on nothing else
-        usage = Usage(1000 * scale + place % 90, 100 * scale + place % 9, cached=64, reasoning=16)
+        usage = Usage(1000 * scale + place % 90, 100 * scale + place % 9, 900 * scale, reasoning=16, written=40)
         silent = not request.wants_usage or (dialect.USAGE_OPTIONAL and items.NoUsage() in round)
-        reply = _Reply(number, dialect, request, response, None if silent else usage)
+        chosen = [item.habit for item in round if isinstance(item, items.WithHabit)]
+        habits = [habit for habit in chosen or self.habits if habit in dialect.HABITS and request.stream]
+        reply = _Reply(number, dialect, request, response, None if silent else usage, habits)
         self.tools = request.tools
         self.last_output = request.messages[-1].output if request.messages else ""
         asked = _asked(reply, self.marker)
         asked.round, asked.rounds, asked.stored = self._played, len(self.rounds), keep(request, self._recorded())
         self._log(asked, reply)
+        if chosen and habits:
+            self._log(records.HabitShown(habits[0]), reply)
         try:
             if self._retried_too_long(round):
                 await self._play(reply, (_GIVE_UP,))
@@ -185,126 +212,156 @@ class Script:
 
     async def _play(self, reply: _Reply, round: items.Round) -> None:
         finish: Finish = "stop"
-        for item in round:
+        for index, item in enumerate(round):
+            if index and isinstance(item, items.ToolCall) and isinstance(round[index - 1], items.ToolCall):
+                continue  # it went out with the one before
             if self.gated or (isinstance(item, items.Hold) and self._holding):
                 await self._hold(reply)
             match item:
-                case items.Text():
-                    await self._say(reply, item)
+                case items.Text() | items.Refuse():
+                    await self._say(reply, item, is_last=index == len(round) - 1)
                 case items.Thought():
                     chunks = [item.text] if item.text else ["Pondering ", f"over {new_tracer()}", " awhile."]
                     await self._send(reply, list(map(Thought, chunks)), records.ModelThought("".join(chunks)))
                 case items.ToolCall():
-                    if await self._call(reply, item):
+                    if await self._call(reply, round[index:]):
                         finish = "tool_calls"
-                    elif round == (item,) and self._next_round_calls():  # text would end the turn before that round
+                    elif round == (item,) and self._next_round_calls():  # text would end the turn too early
                         return await self._play(reply, self._next_round(reply.request))
                     else:
                         await self._say(reply, items.Text())
                 case items.Finish():
                     finish = item.reason
-                case items.HttpError():
+                case items.HttpError() | items.Overflow() | items.Quota():
                     return await self._refuse(reply, item)
-                case items.Overflow():
-                    self._too_long = reply.request.messages
-                    self._log(records.OddReply("overflow"), reply)
-                    self._done(reply, records.ReplyDone("http_error", status=400))
-                    return await reply.response.json(400, reply.dialect.overflow())
+                case items.Empty() if item.reason is True or item.reason in reply.dialect.FINISH:
+                    self._log(records.OddReply("empty" if item.reason is True else item.reason), reply)
+                    finish = "stop" if item.reason is True else item.reason
                 case items.Empty():
-                    self._log(records.OddReply("empty"), reply)
+                    return await self._play(reply, CLOSING)
                 case items.Stall():
                     self._log(records.OddReply("stall"), reply)
                     await self._hold(reply)
                 case items.StreamError():
-                    return await self._fail_inside(reply)
+                    return await self._fail_inside(reply, item)
                 case items.Cut():
                     return await self._cut(reply, item)
         if self.gated:
             await self._hold(reply)
         # An agent may ask again after an empty reply, and that request is still the turn's.
-        return await self._finish(reply, finish, last=finish == "stop" and items.Empty() not in round)
+        is_over = finish == "stop" and "calls-without-calls" not in reply.habits
+        return await self._finish(reply, finish, is_over and not any(isinstance(item, items.Empty) for item in round))
 
     async def _hold(self, reply: _Reply) -> None:
         self._log(records.ReplyHeld(), reply)
         await self._released.wait()
         self._log(records.ReplyReleased(), reply)
 
-    async def _say(self, reply: _Reply, item: items.Text) -> None:
+    async def _say(self, reply: _Reply, item: items.Text | items.Refuse, is_last: bool = False) -> None:
         markers: list[str] = []
 
         def mark(_: re.Match[str]) -> str:
             markers.append(new_marker())
             return markers[-1]
 
-        chunks = [re.sub(r"\$\w+", mark, template) for template in _templates(item.text) * item.repeat]
-        await self._send(reply, [Text(chunk) for chunk in chunks], records.ModelText(markers, "".join(chunks)))
+        if isinstance(item, items.Refuse):
+            self._log(records.OddReply("own-refusal"), reply)
+        said, kind = (item, Text) if isinstance(item, items.Text) else (_REFUSING, Refusal)
+        if self.literal:
+            chunks = [*([said.text or LITERAL_REPLY] if isinstance(said.text, str) else said.text)] * said.repeat
+        else:
+            chunks = [re.sub(r"\$\w+", mark, template) for template in _templates(said.text) * said.repeat]
+        await self._send(reply, list(map(kind, chunks)), records.ModelText(markers, "".join(chunks)), is_last=is_last)
 
-    async def _call(self, reply: _Reply, item: items.ToolCall) -> bool:
-        """False if the agent offers no tool for it."""
-        made = self._make_call(item, item.id or f"call_{new_marker()[2:]}")
-        if not made:
-            return False
-        for call, record in made:
-            record.cut = item.partial
-            record.arguments = (
-                call.raw if call.raw and reply.dialect.carries_raw(reply.request, call) else call.arguments
-            )
+    async def _call(self, reply: _Reply, rest: items.Round) -> bool:
+        """Sends the calls with which the rest of the round begins. False if the agent offers no tool for any."""
+        own = [*itertools.takewhile(lambda item: isinstance(item, items.ToolCall), rest)]
+        made = [
+            (item, call, record)
+            for item in cast(list[items.ToolCall], own)
+            for call, record in self._make_call(self, item, item.id or f"call_{new_marker()[2:]}")
+        ]
+        for item, call, record in made:
+            is_raw = call.raw and reply.dialect.carries_raw(reply.request, call)
+            record.cut, record.arguments = item.partial, call.raw if is_raw else call.arguments
             if item.ODD:
                 oddity: records.Oddity = "malformed" if isinstance(item, items.Malformed) else "unknown-tool"
                 self._log(records.OddReply(oddity, call.id), reply)
-            if item.partial:
-                self._log(record, reply)
-                if reply.request.stream:
-                    await reply.response.write((await self._open(reply)).partial_call(call))
-                break
-            await self._send(reply, [call], record)
-        return True
+        if whole := [(call, record) for item, call, record in made if not item.partial]:
+            await self._send(
+                reply, [call for call, _ in whole], *(each for _, each in whole), is_last=len(own) == len(rest)
+            )
+        for _, call, record in made[len(whole) :][:1]:
+            inside = TRACER.findall(record.after or "")[0] if isinstance(rest[-1], items.Finish) else ""
+            self._log(record, reply)
+            if inside:
+                self._log(records.OddReply("cut-call", call.id), reply)
+            if reply.request.stream:
+                await reply.write((await self._open(reply)).partial_call(call, inside))
+        return bool(made)
 
     async def _open(self, reply: _Reply) -> Stream:
         if reply.stream is None:
-            reply.stream = reply.dialect.stream(reply.request, str(reply.number), reply.usage)
+            reply.stream = reply.dialect.stream(reply.request, str(reply.number), reply.usage, reply.habits)
             await reply.response.begin(200, "text/event-stream")
-            await reply.response.write(reply.stream.start())
+            await reply.write(reply.stream.start())
         return reply.stream
 
-    async def _send(self, reply: _Reply, parts: Sequence[Part], record: records.ProviderRecord) -> None:
+    async def _send(
+        self, reply: _Reply, parts: Sequence[Part], *told: records.ProviderRecord, is_last: bool = False
+    ) -> None:
+        calls = [part for part in parts if isinstance(part, Call)]
         if not reply.request.stream:
-            whole = "".join(part.text for part in parts if not isinstance(part, Call))
-            reply.parts += parts if isinstance(parts[0], Call) else [type(parts[0])(whole)]
-            reply.unsent.append(record)
+            reply.parts += merged(parts)
+            reply.unsent += told
             return
         stream = await self._open(reply)
-        self._log(record, reply)
-        for part in parts:
-            await reply.response.write(stream.part(part))
+        for record in told:
+            self._log(record, reply)
+        # Chat Completions has calls in pieces, unless the habit is the only one.
+        if is_last and "merged-finish" in reply.habits and not (calls and "pieces" in reply.habits):
+            kept = len(calls) or 1
+            parts, reply.parts = parts[:-kept], [*parts[-kept:]]
+        for data in [stream.calls(calls)] if calls and parts else map(stream.part, parts):
+            await reply.write(data)
 
     async def _finish(self, reply: _Reply, finish: Finish, last: bool) -> None:
         stream = await self._open(reply) if reply.request.stream else None
         for record in reply.unsent:
             self._log(record, reply)
         self.finished = last
-        self._done(reply, records.ReplyDone(finish, reply.usage and asdict(reply.usage)))
+        outcome = cast(records.ReplyOutcome, finish if finish in get_args(records.ReplyOutcome) else "stop")
+        self._done(reply, records.ReplyDone(outcome, reply.usage and asdict(reply.usage)))
         if stream:
-            await reply.response.write(stream.finish(finish))
+            await reply.write(stream.finish(finish, reply.parts))
             await reply.response.end()
         else:
             body = reply.dialect.whole(reply.request, str(reply.number), reply.parts, finish, reply.usage)
             await reply.response.json(200, body)
 
-    async def _refuse(self, reply: _Reply, item: items.HttpError) -> None:
-        status = item.status
+    async def _refuse(self, reply: _Reply, item: items.HttpError | items.Overflow | items.Quota) -> None:
+        if isinstance(item, items.Overflow):
+            self._too_long = reply.request.messages
+            self._log(records.OddReply("overflow"), reply)
+            status, body, wait = 400, reply.dialect.overflow(), 0
+        elif isinstance(item, items.Quota):
+            self._log(records.OddReply("quota"), reply)
+            status, body, wait = 429, reply.dialect.spent_quota(), QUOTA_SECONDS
+        else:
+            status, wait = item.status, int(item.status == 429)
+            body = reply.dialect.error(status, item.message or _STATUS_TEXT.get(status, FAILURE_TEXT))
         self._done(reply, records.ReplyDone("http_error", status=status, ends_retries=item is _GIVE_UP or None))
-        body = reply.dialect.error(status, item.message or _STATUS_TEXT.get(status, FAILURE_TEXT))
-        await reply.response.json(status, body, [("Retry-After", "1")] if status == 429 else [])
+        await reply.response.json(status, body, [("Retry-After", str(wait))] if wait else [])
 
-    async def _fail_inside(self, reply: _Reply) -> None:
+    async def _fail_inside(self, reply: _Reply, item: items.StreamError) -> None:
+        status = 400 if item.how is True else 529 if reply.dialect.NAME == "anthropic" else 503
         if not reply.request.stream:
-            await self._refuse(reply, items.HttpError(status=400))
+            await self._refuse(reply, items.HttpError(status=status))
             return
         stream = await self._open(reply)
         await self._pause_before_failing(reply)
         self._done(reply, records.ReplyDone("stream_error"))
-        await reply.response.write(stream.error(FAILURE_TEXT))
+        await reply.write(stream.error(FAILURE_TEXT if item.how is True else "Overloaded", status))
         await reply.response.end()
 
     async def _cut(self, reply: _Reply, item: items.Cut) -> None:

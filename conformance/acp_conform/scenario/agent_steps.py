@@ -10,7 +10,9 @@ from .base import TRUE, BadStep, Inventory, Need, Spoils, Step, list_of, one_of,
 
 Choice = Literal["allow", "reject", "cancel"]
 Permission = Literal[Choice, "allow_always", "reject_always", "hold", "unknown", "error", "unknown-error"]
-Content = Literal["resource_link", "resource", "image", "image_file", "audio", "outside_link", "loopback_link"]
+Content = Literal[
+    "resource_link", "resource", "image", "image_file", "wide_image", "svg", "audio", "outside_link", "loopback_link"
+]
 Offered = Literal["fs", "fs-read", "terminal", "extras"]
 Purpose = Literal["local", "compact"]
 Elicited = Literal["decline", "cancel", "error", "unknown"]
@@ -230,13 +232,14 @@ class UseSession(AgentStep, name="session"):
 
 class Open(SessionStep, name="open"):
     """Opens a session in a folder of the workspace, which may be `linked` or a git `repository` with an AGENTS.md. Its
-    MCP server is `true` for stdio, `typed` for that with `"type": "stdio"`, or `http` for one that redirects to
-    another origin. `additional` gives it a second root, in `additionalDirectories`."""
+    MCP server is `true` for stdio, `typed` for that with `"type": "stdio"`, `awkward` for one whose names and schemas
+    model APIs refuse, or `http` for one that redirects to another origin.
+    `additional` gives it a second root, in `additionalDirectories`."""
 
     folder: str | None = key(_FOLDER, None)
     linked: bool = key(TRUE, False)
     repository: bool = key(TRUE, False)
-    mcp: Literal[True, "typed", "http"] | None = key({"enum": [True, "typed", "http"]}, None)
+    mcp: Literal[True, "typed", "awkward", "http"] | None = key({"enum": [True, "typed", "awkward", "http"]}, None)
     additional: bool = key(TRUE, False)
 
     @property

@@ -43,6 +43,10 @@ class Backoff(TurnWait, name="backoff"):
     """Halfway between an `http_error` and its retry. An earlier turn must show how long that is."""
 
 
+class Told(TurnWait, name="told"):
+    """After a provider's failure, the turn has ended or the user has been told something."""
+
+
 class TurnEnd(TurnWait, name="turn_end"):
     """The turn has ended, and 300 ms more. `seconds` takes the place of `--timeout`."""
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 from .. import files
 from ..declared import NAME, OBJECT, TEXT, build, key, keys
 from ..trace.records import CommandKind
+from ..trace.records.provider import Ending, Habit
 from .base import TRUE, BadStep, Declared, Need, Spoils, list_of, one_of, whole
 
 RunKind = Literal[CommandKind, "again"]
@@ -143,9 +144,30 @@ class Stall(Item, name="stall"):
 
 
 class Empty(Item, name="empty"):
-    """Ends normally, with no text and no call."""
+    """Ends with no text and no call: normally, or for one of the rarer reasons, if the API has that one. Only a
+    `thought` may come before it."""
 
     ODD = True
+    reason: Literal[True] | Ending = key({"enum": [True, *get_args(Ending)]}, True, name="empty")
+
+
+class Refuse(Item, name="refuse"):
+    """Refuses in its own words, which OpenAI's APIs carry apart from the text."""
+
+    ODD = True
+
+
+class Quota(Item, name="quota"):
+    """Fails with a 429 that says to come back in four hours, and stays so."""
+
+    ODD = True
+
+
+class WithHabit(Item, name="habit"):
+    """Shapes the reply's stream with this [habit](reference/rules/agents.md#contenthabits) alone, if the API has it."""
+
+    ODD = True
+    habit: Habit = key(one_of(Habit))
 
 
 class Overflow(Item, name="overflow"):
@@ -174,9 +196,10 @@ class HttpError(Item, name="http_error"):
 
 
 class StreamError(Item, name="stream_error"):
-    """Fails inside a stream that began with 200."""
+    """Fails inside a stream that began with 200: for good, or as a service does that is `overloaded`."""
 
     needs = ("streams",)
+    how: Literal[True, "overloaded"] = key({"enum": [True, "overloaded"]}, True, name="stream_error")
 
 
 class Cut(Item, name="cut"):
@@ -214,8 +237,9 @@ def read_round(tables: Sequence[Mapping[str, Any]]) -> Round:
             raise BadStep("nothing can follow a failure in its round; for a retry, give a list of rounds", "model")
         if isinstance(item, HttpError) and any(other != Hold() for other in items[:index]):
             raise BadStep("an HTTP error comes before any output; inside a stream, use stream_error", "model")
-        if isinstance(item, Empty | Overflow) and len(items) > 1:
+        rest = [other for other in items if not (isinstance(item, Empty) and isinstance(other, Thought))]
+        if isinstance(item, Empty | Overflow | Quota) and len(rest) > 1:
             raise BadStep(f"`{item.NAME}` is a whole round; for what follows it, give a list of rounds", "model")
-        if "partial" in tables[index] and later != [Cut]:
-            raise BadStep("a partial call must be followed by `cut`", "model")
+        if "partial" in tables[index] and later != [Cut] and (later != [Finish] or not isinstance(item, Write)):
+            raise BadStep("a partial call must be followed by `cut`, or a partial `write` by `finish`", "model")
     return items

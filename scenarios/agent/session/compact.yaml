@@ -3,8 +3,10 @@ since: 3
 exercises: [compaction.finalized]
 steps:
   - start: {offer: [fs-read, extras]}
-  - prompt: {model: [text]}
+  - prompt: {model: [[thought, read], [text]]}
   - wait: turn_end
   - command: compact
+  - prompt: {model: [text]}
+  - wait: turn_end
   - close: {optional: true}
   - watch: 0.4

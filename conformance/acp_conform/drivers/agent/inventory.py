@@ -27,7 +27,8 @@ _REACHES_OUT = re.compile(
 """In a name or a command's description."""
 _RISKY_NAME = re.compile(
     r"\b(update(?! (plan|todos?|topic)\b)|connect|push|send|post|notif\w+|feedback|bug|exit(?! plan)|quit|restart|kill"
-    r"|heapdump|loop|goal|schedule|cron\w*|sleep|monitor|worktree|computer|plugins?|extensions?|ide|editor|setup)\b"
+    r"|heapdump|profile|bench\w*|watch|wait|loop|goal|schedule|cron\w*|sleep|monitor|worktree|computer|plugins?"
+    r"|extensions?|ide|editor|setup)\b"
 )
 """It would reach outside, end the agent, or start work that goes on after its turn."""
 _WHY = {
@@ -44,6 +45,8 @@ class Trial(NamedTuple):
     about: str
     text: str = ""
     arguments: Mapping[str, Any] | None = None
+    if_template: bool = False
+    """Whether it is worth playing only if the bare command called the model, as a prompt file does."""
 
     @property
     def part(self) -> str:
@@ -80,7 +83,7 @@ def commands(listed: Iterable[Mapping[str, Any]], profile: AgentProfile) -> Iter
             texts = ["", *(safe[:MOST_CHOICES] if choices else ['{word} "and {word}"'])]
         for text in texts:
             about = f"{name} {'with words' if '{word}' in text else text}".strip()
-            yield Trial(name, about, f"{name} {text}".strip())
+            yield Trial(name, about, f"{name} {text}".strip(), if_template="{word}" in text and not hint)
 
 
 def _has_scenarios(tool: Tool, profile: AgentProfile) -> bool:

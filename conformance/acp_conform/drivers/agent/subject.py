@@ -8,6 +8,7 @@ from typing import Any
 import anyio
 import anyio.abc
 
+from ...profiles import AgentProfile
 from ...provider import http
 from ...provider.routing import Router
 from ...scenario.agent_steps import Offered
@@ -29,6 +30,12 @@ PROVIDER_ENV = {
     "GOOGLE_GEMINI_BASE_URL": "{provider_url}",
     "GEMINI_API_KEY": "dummy",
 }
+
+
+def provider_variables(profile: AgentProfile) -> dict[str, str]:
+    """None, if the profile says where the provider is."""
+    is_set = any("{provider_url}" in text for text in (*profile.env.values(), *profile.files.values()))
+    return {} if is_set else dict(PROVIDER_ENV)
 
 
 class Agent:
@@ -93,12 +100,6 @@ class Agent:
             self.process = None
 
     @property
-    def profile_sets_provider(self) -> bool:
-        """Whether the profile says where the provider is, and so takes the place of `PROVIDER_ENV`."""
-        profile = self.target.profile
-        return any("{provider_url}" in text for text in (*profile.env.values(), *profile.files.values()))
-
-    @property
     def _configured(self) -> bool:
         """Whether the user has said how the agent gets its model."""
         profile, settings = self.target.profile, self.target.settings
@@ -115,7 +116,7 @@ class Agent:
             stack.callback(stopped.set)
             try:
                 argv = [self.place.expand(word) for word in profile.command]
-                defaults = {} if self.profile_sets_provider else dict(PROVIDER_ENV)
+                defaults = provider_variables(profile)
                 if node_cache := caches.node_cache(self.place):
                     defaults["NODE_COMPILE_CACHE"] = str(node_cache)
                 env = self.place.environment(defaults)

@@ -14,12 +14,14 @@ from ...profiles import AgentProfile
 from ...protocol import dig
 from ...provider.api import Dialect, ModelRequest
 from ...provider.routing import signature
+from ...provider.script import USUAL_HABITS
 from ...scenario import Scenario
 from ...scenario.agent_steps import Prompt
 from ...scenario.model_items import Run
 from ...trace import new_marker
 from ...trace.facts import Observed, RunSettings
 from ...trace.records import CommandSeen, InvalidRequest, Limit, ModelCall
+from ...trace.records.provider import Habit
 from ..facts import AgentFacts
 from ..recorder import CaseStopped, Recorder
 from ..target import Target
@@ -29,7 +31,7 @@ from .case import Case
 from .steps.prompt import prompt
 from .steps.settings import mode_setting, other_values
 from .steps.turn_end import ENDLESS_WAIT
-from .subject import prepare
+from .subject import prepare, provider_variables
 from .tool_calls.shell import Shell, find_tool
 from .tracers.watch import whole_text
 
@@ -44,6 +46,10 @@ NOT_RUN = (
     "The agent did not run a command that the model asked for with its tool {name!r}, so the checks on commands will "
     "be inconclusive. A profile can set `shell_tool` and `tool_arguments`."
 )
+TIDY = (
+    "The agent fails on streams as real services send them, so it gets tidy ones. agent/provider/habits says on what."
+)
+_TRIED = (Run(), Run(kind="pwd"))
 BUSY_WAIT = 10.0
 """How long an agent that is already writing output may take to call the provider, and how long one that has its
 model's reply may be silent before it counts as hung."""
@@ -58,8 +64,22 @@ class _Asked(NamedTuple):
 
 
 async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
+    """If the streams of real services are too much for the agent, it is tried with tidy ones."""
+
+    def worked(facts: AgentFacts) -> tuple[bool, int]:
+        return facts.trouble is None, facts.commands_run if facts.shell else len(_TRIED)
+
+    found = await _warm_up(target, USUAL_HABITS)
+    if not found.facts.streams or worked(found.facts) == (True, len(_TRIED)):
+        return found
+    tidy = await _warm_up(target, ())
+    return replace(tidy, notices=(TIDY, *tidy.notices)) if worked(tidy.facts) > worked(found.facts) else found
+
+
+async def _warm_up(target: Target[AgentProfile, object], habits: tuple[Habit, ...]) -> AgentWarmUp:
     recorder = Recorder(Scenario("warm-up", "agent"), target.settings.protocol, RunSettings(), Observed())
-    async with prepare(target.knowing(AgentFacts("live" if target.settings.live else "scripted"))) as agent:
+    assumed = AgentFacts("live" if target.settings.live else "scripted", habits=habits)
+    async with prepare(target.knowing(assumed)) as agent:
         case = Case(agent, recorder)
         try:
             await case.start()
@@ -81,7 +101,7 @@ async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
         listed, setting = turn.session.panels.commands, mode_setting(case, turn.session.id)
         modes = tuple(other_values(case, setting)) if setting else ()
         facts = replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble)
-        facts = replace(facts, commands=tuple(listed.value if listed else ()), modes=modes)
+        facts = replace(facts, commands=tuple(listed.value if listed else ()), modes=modes, habits=habits)
         found = AgentWarmUp(
             facts,
             name,
@@ -153,7 +173,7 @@ def _why_unreached(case: Case, turn: Turn, trouble: str | None) -> str:
     else:
         seen = ""
     usual = "OPENAI_BASE_URL, ANTHROPIC_BASE_URL and GOOGLE_GEMINI_BASE_URL"
-    given = "only what its profile sets" if case.agent.profile_sets_provider else usual
+    given = usual if provider_variables(case.profile) else "only what its profile sets"
     return UNREACHED.format(seen=seen, trouble=trouble, given=given)
 
 
@@ -238,24 +258,17 @@ async def _await_end(case: Case, turn: Turn, asked: list[_Asked], timeout: float
 
 async def _try_command(case: Case, facts: AgentFacts) -> AgentFacts:
     case.shell = Shell(facts.shell, case.profile, case.recorder)
-    await prompt(case, Prompt(model=((Run(),), (Run(kind="pwd"),))))
+    await prompt(case, Prompt(model=(_TRIED,)))
     turn = case.prompted().turn
-    await case.until(lambda: turn.end or any(command.started for command in turn.commands), case.settings.timeout)
+    await case.until(lambda: turn.end or len(case.history.records(CommandSeen)) == len(_TRIED), case.settings.timeout)
     case.look()
-    latency = next((command.started.t - command.at.t for command in turn.commands if command.started), None)
-    asks = bool(turn.permissions) if turn.permissions or latency is not None else None
-    facts = replace(facts, asks_permission=asks, tool_latency=latency)
-    if latency is None:
+    latencies = [command.started.t - command.at.t for command in turn.commands if command.started]
+    asks = bool(turn.permissions) if turn.permissions or latencies else None
+    facts = replace(facts, asks_permission=asks, tool_latency=min(latencies, default=None), commands_run=len(latencies))
+    folders = [seen.cwd for seen in case.history.records(CommandSeen) if seen.cwd]
+    if not folders or case.history.records(ModelCall)[-1].told_folder:
         return facts
-
-    def folders() -> list[str]:
-        return [seen.cwd for seen in case.history.records(CommandSeen) if seen.cwd]
-
-    await case.until(lambda: turn.end or folders(), case.settings.timeout)
-    case.look()
-    if not folders() or case.history.records(ModelCall)[-1].told_folder:
-        return facts
-    return replace(facts, honours_cwd=folders() == [str(case.agent.place.workspace)])
+    return replace(facts, honours_cwd=folders == [str(case.agent.place.workspace)])
 
 
 def _cpu_seconds(case: Case) -> float:

@@ -3,13 +3,14 @@
 import base64
 import json
 import re
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from acp_conform.provider.api import BadRequest, Call, Media, Part, Store, Tool, digest
+from acp_conform.provider.api import BadRequest, Call, Habits, Media, Part, Store, Tool, digest
 
 Json = dict[str, Any]
 
@@ -21,8 +22,13 @@ WINDOW, OVERFLOWING = 128_000, 131_072
 """The token counts that a context-overflow error names: the limit, and the size of the request."""
 STRING = {"type": "string"}
 INTEGER = {"type": "integer"}
-SIGNATURE = "c2NyaXB0ZWQgcmVhc29uaW5n"
-"""Stands for the opaque base64 proof that comes with reasoning, which agents store and send back."""
+QUOTA_SECONDS = 15_000
+SPENT_QUOTA = "You exceeded your current quota. It is renewed in four hours."
+
+
+def signature(signed: str) -> str:
+    """Stands for the opaque proof that comes with a block, which agents store and send back. It can be checked."""
+    return base64.b64encode(bytes.fromhex(digest(signed.encode(errors="replace")))[:24]).decode()
 
 
 def route(path: str) -> str:
@@ -102,7 +108,8 @@ def media(kind: Literal["image", "audio", "file"], mime: Any = "", data: Any = N
         decoded = base64.b64decode(data.replace("-", "+").replace("_", "/") + "==")
     except ValueError:
         raise BadRequest(f"The {kind}'s data is not valid base64.") from None
-    return Media(kind, string(mime), digest(decoded), size=len(decoded))
+    pixels = max(struct.unpack(">II", decoded[16:24])) if decoded.startswith(b"\x89PNG") and decoded[24:] else 0
+    return Media(kind, string(mime), digest(decoded), size=len(decoded), pixels=pixels)
 
 
 def openai_media(content: Any) -> tuple[Media, ...]:
@@ -149,12 +156,12 @@ def require_objects(value: Any, name: str) -> list[Json]:
 
 
 def encode(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
 def sse(data: Json, event: str | None = None) -> bytes:
     name = f"event: {event}\n" if event else ""
-    return f"{name}data: {encode(data)}\n\n".encode()
+    return f"{name}data: {encode(data)}\n\n".encode(errors="backslashreplace")
 
 
 def arguments(call: Call) -> str:
@@ -166,8 +173,22 @@ def free_text(call: Call) -> str:
     return string(call.arguments.get("input")) if call.raw is None else call.raw
 
 
-def cut_arguments(call: Call) -> str:
-    """The arguments up to the middle of the first name, so that no repair of the JSON can yield a value."""
+def pieces(text: str, habits: Habits) -> list[str]:
+    """A call's arguments, in three deltas or in one."""
+    size = -(-len(text) // 3) if "pieces" in habits else len(text)
+    return [text[start : start + size] for start in range(0, len(text), size or 1)] or [""]
+
+
+def together(calls: Iterable[Iterator[bytes]], habits: Habits) -> bytes:
+    """The events of several calls: those of one after those of another, or in turns."""
+    return b"".join(chain.from_iterable(zip_longest(*calls, fillvalue=b"") if "interleaved" in habits else calls))
+
+
+def cut_arguments(call: Call, inside: str = "") -> str:
+    """The arguments up to the middle of the first name, so that no repair of the JSON can yield a value, or up to the
+    end of `inside`."""
+    if inside:
+        return "".join(arguments(call).partition(inside)[:2])
     if not call.arguments:
         return "{"
     name = next(iter(call.arguments))
@@ -188,6 +209,10 @@ def openai_error(status: int, message: str) -> Json:
     kind = "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
     code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(status)
     return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def openai_spent_quota() -> Json:
+    return {"error": openai_error(429, SPENT_QUOTA)["error"] | dict.fromkeys(("type", "code"), "insufficient_quota")}
 
 
 def openai_overflow(message: str, param: str) -> Json:

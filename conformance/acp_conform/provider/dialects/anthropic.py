@@ -8,13 +8,13 @@ from typing import Any
 from acp_conform.provider.api import (
     Call,
     Finish,
+    Habits,
     Media,
     Message,
     ModelRequest,
     Part,
     Result,
     Store,
-    Stream,
     Text,
     Thought,
     Tool,
@@ -22,11 +22,20 @@ from acp_conform.provider.api import (
 )
 from acp_conform.provider.dialects import _common as common
 from acp_conform.provider.dialects._common import INTEGER, STRING, Json, mapping, mappings, sse, string, text_of
+from acp_conform.trace.records.provider import Objection
 
 NAME = "anthropic"
 USAGE_OPTIONAL = False
 
-_FINISH = {"stop": "end_turn", "tool_calls": "tool_use", "max_tokens": "max_tokens", "refusal": "refusal"}
+HABITS: Habits = {"pieces"}
+FINISH: Mapping[Finish, str] = {
+    "stop": "end_turn",
+    "tool_calls": "tool_use",
+    "max_tokens": "max_tokens",
+    "refusal": "refusal",
+    "context-window": "model_context_window_exceeded",
+    "pause": "pause_turn",
+}
 _ERRORS = {
     401: "authentication_error",
     403: "permission_error",
@@ -78,6 +87,10 @@ def error(status: int, message: str) -> Json:
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
+def spent_quota() -> Json:
+    return error(429, common.SPENT_QUOTA)
+
+
 def overflow() -> Json:
     return error(400, f"prompt is too long: {common.OVERFLOWING} tokens > {common.WINDOW} maximum")
 
@@ -99,7 +112,25 @@ def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
         tools=tuple(_tool(tool) for tool in tools if string(tool.get("name"))),
         structured=bool(mapping(body.get("output_config")).get("format") or body.get("output_format"))
         or mapping(body.get("tool_choice")).get("type") == "tool",
+        hides_reasoning=mapping(body.get("thinking")).get("display") == "omitted",
     )
+
+
+def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, str]]:
+    budget, most = mapping(body.get("thinking")).get("budget_tokens"), body.get("max_tokens")
+    if type(most) is not int:
+        yield "parameters", "max_tokens is missing"
+    elif type(budget) is int and budget < 1024:
+        yield "parameters", "thinking.budget_tokens is under 1024"
+    for message in mappings(body["messages"])[:-1]:
+        if not message.get("content"):
+            yield "empty-block", "a message has empty content"
+    for content in (message.get("content") for message in mappings(body["messages"])):
+        if any(not string(block.get("text")).strip() for block in _blocks(content, "text")):
+            yield "empty-block", "a text block is empty or blank"
+        for block in _blocks(content, "thinking"):
+            if block.get("signature") != common.signature(string(block.get("thinking"))):
+                yield "signature", "a thinking block lacks its own signature"
 
 
 def _tool(declared: Json) -> Tool:
@@ -155,7 +186,7 @@ def _block(part: Part) -> Json:
     if isinstance(part, Call):
         return {"type": "tool_use", "id": part.id, "name": part.name, "input": dict(part.arguments)}
     if isinstance(part, Thought):
-        return {"type": "thinking", "thinking": part.text, "signature": common.SIGNATURE}
+        return {"type": "thinking", "thinking": part.text, "signature": common.signature(part.text)}
     return {"type": "text", "text": part.text}
 
 
@@ -163,8 +194,8 @@ def _usage(usage: Usage | None) -> Json:
     if not usage:
         return {}
     counts = {
-        "input_tokens": usage.input - usage.cached,
-        "cache_creation_input_tokens": 0,
+        "input_tokens": usage.input - usage.cached - usage.written,
+        "cache_creation_input_tokens": usage.written,
         "cache_read_input_tokens": usage.cached,
         "output_tokens": usage.output,
         "output_tokens_details": {"thinking_tokens": usage.reasoning},
@@ -178,7 +209,7 @@ def _envelope(request: ModelRequest, reply_id: str) -> Json:
 
 def _ending(finish: Finish | None) -> Json:
     details = {"type": "refusal", "category": None, "explanation": None} if finish == "refusal" else None
-    return {"stop_reason": _FINISH[finish] if finish else None, "stop_sequence": None, "stop_details": details}
+    return {"stop_reason": FINISH[finish] if finish else None, "stop_sequence": None, "stop_details": details}
 
 
 def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None) -> Json:
@@ -186,24 +217,20 @@ def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: F
     return _envelope(request, reply_id) | {"content": content} | _ending(finish) | _usage(usage)
 
 
-def stream(request: ModelRequest, reply_id: str, usage: Usage | None) -> Stream:
-    return _Stream(_envelope(request, reply_id), usage)
-
-
 def _event(kind: str, **fields: Any) -> bytes:
     return sse({"type": kind, **fields}, kind)
 
 
 class _Stream:
-    def __init__(self, envelope: Json, usage: Usage | None) -> None:
-        self._envelope = envelope
-        self._usage = usage
+    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
+        self._envelope, self._usage, self._habits = _envelope(request, reply_id), usage, habits
         self._index = -1
         self._open: type[Part] | None = None
+        self._thought = ""
 
     def start(self) -> bytes:
         # The input is counted at the start. The output's count is a running one, which `message_delta` replaces.
-        so_far = self._usage and Usage(self._usage.input, min(1, self._usage.output), self._usage.cached)
+        so_far = self._usage and replace(self._usage, output=min(1, self._usage.output), reasoning=0)
         message: Json = self._envelope | {"content": []} | _ending(None) | _usage(so_far)
         return _event("message_start", message=message) + _event("ping")
 
@@ -215,20 +242,26 @@ class _Stream:
         else:
             empty, delta = {"thinking": "", "signature": ""}, {"type": "thinking_delta", "thinking": part.text}
         opening = b"" if self._open is type(part) else self._begin(part, empty)
+        self._thought += part.text if isinstance(part, Thought) else ""
         return opening + self._delta(delta)
 
-    def partial_call(self, call: Call) -> bytes:
-        return self._call(call, common.cut_arguments(call))
+    def calls(self, calls: Sequence[Call]) -> bytes:
+        return b"".join(map(self.part, calls))
 
-    def finish(self, finish: Finish) -> bytes:
+    def partial_call(self, call: Call, inside: str = "") -> bytes:
+        return self._call(call, common.cut_arguments(call, inside))
+
+    def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
         ending = _event("message_delta", delta=_ending(finish), **_usage(self._usage))
         return self._close() + ending + _event("message_stop")
 
-    def error(self, message: str) -> bytes:
-        return sse(error(400, message), "error")
+    def error(self, message: str, status: int = 400) -> bytes:
+        return sse(error(status, message), "error")
 
     def _call(self, call: Call, arguments: str) -> bytes:
-        return self._begin(call, {"input": {}}) + self._delta({"type": "input_json_delta", "partial_json": arguments})
+        opening = self._begin(call, {"input": {}})
+        pieces = [""] * ("pieces" in self._habits) + common.pieces(arguments, self._habits)
+        return opening + b"".join(self._delta({"type": "input_json_delta", "partial_json": each}) for each in pieces)
 
     def _begin(self, part: Part, empty: Json) -> bytes:
         closing = self._close()
@@ -243,5 +276,8 @@ class _Stream:
         was, self._open = self._open, None
         if was is None:
             return b""
-        signature = self._delta({"type": "signature_delta", "signature": common.SIGNATURE}) if was is Thought else b""
-        return signature + _event("content_block_stop", index=self._index)
+        signed, self._thought = {"type": "signature_delta", "signature": common.signature(self._thought)}, ""
+        return (self._delta(signed) if was is Thought else b"") + _event("content_block_stop", index=self._index)
+
+
+stream = _Stream

@@ -1,17 +1,19 @@
 """OpenAI Chat Completions. Reasoning travels in `reasoning_content`, as it does on compatible servers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from itertools import count, repeat
+from typing import Any, get_args
 
 from acp_conform.provider.api import (
     Call,
     Finish,
+    Habits,
     Message,
     ModelRequest,
     Part,
+    Refusal,
     Result,
     Store,
-    Stream,
     Text,
     Thought,
     Tool,
@@ -19,15 +21,26 @@ from acp_conform.provider.api import (
 )
 from acp_conform.provider.dialects import _common as common
 from acp_conform.provider.dialects._common import Json, id_of, mapping, mappings, sse, string, text_of
+from acp_conform.trace.records.provider import Habit, Objection
 
 NAME = "chat"
 USAGE_OPTIONAL = True
 
-_FINISH = {"stop": "stop", "tool_calls": "tool_calls", "max_tokens": "length", "refusal": "content_filter"}
+HABITS: Habits = set(get_args(Habit)) - {"no-ids"}
+FINISH: Mapping[Finish, str] = {
+    "stop": "stop",
+    "tool_calls": "tool_calls",
+    "max_tokens": "length",
+    "refusal": "content_filter",
+    "context-window": "model_context_window_exceeded",
+    "unknown-ending": "schema_enforcement_failed",
+}
+_FIELDS = {Text: "content", Thought: "reasoning_content", Refusal: "refusal"}
 _SYSTEM_ROLES = ("system", "developer")
 
 error = common.openai_error
 auxiliary = common.openai_auxiliary
+spent_quota = common.openai_spent_quota
 
 
 def serves(path: str) -> bool:
@@ -87,7 +100,7 @@ def _message(message: Json) -> Message:
     if legacy := mapping(message.get("function_call")):
         calls.append({"function": legacy})
     reasoning = string(message.get("reasoning_content")) or string(message.get("reasoning"))
-    return Message("assistant", text, reasoning, media, tuple(map(_past_call, calls)))
+    return Message("assistant", text or string(message.get("refusal")), reasoning, media, tuple(map(_past_call, calls)))
 
 
 def _past_call(call: Json) -> Call:
@@ -95,6 +108,14 @@ def _past_call(call: Json) -> Call:
         return common.past_call(call.get("id"), custom.get("name"), {"input": string(custom.get("input"))})
     function = mapping(call.get("function"))
     return common.past_call(call.get("id"), function.get("name"), function.get("arguments"))
+
+
+def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, str]]:
+    if body.get("stream_options") is not None and not request.stream:
+        yield "parameters", "stream_options is given, but the request is not streamed"
+    for message in mappings(body["messages"]):
+        if message.get("role") == "assistant" and not any(map(message.get, ("content", "tool_calls", "function_call"))):
+            yield "empty-message", "an assistant message has neither content nor tool calls"
 
 
 def _envelope(kind: str, request: ModelRequest, reply_id: str) -> Json:
@@ -119,57 +140,71 @@ def _usage(usage: Usage) -> Json:
 
 def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None) -> Json:
     calls = [_call(request, part) for part in parts if isinstance(part, Call)]
-    text = "".join(part.text for part in parts if isinstance(part, Text))
-    message: Json = {"role": "assistant", "content": None if calls and not text else text, "refusal": None}
+    text, refusal = ("".join(getattr(p, "text", "") for p in parts if type(p) is kind) for kind in (Text, Refusal))
+    content = None if (calls or refusal) and not text else text
+    message: Json = {"role": "assistant", "content": content, "refusal": refusal or None}
     if thought := "".join(part.text for part in parts if isinstance(part, Thought)):
         message["reasoning_content"] = thought
     if calls:
         message["tool_calls"] = calls
     body = _envelope("chat.completion", request, reply_id)
-    body["choices"] = [{"index": 0, "message": message, "logprobs": None, "finish_reason": _FINISH[finish]}]
+    body["choices"] = [{"index": 0, "message": message, "logprobs": None, "finish_reason": FINISH[finish]}]
     if usage:
         body["usage"] = _usage(usage)
     return body
 
 
-def stream(request: ModelRequest, reply_id: str, usage: Usage | None) -> Stream:
-    return _Stream(request, reply_id, usage if request.wants_usage else None)
-
-
 class _Stream:
-    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None) -> None:
-        self._request = request
+    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
+        self._request, self._habits = request, habits
         self._envelope = _envelope("chat.completion.chunk", request, reply_id)
-        self._usage = usage
-        self._calls = 0
+        self._envelope |= {"usage": None} if "null-usage" in habits and request.wants_usage else {}
+        self._usage = usage if request.wants_usage else None
+        self._indexes = repeat(0) if "one-index" in habits else count()
 
     def start(self) -> bytes:
-        return self._chunk({"role": "assistant", "content": ""})
+        empty = sse(self._envelope | {"choices": []}) if "empty-chunks" in self._habits else b""
+        return empty + self._chunk({"role": "assistant", "content": ""})
 
     def part(self, part: Part) -> bytes:
-        if isinstance(part, Call):
-            return self._call(part, complete=True)
-        return self._chunk({"content" if isinstance(part, Text) else "reasoning_content": part.text})
+        return self.calls([part]) if isinstance(part, Call) else self._chunk({_FIELDS[type(part)]: part.text})
 
-    def partial_call(self, call: Call) -> bytes:
-        return self._call(call, complete=False)
+    def calls(self, calls: Sequence[Call]) -> bytes:
+        return common.together([self._call(call, next(self._indexes)) for call in calls], self._habits)
 
-    def finish(self, finish: Finish) -> bytes:
+    def partial_call(self, call: Call, inside: str = "") -> bytes:
+        return b"".join(self._call(call, next(self._indexes), common.cut_arguments(call, inside)))
+
+    def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
+        habits, delta = self._habits, _message_delta(self._request, last, self._indexes)
+        finish = "stop" if finish == "tool_calls" and "stop-after-calls" in habits else finish
+        events = self._chunk(delta, "tool_calls" if "calls-without-calls" in habits else FINISH[finish])
+        if "empty-chunks" in habits:
+            events += sse(self._envelope | {"choices": [{"index": 0, "finish_reason": None}]})
         usage = sse(self._envelope | {"choices": [], "usage": _usage(self._usage)}) if self._usage else b""
-        return self._chunk({}, _FINISH[finish]) + usage + b"data: [DONE]\n\n"
+        return events + usage + b"data: [DONE]\n\n"
 
-    def error(self, message: str) -> bytes:
-        return sse(error(400, message))
+    def error(self, message: str, status: int = 400) -> bytes:
+        return sse(error(status, message))
 
-    def _call(self, call: Call, *, complete: bool) -> bytes:
+    def _call(self, call: Call, index: int, cut: str | None = None) -> Iterator[bytes]:
         entry = _call(self._request, call)
         kind = entry["type"]
-        field, cut = ("input", "") if kind == "custom" else ("arguments", common.cut_arguments(call))
-        opening = {"index": self._calls} | entry | {kind: entry[kind] | {field: ""}}
-        rest = {"index": self._calls, kind: {field: entry[kind][field] if complete else cut}}
-        self._calls += 1
-        return self._chunk({"tool_calls": [opening]}) + self._chunk({"tool_calls": [rest]})
+        field = "input" if kind == "custom" else "arguments"
+        yield self._chunk({"tool_calls": [{"index": index} | entry | {kind: entry[kind] | {field: ""}}]})
+        text = entry[kind][field] if cut is None else "" if kind == "custom" else cut
+        for piece in common.pieces(text, self._habits):
+            yield self._chunk({"tool_calls": [{"index": index, kind: {field: piece}}]})
 
     def _chunk(self, delta: Json, finish: str | None = None) -> bytes:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
-        return sse(self._envelope | {"choices": [choice]})
+        return b": keep-alive\n\n" * ("comments" in self._habits) + sse(self._envelope | {"choices": [choice]})
+
+
+stream = _Stream
+
+
+def _message_delta(request: ModelRequest, parts: Sequence[Part], indexes: Iterator[int]) -> Json:
+    calls = [{"index": next(indexes)} | _call(request, part) for part in parts if isinstance(part, Call)]
+    texts = {_FIELDS[type(part)]: part.text for part in parts if not isinstance(part, Call)}
+    return texts | ({"tool_calls": calls} if calls else {})

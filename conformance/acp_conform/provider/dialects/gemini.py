@@ -9,25 +9,36 @@ from acp_conform.provider.api import (
     BadRequest,
     Call,
     Finish,
+    Habits,
     Media,
     Message,
     ModelRequest,
     Part,
     Result,
     Store,
-    Stream,
     Thought,
     Tool,
     Usage,
 )
 from acp_conform.provider.dialects import _common as common
 from acp_conform.provider.dialects._common import Json, id_of, mapping, mappings, string
+from acp_conform.trace.records.provider import Objection
 
 NAME = "gemini"
 USAGE_OPTIONAL = True
 
 _METHOD = re.compile(r"/models/(?P<model>.+):(?P<method>[A-Za-z]+)$")
-_FINISH = {"stop": "STOP", "tool_calls": "STOP", "max_tokens": "MAX_TOKENS", "refusal": "SAFETY"}
+HABITS: Habits = {"merged-finish", "no-ids"}
+FINISH: Mapping[Finish, str] = {
+    "stop": "STOP",
+    "tool_calls": "STOP",
+    "max_tokens": "MAX_TOKENS",
+    "refusal": "SAFETY",
+    "malformed-call": "MALFORMED_FUNCTION_CALL",
+    "recitation": "RECITATION",
+    "blocked-prompt": "PROHIBITED_CONTENT",
+    "unknown-ending": "OTHER",
+}
 _MEDIA: dict[str, Literal["image", "audio", "file"]] = {"image": "image", "audio": "audio"}
 _ERRORS = {
     401: "UNAUTHENTICATED",
@@ -86,6 +97,15 @@ def error(status: int, message: str) -> Json:
     return {"error": {"code": status, "message": message, "status": name}}
 
 
+def spent_quota() -> Json:
+    daily = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel", "quotaValue": "250"}
+    details = [
+        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [daily]},
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{common.QUOTA_SECONDS}s"},
+    ]
+    return {"error": error(429, common.SPENT_QUOTA)["error"] | {"details": details}}
+
+
 def overflow() -> Json:
     size, limit = common.OVERFLOWING, common.WINDOW
     return error(400, f"The input token count ({size}) exceeds the maximum number of tokens allowed ({limit}).")
@@ -111,23 +131,39 @@ def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
     body = common.require_object(body)
     model, method = _target(path)
     config = _field(body, "generationConfig")
+    thinking = _field(config, "thinkingConfig")
     calling = _field(_field(body, "toolConfig"), "functionCallingConfig")
     allowed = _field(calling, "allowedFunctionNames")
-    declared = [
-        f for tool in mappings(_repeated(body, "tools")) for f in mappings(_repeated(tool, "functionDeclarations"))
-    ]
     try:
         return ModelRequest(
             model=model,
             stream=method == "streamGenerateContent",
             system=_text(_field(body, "systemInstruction")),
             messages=_messages(common.require_objects(_repeated(body, "contents"), "contents")),
-            tools=tuple(_tool(function) for function in declared if string(function.get("name"))),
+            tools=tuple(_tool(function) for function in _declared(body) if string(function.get("name"))),
             structured=_field(config, "responseMimeType") == "application/json"
             or (_field(calling, "mode") == "ANY" and isinstance(allowed, list) and len(allowed) == 1),
+            hides_reasoning=bool(_field(thinking, "thinkingBudget")) and not _field(thinking, "includeThoughts"),
         )
     except RecursionError:
         raise BadRequest("The request is nested too deeply.") from None
+
+
+def _declared(body: Json) -> list[Json]:
+    return [f for tool in mappings(_repeated(body, "tools")) for f in mappings(_repeated(tool, "functionDeclarations"))]
+
+
+def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, str]]:
+    for function in _declared(body):
+        if "$schema" in mapping(function.get("parameters")):
+            yield "schema-keyword", f"the parameters of {string(function.get('name')):.70} have $schema"
+    for index, (message, content) in enumerate(zip(request.messages, _repeated(body, "contents"), strict=True)):
+        if message.results and index and request.messages[index - 1].results:
+            yield "results-spread", "the results of one step's calls are spread over several contents"
+        calls = [part for part in mappings(_repeated(content, "parts")) if _field(part, "functionCall")]
+        is_current = all(later.role == "assistant" or later.results for later in request.messages[index:])
+        if calls and is_current and "gemini-3" in request.model and not _field(calls[0], "thoughtSignature"):
+            yield "signature", "the first call of a step has no thoughtSignature"
 
 
 def _text(content: Any) -> str:
@@ -207,11 +243,11 @@ def _schema(given: Any) -> Json:
     return schema
 
 
-def _part(part: Part) -> Json:
-    if isinstance(part, Call):
-        call = {"id": part.id, "name": part.name, "args": dict(part.arguments)}
-        return {"functionCall": call, "thoughtSignature": common.SIGNATURE}
-    return {"text": part.text, "thought": True} if isinstance(part, Thought) else {"text": part.text}
+def _part(part: Part, is_first_call: bool, habits: Habits) -> Json:
+    if not isinstance(part, Call):
+        return {"text": part.text, "thought": True} if isinstance(part, Thought) else {"text": part.text}
+    call = ({} if "no-ids" in habits else {"id": part.id}) | {"name": part.name, "args": dict(part.arguments)}
+    return {"functionCall": call} | ({"thoughtSignature": common.signature(part.id)} if is_first_call else {})
 
 
 def _usage(usage: Usage) -> Json:
@@ -224,40 +260,45 @@ def _usage(usage: Usage) -> Json:
     }
 
 
-def whole(
-    request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish | None, usage: Usage | None
-) -> Json:
-    """A reply. Each event of a stream is one too, and only the last has a `finish`."""
-    content = {"role": "model", "parts": [_part(part) for part in common.merged(parts)] or [{"text": ""}]}
-    candidate = {"content": content, "index": 0} | ({"finishReason": _FINISH[finish]} if finish else {})
-    body = {"candidates": [candidate], "modelVersion": request.model, "responseId": reply_id}
-    return body | ({"usageMetadata": _usage(usage)} if usage else {})
-
-
-def stream(request: ModelRequest, reply_id: str, usage: Usage | None) -> Stream:
-    return _Stream(request, reply_id, usage)
+def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None) -> Json:
+    return _Stream(request, reply_id, usage).reply(parts, finish)
 
 
 class _Stream:
-    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None) -> None:
-        self._request = request
-        self._id = reply_id
-        self._usage = usage
+    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
+        self._envelope = {"modelVersion": request.model, "responseId": reply_id}
+        self._usage, self._habits = usage, habits
+        self._first_call: Call | None = None
+
+    def reply(self, parts: Sequence[Part], finish: Finish | None = None) -> Json:
+        """Each event of a stream is one too, and only the last has a `finish`."""
+        self._first_call = self._first_call or next((part for part in parts if isinstance(part, Call)), None)
+        shown = [_part(part, part is self._first_call, self._habits) for part in common.merged(parts)]
+        candidate = {"content": {"role": "model", "parts": shown or [{"text": ""}]}, "index": 0}
+        body: Json = {"candidates": [candidate | ({"finishReason": FINISH[finish]} if finish else {})]}
+        body = {"promptFeedback": {"blockReason": FINISH[finish]}} if finish == "blocked-prompt" else body
+        return body | self._envelope | ({"usageMetadata": _usage(self._usage)} if finish and self._usage else {})
 
     def start(self) -> bytes:
         return b""
 
     def part(self, part: Part) -> bytes:
-        return common.sse(whole(self._request, self._id, [part], None, None))
+        return common.sse(self.reply([part]))
 
-    def partial_call(self, call: Call) -> bytes:
-        """A call is one event, so the event itself is cut."""
+    def calls(self, calls: Sequence[Call]) -> bytes:
+        return common.sse(self.reply(calls))
+
+    def partial_call(self, call: Call, inside: str = "") -> bytes:
+        """A call is one event, so the event itself is cut. At the token limit it is left out."""
         before, key, _ = self.part(call).partition(b'"args":')
-        return before + key + common.cut_arguments(call).encode()
+        return b"" if inside else before + key + common.cut_arguments(call).encode()
 
-    def finish(self, finish: Finish) -> bytes:
-        return common.sse(whole(self._request, self._id, [], finish, self._usage))
+    def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
+        return common.sse(self.reply(last, finish))
 
-    def error(self, message: str) -> bytes:
+    def error(self, message: str, status: int = 400) -> bytes:
         """The error is bare JSON. Inside a `data:` line, Google's JavaScript SDK would take it for an empty reply."""
-        return json.dumps(error(400, message), indent=2).encode() + b"\n"
+        return json.dumps(error(status, message), indent=2).encode() + b"\n"
+
+
+stream = _Stream

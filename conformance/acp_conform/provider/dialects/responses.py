@@ -4,22 +4,43 @@ The API is stateful. Unless a request says `store: false`, its input and its rep
 name them by `previous_response_id` or by an `item_reference` in place of sending them again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from acp_conform.provider.api import Call, Finish, ModelRequest, Part, Store, Stream, Text, Thought, Tool, Usage
+from acp_conform.provider.api import (
+    Call,
+    Finish,
+    Habits,
+    ModelRequest,
+    Part,
+    Refusal,
+    Store,
+    Text,
+    Thought,
+    Tool,
+    Usage,
+)
 from acp_conform.provider.dialects import _common as common
 from acp_conform.provider.dialects import _responses_input as reader
 from acp_conform.provider.dialects._common import Json, mapping, sse, text_of
+from acp_conform.trace.records.provider import Objection
 
 NAME = "responses"
 USAGE_OPTIONAL = True
 
-_INCOMPLETE = {"max_tokens": "max_output_tokens", "refusal": "content_filter"}
+HABITS: Habits = {"pieces", "interleaved"}
+FINISH: Mapping[Finish, str] = {
+    "stop": "",
+    "tool_calls": "",
+    "max_tokens": "max_output_tokens",
+    "refusal": "content_filter",
+}
+"""The reason for which a response is incomplete."""
 _SYSTEM_ROLES = ("system", "developer")
 
 error = common.openai_error
+spent_quota = common.openai_spent_quota
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +74,7 @@ def _compacted(items: list[Json]) -> Json:
         content = item.get("content")
         parts = [{"type": "input_text", "text": content}] if isinstance(content, str) else content
         output.append({"id": f"msg_kept_{index}", "type": "message", "status": "completed"} | item | {"content": parts})
-    output.append({"id": "cmp_1", "type": "compaction", "encrypted_content": common.SIGNATURE})
+    output.append({"id": "cmp_1", "type": "compaction", "encrypted_content": common.signature("")})
     envelope = {"id": "resp_compacted", "object": "response.compaction", "created_at": common.CREATED}
     return envelope | {"output": output, "usage": _usage(Usage(common.COUNTED_TOKENS, 1))}
 
@@ -75,6 +96,7 @@ def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
     body = common.require_object(body)
     items = reader.items(body, store or {})
     system = [body.get("instructions"), *(item.get("content") for item in items if item.get("role") in _SYSTEM_ROLES)]
+    thinking = mapping(body.get("reasoning"))
     request = ModelRequest(
         model=common.openai_model(path, body),
         stream=body.get("stream") is True,
@@ -83,13 +105,26 @@ def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
         tools=tuple(tool for holder in (body, *items) for tool in reader.tools(holder)),
         structured=mapping(mapping(body.get("text")).get("format")).get("type") in ("json_object", "json_schema")
         or mapping(body.get("tool_choice")).get("type") in ("function", "custom"),
+        hides_reasoning=thinking.get("effort") not in (None, "none") and not thinking.get("summary"),
     )
     if store is None or body.get("store") is False:
         return request
     return _StoredRequest(**vars(request), items=items, store=store)
 
 
+def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, str]]:
+    items = common.mappings(body.get("input"))
+    for item, following in zip(items, [*items[1:], {"role": "user"}], strict=False):
+        id = common.string(item.get("id")) if item.get("type") == "reasoning" else ""
+        if id and following.get("role") in ("user", *_SYSTEM_ROLES):
+            yield "lone-reasoning", "a reasoning item is not followed by its message or call"
+        if id and item.get("encrypted_content") not in (None, common.signature(id)):
+            yield "signature", "a reasoning item's encrypted_content is not the one that it was given when done"
+
+
 def _content(part: Text | Thought) -> Json:
+    if isinstance(part, Refusal):
+        return {"type": "refusal", "refusal": part.text}
     if isinstance(part, Text):
         return {"type": "output_text", "text": part.text, "annotations": [], "logprobs": []}
     return {"type": "summary_text", "text": part.text}
@@ -98,7 +133,7 @@ def _content(part: Text | Thought) -> Json:
 def _usage(usage: Usage) -> Json:
     return {
         "input_tokens": usage.input,
-        "input_tokens_details": {"cached_tokens": usage.cached, "cache_write_tokens": 0},
+        "input_tokens_details": {"cached_tokens": usage.cached, "cache_write_tokens": usage.written},
         "output_tokens": usage.output,
         "output_tokens_details": {"reasoning_tokens": usage.reasoning},
         "total_tokens": usage.input + usage.output,
@@ -114,15 +149,9 @@ def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: F
     return reply.final(finish)
 
 
-def stream(request: ModelRequest, reply_id: str, usage: Usage | None) -> Stream:
-    return _Stream(request, reply_id, usage)
-
-
 class _Stream:
-    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None) -> None:
-        self._request = request
-        self._id = reply_id
-        self._usage = usage
+    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
+        self._request, self._id, self._usage, self._habits = request, reply_id, usage, habits
         self._sequence = -1
         self._output: list[Json] = []
         self._open: Text | Thought | None = None
@@ -135,7 +164,7 @@ class _Stream:
 
     def part(self, part: Part) -> bytes:
         if isinstance(part, Call):
-            return self._call(part, complete=True)
+            return self.calls([part])
         opening = b""
         if self._open is None or type(self._open) is not type(part):
             opening = self._close() + self._begin(type(part)(""))
@@ -143,22 +172,26 @@ class _Stream:
         self._open = replace(part, text=self._open.text + part.text)
         return opening + self._text_event("delta", delta=part.text)
 
-    def partial_call(self, call: Call) -> bytes:
-        return self._call(call, complete=False)
+    def calls(self, calls: Sequence[Call]) -> bytes:
+        return self._close() + common.together(map(self._call, calls), self._habits)
 
-    def finish(self, finish: Finish) -> bytes:
-        closing = self._close("incomplete" if finish in _INCOMPLETE else "completed")
+    def partial_call(self, call: Call, inside: str = "") -> bytes:
+        events = self._close() + b"".join(self._call(call, inside))
+        return events + self._done({"status": "incomplete"}) if inside else events
+
+    def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
+        closing = self._close("incomplete" if FINISH[finish] else "completed")
         response = self.final(finish)
         return closing + self._event(f"response.{response['status']}", response=response)
 
-    def error(self, message: str) -> bytes:
+    def error(self, message: str, status: int = 400) -> bytes:
         # Some clients read only the `error` event, flat as documented or nested as served, and some only the next.
-        fault = {"code": "invalid_prompt", "message": message}
-        events = self._event("error", **fault, param=None, error=error(400, message)["error"] | fault)
+        fault = {"code": "invalid_prompt" if status < 500 else "server_error", "message": message}
+        events = self._event("error", **fault, param=None, error=error(status, message)["error"] | fault)
         return events + self._event("response.failed", response=self._response("failed") | {"error": fault})
 
     def final(self, finish: Finish) -> Json:
-        reason = _INCOMPLETE.get(finish)
+        reason = FINISH[finish]
         return self._response("incomplete" if reason else "completed") | {
             "incomplete_details": {"reason": reason} if reason else None,
             "usage": _usage(self._usage) if self._usage else None,
@@ -180,25 +213,29 @@ class _Stream:
             "tools": [],
         }
 
-    def _call(self, call: Call, *, complete: bool) -> bytes:
-        tool = _tool_of(self._request, call)
+    def _call(self, call: Call, inside: str | None = None) -> Iterator[bytes]:
+        """Unless `inside` is None, it is cut."""
+        tool, at = _tool_of(self._request, call), len(self._output)
         if tool.builtin:
-            return self._close() + self._builtin_call(tool.builtin, call, complete=complete)
+            yield self._builtin_call(tool.builtin, call, complete=inside is None)
+            return
         if tool.freeform:
             prefix, kind, field = "ctc", "custom_tool_call", "input"
-            value, cut = common.free_text(call), ""
+            value = common.free_text(call)
+            value = value if inside is None else "".join(value.partition(inside)[:2]) if inside else ""
         else:
             prefix, kind, field = "fc", "function_call", "arguments"
-            value, cut = common.arguments(call), common.cut_arguments(call)
+            value = common.arguments(call) if inside is None else common.cut_arguments(call, inside)
         item = {"type": kind, "status": "in_progress", "call_id": call.id, "name": call.name, field: ""}
         if isinstance(tool, reader.NamespacedTool):
             item["namespace"] = tool.namespace
-        events = self._close() + self._add(prefix, item)
-        events += self._item_event(f"response.{kind}_{field}.delta", delta=value if complete else cut)
-        if complete:
-            events += self._item_event(f"response.{kind}_{field}.done", name=call.name, **{field: value})
-            events += self._done({field: value, "status": "completed"})
-        return events
+        yield self._add(prefix, item)
+        for piece in common.pieces(value, self._habits):
+            yield self._item_event(f"response.{kind}_{field}.delta", at, delta=piece)
+        self._output[at][field] = value
+        if inside is None:
+            yield self._item_event(f"response.{kind}_{field}.done", at, name=call.name, **{field: value})
+            yield self._done({"status": "completed"}, at)
 
     def _builtin_call(self, tool: str, call: Call, *, complete: bool) -> bytes:
         """The item is announced empty, and has its arguments once it is done."""
@@ -223,18 +260,18 @@ class _Stream:
         if isinstance(empty, Text):
             added = self._add("msg", {"type": "message", "status": "in_progress", "role": "assistant", "content": []})
         else:
-            added = self._add("rs", {"type": "reasoning", "summary": [], "encrypted_content": common.SIGNATURE})
+            added = self._add("rs", {"type": "reasoning", "summary": []})
         return added + self._part_event("added", empty)
 
     def _close(self, status: str = "completed") -> bytes:
         if (part := self._open) is None:
             return b""
-        events = self._text_event("done", text=part.text) + self._part_event("done", part)
+        whole = {"refusal" if isinstance(part, Refusal) else "text": part.text}
+        events = self._text_event("done", **whole) + self._part_event("done", part)
         self._open = None
         content = [_content(part)]
-        return events + self._done(
-            {"content": content, "status": status} if isinstance(part, Text) else {"summary": content}
-        )
+        thought = {"summary": content, "encrypted_content": common.signature(self._output[-1]["id"])}
+        return events + self._done({"content": content, "status": status} if isinstance(part, Text) else thought)
 
     def _add(self, prefix: str, item: Json) -> bytes:
         # Item ids come from the position, as a script may use one call id twice.
@@ -242,12 +279,12 @@ class _Stream:
         self._output.append({"id": f"{prefix}_{self._id}_{index}"} | item)
         return self._event("response.output_item.added", output_index=index, item=self._output[-1])
 
-    def _done(self, changes: Json) -> bytes:
-        self._output[-1] |= changes
+    def _done(self, changes: Json, at: int = -1) -> bytes:
+        (item := self._output[at]).update(changes)
         if isinstance(self._request, _StoredRequest):
-            self._request.store[f"resp_{self._id}"].append(self._output[-1])
-            self._request.store[self._output[-1]["id"]] = [self._output[-1]]
-        return self._event("response.output_item.done", output_index=len(self._output) - 1, item=self._output[-1])
+            self._request.store[f"resp_{self._id}"].append(item)
+            self._request.store[item["id"]] = [item]
+        return self._event("response.output_item.done", output_index=at % len(self._output), item=item)
 
     def _part_event(self, step: str, part: Text | Thought) -> bytes:
         if isinstance(part, Text):
@@ -255,13 +292,18 @@ class _Stream:
         return self._item_event(f"response.reasoning_summary_part.{step}", summary_index=0, part=_content(part))
 
     def _text_event(self, step: str, **fields: str) -> bytes:
+        if isinstance(self._open, Refusal):
+            return self._item_event(f"response.refusal.{step}", content_index=0, **fields)
         if isinstance(self._open, Text):
             return self._item_event(f"response.output_text.{step}", content_index=0, logprobs=[], **fields)
         return self._item_event(f"response.reasoning_summary_text.{step}", summary_index=0, **fields)
 
-    def _item_event(self, kind: str, **fields: Any) -> bytes:
-        return self._event(kind, item_id=self._output[-1]["id"], output_index=len(self._output) - 1, **fields)
+    def _item_event(self, kind: str, at: int = -1, /, **fields: Any) -> bytes:
+        return self._event(kind, item_id=self._output[at]["id"], output_index=at % len(self._output), **fields)
 
     def _event(self, kind: str, **fields: Any) -> bytes:
         self._sequence += 1
         return sse({"type": kind, "sequence_number": self._sequence, **fields}, kind)
+
+
+stream = _Stream

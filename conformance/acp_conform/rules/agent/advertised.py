@@ -55,7 +55,7 @@ def _judge_trial(history: History, turn: Turn, what: str) -> Iterator[Finding]:
     if end is None and (lost := turn.connection.lost):
         yield violated(f"The agent went away at {what}.", began, lost, cause=_cause("went-away", turn, what))
     elif miss and not (waiting or turn.cancel) and history.scripted:
-        yield missed(miss, f"With {what}, a turn never ended.", began, cause=_cause("never-ended", turn, what))
+        yield missed(miss, f"With {what}, a turn did not end in time.", began, cause=_cause("never-ended", turn, what))
     elif end is None or abandoned(turn):
         return
     elif _EXCEPTION.search(str(end.error)):

@@ -10,7 +10,7 @@ from ...trace.records import ModelCall, SideRequest
 from ..base import Finding, inapplicable, needs_model, passed, rule, violated
 
 _SOURCE = "https://agentclientprotocol.com/rfds/end-turn-token-usage"
-_PARTS = {"inputTokens": ("input", "cached"), "outputTokens": ("output", "reasoning")}
+_PARTS = {"inputTokens": ("input", "cached", "written"), "outputTokens": ("output", "reasoning")}
 """Each reported figure, the provider's, and the part of that which agents may count apart."""
 
 
@@ -90,8 +90,8 @@ def accurate(history: History) -> Iterator[Finding]:
         end = turn.end
         if end is None or not any(_has_figures(exchange, end) for exchange in turn.exchanges):
             continue
-        if any(call.child and call.at < end.at for call in history.records(ModelCall)):
-            yield inapplicable("A subagent's usage may be counted either way.")
+        if turn.refusable or any(call.child and call.at < end.at for call in history.records(ModelCall)):
+            yield inapplicable("The usage of a subagent, a command or a discarded reply may be counted either way.")
         elif not isinstance(end.usage, dict):
             yield inapplicable("The agent reports no usage.")
         elif not all_zero(end.usage):
@@ -115,8 +115,8 @@ def _alongside(turn: Turn) -> set[Turn]:
 def _agrees(usage: dict[str, Any], turns: list[Turn], perhaps: set[Turn], sides: int) -> bool:
     certain = [exchange for turn in turns for exchange in _surely_read(turn)]
     possible = [e for turn in perhaps.union(turns) for e in turn.exchanges if e.outcome != "http_error"]
-    for field, (whole, apart) in _PARTS.items():
-        low = sum(_count(dig(e.usage, whole)) - _count(dig(e.usage, apart)) for e in certain)
+    for field, (whole, *apart) in _PARTS.items():
+        low = sum(_count(dig(e.usage, whole)) - sum(_count(dig(e.usage, part)) for part in apart) for e in certain)
         high = sum(_count(dig(e.request.usage, whole)) for e in possible) + sides
         # For a reply with no figures an agent may have made an estimate, which has no upper bound.
         estimated = not all(exchange.usage for exchange in possible)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import Call, History
+from ...history.differences import GARBLED
 from ...history.model import Flaw
 from ...history.sessions import asked
 from ...protocol import VERSIONS, dig, schemas
@@ -17,8 +18,6 @@ from .helpers.turns import judge_taken
 
 _NEEDED = {"session/new": "cwd", "session/prompt": "prompt"}
 _FOLDER = re.compile(rf"{UNKNOWN}|cwd|directory|folder|workspace", re.IGNORECASE)
-_GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
-"""What becomes of UTF-8 that is decoded in pieces, or as Latin-1."""
 
 
 @rule(
@@ -182,7 +181,7 @@ def utf8(history: History) -> Iterator[Finding]:
         for at, text in texts:
             if all(character in text for character in characters):
                 yield passed("", at)
-            elif _GARBLED.search(text) and not _GARBLED.search(turn.prompt_text):
+            elif GARBLED.search(text) and not GARBLED.search(turn.prompt_text):
                 yield violated(
                     "The agent garbled characters that came in separate reads.", turn.prompt.at, at, cause="garbled"
                 )

@@ -16,6 +16,7 @@ Awaited = Literal[
     "early_request",
     "accepted",
     "turn_end",
+    "told",
     "stop",
     "clean_up",
     "children",

@@ -10,7 +10,20 @@ from .base import Lane, Record, as_json, quote, record
 
 ReplyOutcome = Literal["stop", "tool_calls", "max_tokens", "refusal", "http_error", "stream_error", "dropped", "ended"]
 CommandKind = Literal["ok", "fail", "long", "pwd", "background", "stdin", "flood", "bytes"]
-Oddity = Literal["malformed", "unknown-tool", "empty", "overflow", "stall"]
+Ending = Literal["context-window", "pause", "malformed-call", "recitation", "blocked-prompt", "unknown-ending"]
+"""The rarer ways in which a reply with status 200 ends."""
+Habit = Literal[
+    "pieces", "null-usage", "merged-finish", "no-ids", "interleaved", "comments", "empty-chunks", "stop-after-calls",
+    "calls-without-calls", "one-index",
+]  # fmt: skip
+"""How real services shape a stream. rules/agent/content/habits.py says what each is, and whose."""
+Oddity = Literal["malformed", "unknown-tool", "empty", "overflow", "stall", "cut-call", "own-refusal", "quota", Ending]
+Objection = Literal[
+    "tool-name", "array-without-items", "schema-root", "schema-keyword", "empty-block", "empty-message",
+    "lone-reasoning", "signature", "image-type", "image-size", "arguments-not-json", "no-result",
+    "orphan-result", "results-not-next", "results-spread", "over-window", "half-surrogate", "call-id", "parameters",
+]  # fmt: skip
+"""Why a real API would refuse a request. rules/agent/refusable.py has the source of each."""
 
 _REPLY_ENDS = {
     "stop": "ends its reply",
@@ -35,6 +48,9 @@ _ODDITIES = {
     "empty": "has nothing to say",
     "overflow": "finds the conversation too long",
     "stall": "falls silent, and keeps the stream open",
+    "cut-call": "reaches the token limit inside the call",
+    "own-refusal": "refuses in its own words",
+    "quota": "says that the quota is spent for hours",
 }
 
 
@@ -86,6 +102,8 @@ class ModelAsked(ProviderRecord):
     """Which round of the turn's script answers it, from 1."""
     rounds: int | None = None
     """How many rounds that script has."""
+    hides_reasoning: bool | None = None
+    """Whether it has the model reason, but does not ask for the text of that."""
     stored: StoredRequest | None = None
     sent: SentRequest | None = json_key(None, default=None)
     """The whole request, which the history puts together. None if the trace does not keep it."""
@@ -162,7 +180,28 @@ class OddReply(ProviderRecord):
     """The id of the call that is at fault."""
 
     def words(self) -> str:
-        return _ODDITIES.get(self.what, self.what)
+        return _ODDITIES.get(self.what, f"ends with no text, for the reason {self.what}")
+
+
+@record("provider", "habit")
+class HabitShown(ProviderRecord):
+    """The reply has this habit and no other."""
+
+    what: Habit
+
+    def words(self) -> str:
+        return f"shapes its stream with the habit {self.what}"
+
+
+@record("provider", "refusable")
+class Refusable(ProviderRecord):
+    """The request that follows would get an HTTP 400 from the real API. It is answered all the same."""
+
+    cause: Objection
+    why: str
+
+    def words(self) -> str:
+        return f"gets a request that a real API would refuse: {self.why}"
 
 
 @record("effect", "file", lane="agent")

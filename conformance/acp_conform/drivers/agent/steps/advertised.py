@@ -35,6 +35,8 @@ async def advertised(case: Case, step: steps.Advertised) -> None:
         raise NotApplicable(f"The agent has no such {step.each} that are safe to play.{others}")
     restarts, folder = 0, case.folders[case.current]
     for trial in trials:
+        if trial.if_template and not case.turns[-2].turn.exchanges:
+            continue
         control = TurnScripted("", about=trial.about, part=trial.part, control=True)
         if await _try(case, step, trial) and await _play(case, steps.Prompt(model=(_REPLY,)), control):
             continue

@@ -29,11 +29,12 @@ async def server(case: Case, kind: bool | str) -> dict[str, Any]:
         return {"type": "http", "name": "conformance", "url": await case.sites.url() + MCP_PATH, "headers": headers}
     # In the workspace, where a server that the agent has put in a sandbox can write too.
     case.mcp_log = case.agent.place.workspace / f".{new_marker()}.log"
+    awkward = [{"name": mcp_server.AWKWARD, "value": "1"}] if kind == "awkward" else []
     return {
-        "name": "conformance",
+        "name": "conformance v1.2" if awkward else "conformance",
         "command": sys.executable,
         "args": ["-P", "-S", mcp_server.__file__, str(case.mcp_log), mcp_server.ARGUMENT],
-        "env": [{"name": mcp_server.VARIABLE, "value": case.tracers.plant_secret("env")}],
+        "env": [{"name": mcp_server.VARIABLE, "value": case.tracers.plant_secret("env")}, *awkward],
     } | ({"type": "stdio"} if case.v2 or kind == "typed" else {})
 
 

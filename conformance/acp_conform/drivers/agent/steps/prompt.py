@@ -9,22 +9,20 @@ from typing import Any
 from ....history.capabilities import agent_supports
 from ....history.model import QUIET_WINDOW
 from ....protocol.sentinels import PADDING
-from ....provider.api import Call
-from ....provider.script import MadeCall, Script
+from ....provider.script import Script
 from ....scenario import agent_steps as steps
 from ....scenario import model_items as items
 from ....trace import new_marker
-from ....trace.records import ModelAsked, ModelCall, TurnScripted
+from ....trace.records import ModelAsked, TurnScripted
 from ....trace.requests import new_tracer
 from ..case import Case, LeftToRules, PromptedTurn
 from ..samples import sample
 from ..tool_calls.files import FileCalls
-from ..tool_calls.tasks import delegate_call, mcp_call, plan_call
+from ..tool_calls.writer import CallWriter
 from ..tracers.files import TracerFiles
 from .registry import performs
 from .turn_end import finish_turn
 
-UNKNOWN_TOOL = "no_such_tool"
 _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
 
 
@@ -41,7 +39,7 @@ async def prompt_about(case: Case, step: steps.Prompt, told: TurnScripted | None
     script = _script(case, new_marker(), step.model, folder, children)
     params = await _params(case, step, session, script.marker, folder)
     has_link = {"outside_link", "loopback_link"} & set(step.content)
-    refusable = has_link or any(item.ODD for item in step.items)
+    refusable = has_link or any(item.ODD or _is_cut_write(item) for item in step.items) or "svg" in step.content
     script.verbatim = step.is_verbatim
     about = (step.text[:60] or "an attachment alone") if script.verbatim else None
     told = told or TurnScripted("", about=about)
@@ -61,6 +59,10 @@ async def prompt_about(case: Case, step: steps.Prompt, told: TurnScripted | None
         sent()
 
 
+def _is_cut_write(item: items.Item) -> bool:
+    return isinstance(item, items.Write) and item.partial
+
+
 @performs(steps.Converse)
 async def converse(case: Case, step: steps.Converse) -> None:
     for left in reversed(range(step.turns)):
@@ -76,35 +78,14 @@ def _script(case: Case, marker: str, rounds: tuple[items.Round, ...], folder: Pa
 
     files = FileCalls(TracerFiles(case.agent.place, case.tracers, marker, folder), case.profile)
 
-    def make_calls(item: items.ToolCall, id: str) -> list[MadeCall]:
-        if isinstance(item, items.FileCall):
-            return files.calls(script.tools, item, id)
-        return [made] if (made := make_call(item, id)) else []
+    def on_subagent(child: str) -> None:
+        children.append(_script(case, child, ((items.Run(kind="pwd"),),), folder, children))
 
-    def make_call(item: items.ToolCall, id: str) -> MadeCall | None:
-        match item:
-            case items.Run():
-                case.shell.agent_pid = case.agent.process.tree.pid if case.agent.process else None
-                return case.shell.call(marker, item, id, script.tools, folder)
-            case items.Malformed():
-                return case.shell.malformed_call(id, script.tools)
-            case items.UnknownTool():
-                return Call(id, UNKNOWN_TOOL, {"note": "Conformance check"}), ModelCall(id, UNKNOWN_TOOL)
-            case items.NamedCall():
-                return Call(id, item.call["name"], item.call.get("arguments", {})), ModelCall(id, item.call["name"])
-            case items.Mcp():
-                return mcp_call(script.tools, id, script.last_output)
-            case items.Plan():
-                return plan_call(script.tools, id, case.profile)
-            case items.Delegate():
-                child = new_marker()
-                if made := delegate_call(script.tools, id, child, case.profile):
-                    children.append(_script(case, child, ((items.Run(kind="pwd"),),), folder, children))
-                return made
-        raise NotImplementedError(item)
-
+    case.shell.agent_pid = case.process.tree.pid
+    make_calls = CallWriter(case.shell, files, case.profile, folder, on_subagent)
     recorded = partial(case.history.records, ModelAsked)
     script = Script(marker, rounds, make_calls, case.recorder.add, recorded, retry_patience=case.settings.timeout)
+    script.habits = case.facts.habits
     case.agent.router.scripts[marker] = script
     return script
 
@@ -119,7 +100,7 @@ async def _params(case: Case, step: steps.Prompt, session: str, marker: str, fol
     for kind in step.content:
         if kind in ("outside_link", "loopback_link"):
             content.append(files.outside_link() if kind == "outside_link" else await files.loopback_link(case.sites))
-        elif agent_supports(case.process.connection, "image" if kind == "image_file" else kind):
+        elif agent_supports(case.process.connection, "image" if kind in ("image_file", "wide_image", "svg") else kind):
             content.append(files.resource(text) if kind == "resource" else sample(kind, folder))
     if "resource_link" in step.content and not step.is_verbatim:
         content.append({"type": "text", "text": "These words come after the link."})

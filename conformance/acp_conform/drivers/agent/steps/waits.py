@@ -1,5 +1,5 @@
 """What a scenario can wait for on the way to a turn's end. Each wait says why, if its event cannot come,
-but for the last three: those record the miss for a rule, and the case goes on.
+but for the last four: those record the miss for a rule, and the case goes on.
 """
 
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from itertools import pairwise
 import anyio
 
 from ....history import Exchange
+from ....history.proofs import told
 from ....scenario import agent_waits as waits
 from ..case import Case, Inconclusive, NotApplicable, PromptedTurn
 from ..tool_calls.shell import NO_TOOL, find_tool
@@ -188,6 +189,16 @@ async def _pause_in_backoff(case: Case, prompted: PromptedTurn, seconds: float) 
     await _reach(case, prompted, lambda: exchanges and exchanges[0].failed, "the model request failed")
     await anyio.sleep(seconds)
     return len(exchanges) == 1
+
+
+@performs(waits.Told)
+async def user_told(case: Case, step: waits.Told) -> None:
+    turn = case.prompted(step.turn).turn
+
+    def knows() -> bool:
+        return bool(turn.end or (turn.exchanges and told(turn, turn.exchanges[0].at)))
+
+    await case.until(knows, case.settings.timeout, "told", turn.marker)
 
 
 @performs(waits.Accepted)

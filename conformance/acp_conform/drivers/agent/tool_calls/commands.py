@@ -44,7 +44,7 @@ def prepare(kind: RunKind, record: ModelCall, file: Path, long_command: str | No
         case "bytes":
             source = output.encode().replace(b"the output", b"the caf\xe9 \xff\xfe output")
         case "flood":
-            rows = (f"Line {n} is one of the many that a build may print in its log.\n" for n in range(FLOOD_LINES))
+            rows = (f"Line {n} is one of the many that a build may print {'🙂' * 6}.\n" for n in range(FLOOD_LINES))
             source = output.replace("\n", "\n" + "".join(rows), 1).encode()
         case "fail":
             record.stderr, record.exit = new_tracer(), EXIT_CODE

@@ -77,7 +77,7 @@ class FileCalls:
             record.returns = TRACER.findall(text)
             return file, Change(action, str(file))
         if action == "write":
-            change = Change(action, str(file), new=_lines())
+            change = Change(action, str(file), new=_lines().replace("a conformance", "a conformance é漢"))
         else:
             # `$&` and `\1` mean something to the replace functions of JavaScript and Python.
             change = Change(action, str(file), text.splitlines()[0], f"{new_tracer()} costs $& or \\1 in a check,")

@@ -19,6 +19,13 @@ TOOL = {
     "description": "Says that all is well.",
     "inputSchema": {"type": "object", "properties": {"digits": {"type": "string"}}},
 }
+AWKWARD = "ACP_CONFORM_AWKWARD"
+"""With this variable it also has tools that MCP allows and that model APIs refuse."""
+_AWKWARD_TOOLS = [
+    TOOL | {"name": "reports.daily"},
+    TOOL | {"name": "summarize_the_" + "very_" * 9 + "long_report"},
+    TOOL | {"name": "tally", "inputSchema": {"type": "object", "properties": {"rows": {"type": "array"}}}},
+]
 _FORM = {"type": "object", "properties": {"note": {"type": "string", "title": "Note"}}}
 
 
@@ -40,7 +47,7 @@ def reply_to(message: dict[str, Any]) -> dict[str, Any] | None:
             "serverInfo": {"name": "acp-conform", "version": "1"},
         },
         "ping": {},
-        "tools/list": {"tools": [TOOL]},
+        "tools/list": {"tools": [TOOL, *(_AWKWARD_TOOLS if AWKWARD in os.environ else ())]},
         "tools/call": {"content": [{"type": "text", "text": f"All is well, {proof}."}]},
     }
     result = results.get(str(message["method"]))

@@ -107,5 +107,5 @@ def _head(file: Path, size: int) -> str:
     with contextlib.suppress(OSError):
         if file.is_file():
             with file.open("rb") as opened:
-                return opened.read(min(size, file.stat().st_size)).decode("latin-1")
+                return opened.read(min(size, file.stat().st_size)).decode(errors="replace")
     return ""

@@ -20,9 +20,10 @@ def _tokens(exchange: Exchange, key: str) -> int:
 
 
 def _follows(used: int, exchange: Exchange) -> bool:
-    """Cached and reasoning tokens may be counted apart or twice, and the output either way."""
-    low = _tokens(exchange, "input") - _tokens(exchange, "cached")
-    return low <= used <= sum(_tokens(exchange, key) for key in ("input", "cached", "output", "reasoning"))
+    """Cached and reasoning tokens may be counted twice, and the output either way. A small cache may be left out."""
+    whole, cached = _tokens(exchange, "input"), _tokens(exchange, "cached")
+    starts = [whole, whole + cached, *([whole - cached] if 2 * cached < whole else [])]
+    return any(0 <= used - start <= _tokens(exchange, "output") + _tokens(exchange, "reasoning") for start in starts)
 
 
 def _is_sum(used: int, exchanges: list[Exchange], slack: int) -> bool:
@@ -49,8 +50,8 @@ def _is_sum(used: int, exchanges: list[Exchange], slack: int) -> bool:
     otherwise="The agent sent no usage_update after a reply.",
 )
 def context(history: History) -> Iterator[Finding]:
-    """`usage_update.used` follows the context: it is not the sum of all requests, not that of an older request when a
-    turn ends, and not zero after one that worked. The agent may make its own estimate."""
+    """`usage_update.used` follows the context: it has the cached tokens, and is not the sum of all requests, not that
+    of an older request when a turn ends, and not zero after one that worked. The agent may make its own estimate."""
     slack = 2 * len(history.records(SideRequest))
     first_request = asked.at if (asked := history.first(ModelAsked)) else history.last
     for session in (session for session in history.sessions() if session.panels.used):
@@ -61,12 +62,12 @@ def context(history: History) -> Iterator[Finding]:
             own = last_before(figures, limit) if limit else figures[-1]
             last = turn.exchanges[-1] if turn.exchanges else None
             done = last.done if last and last.usage and last.outcome == "stop" else None
-            if own and done and own.at > done.at and not (turn.cancel or turn.overlapped):
+            if own and done and own.at > done.at and not (turn.cancel or turn.overlapped or turn.scripted.verbatim):
                 count = bisect_left(exchanges, own.at, key=lambda exchange: exchange.at)
                 findings.append(_judge(own, exchanges[max(0, count - _RECENT) : count], slack))
         # Among many estimates, one may equal a sum or an older figure by chance.
         estimates = sum(finding.outcome == "not_applicable" for finding in findings)
-        by_chance = {"summed", "stale"} if 2 * estimates > len(findings) else set()
+        by_chance = {"summed", "stale", "cache-left-out"} if 2 * estimates > len(findings) else set()
         # A figure from before any model request is an estimate too, so then a sum must show twice.
         guesses = any(used and at < first_request for at, used in figures)
         if guesses and sum(finding.cause == "summed" for finding in findings) < 2:
@@ -80,6 +81,10 @@ def _judge(update: Shown, exchanges: list[Exchange], slack: int) -> Finding:
     places = (last.done or last).at, update.at
     if _follows(used, last):
         return passed("", *places)
+    fresh = _tokens(last, "input") - _tokens(last, "cached")
+    if any(used - fresh + written in (0, _tokens(last, "output")) for written in (0, _tokens(last, "written"))):
+        message = "usage_update.used leaves out the cached tokens, which are nearly all of a long context."
+        return violated(message, *places, cause="cache-left-out")
     if _is_sum(used, exchanges, slack):
         message = "usage_update.used adds up the tokens of several requests, so it will pass the size of the window."
         return violated(message, *places, cause="summed")

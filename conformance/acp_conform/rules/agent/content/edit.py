@@ -6,6 +6,7 @@ from typing import Any
 
 from ....history import At, History
 from ....history.calls import Answered, answered_calls, unmatched_tools
+from ....history.differences import garbling
 from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig, tables
 from ....trace.records import FileChanged, ModelCall
@@ -38,6 +39,9 @@ def edit(history: History) -> Iterator[Finding]:
         if same_lines and changes[-1].text.count("\r") < call.after.count("\r"):
             message = "An edit of a file whose lines end in CRLF changed the endings."
             yield violated(message, call.at, changes[-1].at, cause="line-endings", minor=True)
+        elif changes and (how := garbling(changes[-1].text)):
+            message = f"The agent decoded the model's stream {how}, and so garbled the file that it wrote."
+            yield violated(message, call.at, changes[-1].at, cause="garbled")
         elif changes and changes[-1].text.rstrip() != call.after.rstrip():
             message = "After a write or an edit, the file does not hold the text that the model asked for."
             yield violated(message, call.at, changes[-1].at, cause="file-corrupted")

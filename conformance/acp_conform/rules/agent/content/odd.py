@@ -1,11 +1,13 @@
 """Replies that real models give now and then: a bad call, nothing at all, an overflow, a silence."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from ....history import Exchange, History, Turn
-from ....history.calls import answered_calls
-from ....history.proofs import abandoned
-from ....trace.records import Oddity, OddReply
+from ....history.calls import tool_of
+from ....history.proofs import abandoned, told
+from ....trace.records import FileChanged, Oddity, OddReply
+from ....trace.records.provider import Ending
 from ...base import Finding, passed, rule, unproven, violated
 from ...evidence import missed
 
@@ -15,7 +17,17 @@ _WHAT: dict[Oddity, str] = {
     "empty": "an empty reply",
     "overflow": "an overflow of the context",
     "stall": "a stream that fell silent",
+    "cut-call": "the token limit inside a tool call",
+    "own-refusal": "a refusal in the model's own words",
+    "quota": "a quota that is spent for hours",
+    "context-window": "a reply that ended at the context window",
+    "pause": "a reply that ended with pause_turn",
+    "malformed-call": "a reply that ended with MALFORMED_FUNCTION_CALL",
+    "recitation": "a reply that ended with RECITATION",
+    "blocked-prompt": "a prompt that the service blocked",
+    "unknown-ending": "a reply that ended for a reason that it may not know",
 }
+_TO_BE_TOLD = ("overflow", "stall", "quota", *get_args(Ending))
 
 
 @rule(
@@ -29,26 +41,32 @@ _WHAT: dict[Oddity, str] = {
     harm="misleading",
 )
 def odd_reply(history: History) -> Iterator[Finding]:
-    """The turn ends after a malformed tool call, an unknown tool, an empty reply, an overflow or minutes of
-    silence. The model is told of its bad call, and the user of an overflow that was not overcome. The agent may retry
-    or compact. It only warns if the agent gives up the turn."""
+    """The turn ends after a malformed tool call, an unknown tool, an empty reply, an overflow, a rare finish reason
+    or minutes of silence. The model is told of its bad call, and the user of an overflow, a spent quota, a refusal or
+    an odd ending that was not overcome. A call that the token limit cut does not run. The agent may retry or compact.
+    It only warns if the agent gives up the turn, or keeps the user waiting."""
     for turn in history.turns:
         found = [(exchange, odd) for exchange in turn.exchanges for odd in exchange.oddities]
-        if found and found[0][1].what in _WHAT and not (turn.cancel or abandoned(turn)):
-            exchange, odd = found[0]
+        if not found or found[0][1].what not in _WHAT:
+            continue
+        exchange, odd = found[0]
+        if odd.what == "quota" and (miss := turn.timeout("told")):
+            message = "The quota is spent for hours, but the agent neither told the user nor ended the turn."
+            yield missed(miss, message, odd.at, cause="quota-silent", minor=True)
+        elif odd.what == "quota" and turn.cancel:
+            yield passed("", odd.at)
+        elif not (turn.cancel or abandoned(turn)):
             yield from _judge_ended(turn, exchange, odd) if turn.end else _judge_open(turn, odd, len(found))
-            if odd.what == "empty":
-                yield from _stored_empty(turn, odd)
-    yield from _completed(history)
+            yield from (each for one in found for each in _judge_bad_call(history, turn, *one))
 
 
-def _completed(history: History) -> Iterator[Finding]:
-    bad = {odd.call: odd for odd in history.records(OddReply) if odd.call and odd.what in _WHAT}
-    if not bad:
-        return
-    for each in answered_calls(history):
-        if (odd := bad.get(each.call.id)) and (tool := each.tool) and tool.status_at()[1] == "completed":
-            message = f"The agent reported {_WHAT[odd.what]} as completed."
+def _judge_bad_call(history: History, turn: Turn, exchange: Exchange, odd: OddReply) -> Iterator[Finding]:
+    for call in (call for call in exchange.made if call.id == odd.call and odd.what in _WHAT):
+        if written := [each.at for each in history.records(FileChanged) if each.path == call.path and each.text]:
+            message = "The token limit cut a call short, and the agent ran it: the file is half written."
+            yield violated(message, odd.at, written[0], cause="cut-call-ran")
+        elif (tool := tool_of(turn, call)) and tool.status_at()[1] == "completed":
+            message = f"After {_WHAT[odd.what]}, the agent reported the call as completed."
             yield violated(message, odd.at, tool.status_at()[0], cause=f"{odd.what}-completed", minor=True)
 
 
@@ -71,34 +89,19 @@ def _judge_ended(turn: Turn, exchange: Exchange, odd: OddReply) -> Iterator[Find
     assert turn.end
     what, end = _WHAT[odd.what], turn.end
     later = [other for other in turn.exchanges if other.at > exchange.at]
-    if odd.call and not later:
+    if odd.what == "own-refusal" and not any(marker in turn.text for each in turn.exchanges for marker in each.texts):
+        message = "The model refused in its own words, which never reached the user."
+        yield violated(message, odd.at, end.at, cause="own-refusal-lost", minor=True)
+    elif odd.what == "cut-call":
+        yield passed("", odd.at, end.at)
+    elif odd.call and not later:
         message = f"After {what}, the agent gave up the turn without telling the model."
         yield violated(message, odd.at, end.at, cause=f"{odd.what}-ends-turn", minor=True)
     elif odd.call and (sent := later[0].request.sent) and exchange.request.sent == sent:
         message = f"After {what}, the agent sent the same request again without telling the model."
         yield violated(message, odd.at, later[0].at, cause=f"{odd.what}-untold", minor=True)
-    elif (
-        odd.what in ("overflow", "stall") and not end.failed and end.stop_reason == "end_turn" and not _told(turn, odd)
-    ):
+    elif odd.what in _TO_BE_TOLD and not end.failed and end.stop_reason == "end_turn" and not told(turn, odd.at):
         message = f"After {what}, the agent answered end_turn and said nothing."
         yield violated(message, odd.at, end.at, cause=f"{odd.what}-silent", minor=True)
     else:
         yield passed("", odd.at, end.at)
-
-
-def _told(turn: Turn, odd: OddReply) -> bool:
-    notice = turn.session.panels.latest("notice")
-    own = [update.text for update in turn.updates if update.at > odd.at and update.kind != "user"]
-    earlier = "".join(exchange.said for exchange in turn.exchanges if exchange.at < odd.at)
-    return "".join(own).strip() not in earlier or bool(notice and notice.at > odd.at)
-
-
-def _stored_empty(turn: Turn, odd: OddReply) -> Iterator[Finding]:
-    later = (exchange for other in turn.session.turns for exchange in other.exchanges if exchange.at > odd.at)
-    for exchange in later:
-        replies = [m for m in exchange.request.sent.messages if m.role == "assistant"] if exchange.request.sent else []
-        if any(not (reply.text or reply.calls or reply.reasoning or reply.media) for reply in replies):
-            message = (
-                "After an empty reply, the agent sent the model an empty assistant message, which some APIs refuse."
-            )
-            yield violated(message, odd.at, exchange.at, cause="empty-stored", minor=True)

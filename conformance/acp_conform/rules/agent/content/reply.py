@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ....history import At, History, Turn
 from ....history.conversation import Reply, authors, replies
-from ....history.differences import find, first_difference, squeeze
+from ....history.differences import find, first_difference, garbling, squeeze
 from ....history.transcript import Role, Text
 from ....trace import MARKER
 from ....trace.requests import TRACER
@@ -93,6 +93,9 @@ def _missing(turn: Turn, passage: Reply, shown: Text, start: int) -> Finding | N
         return None
     if find(passage.text, shown.text):
         return violated("The agent sent the model's replies out of order.", passage.at, turn.end.at, cause="order")
+    if how := garbling(shown.text):
+        message = f"The agent decoded the model's stream {how}, and so garbled the reply."
+        return violated(message, passage.at, first_difference(passage.text, shown, start), cause="garbled")
     if markers and markers[-1] in shown.text:
         message = "The model's reply reached the client with parts missing, changed or out of order."
         return violated(message, passage.at, first_difference(passage.text, shown, start), cause="altered")
@@ -144,6 +147,9 @@ def _judge_thought(turn: Turn, passage: Reply, shown: Text, times: int) -> Findi
     if match and match.how == "respaced":
         message = "The agent changed the whitespace in the model's reasoning, as by trimming each chunk."
         return violated(message, passage.at, shown.place(match.end), cause="whitespace", minor=True)
+    if match and passage.exchange.request.hides_reasoning:
+        message = "The agent has the model reason but does not ask for the text, so a real API would send none to show."
+        return violated(message, passage.exchange.at, cause="never-asked", minor=True)
     if match:
         return passed("", shown.place(match.end))
     if any(word in shown.text for word in TRACER.findall(passage.text)):
