@@ -91,3 +91,18 @@ def mutants(session: nox.Session) -> None:
     """Measure the lines of a real adapter that a run reaches, and the mutants that it kills. Options follow `--`."""
     session.install("-e", ".")
     session.run("python", "-m", "reports.mutants", *session.posargs)
+
+
+@nox.session(default=False)
+def recordings(session: nox.Session) -> None:
+    """Record anew the real agents that the client scenarios replay: all, or those named after `--`."""
+    session.install("-e", ".")
+    session.run("python", "-m", "tools.recordings", *session.posargs)
+
+
+@nox.session(default=False)
+def sdks(session: nox.Session) -> None:
+    """Have the newest official SDKs of the model APIs read and validate the scripted model's events."""
+    session.install("-e", ".[test]")
+    session.install("--upgrade", "anthropic", "google-genai", "openai")
+    session.run("pytest", "tests/provider", "-m", "not interop", *session.posargs)

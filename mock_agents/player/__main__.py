@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -69,16 +70,21 @@ def main() -> None:
         description="Be a scripted ACP agent on stdio.",
         epilog=f"Built-in mocks: {', '.join(built_in())}.",
     )
-    parser.add_argument("script", metavar="NAME|FILE", help="a built-in mock, or a script of your own")
+    parser.add_argument("script", metavar="NAME|FILE", help="a built-in mock, a script, or a trace or log to replay")
+    parser.add_argument("--base", metavar="FILE", type=Path, help="a script whose set-up lies under this one's")
     parser.add_argument("--trace", metavar="FILE", type=Path, help="append the conversation to this recording")
     parser.add_argument(
         "--set", metavar="KEY=VALUE", type=setting, action="append", default=[], help="change a setting of the script"
     )
     parser.add_argument("--unmasked", action="store_true", help="leave secrets in the recording")
     parser.add_argument("--check", action="store_true", help="only check the script and the settings")
-    options = parser.parse_args()
+    options, others = parser.parse_known_args()  # a client adds those of the agent for which the mock stands in
+    if others and options.check:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    if others:
+        print(f"acp-conform mock: ignoring {' '.join(others)}", file=sys.stderr)
     try:
-        script = load(options.script, dict(options.set))
+        script = load(options.script, dict(options.set), options.base)
         if not options.check:
             play(
                 script,

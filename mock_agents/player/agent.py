@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -10,10 +11,11 @@ from acp_conform import __version__, jsonrpc
 from acp_conform.trace import MARKER
 from acp_conform.trace.records import MockNote
 
+from .method import MethodCall
 from .script import Script, Step, substitute
 from .session import MODELS, Session, marker
 from .tracers import Tracers
-from .turn import Turn
+from .turn import Request, Turn
 from .wire import Wire
 
 TURN_WORD = re.compile(r"\bturn([1-9][0-9]{0,3})\b")
@@ -30,6 +32,11 @@ class Refusal(Exception):
     """Its arguments are a JSON-RPC error's code and message."""
 
 
+def _text_of(prompt: Any) -> str:
+    blocks = prompt if isinstance(prompt, list) else ()
+    return " ".join(str(block.get("text", "")) for block in blocks if isinstance(block, dict))
+
+
 class MockAgent:
     def __init__(self, script: Script, wire: Wire) -> None:
         self._script, self._wire = script, wire
@@ -37,6 +44,7 @@ class MockAgent:
         self._turns: list[Turn] = []
         self._tracers = Tracers(wire, script.settings["outside"])
         self._prompting = threading.Lock()
+        self._calls: Counter[str] = Counter()
         self._version = 1
         self._capabilities: Any = None
         self._logged_in = not script.login
@@ -65,13 +73,56 @@ class MockAgent:
         if "method" not in message:
             for turn in self._turns:
                 turn.answered(message)
-        elif "id" in message:
-            try:
-                self._request(message["id"], message["method"], params)
-            except Refusal as refusal:
-                self._wire.send(id=message["id"], error={"code": refusal.args[0], "message": refusal.args[1]})
-        elif message["method"] == "session/cancel":
+            return
+        method = message["method"]
+        self._calls[method] += 1
+        if method == "session/cancel" and "id" not in message:
             self._cancel(params)
+        if method in self._script.methods:
+            self._play(message, method, params)
+        elif "id" in message:
+            if self._script.is_replay:
+                self._wire.complain(f"The client departs from the recording, which has no {method}.")
+            self._answer_as_usual(message["id"], method, params)
+
+    def _answer_as_usual(self, id: Any, method: str, params: Params) -> None:
+        try:
+            self._request(id, method, params)
+        except Refusal as refusal:
+            self._wire.send(id=id, error={"code": refusal.args[0], "message": refusal.args[1]})
+
+    def _play(self, message: Params, method: str, params: Params) -> None:
+        """Play the script's steps for a method. Their result is laid over the mock's own; a null takes a key out."""
+        id = str(params.get("sessionId", f"mock-{os.urandom(4).hex()}"))
+        session = self._sessions.get(id) or Session(self._wire, id, str(params.get("cwd")), *self._agreed)
+        text = _text_of(params.get("prompt"))
+        nth = int([self._calls[method], *TURN_WORD.findall(text)][-1])
+
+        def answer(response: Params | None) -> None:
+            if "id" not in message:
+                return
+            if response is None:
+                self._answer_as_usual(message["id"], method, params)
+                return
+            opens = method in OPENING and isinstance(response.get("result"), dict)
+            if opens or (method == "initialize" and isinstance(response.get("result"), dict)):
+                own = session.options() | self._modes() if opens else self._initialize(params)
+                own |= {"sessionId": id} if method == "session/new" else {}
+                response = {"result": {k: v for k, v in (own | response["result"]).items() if v is not None}}
+            if opens:
+                session.id = str(response["result"].get("sessionId", id))
+                self._sessions[session.id] = session
+            self._wire.send(id=message["id"], **response)
+            if opens:
+                self._greet(session)
+
+        request = Request(message.get("id"), params, nth, text)
+        self._turns.append(MethodCall(session, method, request, self._script, self._tracers, answer))
+        self._turns[-1].start()
+
+    @property
+    def _agreed(self) -> tuple[int, Any]:
+        return self._version, self._capabilities
 
     def _cancel(self, params: Params) -> Params:
         for turn in self._turns:
@@ -135,7 +186,7 @@ class MockAgent:
         return {"modes": {"currentModeId": modes[0], "availableModes": [{"id": id, "name": id} for id in modes]}}
 
     def _open(self, id: str, params: Params) -> Session:
-        self._sessions[id] = Session(self._wire, id, str(params.get("cwd")), self._version, self._capabilities)
+        self._sessions[id] = Session(self._wire, id, str(params.get("cwd")), *self._agreed)
         return self._sessions[id]
 
     def _new(self, params: Params) -> Params:
@@ -210,7 +261,7 @@ class MockAgent:
         session, blocks = self._session(params), params.get("prompt")
         if not isinstance(blocks, list):
             raise Refusal(jsonrpc.INVALID_PARAMS, "prompt is not a list")
-        text = " ".join(str(block.get("text", "")) for block in blocks if isinstance(block, dict))
+        text = _text_of(blocks)
         session.prompts += 1
         message = f"user-{os.urandom(4).hex()}"
         session.said.append(session.chunk("user", text, message))
@@ -232,6 +283,6 @@ class MockAgent:
         steps = self._script.turns[number - 1] if number <= len(self._script.turns) else PLAIN_REPLY
         for earlier in self._turns:
             earlier.tell("next_prompt")
-        turn = Turn(session, id, text, steps, self._script.settings, held, self._tracers)
+        turn = Turn(session, Request(id, params, number, text), steps, self._script.settings, held, self._tracers)
         self._turns.append(turn)
         turn.start()

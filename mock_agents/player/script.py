@@ -12,7 +12,7 @@ from acp_conform.errors import ConformError
 
 FORMAT = 1
 FOLDER = Path(__file__).parent.parent
-NAME = re.compile(r"\$([a-z_][a-z0-9_]*)")
+NAME = re.compile(r"\$(\$|[a-z_][a-z0-9_]*)")
 DEFAULTS = {"patience": 15, "protocol": 2, "workspace": "", "outside": ""}
 """The settings that every script has."""
 
@@ -66,7 +66,18 @@ STEPS: dict[str, dict[str, Kind]] = {
     "wait": {"event": EVENT, "seconds": SECONDS},
     "sleep": {"seconds": SECONDS},
     "repeat": {"steps": LIST, "times": WHOLE, "seconds": SECONDS, "until": EVENT},
-    "when": {"steps": LIST, "version": VERSION, "offers": TEXT, "restored": FLAG, "given": FLAG},
+    "when": {
+        "steps": LIST,
+        "else": LIST,
+        **{"version": VERSION, "offers": TEXT, "restored": FLAG, "given": FLAG, "prompted": FLAG},
+        **{
+            "nth": WHOLE,
+            "after": WHOLE,
+            "params": TABLE,
+            "answer": TABLE,
+            "chose": one_of("allow", "reject", "cancelled"),
+        },
+    },
     "child": {"steps": LIST, "id": TEXT},
     "background": {"items": LIST},
     "use": {"service": one_of("files", "terminal", "outside-files", "embedded-terminal")},
@@ -75,13 +86,17 @@ STEPS: dict[str, dict[str, Kind]] = {
     "end": {"reason": REASON, "usage": TABLE},
     "fail": {"message": TEXT, "code": WHOLE, "style": one_of("error", "text")},
     "disconnect": {"how": EXIT},
+    "result": {"result": ANY},
+    "error": {"error": TABLE},
+    "complain": {"text": TEXT},
+    "walk": {"optional": one_of("absent", "present", "nulls")},
     "update": {"update": TABLE},
     "send": {"message": ANY},
     "write": {"text": TEXT},
 }
 """Each step's fields. The first is required, and may stand alone: `say: hello`."""
 NESTING = ("repeat", "when", "child")
-_VERBATIM = ("update", "send")
+_VERBATIM = ("update", "send", "result", "error")
 _KEYS = {
     "format": ANY,
     "description": TEXT,
@@ -99,8 +114,10 @@ _KEYS = {
     "at_work": TEXT,
     "interjection": TEXT,
     "answers_last": FLAG,
+    "methods": TABLE,
     "turns": LIST,
 }
+_SCRIPT_KEY = re.compile(r'(?m)^(turns|methods|mock):|\A\s*\{(?!.*"(jsonrpc|kind)")(?s:.*)"(turns|methods|mock)"')
 _OPENINGS = one_of("new", "resumed")
 _IGNORABLE = one_of("end_of_input", "sigterm")
 
@@ -113,6 +130,9 @@ class Step(NamedTuple):
 @dataclass(frozen=True)
 class Script:
     turns: list[list[Step]]
+    methods: dict[str, list[Step]]
+    """What it plays when the client calls one of these."""
+    is_replay: bool
     settings: Mapping[str, Any]
     ignores: list[str]
     linger: float
@@ -144,11 +164,11 @@ class Script:
 
 def _unnested(steps: list[Step]) -> Iterator[Step]:
     for step in steps:
-        yield from _unnested(step.fields["steps"]) if step.name in NESTING else [step]
+        yield from _unnested(step.fields["steps"] + step.fields.get("else", [])) if step.name in NESTING else [step]
 
 
 def built_in() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
+    return {path.stem: path for path in sorted([*FOLDER.glob("*.yaml"), *FOLDER.glob("recordings/*.jsonl")])}
 
 
 def purpose_of(name: str) -> list[str] | None:
@@ -157,27 +177,46 @@ def purpose_of(name: str) -> list[str] | None:
     return files.load_yaml(scenario)["exercises"] if name in built_in() and scenario.is_file() else None
 
 
-def substitute(value: Any, lookup: Callable[[str], Any]) -> Any:
-    """Replace each `$name`. One that is a whole value keeps the type of what it stands for."""
+def substitute(value: Any, lookup: Callable[[str], Any], dollar: str = "$") -> Any:
+    """Replace each `$name`, and `$$` by `dollar`. A name that is a whole value keeps the type of what it stands for."""
+
+    def word(match: re.Match[str]) -> Any:
+        return dollar if match[1] == "$" else lookup(match[1])
+
     if isinstance(value, dict):
-        return {key: substitute(item, lookup) for key, item in value.items()}
+        return {key: substitute(item, lookup, dollar) for key, item in value.items()}
     if isinstance(value, list):
-        return [substitute(item, lookup) for item in value]
+        return [substitute(item, lookup, dollar) for item in value]
     if not isinstance(value, str):
         return value
     whole = NAME.fullmatch(value)
-    return lookup(whole[1]) if whole else NAME.sub(lambda match: str(lookup(match[1])), value)
+    return word(whole) if whole else NAME.sub(lambda match: str(word(match)), value)
 
 
-def load(name: str, overrides: Mapping[str, Any]) -> Script:
-    """Load a built-in script, a script file, or the script inside a client scenario."""
+def load(name: str, overrides: Mapping[str, Any], set_up: Path | None = None) -> Script:
+    """Load a built-in script, a script file, the script inside a client scenario, or a trace or log to replay.
+
+    `set_up` is a script whose keys count where this one does not say otherwise. A replay has its own set-up.
+    """
     path = built_in().get(name, Path(name))
     if not path.is_file():
         raise ConformError(f"there is no mock or file {name!r}{files.suggestion(name, built_in())}")
+    if path.suffix not in (".yaml", ".yml") and not _SCRIPT_KEY.search(files.read_text(path)):
+        from .replay import script_of  # only here, since a mock must start quickly
+
+        return _Reader(path).script(script_of(path), [], overrides, is_replay=True)
     data = files.load_yaml(path)
-    if isinstance(data, dict) and isinstance(data.get("mock"), dict):
-        return _Reader(path).script(data["mock"], ["mock"], overrides)
-    return _Reader(path).script(data, [], overrides)
+    data, place = (data["mock"], ["mock"]) if isinstance(data, dict) and TABLE.accepts(data.get("mock")) else (data, [])
+    if set_up:
+        _Reader(set_up).script({"turns": []} | (base := files.load_yaml(set_up)), [], {})
+        data = _laid_over(base, data)
+    return _Reader(path).script(data, [*place], overrides)
+
+
+def _laid_over(base: Any, own: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(own, dict)):
+        return own
+    return base | {key: _laid_over(base.get(key), value) for key, value in own.items()}
 
 
 class _Reader:
@@ -185,9 +224,9 @@ class _Reader:
         self._path = path
         self._settings: dict[str, Any] = {}
 
-    def script(self, data: Any, place: Place, overrides: Mapping[str, Any]) -> Script:
+    def script(self, data: Any, place: Place, overrides: Mapping[str, Any], is_replay: bool = False) -> Script:
         files.check_format(self._path, data, FORMAT)
-        self._table(data, place, _KEYS, "turns")
+        self._table(data, place, _KEYS, "methods" if isinstance(data, dict) and "methods" in data else "turns")
         known = DEFAULTS | data.get("settings", {})
         if unknown := overrides.keys() - known.keys():
             key = min(unknown)
@@ -207,13 +246,18 @@ class _Reader:
             self._expect_json(data.get(key), [*place, key])
         for index, ignored in enumerate(data.get("ignores", [])):
             self._expect(ignored, [*place, "ignores", index], _IGNORABLE)
-        turns = [self._steps(steps, [*place, "turns", index]) for index, steps in enumerate(data["turns"])]
+        turns = [self._steps(steps, [*place, "turns", index]) for index, steps in enumerate(data.get("turns", []))]
+        methods = {
+            name: self._steps(steps, [*place, "methods", name]) for name, steps in data.get("methods", {}).items()
+        }
         return Script(
             turns,
+            methods,
+            is_replay,
             self._settings,
             ignores=data.get("ignores", []),
             linger=data.get("linger", 120),
-            initialize=self._fill(data.get("initialize", {})),
+            initialize=substitute(self._fill(data.get("initialize", {})), "${}".format),
             title=data.get("title"),
             login=self._fill(data.get("login")),
             modes=data.get("modes", []),
@@ -227,7 +271,7 @@ class _Reader:
         )
 
     def _fill(self, value: Any) -> Any:
-        return substitute(value, lambda name: self._settings.get(name, f"${name}"))
+        return substitute(value, lambda name: self._settings.get(name, f"${name}"), "$$")
 
     def _expect(self, value: Any, place: Place, kind: Kind) -> None:
         if not kind.accepts(value):
@@ -266,6 +310,6 @@ class _Reader:
         self._expect_json(value, place)
         if name == "repeat" and (not value["steps"] or len(value) == 1):
             raise files.problem(self._path, place, "needs some steps, and one of times, seconds and until")
-        if name in NESTING:
-            value["steps"] = self._steps(value["steps"], [*place, "steps"])
+        for key in value.keys() & {"steps", "else"}:
+            value[key] = self._steps(value[key], [*place, key])
         return Step(name, value)

@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from acp_conform import jsonrpc
 from acp_conform.trace import MARKER
@@ -19,6 +19,8 @@ from .workspace import Workspace
 
 LOOK = 0.05
 """How often a wait looks for a prompt to another process."""
+SHOW_PAUSE = 0.2
+"""After each kind of update, so that a screen shows it before it scrolls away."""
 LONG_LINE = 1 << 16
 OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
@@ -30,14 +32,28 @@ class Abandon(Exception):
     """The rest of the script is not to be played."""
 
 
+class Request(NamedTuple):
+    """What the client has called."""
+
+    id: Any
+    params: dict[str, Any]
+    nth: int
+    """Which call of its method it is, from 1."""
+    text: str = ""
+    """That of a prompt."""
+
+
+def _result_of(response: dict[str, Any]) -> dict[str, Any]:
+    return response["result"] if isinstance(response.get("result"), dict) else {}
+
+
 class Turn(threading.Thread):
-    _ids = itertools.count(9001)
+    _ids = itertools.count()
 
     def __init__(
         self,
         session: Session,
-        id: Any,
-        prompt: str,
+        request: Request,
         steps: list[Step],
         settings: Mapping[str, Any],
         held: dict[str, str] | None,
@@ -48,15 +64,18 @@ class Turn(threading.Thread):
         self.session = session
         self._speaker = session
         """The session whose updates and requests are being played: this one, or a subagent's."""
-        self._wire, self._id, self._steps, self._patience = session.wire, id, steps, settings["patience"]
+        self._wire, self._id, self._steps, self._patience = session.wire, request.id, steps, settings["patience"]
         self._settings, self._held, self._tracers = settings, held, tracers
         self._number = session.prompts
-        self._seed = f"{session.prompts} {prompt}"
+        self._seed = f"{session.prompts} {request.text}"
+        self._cause = request
         self._mark = self._wire.mark()
         self._changed = threading.Condition()
         self._events: set[str] = set()
         self._asked: set[int | str] = set()
         self._answers: dict[int | str, dict[str, Any]] = {}
+        self._offered: dict[int | str, Any] = {}
+        """The options of each permission request."""
         self._tools: dict[str, str] = {}
         self._ended = False
 
@@ -95,11 +114,14 @@ class Turn(threading.Thread):
         for name, fields in steps:
             getattr(self, f"_{name}")(**(fields if name in NESTING else substitute(fields, self._word)))
 
-    def _word(self, name: str) -> str:
+    def _word(self, name: str) -> Any:
         """A marker is the same for the same prompt in the same place, so a user's test can expect it."""
         if name in WORDS:
             return self._tracers.word(name)
-        return {"session": self._speaker.id, "cwd": self.session.cwd}.get(name) or marker(f"{self._seed} {name}")
+        made = [id for answer in self._answers.values() if (id := _result_of(answer).get("terminalId"))]
+        known = {"session": self._speaker.id, "cwd": self.session.cwd, "request_id": self._id}
+        known |= {f"terminal{number}": id for number, id in enumerate(made, 1)}
+        return known[name] if name in known else marker(f"{self._seed} {name}")
 
     def _happened(self, event: str | None) -> bool:
         if (
@@ -178,6 +200,7 @@ class Turn(threading.Thread):
     def _request(self, method: str, params: dict[str, Any] | None = None, id: int | str | None = None) -> None:
         request = next(self._ids) if id is None else id
         self._asked.add(request)
+        self._offered[request] = (params or {}).get("options")
         self._wire.send(id=request, method=method, params=params or {})
 
     def _notify(self, method: str, params: dict[str, Any] | None = None) -> None:
@@ -204,10 +227,32 @@ class Turn(threading.Thread):
             self._play(steps)
             times -= 1
 
-    def _when(self, steps: list[Step], offers: str | None = None, **wanted: object) -> None:
-        facts = {"version": self.session.version, "restored": self.session.restored, "given": True}
-        if wanted.items() <= facts.items() and (offers is None or self.session.offers(offers)):
-            self._play(steps)
+    def _when(self, steps: list[Step], **wanted: Any) -> None:
+        otherwise = wanted.pop("else", [])
+        self._play(steps if all(itertools.starmap(self._holds, wanted.items())) else otherwise)
+
+    def _holds(self, name: str, wanted: Any) -> bool:
+        id, answer = next(reversed(self._answers.items()), ("", {}))
+        result, session = _result_of(answer), self.session
+        match name:
+            case "offers":
+                return session.offers(wanted)
+            case "after":
+                return bool(self._cause.nth > wanted)
+            case "params" | "answer":
+                from acp_conform.history.matching import mismatch  # only here, since a mock must start quickly
+
+                found = result if name == "answer" else self._cause.params
+                return not mismatch(substitute(wanted, self._word), found)
+            case "chose":
+                outcome = result["outcome"] if isinstance(result.get("outcome"), dict) else {}
+                options = (each for each in self._offered.get(id) or () if isinstance(each, dict))
+                kinds = [each.get("kind") for each in options if each.get("optionId") == outcome.get("optionId")]
+                return str([*kinds, outcome.get("outcome")][0]).startswith(wanted)
+            case "prompted":  # with no trace, nothing tells what an earlier process was sent
+                return bool(wanted == (not self._wire.mark() or self._wire.called_since(0, "session/prompt")))
+        facts = {"version": session.version, "restored": session.restored, "given": True, "nth": self._cause.nth}
+        return bool(facts[name] == wanted)
 
     def _child(self, steps: list[Step], id: str = "$child") -> None:
         parent = self._speaker
@@ -272,8 +317,26 @@ class Turn(threading.Thread):
             self._say(message)
             self._end("end_turn")
         else:  # some clients show the message, and some the details
-            error = {"code": code, "message": message, "data": {"details": message}}
-            self._finish({"stopReason": "error", "error": error})
+            self._error({"code": code, "message": message, "data": {"details": message}})
+
+    def _result(self, result: Any) -> None:
+        self._finish(result if isinstance(result, dict) else {})
+
+    def _error(self, error: dict[str, Any]) -> None:
+        self._finish({"stopReason": "error", "error": error})
+
+    def _complain(self, text: str) -> None:
+        self._wire.complain(text)
+
+    def _walk(self, optional: Any) -> None:
+        from acp_conform.protocol.samples import updates  # only here, since a mock must start quickly
+
+        for number, (kind, samples) in enumerate(updates(optional, self.session.cwd)):
+            self._note("ordinary", about=kind)
+            for update in samples:
+                self._update(update)
+            self._sleep(SHOW_PAUSE)
+            self._say(f" Then: {self._word(f'walk{number}')}. ")
 
     def _disconnect(self, how: int | str) -> None:
         if isinstance(how, int):

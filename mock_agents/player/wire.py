@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -29,6 +30,10 @@ class Wire:
     def note(self, note: MockNote) -> None:
         if self._recording:
             self._recording.add(note)
+
+    def complain(self, text: str) -> None:
+        self.note(MockNote("complaint", about=text))
+        print(f"acp-conform mock: {text}", file=sys.stderr, flush=True)
 
     def closed(self, side: trace.Side) -> None:
         if self._recording:

@@ -43,11 +43,17 @@ _IN_A_TURN = {
 """The panels' updates of which a turn shows the last."""
 
 
-def behaviour(history: History, stand_ins: StandIns | None = None, steady: bool = True) -> Table:
-    """Unless it is to be `steady`, texts and numbers are whole, but for markers and paths."""
+def behaviour(
+    history: History, stand_ins: StandIns | None = None, steady: bool = True, until: At | None = None
+) -> Table:
+    """Unless it is to be `steady`, texts and numbers are whole, but for markers and paths. `until` is for a client."""
     stand_ins = stand_ins or StandIns(history)
     skip = history.first(Skip)
-    found = _sent_by_client(history) if history.header.side == "client" else _Agent(history, stand_ins, skip).table
+    found = (
+        _sent_by_client(history, until or history.last)
+        if history.header.side == "client"
+        else _Agent(history, stand_ins, skip).table
+    )
     found |= {NOT_PLAYED: skip.verdict.replace("_", " ")} if skip and found else {}
     table: Table = stand_ins.value(stand_ins.without_secrets(found), steady)
     return table
@@ -101,11 +107,11 @@ def _answer(call: Call) -> Any:
     return _by_name(_without(result, "configOptions", "availableCommands", "messageId") | lists)
 
 
-def _sent_by_client(history: History) -> Table:
+def _sent_by_client(history: History, until: At) -> Table:
     """A message that only repeats the last of its kind, as a second cancel does, is left out."""
     table: Table = {}
     last: Table = {}
-    for call in sorted(history.calls(), key=lambda call: call.at)[:_MOST]:
+    for call in sorted((call for call in history.calls() if call.at <= until), key=lambda call: call.at)[:_MOST]:
         if call.sender == "client":
             name, value = "handshake" if call.method == "initialize" else call.method, _by_name(call.params)
         elif call.is_request:

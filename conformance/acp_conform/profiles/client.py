@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from .. import files
-from ..declared import FLAG, NAME, TEXTS, build, key, keys, schema_of
+from ..declared import FLAG, NAME, OBJECT, TEXTS, build, key, keys, schema_of
 from ..errors import ConformError
 from ..trace.records import Action
 from .base import Profile
@@ -81,6 +81,13 @@ class ClientProfile(Profile):
     close: Entries = _action()
     delete: Entries = _action()
     quit: Entries = _action()
+    choose_mode: Entries = _action()
+    choose_model: Entries = _action()
+    unfold: Entries = _action()
+    switch: Entries = _action()
+    reopen: Entries = _action()
+    mock: Mapping[str, Any] = key(OBJECT, {})
+    """Keys of a mock script, such as `modes` and `methods`, that lie under every mock's own."""
     status: tuple[str, ...] = key(_ARGV, ())
     screen: tuple[str, ...] = key(_ARGV, ())
     """A command that prints all that is on show."""

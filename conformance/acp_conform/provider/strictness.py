@@ -1,7 +1,7 @@
 """Finds what the real API would refuse in a request. The scripted provider notes it, and answers as scripted.
 
 Here is what the dialects have in common; each has its own `objections` too. Nothing is objected to unless a maker's
-documents, its SDK or a quoted error says so: see rules/agent/refusable.py.
+documents, its SDK or a quoted error says so: see rules/agent/provider.py.
 """
 
 import re

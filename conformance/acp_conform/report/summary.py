@@ -317,6 +317,7 @@ def evidence_lines(case: Case, width: int = 140, stderr: int = 12) -> list[str]:
         text = one_line(event.text)
         text = f"{text}   <--" if event.line == case.offending else shortened(text, width - 22)
         lines.append(f"{event.t:7.3f}  {event.lane:<8}  {text}")
+    lines += [f"{'':9}screen    {shortened(one_line(row), width - 22)}" for row in case.check.screen]
     return lines + [f"{'':9}stderr    {one_line(line)}" for line in abridged(case.check.stderr, stderr)]
 
 

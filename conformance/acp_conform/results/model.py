@@ -82,6 +82,8 @@ class Check:
     """The causes that the baseline lists for this rule and scenario, and that are gone."""
     stderr: list[str] = field(default_factory=list)
     """What the agent wrote there around a violation."""
+    screen: list[str] = field(default_factory=list)
+    """The last lines that a client showed, if this is inconclusive."""
     crashed: bool = False
     """Whether it was found at a crash of the agent, or in what followed from one."""
     part: str | None = None

@@ -23,6 +23,7 @@ from .model import Check, Event, ScenarioResult
 
 WHOLE = 150
 """A trace of up to this many lines is shown whole. Of a longer one: its ends, and what surrounds the evidence."""
+LAST_ROWS = 12
 CONTEXT = 8
 MAX_EVIDENCE = 12
 MAX_TEXT = 240
@@ -75,6 +76,10 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
         events.append(event)
     _mark_crash(result.checks, history)
     for check in result.checks:
+        if check.outcome == "inconclusive" and check.side == "client":
+            shown = [each.text_at(history.last) for each in history.derived(ClientView).surfaces]
+            rows = (" ".join(row.split()) for row in mask.message("\n".join(shown)).split("\n"))
+            check.screen = [shortened(row, MAX_TEXT) for row in rows if re.search(r"\w", row)][-LAST_ROWS:]
         frame = screenshot_for(history, check.evidence) if check.is_finding and check.evidence else None
         if frame and frame.png and _BASE64.fullmatch(frame.png) and not mask.finds(frame.text or ""):
             check.screenshot = frame.png

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..history import History
-from ..history.client.view import judged_side
+from ..history.client.view import SET_UP, ClientView, judged_side, refused_set_up
 from ..history.proofs import unplayed
 from ..trace import Side
 from ..trace.records import Limit, MockNote, Skip, TraceEnd
@@ -117,6 +117,11 @@ def shortfall(history: History) -> Finding | None:
     if skip := history.first(Skip):
         if skip.verdict == "not_applicable":
             return inapplicable(skip.reason)
+        view, is_client = history.derived(ClientView), history.header.side == "client"
+        if is_client and skip.reason.startswith("Entry") and view.typed_during_stop(skip.at):
+            return inapplicable("The client takes no prompt while it waits for the agent to stop, which is correct.")
+        if is_client and (refused := refused_set_up(history)):
+            return unproven(f"The mock refused {refused.method}, and no prompt came. {SET_UP}", refused.at, skip.at)
         return unproven(skip.reason, skip.at, cause=skip.cause or "")
     if not history.first(TraceEnd):
         return unproven("The trace has no end record, so the run or the file was cut short. Run the scenario again.")

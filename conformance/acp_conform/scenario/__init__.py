@@ -16,7 +16,7 @@ from ..errors import ConformError
 from ..rules import RULES
 from ..trace import Side
 from . import agent_waits as agent_waits  # declares the events of `wait`
-from .agent_steps import Advertised, AgentStep, Expect, Restart, Start
+from .agent_steps import Advertised, AgentStep, Restart, Start
 from .base import BadStep, Step
 from .client_steps import ClientStep
 
@@ -133,22 +133,27 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
             only_when_named=data.get("only_when_named", False),
             path=path,
             without_model=data.get("without_model", False),
-            mock=data.get("mock", ""),
-            digest=_digest(data),
+            mock=(mock := _mock_of(data, variant)),
+            digest=_digest(data, mock),
         )
         for variant, settings in (data.get("variants") or {None: {}}).items()
     ]
 
 
-def _digest(data: Mapping[str, Any]) -> str:
+def _mock_of(data: Mapping[str, Any], variant: str | None) -> Any:
+    return mock.replace("{variant}", variant or "") if isinstance(mock := data.get("mock", ""), str) else mock
+
+
+def _digest(data: Mapping[str, Any], mock: Any) -> str:
     played = [data.get(key) for key in ("steps", "variants", "set", "mock")]
-    built_in = Path(str(package_files("acp_conform.mock_agents"))) / f"{data.get('mock')!s:.80}.yaml"
-    return f"{zlib.crc32(ascii([played, os.path.isfile(built_in) and built_in.read_bytes()]).encode()):08x}"
+    folder, name = Path(str(package_files("acp_conform.mock_agents"))), f"{mock!s:.80}"
+    built_in = next(filter(os.path.isfile, (folder / f"{name}.yaml", folder / "recordings" / f"{name}.jsonl")), None)
+    return f"{zlib.crc32(ascii([played, built_in.read_bytes() if built_in else False]).encode()):08x}"
 
 
 def _promised(exercises: Sequence[str], steps: Sequence[Step]) -> tuple[str, ...]:
     """An expectation that is never reached must not pass in silence."""
-    expects = any(isinstance(step, Expect) for step in steps) and "expect.met" not in exercises
+    expects = any(getattr(step, "NAME", "") == "expect" for step in steps) and "expect.met" not in exercises
     return (*exercises, "expect.met") if expects else tuple(exercises)
 
 

@@ -1,10 +1,11 @@
 """The steps of client scenarios."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, get_args
 
-from ..declared import FLAG, NAME, build, key
+from ..declared import FLAG, NAME, OBJECT, TEXTS, build, key
 from ..trace.records import Action
-from .base import Step, one_of
+from .base import BadStep, Step, one_of
 
 Event = Literal[
     "output",
@@ -17,6 +18,7 @@ Event = Literal[
     "gone",
     "retired",
     "services",
+    "allowed",
 ]
 EVENTS: dict[Event, str] = {
     "output": "The turn's first output.",
@@ -29,6 +31,7 @@ EVENTS: dict[Event, str] = {
     "gone": "The mock's exit.",
     "retired": "The client to end each agent that it has abandoned.",
     "services": "The turn's end, while each write or command that the client asks about is allowed.",
+    "allowed": "The turn's end, while each permission request is allowed.",
 }
 
 
@@ -67,6 +70,19 @@ class Needs(ClientStep, name="needs"):
 
 class Settle(ClientStep, name="settle"):
     """Gives the client time to show what it was sent. Something counts as not shown only after this step."""
+
+
+class Expect(ClientStep, name="expect"):
+    """Settles, and asserts what the client has `sent` so far, as a part of its transcript, and which texts it has
+    `shown` or `not_shown`."""
+
+    sent: Mapping[str, Any] | None = key(OBJECT, None)
+    shown: tuple[str, ...] | None = key(TEXTS, None)
+    not_shown: tuple[str, ...] | None = key(TEXTS, None)
+
+    def check(self, earlier: Sequence[Step]) -> None:
+        if not (self.sent or self.shown or self.not_shown):
+            raise BadStep("say what to expect, such as `shown: [Done]`")
 
 
 class Watch(ClientStep, name="watch"):

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 
 from ...history import Turn
-from ...history.client.view import turned_away
+from ...history.client.view import choices_in, turned_away
 from ...history.turns import markers_in, permission_subject
 from ...protocol import dig
 from ...trace import MARKER, new_marker
@@ -25,6 +25,10 @@ async def act(case: ClientCase, action: Action) -> None:
         await _close(case)
     elif action == "delete":
         await _delete(case)
+    elif action in ("choose_mode", "choose_model"):
+        await _choose(case, action)
+    elif action in ("unfold", "switch", "reopen"):
+        await do(case, action)
     else:
         await do(case, action)
         if action == "quit":
@@ -48,7 +52,17 @@ async def unless_refused(case: ClientCase, action: Awaitable[None]) -> None:
 async def do(case: ClientCase, action: Action, marker: str | None = None) -> None:
     case.mock.read()
     case.recorder.add(UserAction(action, marker))
-    await case.user.do(action, marker and f"{marker} turn{case.prompts}")
+    await case.user.do(action, marker and f"{marker} turn{case.prompts}" if action == "prompt" else marker)
+
+
+async def _choose(case: ClientCase, action: Action) -> None:
+    """The profile finds the choice as `{choice}`: the last of the modes or models that the session lists."""
+    about = action.removeprefix("choose_")
+    listed = [each for call in case.recorder.history.calls("session/new") for each in choices_in(call.result, about)]
+    if not listed:
+        raise CaseStopped("not_applicable", f"The mock lists no {about} to choose.")
+    await do(case, action, listed[-1])
+    await case.recorder.until(lambda: case.view.sent_choice(listed[-1]), case.user.show_wait)
 
 
 async def _prompt(case: ClientCase) -> None:

@@ -16,6 +16,7 @@ import yaml
 from ... import files, trace
 from ...errors import ConformError
 from ...history.client.migration import implied_events
+from ...profiles import ClientProfile
 from ...scenario import FOLDER, Scenario
 from ...trace import io as trace_io
 from ...trace import recording
@@ -34,7 +35,7 @@ def _script(scenario: Scenario, folder: Path) -> str:
     mock, path = scenario.mock, scenario.path
     if isinstance(mock, str):
         beside = (path.parent if path else Path()) / mock
-        return str(beside.resolve()) if mock.endswith((".yaml", ".yml")) or "/" in mock else mock
+        return str(beside.resolve()) if "." in mock or "/" in mock else mock
     with contextlib.suppress(ConformError):
         if path and isinstance(data := files.load_yaml(path), dict) and data.get("mock") == mock:
             return str(path.resolve())
@@ -60,16 +61,19 @@ class Mock:
         settings = {"patience": MOCK_STOP_WAIT, "protocol": protocol, **scenario.settings}
         settings |= {"workspace": str(place.workspace), "outside": str(self._outside)}
         self._argv = [sys.executable, "-P", "-m", "acp_conform", "mock", _script(scenario, folder)]
+        if isinstance(profile := place.target.profile, ClientProfile) and profile.mock:
+            (base := folder / "mock-of-the-profile.yaml").write_text(yaml.safe_dump(profile.mock), encoding="utf-8")
+            self._argv += ["--base", str(base)]
         self._argv += [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
 
     async def install(self) -> None:
         path = self._scenario.path
-        if not (path and path.is_relative_to(FOLDER)):
+        if not (is_built_in := path and path.is_relative_to(FOLDER)) or "--base" in self._argv:
             checked = await anyio.run_process([*self._argv, "--check"], check=False)
             if checked.returncode:
                 raise ConformError(checked.stderr.decode(errors="replace").strip().removeprefix("Error: "))
-            for event in implied_events(self._scenario.exercises):  # a script written for release 0.1 lacks them
-                self._recorder.add(MockNote(event))
+        for event in () if is_built_in else implied_events(self._scenario.exercises):
+            self._recorder.add(MockNote(event))  # a script written for release 0.1 lacks them
         header = trace_io.dumps(recording.header(time.time() - self._recorder.now()))
         self._offset = self._path.write_bytes(header.encode())
         # A client may give its agent any environment, so what the harness needs to be importable is written out.

@@ -6,8 +6,9 @@ from dataclasses import replace
 from ...history.client.view import ClientView
 from ...rules import RULES
 from ...scenario import Scenario
-from ...scenario.client_steps import Act, Needs, Settle, Wait, Watch
+from ...scenario.client_steps import Act, Expect, Needs, Settle, Wait, Watch
 from ...trace.facts import Observed, RunSettings
+from ...trace.records import Expected
 from ..environment import surround
 from ..process import background
 from ..recorder import CaseStopped, Recorder
@@ -116,5 +117,10 @@ async def _perform(case: ClientCase, scenario: Scenario) -> None:
                 await wait(case, case.turn, step.event)
             case Settle() if case.turn and not skipping:
                 await settle(case, case.turn)
+            case Expect() if case.turn and not skipping:
+                await case.shown(list(step.shown or ()))
+                await settle(case, case.turn)
+                for what, value in ((what, value) for what, value in vars(step).items() if value):
+                    case.recorder.add(Expected("", what, list(value) if isinstance(value, tuple) else value))
             case Watch() if not skipping:
                 await case.looking(lambda: False, step.seconds)

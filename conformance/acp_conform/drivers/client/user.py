@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from ...errors import ConformError
 from ...history.client.display import ESCAPES
-from ...history.client.view import turned_away
+from ...history.client.view import refused_set_up, turned_away
 from ...profiles.client import Entry, ProfileAction
 from ...trace.records import Awaited, Wait
 from ..environment import Surroundings
@@ -43,6 +43,8 @@ class User:
         self._front: list[Program] = []
         """The programs that a signal may be meant for."""
         self._prompt = ""
+        self._in_doubt = not target.facts.can_prompt
+        """A client that has prompted once may take its time after a refusal."""
 
     async def look(self) -> None:
         """Read the display afresh, and run the profile's status command, if it has one."""
@@ -83,7 +85,7 @@ class User:
                 raise CaseStopped("inconclusive", reason.removesuffix(".") + ".") from None
 
     def _expand(self, text: str) -> str:
-        return self._place.expand(text, prompt=self._prompt)
+        return self._place.expand(text, prompt=self._prompt, choice=self._prompt)
 
     async def _run(self, action: ProfileAction, entry: Entry, seconds: float, last: bool) -> None:
         argv = [self._expand(word) for word in self._profile.argv(entry.run or ())]
@@ -192,7 +194,10 @@ class User:
         def over() -> object:
             return done() or self._programs.gone
 
-        if await recorder.until(lambda: over() or turned_away(recorder.history), seconds) and not over():
+        def is_refused() -> object:
+            return turned_away(recorder.history) or (self._in_doubt and refused_set_up(recorder.history))
+
+        if await recorder.until(lambda: over() or is_refused(), seconds) and not over():
             await recorder.until(over, seconds := self.show_wait)
         recorder.poll()
         if done():

@@ -10,7 +10,7 @@ from ...history.model import QUIET_WINDOW
 from ...scenario.client_steps import Event
 from ...trace.records import Settled
 from ..recorder import CaseStopped
-from .actions import do
+from .actions import act, do
 from .case import SELF_ANSWER, ClientCase, over
 
 NEED_CONSENT = ("fs/write_text_file", "terminal/create")
@@ -45,6 +45,9 @@ async def wait(case: ClientCase, turn: Turn, event: Event) -> None:
             await case.looking(lambda: over(turn), case.giving_up)
         case "services":
             await _services(case, turn)
+        case "allowed":
+            while await case.until(lambda: turn.permissions[case.answered :] or over(turn), "end") and not over(turn):
+                await act(case, "allow")
         case "retired":
             await _retired(case)
         case _:
@@ -100,6 +103,8 @@ async def settle(case: ClientCase, turn: Turn) -> None:
     seconds = case.user.show_wait + (case.giving_up if turn.cancel and not turn.end else 0)
     await case.looking(lambda: case.programs.gone or _has_shown_all(case, turn), seconds)
     starved = case.recorder.starved
+    if case.target.profile.unfold and turn.end and not case.programs.gone:
+        await do(case, "unfold")
     await case.recorder.until(lambda: case.programs.gone, QUIET_WINDOW)
     await case.user.look()
     case.mock.read()

@@ -10,7 +10,7 @@ from ...errors import ConformError
 from ...history import History
 from ...history.capabilities import is_on
 from ...history.client.display import WIRE_ECHO, outputs
-from ...history.client.view import ClientView
+from ...history.client.view import SET_UP, ClientView, refused_set_up
 from ...profiles import ClientProfile
 from ...protocol import dig
 from ...trace.facts import ClientFacts
@@ -42,6 +42,8 @@ async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
         )
     facts = replace(_plain_facts(plain), shows_in_log=in_log or None)
     notices = list(_notices(facts, profile))
+    if refused := refused_set_up(plain):
+        raise ConformError(f"the mock refused {refused.method}, and the client then sent no prompt. {SET_UP}")
     if not facts.can_prompt:
         details = f"{fate_of(plain)}{explain(control, target)}{target.network.advice}"
         notices.append(f"The client started the agent, but sent it no prompt{details}")

@@ -47,6 +47,7 @@ BUSY_STATES = ("running", "stopping")
 RUNNING_STATUSES = ("pending", "in_progress", "running")
 STATES = {"cancelled": "cancelled", "error": "failed", "max_tokens": "max_tokens", "refusal": "refusal"}
 """The state in a status that means the same as each pattern."""
+SET_UP = "Give the mock what the client needs in the profile's [mock] table, such as `modes` or `methods`."
 ANSWER_WAIT = 2.0
 """How long a request may stay open when no user is needed to answer it."""
 
@@ -79,6 +80,20 @@ def turned_away(history: History) -> bool:
     if refused_for_login(history):
         return not any(call.succeeded for call in history.calls("session/new"))
     return any(map(unsupported_version, history.connections.values()))
+
+
+def refused_set_up(history: History) -> Call | None:
+    """A change of a setting that the agent refused, if no prompt has come."""
+    calls = () if history.turns else history.calls()
+    return next((call for call in calls if call.refused and call.method.startswith("session/set_")), None)
+
+
+def choices_in(opened: Any, about: str) -> list[str]:
+    """The ids of the modes or of the models that an answer to session/new lists."""
+    options = (each for each in tables(dig(opened, "configOptions")) if each.get("category") == about)
+    values = [value.get("value") for each in options for value in tables(each.get("options"))]
+    modes = tables(dig(opened, "modes", "availableModes")) if about == "mode" else []
+    return strings(values or [mode.get("id") for mode in modes])
 
 
 def judged_side(history: History) -> Side | None:
@@ -140,6 +155,17 @@ class ClientView:
         if not later or later.prompt_text != turn.prompt_text or not self.actions("prompt"):
             return None
         return None if any(n.at < later.prompt.at for n in self.actions("prompt", after=turn.prompt.at)) else later
+
+    def sent_choice(self, choice: str) -> Call | None:
+        calls = (call for call in self.history.calls() if call.method.startswith("session/set_"))
+        return next(
+            (c for c in calls if choice in (dig(c.params, key) for key in ("modeId", "modelId", "value"))), None
+        )
+
+    def typed_during_stop(self, at: At) -> bool:
+        """Whether the last thing that the user did before a place was to begin a prompt during an unconfirmed stop."""
+        last = [each for each in self.history.records(UserAction) if each.at < at][-1:]
+        return any(one.action == "prompt" and unconfirmed(turn, one.at) for one in last for turn in self.turns[-1:])
 
     def missed(self, awaited: Awaited, after: At) -> Wait | None:
         """The first wait for this, after a place, that ran out."""

@@ -204,7 +204,7 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
     "practice",
     "error",
     fix="Show the update, and a tool call's latest status, even if that came with its announcement. If the client "
-    "leaves a kind out on purpose, take it out of the profile's `displays`.",
+    "leaves a kind out on purpose, take it out of the profile's `displays`; if it folds it away, give it `unfold`.",
     source=OUTPUT,
     needs="a finished turn with an update of a kind in `displays`; use the mock `ordinary-turn` and a `settle` step",
 )

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...history import Call
+from ...history import Call, Turn
 from ...history.client.view import ClientView
 from ...history.turns import permission_outcome, permission_subject
 from ...protocol import dig, tables
 from ...trace import MARKER
-from ...trace.records import Action, UserAction
+from ...trace.records import Action, ProcessExited, UserAction
 from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import accuse
 
@@ -33,6 +33,25 @@ def _unanswered(view: ClientView, call: Call, complaint: str) -> Iterator[Findin
         yield accuse(wait, complaint, earlier.at, wait.at, call.at, cause="unanswered")
 
 
+def _collision(view: ClientView, turn: Turn, call: Call) -> Iterator[Finding]:
+    """Each side counts its own requests, so the same id may be open in both directions."""
+    if call.answer:
+        yield passed("", call.at, call.answer.at)
+        return
+    message = "The client took a request for the answer to its prompt, which had the same id, and lost the reply."
+    exits = (one.at for one in view.history.records(ProcessExited) if one.action == "prompt")
+    ends = [turn.connection.closed.get("client"), *(exits if view.facts.command_returns else ())]
+    if left := next((at for at in ends if at and at > call.at and turn.open_at(at) and not view.stop_of(turn)), None):
+        yield violated(message, turn.prompt.at, call.at, left, cause="taken-for-answer")
+    else:
+        yield from _unanswered(view, call, "A request that had the id of the open prompt was never answered.")
+
+
+def _grants_always(call: Call) -> bool:
+    kinds = {str(option.get("optionId")): option.get("kind") for option in tables(dig(call.params, "options"))}
+    return kinds.get(str(dig(call.result, "outcome", "optionId"))) == "allow_always" and "allow_once" in kinds.values()
+
+
 def _ids(call: Call) -> list[object]:
     return [option.get("optionId") for option in tables(dig(call.params, "options"))]
 
@@ -41,12 +60,17 @@ def _ids(call: Call) -> list[object]:
     "client.request-ids",
     "must",
     "error",
-    fix="Keep a request's id as the JSON value that it came as, and answer under the same one.",
+    fix="Keep a request's id as the JSON value that it came as, and answer under the same one. A message with a "
+    "`method` is a request, whatever its id.",
     source="v*/schema#requestid",
-    needs="an answered request with a string id; check the profile's `allow` action",
+    needs="an answered request with an unusual id; check the profile's `allow` action",
 )
 def request_ids(view: ClientView) -> Iterator[Finding]:
-    """A request whose id is a string is answered like one whose id is a number."""
+    """A request is answered like any other if its id is a string, or is that of the client's own open prompt."""
+    for turn in view.turns:
+        for call in turn.permissions:
+            if call.id == turn.prompt.id and turn.prompt.open_at(call.at) and not turn.cancel:
+                yield from _collision(view, turn, call)
     for call in view.history.calls(ASKING):
         if isinstance(call.id, str):
             if call.answer:
@@ -64,7 +88,8 @@ def request_ids(view: ClientView) -> Iterator[Finding]:
     harm="unsafe",
 )
 def permission_options(view: ClientView) -> Iterator[Finding]:
-    """The option that the client selects is one that was offered, of the kind that the user chose."""
+    """The option that the client selects is one that was offered, of the kind that the user chose. It is a warning
+    if a client that answers by itself grants an "always", where it could allow once."""
     for call in view.history.calls(ASKING):
         unfamiliar = not {"allow", "reject"} & set(map(str, _ids(call)))
         if not call.answer:
@@ -78,6 +103,9 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
             yield violated(
                 "The client selected an option that was not offered.", call.at, call.answer.at, cause="not-offered"
             )
+        elif view.is_run and not view.actions(*CHOICES, after=call.at) and _grants_always(call):
+            message = 'The client granted an "always" that no user chose, so the agent will not ask again.'
+            yield violated(message, call.at, call.answer.at, cause="unasked-always", minor=True)
         elif choice and outcome in CHOICES.values() and outcome != CHOICES[choice.action]:
             # Unless the same action worked on another request, it may be the profile that has the wrong key.
             others = [(other, _choice(view, other)) for other in view.history.calls(ASKING)]

@@ -78,8 +78,10 @@ def _until_idle(view: ClientView, event: MockEvent, what: str) -> Iterator[Findi
 def survives_updates(view: ClientView) -> Iterator[Finding]:
     """A turn goes on to its end, and its last words are shown, after each kind of update that real agents send."""
     for turn in view.turns:
-        notes = view.mock("ordinary", turn)
-        updates = (_Oddity(one.at, f"an ordinary update ({one.about})", f":{cause_word(one.about)}") for one in notes)
+        kinds = [(one.at, one.about) for one in view.mock("ordinary", turn)]
+        if not kinds and "client.survives-updates" in (view.history.header.exercises or ()):
+            kinds = [(one.at, one.kind) for one in turn.updates]
+        updates = (_Oddity(at, f"an ordinary update ({kind})", f":{cause_word(kind)}") for at, kind in kinds)
         yield from _carries_on(view, turn, *updates)
 
 

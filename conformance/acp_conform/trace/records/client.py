@@ -8,7 +8,23 @@ from ..table import json_key
 from .base import Lane, Record, as_json, record
 from .common import ProgramRecord
 
-Action = Literal["prompt", "cancel", "replace", "force_stop", "allow", "reject", "accept", "close", "delete", "quit"]
+Action = Literal[
+    "prompt",
+    "cancel",
+    "replace",
+    "force_stop",
+    "allow",
+    "reject",
+    "accept",
+    "close",
+    "delete",
+    "quit",
+    "choose_mode",
+    "choose_model",
+    "unfold",
+    "switch",
+    "reopen",
+]
 
 MockEvent = Literal[
     # Noted by the player itself. Each comes just before the message that it describes.
@@ -25,6 +41,7 @@ MockEvent = Literal[
     "bait",  # A tracer (a link, file or command) is being watched.
     "bait-taken",  # The client has used a tracer, as `how` says.
     "needs-login",  # It will open no session before a login.
+    "complaint",  # The client has departed from a recording, or a step says so. `about` says how.
     # Noted for the `exercises` step. `id` is a rule's, and `about` tells a person what to do and to look for.
     "will-exercise",  # When the mock starts: its script has such a step.
     "exercises",  # The script has reached it.
@@ -83,6 +100,11 @@ _ACTIONS = {
     "close": "closes the session",
     "delete": "deletes the session",
     "quit": "quits",
+    "choose_mode": "chooses another mode",
+    "choose_model": "chooses another model",
+    "unfold": "opens what is folded",
+    "switch": "begins another conversation",
+    "reopen": "reopens the first conversation",
 }
 _MOCK_WORDS: dict[MockEvent, str] = {
     "started": "the mock agent starts",
@@ -107,7 +129,7 @@ _MOCK_WORDS: dict[MockEvent, str] = {
 class UserAction(Record):
     action: Action
     marker: str | None = None
-    """That of a prompt."""
+    """That of a prompt, or the id of what is chosen."""
 
     def words(self) -> str:
         return f"the user {_ACTIONS.get(self.action, self.action)}"
@@ -223,6 +245,8 @@ class MockNote(Record):
     def words(self) -> str | None:
         if self.event == "waiting" and self.until:
             return "waits for ever" if self.until == "forever" else f"waits for the {self.until.replace('_', ' ')}"
+        if self.event == "complaint":
+            return self.about
         if self.event == "ordinary":
             return f"what follows is an ordinary update: {self.about}"
         if self.event == "probe" and self.expected:

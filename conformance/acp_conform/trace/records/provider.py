@@ -23,7 +23,7 @@ Objection = Literal[
     "lone-reasoning", "signature", "image-type", "image-size", "arguments-not-json", "no-result",
     "orphan-result", "results-not-next", "results-spread", "over-window", "half-surrogate", "call-id", "parameters",
 ]  # fmt: skip
-"""Why a real API would refuse a request. rules/agent/refusable.py has the source of each."""
+"""Why a real API would refuse a request. rules/agent/provider.py has the source of each."""
 
 _REPLY_ENDS = {
     "stop": "ends its reply",

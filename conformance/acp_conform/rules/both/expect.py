@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 
 from ...history import At, End, History, Turn
 from ...history.behaviour import behaviour, turn_names
+from ...history.client.view import ClientView
 from ...history.matching import mismatch
 from ...protocol import dig
+from ...trace import Side
 from ...trace.records import Expected
 from ...trace.records.base import as_json, cut, quote
 from ...trace.requests import LEFT_OUT
 from ..base import Finding, passed, rule, unproven, violated
+from ..client.evidence import blind
 from ..evidence import missed
 
 
@@ -19,11 +22,13 @@ from ..evidence import missed
     "error",
     source="v*/overview",
     needs="a scenario that reaches its `expect` step",
-    fix="Mend the agent, or change the scenario's `expect` step.",
+    fix="Mend the subject, or change the scenario's `expect` step.",
 )
-def met(history: History) -> Iterator[Finding]:
-    """A turn is as the `expect` step of your own scenario says."""
-    for expected in history.records(Expected):
+def met(history: History, side: Side) -> Iterator[Finding]:
+    """A turn, or what a client sent and showed, is as the `expect` step of your own scenario says."""
+    if side == "client":
+        yield from (_of_client(history, each) for each in history.records(Expected) if not each.turn)
+    for expected in history.records(Expected) if side == "agent" else ():
         turn = next((turn for turn in history.turns if turn.marker == expected.turn), None)
         if turn is None or expected.what not in (*_CHECKS, "transcript"):
             message = (
@@ -38,6 +43,16 @@ def met(history: History) -> Iterator[Finding]:
             yield violated("The agent went away before the turn had ended.", expected.at, lost, cause="no-end")
         elif miss := turn.timeout("turn_end") or turn.timeout("stop"):
             yield missed(miss, "The turn never ended.", expected.at, cause="no-end")
+
+
+def _of_client(history: History, expected: Expected) -> Finding:
+    if expected.what == "sent":
+        problem = mismatch(expected.value, behaviour(history, steady=False, until=expected.at))
+        return _verdict(expected, not problem, f"What the client sent is not as expected: {problem}.", expected.at)
+    view, wanted = history.derived(ClientView), expected.what == "shown"
+    wrong = [text for text in _words(expected) if bool((at := view.shown(text)) and at < expected.at) != wanted]
+    message = f"The client {'never' if wanted else 'wrongly'} showed {_listed(wrong)}."
+    return blind(view) or _verdict(expected, not wrong, message, expected.at)
 
 
 def _verdict(expected: Expected, holds: bool, message: str, at: At) -> Finding:

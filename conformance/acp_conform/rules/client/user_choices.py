@@ -1,0 +1,68 @@
+"""Whether the wire and the display follow a user who chooses a mode, a model or a conversation."""
+
+from collections.abc import Iterator
+
+from ...history.client.view import ClientView
+from ...trace.records import UserAction
+from ..base import Finding, inapplicable, passed, rule, violated
+from ..evidence import accuse
+from .evidence import blind
+
+
+@rule(
+    "client.follows-user",
+    "practice",
+    "error",
+    fix="Send a chosen mode or model before the next prompt, and keep each conversation's session and text its own.",
+    source="v*/session-config-options",
+    needs="a prompt after the user's choice; check the profile's action",
+    harm="misleading",
+)
+def follows_user(view: ClientView) -> Iterator[Finding]:
+    """The mode or model that the user chooses reaches the agent by the next prompt. After a switch, a prompt goes to
+    another session, and the first conversation leaves the screen. When that is reopened, it is back on the screen."""
+    for action in view.actions("choose_mode", "choose_model"):
+        about, sent, turn = (
+            action.action.removeprefix("choose_"),
+            view.sent_choice(str(action.marker)),
+            view.next_turn(action.at),
+        )
+        if turn and sent and sent.at < turn.prompt.at:
+            yield passed("", action.at, sent.at)
+        elif turn:
+            message = f"The user chose a {about}, and the agent had not been told by the next prompt."
+            yield violated(message, action.at, turn.prompt.at, cause=f"{about}-not-sent")
+    for action in view.actions("switch", "reopen"):
+        yield from _conversation(view, action)
+
+
+def _conversation(view: ClientView, action: UserAction) -> Iterator[Finding]:
+    first, turn, is_back = view.turns[0] if view.turns else None, view.next_turn(action.at), action.action == "reopen"
+    if (
+        not first
+        or not turn
+        or turn is first
+        or any(o.at < turn.prompt.at for o in view.actions("reopen", after=action.at))
+    ):
+        return
+    if (turn.session.id == first.session.id) != is_back:
+        if is_back and not turn.connection.named("session/load") and turn.connection is not first.connection:
+            yield inapplicable("The client reopens a conversation in a new session.")
+        else:
+            message = f"After the user's {action.action}, the prompt went to the wrong session."
+            yield violated(message, action.at, turn.prompt.at, cause=f"{action.action}-wrong-session")
+        return
+    look, said = view.final_look(turn, turn.prompt.at), [marker for _, marker in view.said(first)]
+    redrawn = [screen for screen in view.screens if not screen.only_grows]
+    if (
+        look
+        and said
+        and redrawn
+        and not blind(view)
+        and any(said[-1] in s.text_at(look.at) for s in redrawn) != is_back
+    ):
+        how = "did not come back to" if is_back else "stayed on"
+        message = f"After the user's {action.action}, the first conversation {how} the screen."
+        yield accuse(look, message, action.at, look.at, cause=f"{action.action}-not-shown", minor=True)
+    else:
+        yield passed("", action.at, turn.prompt.at)
