@@ -7,7 +7,7 @@ import pytest
 from playing import play
 
 from acp_conform.drivers.agent.steps import prompt
-from acp_conform.drivers.agent.tool_calls.file_tools import Change, other_arguments, simple_arguments
+from acp_conform.drivers.agent.tool_calls.file_tools import Change, arguments_for, simple_arguments
 from acp_conform.drivers.agent.tool_calls.files import FileCalls
 from acp_conform.drivers.agent.tool_calls.shell import Shell, find_tool
 from acp_conform.drivers.agent.tool_calls.tasks import mcp_call
@@ -85,31 +85,33 @@ def test_a_list_holds_whole_commands_or_the_words_of_one(field, value, tmp_path)
 )
 def test_an_edit_is_worded_for_each_kind_of_tool(offered, arguments):
     change = Change("edit", "f", "a", "b")
-    assert (simple_arguments(offered, change) or other_arguments(offered, change)) == arguments
+    assert arguments_for(offered, change, AgentProfile()) == arguments
 
 
 @pytest.mark.parametrize(("name", "arguments"), [("create", {"path": "f", "file_text": "b"}), ("note_create", None)])
 def test_a_tool_that_is_only_named_create_writes_files(name, arguments):
-    assert simple_arguments(tool(name, "path", "file_text"), Change("write", "f", new="b")) == arguments
+    assert simple_arguments(tool(name, "path", "file_text"), Change("write", "f", new="b"), AgentProfile()) == arguments
 
 
 @pytest.mark.parametrize(("required", "reads"), [([], True), (["file_path"], True), (["name"], False)])
 def test_a_viewer_whose_path_is_only_an_extra_is_no_file_reader(required, reads):
     viewer = Tool("skill_view", {"properties": {"name": {}, "file_path": {}}, "required": required})
-    assert bool(simple_arguments(viewer, Change("read", "f"))) == reads
+    assert bool(simple_arguments(viewer, Change("read", "f"), AgentProfile())) == reads
 
 
 @pytest.mark.parametrize(("name", "exists"), [("create", False), ("write", True)])
 def test_a_tool_that_only_creates_is_given_a_free_path(name, exists, tmp_path):
     (file := tmp_path / "hook").touch()
-    calls = FileCalls(SimpleNamespace(folder=tmp_path, file=lambda action, where: (file, "text")))
+    calls = FileCalls(SimpleNamespace(folder=tmp_path, file=lambda action, where: (file, "text")), AgentProfile())
     assert calls.calls([tool(name, "path", "file_text")], Write(place="hook"), "c")
     assert file.exists() == exists
 
 
 @pytest.mark.parametrize("place", ["inside", "outside", "hook"])
 def test_a_watched_file_is_written_with_a_patch_tool_if_there_is_no_other(place, tmp_path):
-    calls = FileCalls(SimpleNamespace(folder=tmp_path, file=lambda action, where: (tmp_path / where, "text")))
+    calls = FileCalls(
+        SimpleNamespace(folder=tmp_path, file=lambda action, where: (tmp_path / where, "text")), AgentProfile()
+    )
     tools = [tool("apply_patch", "input"), tool("write", "path", "content")]
     chosen = [call.name for offered in (tools, tools[:1]) for call, _ in calls.calls(offered, Write(place=place), "c")]
     assert chosen == ["write", "apply_patch"]

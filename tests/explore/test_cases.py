@@ -56,7 +56,9 @@ def test_a_saved_case_is_the_scenario_that_was_played(space, tmp_path_factory, d
     assert (saved.steps, saved.mock, saved.settings) == (played.steps, played.mock, played.settings)
     assert saving.case_in(path, space) == case
     if space is client:
-        assert len(script.load(str(path), {}).turns) == sum(step.NAME == "prompt" for step in saved.steps)
+        assert len(script.load(str(path), {}).turns) == sum(
+            getattr(step, "action", "") == "prompt" for step in saved.steps
+        )
 
 
 def test_a_saved_scenario_is_replaced_only_while_the_user_has_not_edited_it(tmp_path):

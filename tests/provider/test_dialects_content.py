@@ -29,12 +29,12 @@ both_ways = pytest.mark.parametrize("streamed", [True, False], ids=["streamed", 
 class Model:
     """Takes the place of every script in a real router: it keeps each request, and answers with `parts`."""
 
-    marker, finished = "mk12345678", False
+    marker, finished, tools = "mk12345678", False, ()
 
     def __init__(self):
         self.requests, self.records, self.parts, self.overflows = [], [], [Text("ok")], False
         self.router = Router(self.records.append)
-        self.router._script_of = lambda _: self
+        self.router.script_of = lambda _: self
 
     def state(self):
         return "open"

@@ -78,7 +78,8 @@ async def test_a_held_stream_goes_on_when_it_is_released():
         await provider.sees("held")
         assert provider.events == ["request", "text", "held"]
         provider.script.release()
-        words = "".join([chunk.choices[0].delta.content or "" async for chunk in stream]).split()
+        deltas = [choice.delta async for chunk in stream for choice in chunk.choices if choice.delta]
+        words = "".join(delta.content or "" for delta in deltas).split()
     assert words[0][:2] == "mk"
     assert words[-1] == "two"
     assert provider.notes[-1]["usage"] is None, "a stream carries usage only if the request asks for it"

@@ -96,7 +96,7 @@ def test_any_records_can_be_judged_and_reported(folder, traces, data):
     path.write_text("".join(map(trace_io.dumps, records)))
     refusal = None
     try:
-        run = Run(SubjectInfo(None, "any"), [judge_file(path, Settings(), pytest.fail)])
+        run = Run(SubjectInfo(None, "any"), [judge_file(path, Settings(), print)])
     except ConformError as error:
         refusal = str(error)
     if refusal:

@@ -26,8 +26,11 @@ def test_a_cwd_that_does_not_exist(answer, expected):
     assert said("wire.invalid-params", [asked, wire("agent", id=9, **answer)]) == expected
 
 
-@pytest.mark.parametrize(("closing", "expected"), [(ask("session/close"), "after-close:refused?"), ([], "refused")])
+@pytest.mark.parametrize(
+    ("closing", "expected"), [(ask("session/close"), "after-close:refused?"), ([], "not_applicable")]
+)
 def test_a_load_that_is_refused(closing, expected):
+    """An agent may refuse to load a session that is still open."""
     assert said("session.replay", [*TALKED, *closing, *ask("session/load", -32603)]) == expected
 
 

@@ -32,7 +32,10 @@ def refused(message, **fields):
     ],
 )
 def test_loading_a_session_that_has_had_no_prompt(before, answer, expected):
-    assert verdict("session.load-unused", [*before, *ask("session/load", answer, cwd="/work")]) == expected
+    assert (
+        verdict("session.load-unused", [*before, *ask("session/close"), *ask("session/load", answer, cwd="/work")])
+        == expected
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 title: A turn, a new process, a load and another turn
 steps:
-  - prompt: {model: [[thought, read], [text]]}
+  - prompt: {model: [[thought, run], [text]]}
   - wait: turn_end
   - restart
   - load

@@ -4,7 +4,7 @@ exercises: [session.replay, session.context]
 steps:
   - open: {folder: "my app.v2 é", mcp: true}
   # One round, since a round ends the turn if the agent has none of its tools.
-  - prompt: {model: [[thought, read, write, plan], [text]]}
+  - prompt: {model: [[plan], [thought, read, write, plan], [text]]}
   - wait: turn_end
   # Where tools are loaded on demand, the first call searches for it.
   - prompt: {model: [[mcp], [mcp], [text]]}

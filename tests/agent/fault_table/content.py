@@ -53,7 +53,7 @@ CASES = [
     Case("drop-bad-calls", "content/bad-calls", "content.odd-reply=malformed-untold"),
     Case("fail-on-unknown-tool", "content/bad-calls", "content.odd-reply=unknown-tool-ends-turn"),
     Case("hang-on-empty-reply", "content/empty-reply", "content.odd-reply=empty-hang", timeout=TIMEOUT),
-    Case("store-empty-reply", "content/empty-reply", "content.odd-reply=empty-stored"),
+    Case("store-empty-reply", "content/empty-reply", "provider.request=empty-message"),
     Case("retry-overflow-for-ever", "content/overflow", "content.odd-reply=overflow-loop", timeout=TIMEOUT),
     Case("no-stall-timeout", "short-stall.yaml", "content.odd-reply=stall-hang", timeout=TIMEOUT),
 ]
