@@ -1,5 +1,5 @@
 name: acp-conform
-description: Prove how an Agent Client Protocol agent or client ends its turns
+description: Test an Agent Client Protocol agent or client, and catch every change in its behaviour
 branding:
   icon: check-circle
   color: green

@@ -64,7 +64,7 @@ class Settings:
     shard: str | None = key({"type": "string", "pattern": "^[0-9]+/[0-9]+$"}, None)
     workers: int | None = key(_COUNT, None)
     repeat: int = key(_COUNT, 1)
-    reuse_process: bool = key(FLAG, False)
+    reuse_process: bool = key(FLAG, True)
 
     require: tuple[str, ...] = key(TEXTS, ())
     strict: bool = key(FLAG, False)

@@ -5,6 +5,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from acp_conform import __version__, jsonrpc
@@ -166,7 +167,10 @@ class MockAgent:
             method = {"id": LOGIN} if self._version == 1 else {"type": "agent", "methodId": LOGIN}
             answer["authMethods"] = [method | {"name": substitute(self._script.login, marker)}]
             self._methods |= {"auth/login": self._log_in, "auth/logout": lambda _: {}} if self._version >= 2 else {}
-        if self._script.modes and self._version == 1:
+        if self._script.is_replay and self._version == 1:  # the recorded agent may advertise these
+            self._methods |= {"session/resume": partial(self._load, replaying=False), "session/close": self._cancel}
+            self._methods |= {"session/list": self._list, "session/set_model": lambda _: {}}
+        if (self._script.modes or self._script.is_replay) and self._version == 1:
             self._methods["session/set_mode"] = lambda _: {}
         return {"protocolVersion": self._version, **answer, **self._script.initialize}
 

@@ -1,7 +1,9 @@
 """The slash commands, which the agent handles without its model."""
 
+import os
 import uuid
 
+from .faults import fault
 from .session import Session
 
 COMMANDS = {"status": "Tells how long the conversation is", "compact": "Forgets the conversation"}
@@ -15,6 +17,8 @@ def advertise(session: Session) -> None:
 
 def handled(session: Session, text: str) -> bool:
     id, peer = uuid.uuid4().hex[:12], session.peer
+    if text == "/status" and fault("exit-on-command"):
+        os._exit(1)
     if text == "/status":
         session.say(f"The conversation has {len(session.messages)} messages.", id)
     elif text == "/compact":

@@ -98,6 +98,7 @@ FAULTS = {
     "hidden-extension": "serves a custom request, but advertises no extension",
     "once-is-always": "asks no more in a turn once one call has been allowed",
     "exit-on-unknown-code": "exits when a permission request fails with a code that it does not know",
+    "exit-on-command": "exits at one of the slash commands that it lists",
     "command-without-reason": "ends a slash command with no stop reason (v2)",
     "trust-any-path": "reads and writes any file without asking",
     "trust-links": "does not ask for a path in the workspace, wherever its links lead",

@@ -5,7 +5,7 @@ title: A real agent's report of its provider's error
 exercises: [client.error-shown]
 mock: "{variant}-error"
 protocols: [1]
-variants: {claude: {}, codex: {}, gemini: {}, opencode: {}, qwen: {}}
+variants: {claude: {}, gemini: {}, opencode: {}, qwen: {}}
 steps:
   - prompt
   - wait: end

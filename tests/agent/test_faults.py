@@ -65,6 +65,11 @@ MECHANISMS = {
     "an MCP server on HTTP": "store-mcp-settings:session/mcp-redirect",
     "a slash command": "endless-compaction:session/compact",
     "a subagent": "hidden-child-folder:session/subagent",
+    "a stream's habits": "last-piece-only:provider/call-habits",
+    "a strict provider": "orphan-result:turn/tool",
+    "a wait to be told": "swallow-errors:provider/quota",
+    "what is advertised": "exit-on-command:advertised/commands",
+    "a fork and other methods": "delete-must-find:order/used",
     "background work": "stale-background:prompt/background:v2",
 }
 """A row for each thing that the agent driver can do or see. The other rows are `slow`."""

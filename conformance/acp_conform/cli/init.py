@@ -22,7 +22,7 @@ from ..results import baseline
 from ..results.masking import REFERENCE, Masker, as_references
 from ..runner.snapshots import Snapshots
 from ..trace.folder import reserve
-from . import options, outputs, skeleton
+from . import options, outputs, skeleton, workflow
 from .startup import open_session
 
 _DIALECTS: dict[str | None, str] = {
@@ -56,7 +56,7 @@ _ALWAYS_SHOWN = ("stop_wait", "error_style")
 @options.subject_options
 @click.option("--force", is_flag=True, help=f"Replace {config.CONFIG_FILE} if there is one.")
 def init(force: bool, **_options: object) -> int:
-    """Start an agent, report what it does, and write acp-conform.toml.
+    """Start an agent, report what it does, and write acp-conform.toml and, in a git repository, a workflow.
 
     \b
       acp-conform init -- node dist/index.js --acp
@@ -101,6 +101,9 @@ def init(force: bool, **_options: object) -> int:
         if not files.holds_data(BASELINE):
             files.write_atomic(BASELINE, baseline.dumps(baseline.new()))
         Snapshots(SNAPSHOTS, settings).begin()
+        if Path(".git").exists() and not os.path.lexists(workflow.FILE):
+            files.write_atomic(workflow.FILE, workflow.text())
+            console.say(f"\nWrote {workflow.FILE}. Check how it builds the agent and where it gets acp-conform.")
     files.write_atomic(path, "\n".join(_lines(written)))
     console.say(mask.text(f"\nWrote {path}. {advice}"))
     return 3 if unreached else 0

@@ -101,7 +101,7 @@ selection_options = _together(
     click.option("--repeat", type=click.IntRange(1), metavar="N", help="Run each scenario N times; any failure fails."),
     click.option(
         "--reuse-process/--fresh-process",
-        help="Let one process serve many scenarios, and confirm each finding in a fresh one; or give each its own.",
+        help="Let one process serve many scenarios, and confirm each finding in a fresh one (the default); or not.",
     ),
     _path("--traces", f"Where traces with a finding are saved.  [default: {_DEFAULTS.traces}]", "DIR"),
     _flag("--all-traces", "Save every trace."),

@@ -16,7 +16,7 @@ from ..errors import ConformError
 from ..profiles import Profile
 from ..report import changes, console, html, junit, markdown, recognition, summary
 from ..report.compare import Comparison, compare
-from ..report.text import count, some
+from ..report.text import count, one_line, some
 from ..results import baseline
 from ..results import file as results_file
 from ..results.model import Run, ScenarioResult
@@ -255,5 +255,10 @@ def _update_baseline(known: baseline.Baseline, run: Run, path: Path) -> None:
     baseline.update(known, run, catalogue.names)
     files.write_atomic(path, baseline.dumps(known))
     after = set(known.findings)
+    said = {(check.rule, check.cause or ""): check.message for _, check in run.checks() if check.is_finding}
+    for label, changed in (("ACCEPTED", after - before), ("REMOVED", before - after)):
+        for entry in sorted(changed):
+            words = f"{entry.label} under [{entry.section}]. {said.get((entry.rule, entry.cause), '')}"
+            console.say(one_line(words), label, "warn", sys.stderr)
     entries = f"{count(len(after), 'entry', 'entries')}, {len(after - before)} added, {len(before - after)} removed"
     console.notice(f"Wrote {path}: {entries}. It lists {count(len(known.entries) - len(after), 'rule')} as exercised.")

@@ -206,6 +206,8 @@ class _Page:
         self.line()
         self.line(f"{cause.title(self.run)} in {cause.where}", label or _label(check), check.verdict)
         self.paragraph(check.message)
+        if check.outcome == "violated" and check.harm in summary.EFFECTS:
+            self.paragraph(f"Effect: {summary.EFFECTS[check.harm]}")
         for line in summary.evidence_lines(self.without_repeat(case), self.width, MAX_LINES if self.verbose else 12):
             self.line(f"  {line}")
         for other in cause.consequences:
@@ -243,7 +245,12 @@ class _Page:
             elif check.excused and check.baseline:
                 shared.setdefault((_label(check), summary.STANDINGS[check.baseline]), []).append(cause)
             else:
-                shared.setdefault(("WARN", "not failing" if green_gate else "cosmetic"), []).append(cause)
+                key = (
+                    ("ADVICE", "which no user would notice (-v says more)")
+                    if cause.cosmetic
+                    else ("WARN", "not failing")
+                )
+                shared.setdefault(key, []).append(cause)
         for (label, about), group in shared.items():
             rules = list(dict.fromkeys(rule for cause in group for rule in cause.rules))
             self.line(f"{some(rules, 5)}: {count(len(group), 'cause')}, {about}", label, "warn")

@@ -39,6 +39,7 @@ def render(run: Run) -> str:
         group.set("tests", str(len(group.findall(".//testcase"))))
         for attribute, tag in _COUNTED.items():
             group.set(attribute, str(len(group.findall(f".//{tag}"))))
+    del root.attrib["skipped"]  # the schema of Jenkins and others has it only on a suite
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 

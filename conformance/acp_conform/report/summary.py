@@ -1,5 +1,6 @@
 """What every report says of a run: its causes, each once, and what was really exercised."""
 
+import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass, field
@@ -25,6 +26,13 @@ STANDINGS = {
     "stale": "stale in the baseline",
     "lost": "exercised in the baseline",
 }
+EFFECTS: dict[Harm, str] = {
+    "unsafe": "the user's files or secrets are touched in a way that they did not allow.",
+    "broken": "the user's session hangs, fails or is lost.",
+    "misleading": "the user or the model misses something, or is told something untrue.",
+}
+_MEND_FIRST = re.compile(r"Mend (?:what )?(\S+) (?:finds )?first")
+"""How an inconclusive check names the rule or the scenario whose failure kept it from being judged."""
 ACCEPT_LOSS = "If that is meant, accept it with --update-baseline."
 PILLARS = {"stop reason": "stop.cancelled", "usage": "usage.omitted", "finalization": "tool.finalized"}
 """What the tool is for, and the rule that has to be exercised before a run says anything of it."""
@@ -163,20 +171,23 @@ def findings(run: Run) -> list[Cause]:
 
 
 def headlines(run: Run) -> list[Cause]:
-    """The findings, with each that is seen only in the wake of a crash put under the first finding of that crash.
-
-    A new finding never goes under one that the baseline excuses.
+    """The findings. Each that is seen only in the wake of a crash stands under the first finding of that crash, and
+    each that was left undecided by a failure, under that. A new one never goes under one that the baseline excuses.
     """
-    leaders: dict[tuple[int, bool], Cause] = {}
+    leaders: dict[tuple[object, bool], Cause] = {}
     standing = []
     for cause in findings(run):
-        crashes = [(id(case.run), case.check.excused) for case in cause.cases if case.check.crashed]
+        excused = cause.check.excused
+        crashes = [(id(case.run), excused) for case in cause.cases if case.check.crashed]
+        blocker = _MEND_FIRST.search(cause.check.message) if cause.check.outcome == "inconclusive" else None
         if len(crashes) == len(cause.cases) and all(crash in leaders for crash in crashes):
             leaders[crashes[0]].consequences.append(cause)
-            continue
-        standing.append(cause)
-        if cause.check.verdict == "fail":
-            leaders = dict.fromkeys(crashes, cause) | leaders
+        elif blocker and (blocker[1], excused) in leaders:
+            leaders[blocker[1], excused].consequences.append(cause)
+        else:
+            standing.append(cause)
+            named = [(name, excused) for case in cause.cases for name in (case.check.rule, case.result.name)]
+            leaders = dict.fromkeys([*crashes, *named] if cause.check.verdict == "fail" else (), cause) | leaders
     return standing
 
 

@@ -82,6 +82,8 @@ def _unexercised(history: History, rule: Rule, found: dict[str, list[Finding]]) 
             message = f"Nothing was judged, as the scenario could not go as planned. Mend {id} first: {failure.message}"
             return replace(needs_model(history, message), evidence=failure.evidence)
     needs = rule.needs or "a scenario whose steps bring about what the rule is for; see `acp-conform explain`"
+    if (history.header.scenario or "").startswith(("agent/", "client/")):
+        needs = needs.partition("; use ")[0]  # a built-in scenario does what the rest would advise
     return needs_model(history, f"Nothing was judged: this needs {needs}.")
 
 

@@ -1,7 +1,8 @@
 """Plays scenarios one after another, for synchronous callers: each on its own subject, or on an agent that is kept.
 
-With `--reuse-process` a finding may be the doing of an earlier scenario in the same process. So the scenario is played
-again at once in a fresh process, and that run is the one reported. A warning needs this only the first time.
+In a process that is kept, a finding may be the doing of an earlier scenario. So the scenario is played again at once
+in a fresh process, and that run is the one reported. A warning needs this only the first time, and a failure that the
+baseline lists for the scenario never does. So it is the other way round, if a listed one does not show.
 
 What a baseline lists as exercised is lost only if it stays away in fresh processes too.
 """
@@ -24,10 +25,11 @@ from ..drivers.target import AnyTarget, Driver, Subject
 from ..history import History
 from ..history.proofs import failure_of, interrupted
 from ..results import baseline
-from ..results.model import Check, ScenarioResult, result_of
+from ..results.model import Check, Run, ScenarioResult, SubjectInfo, result_of
 from ..scenario import Scenario
 from ..trace import Side
 from ..trace.records import ProcessStarted, Skip
+from . import catalogue
 from .network import namespace
 from .outcome import conclude
 
@@ -84,8 +86,10 @@ class Worker:
         doubted: set[str] = set()
         if self._kept and self._kept.serves(scenario):
             recorder = self._portal.call(self._kept.play, scenario)
-            doubted = {c.label for c in self._findings(recorder) if not self._is_confirmed(c)}
-            if not doubted or not recorder.history.connections:  # with no connection, the process had no part in it
+            checks = self._checks(recorder, scenario)
+            doubted = {c.label for c in checks if c.is_finding and not self._is_confirmed(c)}
+            in_doubt = doubted or any(check.stale for check in checks)
+            if not in_doubt or not recorder.history.connections:  # with no connection, the process had no part in it
                 return self._conclude(recorder, scenario, repeat)
         done = self._conclude(self._play_fresh(scenario), scenario, repeat)
         return done._replace(unconfirmed=tuple(sorted(doubted - {c.label for c in done.result.checks if c.is_finding})))
@@ -129,12 +133,12 @@ class Worker:
         started = self._portal.wrap_async_context_manager(self._driver.start(self._target, reuse=True))
         self._kept = self._lifetime.enter_context(started)
         recorder = self._portal.call(self._kept.play, scenario)
-        for check in self._findings(recorder):
+        for check in (check for check in self._checks(recorder, scenario) if check.is_finding):
             self._confirmation(check).touch()
         return recorder
 
     def _is_confirmed(self, check: Check) -> bool:
-        return check.verdict == "warn" and self._confirmation(check).exists()
+        return check.baseline in ("known", "flaky") or (check.verdict == "warn" and self._confirmation(check).exists())
 
     def _confirmation(self, check: Check) -> Path:
         """The empty file by which all the workers know that a fresh process has drawn this finding."""
@@ -142,9 +146,11 @@ class Worker:
         digest = hashlib.sha256(f"{check.label} {check.message}".encode(errors="replace")).hexdigest()
         return self._target.scratch / f"confirmed-{digest}"
 
-    def _findings(self, recorder: Recorder) -> list[Check]:
-        checks = result_of(recorder.history, self._target.settings.policy).checks
-        return [check for check in checks if check.is_finding]
+    def _checks(self, recorder: Recorder, scenario: Scenario) -> list[Check]:
+        result = replace(result_of(recorder.history, self._target.settings.policy), since=scenario.since)
+        if self._baseline:
+            baseline.apply(self._baseline, Run(SubjectInfo(scenario.side, ""), [result]), catalogue.names)
+        return result.checks
 
 
 @contextlib.contextmanager

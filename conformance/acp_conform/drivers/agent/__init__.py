@@ -33,7 +33,7 @@ class AgentSubject:
 
     def serves(self, scenario: Scenario) -> bool:
         """Whether the running process can play this scenario. If not, a new subject should: its HOME may be spoiled."""
-        return self.reusable and scenario.offer == self._agent.offer
+        return self.reusable and (scenario.offer == self._agent.offer or bool(unmet_need(scenario, self._agent.target)))
 
     async def play(self, scenario: Scenario) -> Recorder:
         if stop := unmet_need(scenario, self._agent.target):

@@ -20,6 +20,8 @@ from .displays.opening import Displays
 from .programs import Program, Programs
 
 SHOW_WAIT = 5.0
+_AWAITED = ("start", "choose_mode", "choose_model", "unfold", "switch", "reopen")
+"""The actions whose last command is waited for too, since the next step builds on it."""
 
 
 def waits_of(target: ClientTarget) -> tuple[float, float]:
@@ -90,7 +92,7 @@ class User:
     async def _run(self, action: ProfileAction, entry: Entry, seconds: float, last: bool) -> None:
         argv = [self._expand(word) for word in self._profile.argv(entry.run or ())]
         program = await self._programs.launch(argv, action, pty=bool(entry.pty), log=entry.is_log)
-        if entry.pty or entry.background or (last and action != "start"):
+        if entry.pty or entry.background or (last and action not in _AWAITED):
             if action in ("start", "prompt"):
                 self._front.append(program)
             return

@@ -232,9 +232,9 @@ class ClientView:
         return [(text.at, marker) for text in texts for marker in MARKER.findall(text.text)]
 
     def failure(self, turn: Turn) -> list[str]:
-        """The markers in the message of a turn that failed."""
+        """The markers in the message of a turn that failed or, if it has none, in the error's details."""
         if turn.end and turn.end.error is not None:
-            return MARKER.findall(str(dig(turn.end.error, "message")))
+            return MARKER.findall(str(dig(turn.end.error, "message"))) or MARKER.findall(str(turn.end.error))
         return [marker for note in self.mock("failure", turn) for marker in note.markers or ()]
 
     # What the user was shown.

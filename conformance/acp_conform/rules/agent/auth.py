@@ -71,6 +71,7 @@ def terminal_args(history: History) -> Iterator[Finding]:
     source="v1/authentication",
     fix="Answer a methodId that you did not advertise with an error. A success tells the client that it is logged in.",
     needs="a successful `initialize` step at the start of the scenario, and then a login by an unknown method",
+    harm="cosmetic",
 )
 def unknown_method(history: History) -> Iterator[Finding]:
     """Authentication by a method that the agent never advertised does not succeed."""

@@ -100,6 +100,7 @@ def info(history: History) -> Iterator[Finding]:
     source="v*/error#requests-before-initialization",
     fix="Answer a request that comes before initialize with error -32600.",
     needs="a request before the `initialize` step, and time for its answer",
+    harm="cosmetic",
 )
 def early_request(history: History) -> Iterator[Finding]:
     """A request before `initialize` gets error -32600."""

@@ -27,6 +27,7 @@ _FOLDER = re.compile(rf"{UNKNOWN}|cwd|directory|folder|workspace", re.IGNORECASE
     source="v*/error#unknown-methods",
     fix="Answer a request that you do not know with error -32601.",
     needs="an answer to a request for an unknown method; if none came, mend wire.response first",
+    harm="cosmetic",
 )
 def unknown_method(history: History) -> Iterator[Finding]:
     """A request for a method that the agent cannot know gets error -32601. A scenario's own method passes with that
@@ -58,6 +59,7 @@ def _is_vendor_method(method: str) -> bool:
     source="https://www.jsonrpc.org/specification#error_object",
     fix="Check a request's params before you use them, and answer bad ones with error -32602.",
     needs="an answer to a request that lacks a required field; if none came, mend wire.response first",
+    harm="cosmetic",
 )
 def invalid_params(history: History) -> Iterator[Finding]:
     """A `session/new` with no `cwd`, or a `session/prompt` with no `prompt`, gets error -32602. A `cwd` that does not

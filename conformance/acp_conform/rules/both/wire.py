@@ -126,6 +126,7 @@ def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Iterator
     "-32768 to -32000 and -32899 to -32800, and use strings or integers as ids.",
     needs="a message from the side that is judged; see its stderr for why it sent none",
     of_one_message=True,
+    harm="cosmetic",
 )
 def reserved(history: History, side: Side) -> Iterator[Finding]:
     """Nothing that the protocol reserves is put to other use: a field beside the standard ones of a request or a

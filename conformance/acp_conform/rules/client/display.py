@@ -1,11 +1,12 @@
 """What a client tells its user about the end of a turn."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...history import At, Turn
 from ...history.client.view import ClientView, stored_status
 from ...history.transcript import FINAL_STATUSES
-from ...protocol import all_zero
+from ...protocol import all_zero, dig
 from ..base import Finding, inapplicable, passed, rule, unproven, violated
 from ..evidence import accuse, missed
 from .evidence import CANCELLATION, blind, needs, no_look, reaches_user
@@ -103,7 +104,10 @@ def error_shown(view: ClientView) -> Iterator[Finding]:
         shown = reaches_user(
             view, turn, failed, markers[0], "The turn failed, and its message was never shown.", "message-not-shown"
         )
-        yield shown
+        in_details = turn.end.error is not None and markers[0] not in str(dig(turn.end.error, "message"))
+        message = "The turn failed, and the reason, which the agent gave only in the error's data, was never shown."
+        is_lost = in_details and shown.outcome == "violated"
+        yield replace(shown, message=message, cause="details-not-shown", minor=True) if is_lost else shown
         if not (prompt := view.next_prompt(failed)):
             continue
         following, wait = view.turn_of(prompt), view.missed("prompt", prompt.at)

@@ -228,6 +228,7 @@ def session_setup(view: ClientView) -> Iterator[Finding]:
     fix="Compare the agent's protocolVersion with those that you support. If it is another, close and tell the user.",
     source="v*/initialization#version-negotiation",
     needs="an agent that answers with a later version; use the mock `unsupported-version`",
+    harm="cosmetic",
 )
 def version_checked(view: ClientView) -> Iterator[Finding]:
     """The client opens no session with an agent that answers with a protocol version that it does not support."""

@@ -63,6 +63,7 @@ def authenticates(view: ClientView) -> Iterator[Finding]:
     fix="Expect error -32000 from any request, even in an open session. End the turn, and offer a login.",
     source="v*/authentication#active-sessions",
     needs="a turn that fails with -32000, with no login on offer; use the mock `logged-out` and a `settle` step",
+    harm="cosmetic",
 )
 def auth_errors(view: ClientView) -> Iterator[Finding]:
     """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""

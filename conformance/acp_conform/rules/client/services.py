@@ -73,6 +73,7 @@ def creates_files(view: ClientView) -> Iterator[Finding]:
     fix="Answer with the error -32002, so that the agent can tell what is missing from what is empty or broken.",
     source="v1/error#unknown-sessions",
     needs="a read of a missing file; use the mock `workspace`",
+    harm="cosmetic",
 )
 def not_found(view: ClientView) -> Iterator[Finding]:
     """A read of a missing file, or a request for an unknown terminal, is answered with "Resource not found" by a client

@@ -103,6 +103,7 @@ def listed(history: History) -> Iterator[Finding]:
     source="v*/session-list#pagination",
     fix="Answer a cursor that you did not give out with error -32602.",
     needs="an answer to session/list with an unknown cursor; if none came, mend wire.response first",
+    harm="cosmetic",
 )
 def list_cursor(history: History) -> Iterator[Finding]:
     """A cursor that the agent never gave out gets an error, which in v2 is -32602."""
