@@ -15,6 +15,7 @@ THROUGH_THE_COMMAND = {
     "end-turn-on-cancel:cancel/during-tool:v2",
     "leave-child:cancel/then-disconnect",
     "no-logout:init/logout",
+    "exit-on-command:advertised/commands",  # Commands are played only with the network closed.
     "undeclared-load:init/undeclared",  # It changes the handshake that the warm-up learns, so it needs its own.
 }
 MECHANISMS = {

@@ -4,7 +4,7 @@ import pytest
 
 from tracing import END, ask, causes, ends, finding, opened, prompt, request, says, verdict, wire
 
-RUN = {"kind": "header", "side": "client", "scenario": "own", "observes": {"warm_up": {"shows_text": True}}}
+RUN = {"kind": "header", "side": "client", "scenario": "own", "observes": {"control": {"text": True}}}
 OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once")]
 
 

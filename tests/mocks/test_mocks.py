@@ -18,6 +18,7 @@ from acp_conform.trace import io as trace_io
 from acp_conform.trace.records import MockEvent, MockNote, Probe
 from tracing import history_of
 
+SCRIPTS = [name for name, path in built_in().items() if path.suffix == ".yaml"]
 NEVER_END = ("ignore-cancel", "permission-during-stop", "replace-after-ignored-cancel", "stale-output", "stubborn")
 
 
@@ -26,7 +27,7 @@ def mentions(word):
 
 
 @pytest.mark.parametrize("version", [1, 2])
-@pytest.mark.parametrize("name", built_in())
+@pytest.mark.parametrize("name", SCRIPTS)
 def test_every_message_is_valid(start_in_process, name, version):
     """The turn is cancelled, every request is answered, and a second prompt follows."""
     mock = start_in_process(name)
@@ -193,7 +194,7 @@ def test_judged_as_an_agent_a_mock_draws_its_finding(conform):
 
 def test_the_manual_names_every_mock_and_step():
     manual = (support.ROOT / "docs" / "mocks.md").read_text(encoding="utf-8")
-    assert not [name for name in (*built_in(), *STEPS) if f"`{name}`" not in manual]
+    assert not [name for name in (*SCRIPTS, *STEPS) if f"`{name}`" not in manual]
 
 
 def test_the_manual_lists_exactly_the_declared_notes_and_probes():
@@ -207,7 +208,7 @@ def test_the_built_in_scripts_note_only_declared_events():
         for name, fields in steps:
             yield from [fields["event"]] if name == "note" else noted(fields.get("steps", ()))
 
-    events = {event for name in built_in() for steps in load(name, {}).turns for event in noted(steps)}
+    events = {event for name in SCRIPTS for steps in load(name, {}).turns for event in noted(steps)}
     assert "plan" in events
     assert events <= set(get_args(MockEvent))
 

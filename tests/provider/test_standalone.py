@@ -92,4 +92,4 @@ def test_an_agent_runs_a_tool_is_recorded_and_leaves_nothing_when_it_is_killed(t
         assert process.stderr.read() == b""  # it ends when the last of them has
     assert not [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
     assert not list(scratch.iterdir())
-    assert "turn.flushed" in invoke("check", "t.jsonl", "--side", "agent").rules("pass")
+    assert "tool.finalized" in invoke("check", "t.jsonl", "--side", "agent").rules("pass")

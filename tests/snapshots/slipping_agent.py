@@ -16,7 +16,7 @@ asked, plans = {}, []
 
 def throws(command):
     def take(message):
-        is_its_end = "result" in message and f'"text": "{command}"' in asked.get(message["id"], "")
+        is_its_end = "result" in message and f'"text":"{command}"' in asked.get(message["id"], "")
         return [{"jsonrpc": "2.0", "id": message["id"], "error": THROWN}] if is_its_end else [message]
 
     return take

@@ -111,6 +111,8 @@ class Script:
         self.rounds = rounds
         self.finished = False
         """Whether the final reply has gone out."""
+        self.failed = False
+        """Whether the latest reply was a failure."""
         self.retries = 0
         """How often the agent has retried a lasting failure, up to the request that ran out of patience."""
         self.gated = False
@@ -382,7 +384,7 @@ class Script:
 
     def _done(self, reply: _Reply, record: records.ReplyDone) -> None:
         """The record comes before the bytes, so that nothing the agent does about them can precede it."""
-        reply.done = True
+        reply.done, self.failed = True, record.failed
         self._log(record, reply)
 
     def _log(self, record: records.ProviderRecord, reply: _Reply | None = None) -> None:

@@ -77,7 +77,7 @@ class Worker:
         self._losses_seen: Counter[str] = Counter()
 
     def play(self, scenario: Scenario, repeat: int = 0) -> JobResult:
-        if not self._reuse:
+        if repeat or not self._reuse:  # a repeat looks for what varies, also from one start to the next
             target = self._target
             if target.settings.keep_scratch and target.scratch:
                 target = replace(target, set_aside=target.scratch / f"aside-{uuid.uuid4().hex}")

@@ -3,6 +3,6 @@
 from .case import Case
 
 CASES = [
-    Case("exit-on-command", "advertised/commands", "prompt.answered=went-away"),
+    Case("exit-on-command", "advertised/commands", "prompt.answered=went-away:status"),
     Case("delete-must-find", "order/used", "session.delete-again=refused"),
 ]

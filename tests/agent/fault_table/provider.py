@@ -6,10 +6,14 @@ CASES = [
     Case("latin-1", "turn/plain", "content.reply=garbled"),
     Case("crash-on-comment", "provider/habits", "content.habits=comments"),
     Case("crash-on-null-usage", "provider/habits", "content.habits=null-usage"),
-    Case("last-piece-only", "provider/call-habits", "content.habits=pieces"),
-    Case("pieces-to-newest-call", "provider/call-habits", "content.habits=interleaved"),
+    Case(
+        "last-piece-only",
+        "provider/call-habits",
+        "content.habits=pieces content.habits=interleaved content.history=call-altered",
+    ),
+    Case("pieces-to-newest-call", "provider/call-habits", "content.habits=interleaved content.history=call-altered"),
     Case("calls-need-finish-reason", "provider/call-habits", "content.habits=stop-after-calls"),
-    Case("orphan-result", "turn/tool", "provider.request=orphan-result"),
+    Case("orphan-result", "turn/tool", "provider.request=orphan-result content.history=call-lost"),
     Case("message-before-result", "turn/tool", "provider.request=results-not-next"),
     Case("swallow-errors", "provider/quota", "content.odd-reply=quota-silent"),
 ]

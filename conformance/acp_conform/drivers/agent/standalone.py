@@ -73,9 +73,9 @@ class ScriptRouter(Router):
     def script_of(self, request: ModelRequest) -> Script | None:
         said = _since_last_reply(request)
         for first, script in reversed(self._open):
-            is_same = bool(first.tools) == bool(request.tools) and not script.finished
+            is_same = bool(request.tools or not first.tools) and not script.finished
             begins_alike = _words(request)[: len(_words(first))] == _words(first)
-            if is_same and (request.messages == first.messages or (begins_alike and said is None)):
+            if is_same and ((script.failed and request.messages == first.messages) or (begins_alike and said is None)):
                 return script
         if request.structured:
             return None

@@ -3,6 +3,7 @@
 Each function gives None if there is no such tool.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +15,7 @@ from ....protocol import dig
 from ....provider.api import Call, Tool
 from ....provider.script import MadeCall
 from ....trace.records import ModelCall
-from ....trace.requests import MCP_TOOL
+from ....trace.requests import MCP_TOOL, new_tracer
 from ..tracers.mcp_server import tracer_for
 from .arguments import Places, Unsafe, fields_of, made_up
 from .roles import has_role
@@ -27,7 +28,11 @@ _TASK_FIELDS = ("prompt", "message", "task")
 
 def plan_call(tools: Iterable[Tool], id: str, profile: AgentProfile) -> MadeCall | None:
     tool = next((tool for tool in tools if has_role(tool, "plan", profile)), None)
-    return _call(tool, id, profile.arguments.get(tool.name, {})) if tool else None
+    if not tool or not (made := _call(tool, id, profile.arguments.get(tool.name, {}))):
+        return None
+    # Each plan has a word of its own, so that one which is not kept up to date shows.
+    arguments = json.dumps(made[0].arguments).replace("Conformance check", f"Conformance check {new_tracer()}")
+    return replace(made[0], arguments=json.loads(arguments)), made[1]
 
 
 def _call(tool: Tool, id: str, given: Mapping[str, Any], child: str | None = None) -> MadeCall | None:
