@@ -1,6 +1,5 @@
 """`python -m reports.nightly`: runs the real agents and clients, and builds their matrix. See docs/nightly.md."""
 
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,9 +11,9 @@ import click
 from acp_conform import files
 from acp_conform.cli import outputs
 from acp_conform.cli.report import check_site, publish_matrix
-from acp_conform.errors import ConformError, describe
+from acp_conform.errors import ConformError
 from acp_conform.protocol import schemas
-from acp_conform.report import console, matrix, recognition, summary
+from acp_conform.report import console, recognition, summary
 from acp_conform.report.markdown import escape
 from acp_conform.report.text import one_line
 from acp_conform.results import file as results_file
@@ -27,7 +26,6 @@ HERE = Path(__file__).parent
 _PATH = click.Path(path_type=Path)
 _COUNT = click.IntRange(min=1)
 _NIGHT = "[0-9]" * 8 + "T" + "[0-9]" * 6 + "*Z"
-_DOCS_MATRIX = re.compile(r"(?<=<!-- matrix -->\n).*(?=<!-- /matrix -->)", re.DOTALL)
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -35,7 +33,6 @@ _DOCS_MATRIX = re.compile(r"(?<=<!-- matrix -->\n).*(?=<!-- /matrix -->)", re.DO
 @click.option("--latest", is_flag=True, help="Take each target's latest release, not the pinned one.")
 @click.option("--from-results", metavar="DIR", type=_PATH, help="Run nothing: take each target's DIR/TARGET.json.")
 @click.option("--update-baselines", is_flag=True, help="Rewrite the baselines from tonight's results.")
-@click.option("--update-docs", metavar="FILE", type=_PATH, help="Put the matrix between this page's markers.")
 @click.option("--scenario", metavar="GLOB", multiple=True, help="Passed on to `acp-conform run`.")
 @click.option("--repeat", type=_COUNT, help="Passed on to `acp-conform run`.")
 @click.option("-n", "--workers", type=_COUNT, help="Passed on to `acp-conform run`.")
@@ -48,7 +45,6 @@ def nightly(
     latest: bool,
     from_results: Path | None,
     update_baselines: bool,
-    update_docs: Path | None,
     scenario: tuple[str, ...],
     repeat: int | None,
     workers: int | None,
@@ -68,8 +64,6 @@ def nightly(
         raise ConformError(f"{from_results or listing} holds nothing to take for a target")
     out = (out or HERE / "out" / ("latest" if latest else "pinned")).absolute()
     check_site(out / "site", "--out")
-    if update_docs and not _DOCS_MATRIX.search(files.read_text(update_docs)):
-        raise ConformError(f"{update_docs}: expected the lines <!-- matrix --> and <!-- /matrix -->")
     folder = out / "nights" / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
     options = [f"--scenario={Path(each).absolute() if Path(each).is_file() else each}" for each in scenario]
     options += [f"--{name}={value}" for name, value in (("repeat", repeat), ("workers", workers)) if value]
@@ -92,8 +86,6 @@ def nightly(
                 page.unlink()
         console.say()
         publish_matrix(runs, out / "site", None)
-    if runs and update_docs:
-        _update_docs(update_docs, runs)
     if not from_results and (news := schema_news(listed.installs.values())):
         console.notice(news)
         outputs.append_step_summary(f"{escape(news)}\n")
@@ -161,21 +153,6 @@ def _history(nights: Path, keep: int) -> Iterator[Run]:
             if run.finished not in kept[path.stem]:  # the same results may have been taken twice
                 kept[path.stem].add(run.finished)
                 yield run
-
-
-def _update_docs(page: Path, runs: list[Run]) -> None:
-    newest = max(runs, key=lambda run: run.finished)
-    table = f"\n{matrix.as_markdown(matrix.columns(runs), changes=False)}\nMade with {summary.provenance(newest)}.\n\n"
-    files.write_atomic(page, _DOCS_MATRIX.sub(lambda _: table, files.read_text(page)))
-    console.say(f"Wrote {page}")
-
-
-def main() -> None:
-    try:
-        nightly(prog_name="python -m reports.nightly")
-    except Exception as error:  # exit code 1 would blame a target
-        console.error(describe(error))
-        sys.exit(2)
 
 
 if __name__ == "__main__":

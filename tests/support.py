@@ -18,7 +18,8 @@ from click.testing import CliRunner
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-P", "-m", "acp_conform"]
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+_DOCS = (ROOT / "docs").rglob("*.md")
+PAGES = ["README.md", *sorted(str(page.relative_to(ROOT)) for page in _DOCS if page.parent.name != "rules")]
 REFERENCE = ["--profile", "reference"]
 READ_AT_START = ("PYTHON", "LANG", "LC_")
 """Variables that need a new interpreter to take effect."""

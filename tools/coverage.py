@@ -1,4 +1,4 @@
-"""Prints docs/coverage.md from tools/coverage/*.toml: `python tools/coverage.py > docs/coverage.md`."""
+"""Prints docs/reference/coverage.md from tools/coverage/*.toml: `python tools/coverage.py > docs/reference/coverage.md`."""
 
 import tomllib
 from collections import Counter

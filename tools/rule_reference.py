@@ -1,4 +1,4 @@
-"""Writes docs/rules.md and docs/rules/ from the rules and scenarios: `python tools/rule_reference.py`.
+"""Writes docs/reference/rules.md and docs/reference/rules/ from the rules and scenarios: `python tools/rule_reference.py`.
 
 A rule's example, if it has one, is a row of the tests' fault tables, so a test has seen its fault draw that finding.
 """
@@ -37,7 +37,7 @@ A rule that neither arose nor was promised by the scenario is left out; it never
 A basis of `must` or `should` is the specification's word. `practice` is this project's own rule: v1, for example, does
 not oblige an agent to finalize tool calls on a cancel, and leaves usage open. Each finding has the basis of the
 sentence that it breaks, which may differ from the rule's. `--spec-only` fails on every `must` finding and on no
-other, and [acp-conform.toml](configuration.md) can set any rule to `error`, `warning` or `off`. [Coverage](coverage.md)
+other, and [acp-conform.toml](../configuration.md) can set any rule to `error`, `warning` or `off`. [Coverage](coverage.md)
 goes the other way, from each requirement of the specification to its rule."""
 SECTIONS: dict[str, tuple[Side, ...]] = {
     "both sides": ("agent", "client"),
@@ -104,7 +104,7 @@ def _section(rule: Rule, example: Example | None) -> Iterator[str]:
     yield f"## {rule.id}"
     yield rule.holds
     yield f"**Basis:** {_grounds(rule, 1)}; {_grounds(rule, 2)}. **Severity:** {rule.severity}."
-    yield f"**Code:** [{rule.file}](../../conformance/{rule.file})"
+    yield f"**Code:** [{rule.file}](../../../conformance/{rule.file})"
     yield f"**Fix:** {rule.fix}"
     if example:
         where = " Run this in a clone:" if any(word.endswith(".yaml") for word in example.arguments) else ""
@@ -115,7 +115,9 @@ def _section(rule: Rule, example: Example | None) -> Iterator[str]:
 def _index(rules: list[Rule]) -> Iterator[str]:
     yield "| Family | Rules |\n|---|---|"
     for family, members in groupby(rules, lambda rule: rule.id.partition(".")[0]):
-        links = (f"[{rule.id.partition('.')[2]}]({manual_section(rule).removeprefix('docs/')})" for rule in members)
+        links = (
+            f"[{rule.id.partition('.')[2]}]({manual_section(rule).removeprefix('docs/reference/')})" for rule in members
+        )
         yield f"| `{family}.` | {', '.join(links)} |"
 
 
@@ -132,7 +134,7 @@ def pages() -> dict[str, str]:
     """The text of each page, by its path."""
     examples = best_examples()
     index = [INTRODUCTION]
-    paragraphs = {"docs/rules.md": index}
+    paragraphs = {"docs/reference/rules.md": index}
     for name, sides in SECTIONS.items():
         rules = [rule for _, rule in sorted(RULES.items()) if rule.sides == sides]
         index += [f"## Rules for {name}", "\n".join(_index(rules))]

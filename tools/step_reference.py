@@ -15,7 +15,7 @@ from acp_conform.declared import keys, schema_of
 from acp_conform.scenario import agent_steps, client_steps, model_items
 
 ROOT = Path(__file__).parent.parent
-PAGES = ("docs/scenarios.md", "docs/clients.md")
+PAGES = ("docs/reference/steps.md",)
 
 
 def _table(head: str, rows: Iterable[tuple[str, ...]]) -> str:

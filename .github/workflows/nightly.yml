@@ -91,3 +91,16 @@ jobs:
           name: regressions
           path: reports/out/regressions
           retention-days: 30
+
+  sdks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14"
+      - run: python -m pip install nox
+      - run: nox -s sdks

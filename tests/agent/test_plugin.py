@@ -9,7 +9,7 @@ import pytest
 import support
 from tests.cli.test_working_turn import MUTE_AGENT
 
-MANUAL = (support.ROOT / "docs" / "pytest.md").read_text()
+MANUAL = (support.ROOT / "docs/reference/pytest.md").read_text()
 SUITE = """
 import sys
 

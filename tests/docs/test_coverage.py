@@ -12,9 +12,9 @@ ROWS = [(page, row) for page in PAGES for row in page.requirements]
 
 
 def test_the_page_is_current():
-    written = (ROOT / "docs/coverage.md").read_text("utf-8")
+    written = (ROOT / "docs/reference/coverage.md").read_text("utf-8")
     assert written.splitlines() == "\n".join(coverage.lines()).splitlines(), (
-        "run `python tools/coverage.py > docs/coverage.md`"
+        "run `python tools/coverage.py > docs/reference/coverage.md`"
     )
 
 

@@ -13,6 +13,8 @@ from client.fault_table import ids
 
 from acp_conform import config, profiles, scenario
 from acp_conform.cli.run import run
+from acp_conform.drivers.agent import standalone
+from acp_conform.mock_agents.player import script
 from acp_conform.protocol import sentinels
 from support import PAGES, REFERENCE, ROOT, examples
 from tools import rule_reference, step_reference
@@ -30,8 +32,8 @@ def test_the_rule_reference_is_current():
 
 
 def test_explain_leads_to_the_rules_section(invoke):
-    assert "docs/rules/agents.md#stopcancelled" in invoke("explain", "stop.cancelled").stdout
-    assert "\n## stop.cancelled\n" in text_of("docs/rules/agents.md")
+    assert "docs/reference/rules/agents.md#stopcancelled" in invoke("explain", "stop.cancelled").stdout
+    assert "\n## stop.cancelled\n" in text_of("docs/reference/rules/agents.md")
 
 
 def test_each_example_plays_a_row_of_a_fault_table_that_trips_its_rule():
@@ -96,7 +98,7 @@ def test_the_step_tables_are_current_and_all_there():
 def test_each_sentinel_is_described():
     values = [value for name, value in vars(sentinels).items() if name.isupper() and name != "OURS"]
     words = [word for value in values for word in ([value] if isinstance(value, str | int) else value)]
-    assert [word for word in words if f"`{word}`" not in text_of("docs/scenarios.md")] == []
+    assert [word for word in words if f"`{word}`" not in text_of("docs/reference/steps.md")] == []
 
 
 def test_the_example_files_load(tmp_path):
@@ -105,15 +107,37 @@ def test_the_example_files_load(tmp_path):
             (tmp_path / f"example.{language}").write_text(text)
             yield tmp_path / f"example.{language}"
 
-    pages = ("agents", "clients", "clients-terminals", "clients-pages", "clients-windows")
+    pages = ("agents", "clients", *(f"reference/clients-{route}" for route in ("terminals", "pages", "windows")))
     sides = [profiles.load(str(path)).side for page in pages for path in saved(page, "toml")]
     assert sides == ["agent"] * 2 + ["client"] * 4
     settings = [config.load({}, path) for page in ("ci", "configuration") for path in saved(page, "toml")]
     assert [each.rules for each in settings] == [{"usage.omitted": "warning"}] * 2
-    assert [scenario.load(path)[0].side for path in saved("clients", "yaml")] == ["client"]
+    assert [scenario.load(path)[0].side for path in saved("scenarios", "yaml")] == ["agent"] * 3 + ["client"]
+    assert [len(standalone.load_script(path)) for path in saved("reference/model", "yaml")] == [2]
+    assert [bool(script.load(str(path), {}).turns) for path in saved("reference/mocks", "yaml")] == [True, True]
 
 
 def test_the_example_scenario_runs(conform, tmp_path):
     (tmp_path / "mine.yaml").write_text(examples("docs/scenarios.md", "yaml")[0])
     outcome = conform("run", *REFERENCE, "--scenario", "mine.yaml")
     assert (outcome.code, outcome.verdicts["mine.yaml", "stop.cancelled"]) == (0, "pass"), outcome
+
+
+def test_the_examples_of_expect_hold(conform, tmp_path):
+    *_, of_an_agent, of_a_client = examples("docs/scenarios.md", "yaml")
+    for profile, text in (("reference", of_an_agent), ("reference-client", of_a_client)):
+        (tmp_path / "mine.yaml").write_text(text)
+        outcome = conform("run", "--profile", profile, "--scenario", "mine.yaml")
+        assert (outcome.code, outcome.verdicts["mine.yaml", "expect.met"]) == (0, "pass"), outcome
+
+
+def test_the_bridge_lets_an_agent_with_its_own_api_be_tested(conform, tmp_path):
+    (tmp_path / "bridge.py").write_text(examples("docs/reference/model.md", "python")[0])
+    agent = [sys.executable, "bridge.py", sys.executable, Path(__file__).with_name("own_api_agent.py")]
+    outcome = conform("run", "--scenario", "agent/turn/plain", "--scenario", "agent/provider/400", "--", *agent)
+    assert outcome.code == 0, outcome
+    assert {"content.reply", "error.visible"} <= outcome.rules("pass")
+
+
+def test_the_manual_itself_is_short():
+    assert sum(len(page.read_text("utf-8").split()) for page in (ROOT / "docs").glob("*.md")) < 12_000

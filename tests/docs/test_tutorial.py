@@ -25,7 +25,7 @@ def fixed(source):
 
 @pytest.mark.slow
 def test_the_tutorial_leads_from_a_finding_to_a_gate(conform, invoke, tmp_path):
-    first, show, explain, again, record, gate = commands()
+    first, show, explain, again, init, record, gate = commands()
     agent, (source,) = tmp_path / "agent.py", examples(PAGE, "python")
     (tmp_path / "acp-conform.toml").write_text('scenario = ["agent/provider/400"]\n')
 
@@ -37,6 +37,9 @@ def test_the_tutorial_leads_from_a_finding_to_a_gate(conform, invoke, tmp_path):
     agent.write_text(fixed(source))
     mended = conform(*again)
     assert (mended.code, mended.verdicts["agent/provider/400", "error.visible"]) == (0, "pass"), mended
+    (tmp_path / "acp-conform.toml").unlink()
+    assert conform(*init).code == 0
+    record, gate = ([*words, "--scenario", "agent/provider/400"] for words in (record, gate))
     assert (conform(*record).code, conform(*gate).code) == (0, 0)
 
     agent.write_text(source)

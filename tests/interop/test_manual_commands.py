@@ -54,7 +54,7 @@ def project(tmp_path_factory):
         (folder / name).write_text(f"#!/bin/sh\n{line}\n")
         (folder / name).chmod(0o755)
     shutil.copy(Path(profiles.__file__).with_name("reference-client.toml"), folder / "my-client.toml")
-    (folder / "my-script.yaml").write_text(support.examples("docs/mocks.md", "yaml")[0])
+    (folder / "my-script.yaml").write_text(support.examples("docs/reference/mocks.md", "yaml")[0])
     (folder / "my-scenario.yaml").write_text(support.examples("docs/scenarios.md", "yaml")[0])
     chosen = ["--scenario", "agent/cancel/mid-stream", "--all-traces"]
     assert support.conform("run", *support.REFERENCE, *chosen, "--json", "main.json", cwd=folder).code == 0

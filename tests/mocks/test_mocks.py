@@ -193,12 +193,12 @@ def test_judged_as_an_agent_a_mock_draws_its_finding(conform):
 
 
 def test_the_manual_names_every_mock_and_step():
-    manual = (support.ROOT / "docs" / "mocks.md").read_text(encoding="utf-8")
+    manual = (support.ROOT / "docs/reference/mocks.md").read_text(encoding="utf-8")
     assert not [name for name in (*SCRIPTS, *STEPS) if f"`{name}`" not in manual]
 
 
 def test_the_manual_lists_exactly_the_declared_notes_and_probes():
-    section = (support.ROOT / "docs" / "mocks.md").read_text(encoding="utf-8").partition("\n## Notes\n")[2]
+    section = (support.ROOT / "docs/reference/mocks.md").read_text(encoding="utf-8").partition("\n## Notes\n")[2]
     listed = re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)
     assert sorted(listed) == sorted([*get_args(MockEvent), *get_args(Probe)])
 

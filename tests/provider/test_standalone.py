@@ -12,6 +12,7 @@ from mocks.conftest import Peer
 from provider.dialect_sdks import HI, IN_ONE_WORKER, Anthropic, Chat, Gemini, Responses
 
 import support
+from acp_conform.drivers.process import is_alive
 
 SCRIPT = """
 turns:
@@ -90,6 +91,6 @@ def test_an_agent_runs_a_tool_is_recorded_and_leaves_nothing_when_it_is_killed(t
         family = psutil.Process(process.pid).children(recursive=True)
         process.kill()
         assert process.stderr.read() == b""  # it ends when the last of them has
-    assert not [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+    assert not list(filter(is_alive, psutil.wait_procs(family, 2)[1]))
     assert not list(scratch.iterdir())
     assert "tool.finalized" in invoke("check", "t.jsonl", "--side", "agent").rules("pass")

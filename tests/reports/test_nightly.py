@@ -94,16 +94,11 @@ def test_a_target_that_runs_out_of_time_is_stopped(nightly):
     assert "the run was stopped after 1 s" in outcome.stderr
 
 
-def test_saved_results_give_baselines_and_the_table_of_the_docs(nightly, tmp_path):
+def test_saved_results_give_baselines(nightly, tmp_path):
     save(tmp_path / "saved/mine.json", one("violated"))
-    (tmp_path / "page.md").write_text("Before.\n<!-- matrix -->\nOld.\n<!-- /matrix -->\nAfter.\n")
-    outcome = nightly(TWO_TARGETS, "--from-results=saved", "--update-baselines", "--update-docs=page.md")
+    outcome = nightly(TWO_TARGETS, "--from-results=saved", "--update-baselines")
     assert outcome.code == 0, outcome
     assert "v1 agent stop.cancelled in agent/a" in " ".join((tmp_path / "baselines/mine.txt").read_text().split())
-    before, table, after = (tmp_path / "page.md").read_text().split("matrix -->")
-    assert (before, after) == ("Before.\n<!-- ", "\nAfter.\n")
-    assert "| stop.cancelled | must | ❌ 1/1 |" in table
-    assert "Old." not in table
 
     (tmp_path / "baselines/mine.txt").write_text("damaged")
     save(tmp_path / "saved/other.json", one("passed"))

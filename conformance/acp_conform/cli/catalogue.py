@@ -50,7 +50,7 @@ def _judges(rule: rules.Rule) -> str:
 
 
 def manual_page(sides: tuple[Side, ...]) -> str:
-    return f"docs/rules/{'both' if len(sides) > 1 else f'{sides[0]}s'}.md"
+    return f"docs/reference/rules/{'both' if len(sides) > 1 else f'{sides[0]}s'}.md"
 
 
 def manual_section(rule: rules.Rule) -> str:
