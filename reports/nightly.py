@@ -11,7 +11,7 @@ import click
 from acp_conform import files
 from acp_conform.cli import outputs
 from acp_conform.cli.report import check_site, publish_matrix
-from acp_conform.errors import ConformError
+from acp_conform.errors import ConformError, describe
 from acp_conform.protocol import schemas
 from acp_conform.report import console, recognition, summary
 from acp_conform.report.markdown import escape
@@ -153,6 +153,14 @@ def _history(nights: Path, keep: int) -> Iterator[Run]:
             if run.finished not in kept[path.stem]:  # the same results may have been taken twice
                 kept[path.stem].add(run.finished)
                 yield run
+
+
+def main() -> None:
+    try:
+        nightly(prog_name="python -m reports.nightly")
+    except Exception as error:  # exit code 1 would blame a target
+        console.error(describe(error))
+        sys.exit(2)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Prints docs/reference/coverage.md from tools/coverage/*.toml: `python tools/coverage.py > docs/reference/coverage.md`."""
+"""Prints the coverage table from tools/coverage/*.toml: `python tools/coverage.py > docs/reference/coverage.md`."""
 
 import tomllib
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Writes docs/reference/rules.md and docs/reference/rules/ from the rules and scenarios: `python tools/rule_reference.py`.
+"""Writes docs/reference/rules.md and its pages from the rules and scenarios: `python tools/rule_reference.py`.
 
 A rule's example, if it has one, is a row of the tests' fault tables, so a test has seen its fault draw that finding.
 """
@@ -37,8 +37,8 @@ A rule that neither arose nor was promised by the scenario is left out; it never
 A basis of `must` or `should` is the specification's word. `practice` is this project's own rule: v1, for example, does
 not oblige an agent to finalize tool calls on a cancel, and leaves usage open. Each finding has the basis of the
 sentence that it breaks, which may differ from the rule's. `--spec-only` fails on every `must` finding and on no
-other, and [acp-conform.toml](../configuration.md) can set any rule to `error`, `warning` or `off`. [Coverage](coverage.md)
-goes the other way, from each requirement of the specification to its rule."""
+other, and [acp-conform.toml](../configuration.md) can set any rule to `error`, `warning` or `off`.
+[Coverage](coverage.md) goes the other way, from each requirement of the specification to its rule."""
 SECTIONS: dict[str, tuple[Side, ...]] = {
     "both sides": ("agent", "client"),
     "agents": ("agent",),

@@ -28,8 +28,9 @@ jobs:
           node-version: 24
       - uses: actions/setup-python@v6
         with:
-          python-version: |  # Hermes needs the first; the last is the default
+          python-version: |  # Hermes, code-puppy and OpenHands need the first two; the last is the default
             3.11
+            3.12
             3.14
       - uses: mamba-org/setup-micromamba@v2  # for Zed
       - name: Install what the editors draw and are read with

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from reports import targets
+
 pytestmark = pytest.mark.interop
 
 CLAIM, DISCONNECT, LATE_PERMISSION = "client.confirms-cancel", "client.reports-disconnect", "client.late-permission"
@@ -119,6 +121,23 @@ def test_the_known_behaviour_is_found_and_nothing_else(conform, installed, profi
     found, outcome = findings(conform, expected, installed(install).path, "--profile", profile)
     assert found == expected, outcome
     assert outcome.rules("pass") >= {"client.cancel-sent", *(f"client.{rule}" for rule in passing.split())}
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        (
+            "acpx-exec",
+            {f"recorded-work[{agent}]": set() for agent in ("claude", "codex", "gemini", "opencode", "qwen")},
+        ),
+        ("acpbox", {"id-collision": {"client.request-ids"}}),
+        ("ai-provider", {"always-first": {"client.permission-options", "client.info"}}),
+    ],
+)
+def test_untidy_mocks_and_real_agents_dialects(conform, installed, target, expected):
+    listed = targets.load().targets[target]
+    found, outcome = findings(conform, expected, installed(listed.install.name).path, "--profile", listed.profile)
+    assert found == expected, outcome
 
 
 @pytest.mark.parametrize("version", ["1", "2"])
