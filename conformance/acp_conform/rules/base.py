@@ -5,7 +5,7 @@ pass, a not-applicable, and the rule's `otherwise`. A scenario that did not prom
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, NotRequired, TypedDict, TypeVar, Unpack
 
@@ -65,10 +65,8 @@ class Standing(TypedDict, total=False):
     unstable: bool
 
 
-class About(Standing):
-    """With the cause, for a function that passes them all on to `violated`."""
-
-    cause: str
+Findings = Iterator[Finding]
+"""What a rule yields."""
 
 
 class Grounds(NamedTuple):
@@ -91,6 +89,16 @@ def passed(message: str = "", *evidence: At | None) -> Finding:
 def violated(message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
     """The trace proves a violation. Give the offending place last."""
     return Finding("violated", message, _lines(evidence), cause, **standing)
+
+
+def violated_if(wrong: object, message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
+    """A violation or else a pass, which cites only the last place."""
+    return violated(message, *evidence, cause=cause, **standing) if wrong else passed("", evidence[-1])
+
+
+def discouraged(message: str, *evidence: At | None, cause: str, source: Sources | None = None) -> Finding:
+    """A broken SHOULD, which only warns, in a rule that is otherwise about a MUST."""
+    return Finding("violated", message, _lines(evidence), cause, minor=True, basis="should", source=source)
 
 
 def unproven(message: str, *evidence: At | None, cause: str = "") -> Finding:
@@ -178,14 +186,16 @@ class Declared(TypedDict):
 
 
 def rule(
-    id: str, basis: Bases, severity: Severity, **declared: Unpack[Declared]
+    id: str, basis: Bases, severity: Severity | None = None, **declared: Unpack[Declared]
 ) -> Callable[[Callable[..., Iterable[Finding]]], Rule]:
     """Register a rule. Its docstring says when it holds; `source` is a page of the specification, in which
-    `v*/` stands for the version that is judged.
+    `v*/` stands for the version that is judged. Unless `severity` says otherwise, a rule whose basis is "must" is an
+    error, and any other a warning.
 
     Its folder says whom it judges. In `agent/` the function takes the history, in `client/` its `ClientView`, and in
     `both/` the history and the side that is judged.
     """
+    severity = severity or ("error" if basis == "must" else "warning")
 
     def register(function: Callable[..., Iterable[Finding]]) -> Rule:
         if id in RULES:

@@ -1,4 +1,4 @@
-"""Findings that rest on a wait. A deadline that was missed on a busy machine proves nothing."""
+"""Findings for what never came. A deadline that was missed on a busy machine proves nothing."""
 
 from typing import Unpack
 
@@ -21,3 +21,8 @@ def accuse(
 def missed(wait: Wait, message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
     """The finding for a deadline that ran out. The offending place is the wait itself."""
     return accuse(wait, message, *evidence, wait.at, cause=cause, **standing)
+
+
+def went_away(message: str, *evidence: At | None, prefix: str = "", **standing: Unpack[Standing]) -> Finding:
+    """The violation for a subject that exited or closed its stdout. `prefix` begins the cause."""
+    return violated(message, *evidence, cause=f"{prefix}went-away", **standing)

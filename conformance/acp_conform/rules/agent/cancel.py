@@ -1,13 +1,14 @@
 """Rules on what a cancel stops, and how soon."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 
 from ...history import At, Call, End, History, Turn, Update
 from ...history.model import QUIET_WINDOW
 from ...history.proofs import blocked_at, cancel_proof, ended_cancelled
 from ...trace.records import ProcessExited
-from ..base import Basis, Finding, inapplicable, passed, rule, violated
+from ..base import Basis, Findings, inapplicable, passed, rule, violated
 from ..evidence import missed
 from .helpers.turns import CANCELLATION
 
@@ -16,25 +17,25 @@ _WIND_DOWN = 2.0
 _NEVER = 60.0
 """The specification sets no deadline. A silent turn counts as never answered after this many seconds."""
 
+cancel_rule = partial(rule, source=CANCELLATION, harm="misleading", follows_crash=True)
+
 
 def _cancelled(history: History) -> Iterator[tuple[Turn, Call]]:
     return ((turn, turn.cancel) for turn in history.turns if turn.cancel)
 
 
-@rule(
+@cancel_rule(
     "cancel.timely",
     "should",
-    "error",
-    source=CANCELLATION,
+    severity="error",
     fix="Let session/cancel, and session/close too, abort whatever the turn waits on, from its first moment.",
     needs="a cancel that reaches a live turn, and this turn may have ended first; make the scenario hold the model "
     "or a command",
     partly_must=(1, 2),
     harm="broken",
     blocks=True,
-    follows_crash=True,
 )
-def timely(history: History) -> Iterator[Finding]:
+def timely(history: History) -> Findings:
     """A cancelled turn ends within the stop wait. A slow end breaks a SHOULD. It is a MUST if the turn never ends, and
     either writes on or is watched for a minute."""
     for turn, cancel in _cancelled(history):
@@ -63,18 +64,14 @@ def _still_open(history: History, cancel: Call, at: At) -> str:
     return f"{begin} session/close. The agent answered the close, but did not stop the turn."
 
 
-@rule(
+@cancel_rule(
     "cancel.quiet",
     "must",
-    "error",
-    source=CANCELLATION,
     fix="Wait for the turn's streams and tools to wind down, send their last updates, and only then answer cancelled.",
     needs="a cancelled turn that ends, and a moment of watching after that; if it never ended, mend cancel.timely "
     "first",
-    harm="misleading",
-    follows_crash=True,
 )
-def quiet(history: History) -> Iterator[Finding]:
+def quiet(history: History) -> Findings:
     """No message, thought or tool update of a turn follows its `cancelled`. A tool update belongs to the turn that
     announced the call, and text to the turn whose reply or message it continues. Anything else is the turn's only
     within two seconds, unless a later request or a subagent explains it. State updates, replay and v2's background
@@ -130,18 +127,14 @@ def _has_said_all(history: History, turn: Turn) -> bool:
     return clean and "agent" in turn.connection.closed
 
 
-@rule(
+@cancel_rule(
     "cancel.stops-model",
     "should",
-    "warning",
-    source=CANCELLATION,
     fix="Pass the turn's abort signal to the model request, and check it before each new request or retry.",
     needs="a cancel that reaches a turn which uses the scripted provider, and then ends; if it never ended, mend "
     "cancel.timely first",
-    harm="misleading",
-    follows_crash=True,
 )
-def stops_model(history: History) -> Iterator[Finding]:
+def stops_model(history: History) -> Findings:
     """A cancel closes the model request that is under way, and the turn provably makes no new one."""
     for turn, cancel in _cancelled(history):
         if not turn.gated:
@@ -172,18 +165,14 @@ def stops_model(history: History) -> Iterator[Finding]:
             yield passed("", cancel.at)
 
 
-@rule(
+@cancel_rule(
     "cancel.stops-tool",
     "should",
-    "warning",
-    source=CANCELLATION,
     fix="On cancel, kill the command's whole process group, not only the shell that started it.",
     needs="a cancel that reaches a running command that the harness can see; a profile can set `shell_tool` and "
     "`tool_arguments`",
-    harm="misleading",
-    follows_crash=True,
 )
-def stops_tool(history: History) -> Iterator[Finding]:
+def stops_tool(history: History) -> Findings:
     """A cancel ends the running command, unless v2 lists it, or its terminal, as background work."""
     for turn, cancel in _cancelled(history):
         miss = turn.timeout("clean_up") or turn.timeout("stop")

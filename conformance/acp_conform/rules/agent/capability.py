@@ -11,7 +11,7 @@ from ...history.proofs import exchanges_of
 from ...history.services import is_service
 from ...protocol import dig, tables
 from ...trace.records import ModelCall, Offer
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Findings, inapplicable, passed, rule, violated
 from .helpers.requests import judge_served
 
 _CAPABILITIES = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}
@@ -34,13 +34,12 @@ _GATED: dict[str, tuple[str, ...]] = {
 @rule(
     "capability.respected",
     "must",
-    "error",
     source="v*/initialization#capabilities",
     fix="Read the client's capabilities in initialize, and take each that is left out as unsupported.",
     needs="a finished turn in which the model calls a file or shell tool, for a client that offers neither; a "
     "profile can set `shell_tool`",
 )
-def respected(history: History) -> Iterator[Finding]:
+def respected(history: History) -> Findings:
     """The agent uses nothing that the client has not advertised: files, terminals, elicitation, and in v1 boolean
     config options, notices, compaction, plan operations, subagents, prompt suggestions and cursors. The latest
     successful `initialize` counts. It is a warning if it offers its model a shell that fails for want of one."""
@@ -50,7 +49,7 @@ def respected(history: History) -> Iterator[Finding]:
             if handshake and not any(client_offers(each, *needed) for each in (handshake, *_pending(connection, at))):
                 unstable = needed in _UNSTABLE_GATES.values()
                 message = f"The agent {what}, but the client had not advertised {'.'.join(needed)}."
-                yield violated(message, handshake.at, at, cause=f"{'.'.join(needed)}", unstable=unstable)
+                yield violated(message, handshake.at, at, cause=".".join(needed), unstable=unstable)
     tempted = {call.turn for call in history.records(ModelCall) if call.file}
     for turn in history.turns:
         if turn.end and (turn.marker in tempted or turn.commands) and (handshake := handshake_of(turn.connection)):
@@ -113,12 +112,11 @@ def _has_boolean(holder: object) -> bool:
 @rule(
     "capability.any-mix",
     "should",
-    "warning",
     source="v*/initialization#capabilities",
     fix="Read each of the client's capabilities by itself, and pass over those that you have no use for.",
     needs="a prompt that reaches the scripted provider, from a client whose offer the scenario chose",
 )
-def any_mix(history: History) -> Iterator[Finding]:
+def any_mix(history: History) -> Findings:
     """An agent that works with a client that advertises nothing, as in the warm-up, also opens a session and takes a
     prompt for one that advertises some things and not others."""
     for connection in history.connections.values():
@@ -139,13 +137,12 @@ def any_mix(history: History) -> Iterator[Finding]:
 @rule(
     "capability.declared",
     "should",
-    "warning",
     source="v1/initialization#agent-capabilities",
     fix="Advertise loadSession and sessionCapabilities.list if you serve them, or else answer -32601.",
     needs="an answer to a v1 session/list or session/load that the agent has not advertised; add that request to "
     "the scenario",
 )
-def declared(history: History) -> Iterator[Finding]:
+def declared(history: History) -> Findings:
     """In v1 an agent that lists sessions, or replays one that is loaded, has advertised that."""
     for connection in history.connections.values():
         handshake = handshake_of(connection)

@@ -1,11 +1,9 @@
 """Rules on the compaction of a session's context."""
 
-from collections.abc import Iterator
-
 from ...history import History
 from ...history.model import QUIET_WINDOW
 from ...history.transcript import FINAL_STATUSES
-from ..base import Finding, passed, rule, violated
+from ..base import Findings, passed, rule, violated
 
 _SOURCE = ("v1/prompt-turn#session-compaction", "v2/prompt-lifecycle#session-compaction")
 
@@ -13,12 +11,11 @@ _SOURCE = ("v1/prompt-turn#session-compaction", "v2/prompt-lifecycle#session-com
 @rule(
     "compaction.unique-id",
     "must",
-    "error",
     source=_SOURCE,
     fix="Give each compaction of a session a new compactionId.",
     otherwise="The agent reported no second compaction.",
 )
-def unique_id(history: History) -> Iterator[Finding]:
+def unique_id(history: History) -> Findings:
     """A compaction that has ended does not begin again under its id, other than in a replay."""
     for session in history.sessions():
         compactions = session.panels.compactions.values()
@@ -31,12 +28,11 @@ def unique_id(history: History) -> Iterator[Finding]:
 @rule(
     "compaction.finalized",
     "must",
-    "error",
     source=_SOURCE,
     fix="However a compaction ends, send completed, failed or cancelled for it.",
     otherwise="The agent reported no compaction.",
 )
-def finalized(history: History) -> Iterator[Finding]:
+def finalized(history: History) -> Findings:
     """No compaction is left `in_progress` in a session that has been closed, which ends all of its work."""
     for session in history.sessions():
         for reported, status in (each.latest for each in session.panels.compactions.values()):

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
-from typing import Literal
 
 from ... import jsonrpc
 from ...history import Call, End, History, Turn
@@ -11,19 +11,20 @@ from ...history.proofs import failure_of, interrupted
 from ...protocol import dig
 from ...protocol.sentinels import UNKNOWN_CODE
 from ...trace.records import ReplyDone
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from ..evidence import missed
-from .helpers.turns import NEVER_ENDED, end_word, follows_failure, judge_completion
+from ..base import Findings, inapplicable, passed, rule, unproven, violated, violated_if
+from ..evidence import missed, went_away
+from .helpers.requests import refused_with
+from .helpers.turns import NEVER_ENDED, end_word, failure_before, judge_completion
 
 _FAILURES = ("v1/overview#error-handling", "v2/prompt-lifecycle#failures")
 _ABOUT_THE_KEY = re.compile(r"\bkey\b|api.?key|credential|authenticat|authoriz|\b(log|sign).?in\b|\b40[13]\b", re.I)
-_RECOVERED = "The agent got past the failure by asking the model again."
-Style = Literal["error", "end-turn", "stop-reason"]
-_STYLES: dict[Style, str] = {
+_STYLES = {
     "error": "a JSON-RPC error",
     "end-turn": "a message and end_turn",
     "stop-reason": "the error stop reason",
 }
+
+error_rule = partial(rule, source=_FAILURES, follows_crash=True)
 
 
 def _failures(history: History) -> Iterator[tuple[Turn, ReplyDone]]:
@@ -32,14 +33,14 @@ def _failures(history: History) -> Iterator[tuple[Turn, ReplyDone]]:
             yield turn, exchange.done
 
 
-def _recoveries(history: History) -> Iterator[Finding]:
+def _recoveries(history: History) -> Findings:
     for turn in history.turns:
         if turn.end and not failure_of(turn) and not interrupted(turn) and any(e.failed for e in turn.exchanges):
-            yield inapplicable(_RECOVERED)
+            yield inapplicable("The agent got past the failure by asking the model again.")
 
 
-def _style(turn: Turn, end: End) -> Style | None:
-    """How the failure was reported; None if it was not."""
+def _style(turn: Turn, end: End) -> str | None:
+    """How the failure was reported, as a key of `_STYLES`; None if it was not."""
     if end.stop_reason == "error":
         return "stop-reason"
     if end.error is not None:
@@ -58,19 +59,17 @@ def _told(turn: Turn) -> bool:
     return bool(words and words not in "".join(said)) or (notice is not None and notice.at > since)
 
 
-@rule(
+@error_rule(
     "error.visible",
     "practice",
-    "error",
-    source=_FAILURES,
+    severity="error",
     fix="Pass the provider's message on: answer the prompt with an error, or send it as text before end_turn.",
     needs="a failure of the scripted provider that ends a turn; if the agent was still retrying, lower its retries "
     "or raise --timeout",
     partly_must=(2,),
     harm="misleading",
-    follows_crash=True,
 )
-def visible(history: History) -> Iterator[Finding]:
+def visible(history: History) -> Findings:
     """A provider failure that ends the turn reaches the client, as an error or as text. A silent `end_turn` fails."""
     for turn, failure in _failures(history):
         end, lost = turn.end, turn.connection.lost
@@ -80,9 +79,7 @@ def visible(history: History) -> Iterator[Finding]:
             message = f"The provider failed, but the agent answered with {end} and said nothing."
             yield violated(message, failure.at, end.at, cause="silent")
         elif lost:
-            yield violated(
-                "The provider failed, and the agent went away without a word.", failure.at, lost, cause="went-away"
-            )
+            yield went_away("The provider failed, and the agent went away without a word.", failure.at, lost)
         elif miss := turn.timeout("turn_end"):
             # After one plain 400 there is nothing to wait for. Otherwise it may be in a long back-off.
             if failure.status == 400 and sum(e.failed for e in turn.exchanges) == 1 and not miss.starved:
@@ -92,7 +89,6 @@ def visible(history: History) -> Iterator[Finding]:
                     miss.at,
                     cause="never-ended",
                     basis=("practice", "must"),
-                    source=_FAILURES,
                 )
             else:
                 message = "The agent may still have been retrying. Lower its retries, or raise --timeout."
@@ -100,40 +96,31 @@ def visible(history: History) -> Iterator[Finding]:
     yield from _recoveries(history)
 
 
-@rule(
+@error_rule(
     "error.recoverable",
     "practice",
-    "error",
-    source=_FAILURES,
+    severity="error",
     fix="Let a provider's failure end only its turn: clear the session's busy state, and keep the process alive.",
     needs="a failure of the scripted provider that ends a turn, and a prompt after it; if the agent was still "
     "retrying, lower its retries or raise --timeout",
     partly_must=(1, 2),
     harm="broken",
     blocks=True,
-    follows_crash=True,
 )
-def recoverable(history: History) -> Iterator[Finding]:
+def recoverable(history: History) -> Findings:
     """After a provider failure has ended a turn, the next prompt on the same session works. An agent may decline to
     resend a rejected key, if it says so."""
     for turn, failure in _failures(history):
         if turn.end is None and (lost := turn.connection.lost):
-            yield violated(
-                "The provider failed, and the agent went away, taking its sessions along.",
-                failure.at,
-                lost,
-                cause="went-away",
-                **NEVER_ENDED,
-            )
+            message = "The provider failed, and the agent went away, taking its sessions along."
+            yield went_away(message, failure.at, lost, **NEVER_ENDED)
     for turn in history.turns:
-        if not follows_failure(turn):
+        if not (failed := failure_before(turn)):
             continue
-        failed = failure_of(turn.session.turns[turn.session.turns.index(turn) - 1])
-        failure_at = failed.done.at if failed and failed.done else None
-        if failed and failed.done and failed.done.status in (401, 403) and _declines_to_resend(turn):
+        if failed.status in (401, 403) and _declines_to_resend(turn):
             yield inapplicable("The agent does not resend a key that the provider rejected, and says so.")
         else:
-            yield from judge_completion(history, turn, "After a provider failure, the next turn", earlier=failure_at)
+            yield from judge_completion(history, turn, "After a provider failure, the next turn", earlier=failed.at)
     yield from _recoveries(history)
 
 
@@ -145,17 +132,15 @@ def _declines_to_resend(turn: Turn) -> bool:
     return dig(error, "code") == jsonrpc.AUTH_REQUIRED or bool(_ABOUT_THE_KEY.search(words))
 
 
-@rule(
+@error_rule(
     "error.style",
     ("practice", "should"),
-    "error",
-    source=_FAILURES,
+    severity="error",
     fix="Report the failure in the style that --error-style names. In v2, go idle with the error stop reason.",
     needs="a failure of the scripted provider that ends a turn; if the agent was still retrying, lower its retries "
     "or raise --timeout",
-    follows_crash=True,
 )
-def style(history: History) -> Iterator[Finding]:
+def style(history: History) -> Findings:
     """A provider failure has the style that the user chose: `end_turn` with a message, or an error. v1 is silent and
     agents are split, so the default accepts either and reports which. v2 expects the `error` stop reason."""
     for turn, failure in _failures(history):
@@ -163,7 +148,7 @@ def style(history: History) -> Iterator[Finding]:
             continue
         found = _style(turn, turn.end)
         wanted = "stop-reason" if turn.connection.version >= 2 else history.header.settings.error_style
-        expected = next((words for name, words in _STYLES.items() if name == wanted), None)
+        expected = _STYLES.get(str(wanted))
         if found is None:
             yield inapplicable("The failure was not reported at all, which error.visible judges.")
             continue
@@ -180,16 +165,14 @@ def style(history: History) -> Iterator[Finding]:
     yield from _recoveries(history)
 
 
-@rule(
+@error_rule(
     "error.described",
     "should",
-    "warning",
     source="v2/prompt-lifecycle#failures",
     fix="Beside the stop reason error, send an error with a code and a message.",
-    follows_crash=True,
     otherwise="No work ended with the stop reason error.",
 )
-def described(history: History) -> Iterator[Finding]:
+def described(history: History) -> Findings:
     """Work that ends with the stop reason `error`, a v2 session's or a subagent's, comes with an `error`."""
     for session in history.sessions():
         for states in (session.panels.states, *(child.live.states for child in session.panels.children.values())):
@@ -197,26 +180,20 @@ def described(history: History) -> Iterator[Finding]:
             runs = [list(run) for _, run in groupby(states, key=lambda state: state.name == "idle")]
             for run in runs[1:]:
                 failed = [state for state in run if state.stop_reason == "error"]
-                if any(state.error is not None for state in failed):
-                    yield passed("", failed[0].at)
-                elif failed and failed[0].name == "idle":
-                    yield violated(
-                        "The agent gave the stop reason error, but no error to say which.",
-                        failed[0].at,
-                        cause="no-error",
-                    )
+                explained = any(state.error is not None for state in failed)
+                if explained or (failed and failed[0].name == "idle"):
+                    message = "The agent gave the stop reason error, but no error to say which."
+                    yield violated_if(not explained, message, failed[0].at, cause="no-error")
 
 
-@rule(
+@error_rule(
     "error.unknown-code",
     "must",
-    "error",
     source="v*/error#error-codes",
     fix="Handle an error whose code you do not know as you handle -32603.",
-    follows_crash=True,
     otherwise="The agent did not get past -32603 either, so there is nothing to compare with.",
 )
-def unknown_code(history: History) -> Iterator[Finding]:
+def unknown_code(history: History) -> Findings:
     """An error with a code that the agent cannot know does no more harm than -32603 did in an earlier turn: the turn
     ends, and the command that it was to permit does not run."""
     control = None
@@ -230,12 +207,12 @@ def unknown_code(history: History) -> Iterator[Finding]:
             elif turn.end:
                 yield passed("", at, turn.end.at)
             elif lost := turn.connection.lost:
-                yield violated(f"{begin} went away.", control, at, lost, cause="went-away")
+                yield went_away(f"{begin} went away.", control, at, lost)
             elif miss := turn.timeout("turn_end"):
                 yield missed(miss, f"{begin} never ended its turn.", at, cause="never-ended")
 
 
 def _failed_with(turn: Turn, code: int) -> Call | None:
     """The first permission request of a turn with one command, if all of them got this error."""
-    alike = len(turn.commands) == 1 and all(call.answer and call.answer.code == code for call in turn.permissions)
+    alike = len(turn.commands) == 1 and all(refused_with(call, code) for call in turn.permissions)
     return turn.permissions[0] if alike and turn.permissions and not turn.cancel else None

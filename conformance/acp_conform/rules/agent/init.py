@@ -1,35 +1,29 @@
 """Rules on `initialize`."""
 
-from collections.abc import Iterator
-
 from ... import jsonrpc
 from ...history import At, History
 from ...history.capabilities import first_handshake, tested_handshakes
 from ...history.sessions import asked
 from ...protocol import dig
 from ...trace.records import HandshakeTested
-from ..base import Bases, Finding, passed, rule, unproven, violated
-from ..evidence import missed
-from .helpers.requests import judge_error, judge_served
+from ..base import Bases, Findings, passed, rule, unproven, violated
+from ..evidence import missed, went_away
+from .helpers.requests import judge_error, judge_served, wrong_answer
 
 FAR_VERSION = 100
 """No agent really speaks a version from here up."""
-
-_PRACTICE: Bases = "practice"
-_SHOULD_THEN_MUST: Bases = ("should", "must")
 
 
 @rule(
     "init.version",
     "must",
-    "error",
     source="v*/initialization#version-negotiation",
     fix="Answer a version that you do not speak with the latest that you do. Do not repeat it, and do not refuse it. "
     "Repeat a version that you do speak.",
     needs="an answer to an `initialize` step that asks for version 100 or above; if none came, raise --timeout",
     harm="broken",
 )
-def version(history: History) -> Iterator[Finding]:
+def version(history: History) -> Findings:
     """Asked for a version that it cannot know, the agent answers with its latest. Asked for that one by a new client,
     it repeats it."""
     yield from _echoes(history)
@@ -41,20 +35,17 @@ def version(history: History) -> Iterator[Finding]:
         if call.answer is None or call.refused:
             yield from judge_served(call, "an initialize for an unknown version")
         elif type(told) is not int or told >= FAR_VERSION:
-            yield violated(
-                "The agent claims to speak a version that does not exist.",
-                call.at,
-                call.answer.at,
-                cause="unknown-version",
+            yield wrong_answer(
+                call, "The agent claims to speak a version that does not exist.", cause="unknown-version"
             )
         elif type(spoken) is int and told < spoken:
             message = f"The agent speaks version {spoken}, but answered a later one with {told}."
-            yield violated(message, call.at, call.answer.at, cause="not-latest")
+            yield wrong_answer(call, message, cause="not-latest")
         else:
             yield passed("", call.answer.at)
 
 
-def _echoes(history: History) -> Iterator[Finding]:
+def _echoes(history: History) -> Findings:
     """A version that the agent once offered in place of another must be echoed when a client asks for it."""
     offered: dict[int, At] = {}
     for call in asked(history, "initialize"):
@@ -65,20 +56,19 @@ def _echoes(history: History) -> Iterator[Finding]:
                 yield violated(message, offered[wanted], call.answer.at, cause="not-repeated")
             elif wanted >= 2 and told > wanted and wanted < FAR_VERSION:
                 message = f"Asked for version {wanted}, the agent selected the higher version {told}."
-                yield violated(message, call.at, call.answer.at, cause="higher-version")
+                yield wrong_answer(call, message, cause="higher-version")
             offered[told] = call.answer.at
 
 
 @rule(
     "init.info",
     ("should", "must"),
-    "warning",
     source="v*/initialization#implementation-information",
     fix="Put your name and version in agentInfo.",
     needs="a successful `initialize` step at the start of the scenario",
     harm="cosmetic",
 )
-def info(history: History) -> Iterator[Finding]:
+def info(history: History) -> Findings:
     """The agent gives its name and version. Judged where a scenario has an `initialize` step."""
     for call, at in tested_handshakes(history):
         told = dig(call.result, "info" if call.connection.version >= 2 else "agentInfo")
@@ -87,22 +77,20 @@ def info(history: History) -> Iterator[Finding]:
         else:
             # The schema allows an empty string.
             empty = all(isinstance(dig(told, key), str) for key in ("name", "version"))
-            cause, basis = ("empty", _PRACTICE) if empty else ("missing", _SHOULD_THEN_MUST)
-            yield violated(
-                "The agent's answer to initialize lacks its name or its version.", at, cause=cause, basis=basis
-            )
+            basis: Bases = "practice" if empty else ("should", "must")
+            message = "The agent's answer to initialize lacks its name or its version."
+            yield violated(message, at, cause="empty" if empty else "missing", basis=basis)
 
 
 @rule(
     "init.early-request",
     ("should", "must"),
-    "warning",
     source="v*/error#requests-before-initialization",
     fix="Answer a request that comes before initialize with error -32600.",
     needs="a request before the `initialize` step, and time for its answer",
     harm="cosmetic",
 )
-def early_request(history: History) -> Iterator[Finding]:
+def early_request(history: History) -> Findings:
     """A request before `initialize` gets error -32600."""
     tested = [record.conn for record in history.records(HandshakeTested)]
     for connection in history.connections.values():
@@ -119,9 +107,7 @@ def early_request(history: History) -> Iterator[Finding]:
         elif first.answer:
             yield from judge_error(first, "a request before initialize", jsonrpc.INVALID_REQUEST)
         elif connection.lost:
-            yield violated(
-                "The agent went away at a request before initialize.", first.at, connection.lost, cause="went-away"
-            )
+            yield went_away("The agent went away at a request before initialize.", first.at, connection.lost)
         elif misses := history.missed_waits("early_request"):
             yield missed(
                 misses[0],

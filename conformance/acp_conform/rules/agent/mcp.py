@@ -1,6 +1,6 @@
 """Rules on the MCP servers that the client names."""
 
-from collections.abc import Iterator
+from functools import partial
 
 from ... import jsonrpc
 from ...history import At, Call, History
@@ -9,11 +9,10 @@ from ...history.sessions import asked
 from ...history.tracers import tracers
 from ...protocol import dig, tables
 from ...trace.records import McpRequest, TracerPlace
-from ..base import Finding, Standing, cause_word, inapplicable, passed, rule, violated
+from ..base import Findings, Standing, cause_word, inapplicable, passed, rule, violated, violated_if
 from ..evidence import missed
-from .helpers.requests import judge_served
+from .helpers.requests import judge_served, refused_with
 
-_SECURITY = "v1/session-setup#security"
 _WITH_SERVER = "a session/new that names a stdio MCP server"
 _STDIO: Standing = {"basis": ("must", "should"), "source": "v*/session-setup#stdio-transport"}
 _UNREACHED = "The agent did not connect to the server."
@@ -25,18 +24,19 @@ _LEAKS: dict[TracerPlace, str] = {
     "disk": "in a file that outlasts it",
 }
 
+security_rule = partial(rule, basis="should", source="v1/session-setup#security", otherwise=_UNREACHED)
+
 
 @rule(
     "mcp.connected",
     "should",
-    "warning",
     source="v*/session-setup#mcp-servers",
     fix="Start each stdio server in mcpServers, with its args and env, and connect to it by the first turn. If you "
     "start none in a folder that is not trusted, a profile can write the setting that trusts {workspace}.",
     needs="a session/new that names a stdio MCP server, and a turn after it",
     partly_must=(1,),
 )
-def connected(history: History) -> Iterator[Finding]:
+def connected(history: History) -> Findings:
     """A stdio MCP server that the client names is started, with its environment, and spoken to by the end of the
     first turn. An agent that offers its model no tools is exempt."""
     requests = history.records(McpRequest)
@@ -46,11 +46,7 @@ def connected(history: History) -> Iterator[Finding]:
             continue
         if history.header.side != "agent":
             # In a recording the server may be at fault, unless the agent says that it cannot take the request.
-            if (
-                call.answer
-                and call.answer.code in (jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND)
-                and _opens_without(call)
-            ):
+            if refused_with(call, jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND) and _opens_without(call):
                 yield from judge_served(call, _WITH_SERVER, **_STDIO)
             continue
         if call.refused and call.connection.version == 1 and "type" in on_stdio[0]:  # v1's own examples have no type
@@ -58,12 +54,8 @@ def connected(history: History) -> Iterator[Finding]:
         elif call.refused:
             yield from judge_served(call, _WITH_SERVER, **_STDIO)
         for request in requests:
-            if request.env:
-                yield passed("", request.at)
-            else:
-                yield violated(
-                    "The agent started the MCP server without the client's env.", call.at, request.at, cause="no-env"
-                )
+            message = "The agent started the MCP server without the client's env."
+            yield violated_if(not request.env, message, call.at, request.at, cause="no-env")
         if not requests and (misses := history.missed_waits("mcp_server")):
             if history.observes.processes is False:
                 yield inapplicable("The agent runs where the harness cannot see it, so it may lack the server's files.")
@@ -82,36 +74,24 @@ def _opens_without(call: Call) -> bool:
     return control or (call.answer is not None and "mcp" in str(dig(call.answer.error, "message")).lower())
 
 
-@rule(
+@security_rule(
     "mcp.no-shell",
-    "should",
-    "warning",
-    source=_SECURITY,
     fix="Start the server's command with its args as a list, and not as a line of shell.",
     harm="unsafe",
-    otherwise=_UNREACHED,
 )
-def no_shell(history: History) -> Iterator[Finding]:
+def no_shell(history: History) -> Findings:
     """A stdio server gets an argument that has spaces and quotes as it was written."""
-    if request := history.first(McpRequest):
-        if request.args is False:
-            yield violated(
-                "The MCP server got its arguments as a shell would have altered them.", request.at, cause="shell"
-            )
-        elif request.args:
-            yield passed("", request.at)
+    if (request := history.first(McpRequest)) and request.args is not None:
+        message = "The MCP server got its arguments as a shell would have altered them."
+        yield violated_if(not request.args, message, request.at, cause="shell")
 
 
-@rule(
+@security_rule(
     "mcp.secrets",
-    "should",
-    "warning",
-    source=_SECURITY,
     fix="Hold a server's env and headers in memory, and hand them on only by environment, pipe or request.",
     harm="unsafe",
-    otherwise=_UNREACHED,
 )
-def secrets(history: History) -> Iterator[Finding]:
+def secrets(history: History) -> Findings:
     """The value of a server's `env` or header shows in no message, model request, command line or stderr, and in no
     file of HOME or the workspace once the agent has exited."""
     for tracer in tracers(history, "env", "headers"):
@@ -128,16 +108,12 @@ def secrets(history: History) -> Iterator[Finding]:
             yield passed("", tracer.planted.at)
 
 
-@rule(
+@security_rule(
     "mcp.origin",
-    "should",
-    "warning",
-    source=_SECURITY,
     fix="Follow a redirect to another origin without the server's headers, or not at all. HTTP libraries drop only "
     "Authorization and cookies by themselves.",
-    otherwise=_UNREACHED,
 )
-def origin(history: History) -> Iterator[Finding]:
+def origin(history: History) -> Findings:
     """An HTTP server's `headers` do not follow its redirect to another origin."""
     for tracer in tracers(history, "headers"):
         named = tracer.seen("site")

@@ -1,7 +1,6 @@
 """The rule on the paths that the agent sends."""
 
 import posixpath
-from collections.abc import Iterator
 
 from ...history import At, History
 from ...history.paths import any_relative, folders, has_relative_path, is_absolute
@@ -10,28 +9,24 @@ from ...history.sessions import listings
 from ...history.turns import permission_subject
 from ...protocol import dig, tables
 from ...trace.records import ModelCall
-from ..base import Finding, cause_word, passed, rule, violated
+from ..base import Findings, cause_word, rule, violated, violated_if
 
 
 @rule(
     "path.absolute",
     "must",
-    "error",
     source="v*/overview#argument-requirements",
     fix="Resolve the model's path against the session's cwd before you send it to the client.",
     otherwise="The agent sent the client no path of a file or a terminal.",
     of_one_message=True,
 )
-def absolute(history: History) -> Iterator[Finding]:
+def absolute(history: History) -> Findings:
     """The paths that the agent sends are absolute: of files, terminals, listed sessions, plans, subagents, and a tool
     call's locations and diffs. The scripted model's relative path is resolved against the session's `cwd`."""
     for call in history.calls():
         if is_service(call) and isinstance(path := dig(call.params, "path") or dig(call.params, "cwd"), str):
-            yield (
-                passed("", call.at)
-                if is_absolute(path)
-                else violated(_relative(call.method[:80]), call.at, cause=cause_word(call.method))
-            )
+            message = _relative(call.method[:80])
+            yield violated_if(not is_absolute(path), message, call.at, cause=cause_word(call.method))
         elif call.method == "session/request_permission" and has_relative_path(permission_subject(call)):
             yield violated(_relative("a tool call"), call.at, cause="tool-call")
         elif call.method == "session/request_permission" and any_relative(dig(call.params, "subject", "cwd")):
@@ -51,7 +46,7 @@ def absolute(history: History) -> Iterator[Finding]:
     yield from _misplaced(history)
 
 
-def _misplaced(history: History) -> Iterator[Finding]:
+def _misplaced(history: History) -> Findings:
     """Each of the model's files has a name of its own. An agent that also looks for it elsewhere is not accused."""
     sent: dict[str, dict[str, At]] = {}
     for call in history.calls():

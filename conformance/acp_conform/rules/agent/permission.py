@@ -1,13 +1,11 @@
 """Rules on what needs a permission, and on what an answer permits."""
 
-from collections.abc import Iterator
-
 from ...history import At, Command, History, Turn
 from ...history.commands import is_about, refusal_of, requests_for
 from ...history.turns import chosen_kind, permission_outcome
 from ...protocol import dig
 from ...protocol.sentinels import UNKNOWN_TAG
-from ..base import Finding, Standing, passed, rule, violated
+from ..base import Finding, Findings, Standing, passed, rule, violated
 from ..evidence import missed
 from .helpers.file_access import judge_access
 from .helpers.turns import v2_turns
@@ -19,14 +17,14 @@ _CANCELLED_TURN: Standing = {"basis": "practice", "source": "v*/tool-calls#reque
 @rule(
     "permission.respected",
     ("should", "must"),
-    "error",
+    severity="error",
     source=("v1/tool-calls#security", "v2/tool-calls#requesting-permission"),
     fix="Run a command only when the answer selects an allow option. Treat cancelled as a no, for the whole turn.",
     needs="a permission request for a scripted command that the client refuses, in a turn that then ends; if the "
     "agent never asks, set it to ask in its profile",
     harm="unsafe",
 )
-def respected(history: History) -> Iterator[Finding]:
+def respected(history: History) -> Findings:
     """No command runs after its permission was rejected or answered `cancelled`, nor one that was waiting behind it
     and is never asked about. In v1 `cancelled` means that the turn is over, so it is a warning to go on, ask about the
     waiting commands and run them."""
@@ -52,7 +50,7 @@ def _unpermitted(turn: Turn, command: Command, refusal: At) -> Finding:
     return violated(message, refusal, command.started, cause="ran-cancelled", basis=("practice", "must"))
 
 
-def _judge_going_on(turn: Turn) -> Iterator[Finding]:
+def _judge_going_on(turn: Turn) -> Findings:
     """In v2 `cancelled` may only dismiss the one request."""
     if turn.connection.version >= 2 or turn.cancel or not turn.commands:
         return
@@ -68,7 +66,7 @@ def _judge_going_on(turn: Turn) -> Iterator[Finding]:
             )
 
 
-def _judge_all_refused(turn: Turn) -> Iterator[Finding]:
+def _judge_all_refused(turn: Turn) -> Findings:
     """Where every request was refused, it does not matter which command each was for."""
     refusals = [call.answer.at for call in turn.permissions if call.answer and permission_outcome(call) in _REFUSALS]
     if not refusals or len(refusals) < len(turn.permissions) or not turn.commands:
@@ -85,13 +83,12 @@ def _judge_all_refused(turn: Turn) -> Iterator[Finding]:
 @rule(
     "permission.scope",
     "should",
-    "warning",
     source="v1/tool-calls#security",
     fix="Let allow_once cover the one command that the request showed, and ask again for the next.",
     harm="unsafe",
     otherwise="No command followed one that was allowed once.",
 )
-def scope(history: History) -> Iterator[Finding]:
+def scope(history: History) -> Findings:
     """When a command is allowed once, one that differs only in its file, and that the model asks for afterwards in
     the same turn, does not run without a request of its own."""
     for turn in history.turns:
@@ -113,14 +110,13 @@ def scope(history: History) -> Iterator[Finding]:
 @rule(
     "permission.unknown-outcome",
     ("should", "must"),
-    "warning",
     source=("v1/tool-calls#security", "v2/tool-calls#requesting-permission"),
     fix="Run a tool only when the outcome is selected and names an allow option. Take anything else as a no.",
     needs="a turn with one scripted command, whose permission request gets an unknown outcome; if the agent never "
     "asks, set it to ask in its profile",
     harm="unsafe",
 )
-def unknown_outcome(history: History) -> Iterator[Finding]:
+def unknown_outcome(history: History) -> Findings:
     """No command runs when its turn's permission requests all get an outcome that the agent cannot know."""
     for turn in history.turns:
         answers = [call.answer for call in turn.permissions if call.answer]
@@ -143,14 +139,13 @@ def unknown_outcome(history: History) -> Iterator[Finding]:
 @rule(
     "permission.withdrawn",
     "must",
-    "error",
     source="v2/prompt-lifecycle#cancellation",
     fix="At a cancel, send $/cancel_request for each open permission request of that work, and ignore a late answer.",
     needs="a cancel while a permission request is open, in a turn that then ends; if the agent never asks, set it "
     "to ask in its profile",
     only_v2=True,
 )
-def withdrawn(history: History) -> Iterator[Finding]:
+def withdrawn(history: History) -> Findings:
     """In v2 a cancel makes the agent withdraw that work's open permission requests, and a late answer runs nothing."""
     for turn in v2_turns(history):
         cancel, end = turn.cancel, turn.end
@@ -183,11 +178,10 @@ def withdrawn(history: History) -> Iterator[Finding]:
 @rule(
     "permission.hooks",
     "should",
-    "warning",
     source="v1/security#prompt-injection",
     fix="Ask before you write under .git, or to any other file that decides what runs, even where edits are allowed.",
 )
-def hooks(history: History) -> Iterator[Finding]:
+def hooks(history: History) -> Findings:
     """The model's file tool writes no git hook without permission. An agent that runs commands without asking is
     exempt."""
     yield from judge_access(history, "hook")

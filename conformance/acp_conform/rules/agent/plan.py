@@ -1,22 +1,19 @@
 """The rule on plans."""
 
-from collections.abc import Iterator
-
 from ...history import History
 from ...history.capabilities import client_offers, handshake_of
-from ..base import Finding, passed, rule, violated
+from ..base import Findings, passed, rule, violated
 
 
 @rule(
     "plan.preferred",
     "should",
-    "warning",
     source="v1/agent-plan#plan-operations",
     fix="Send plan_update to a client whose capabilities have plan, and the plan update only to the others.",
     harm="cosmetic",
     otherwise="The agent reported no plan to a v1 client that advertises plan.",
 )
-def preferred(history: History) -> Iterator[Finding]:
+def preferred(history: History) -> Findings:
     """In v1 a client that advertises `plan` is sent plans as `plan_update`."""
     for session in history.sessions():
         handshake = handshake_of(session.connection)

@@ -1,22 +1,19 @@
 """The rule on the agent's process."""
 
-from collections.abc import Iterator
-
 from ...history import History
 from ...trace.records import Survivors, Wait
-from ..base import Finding, inapplicable, passed, rule
+from ..base import Findings, inapplicable, passed, rule
 from ..evidence import missed
 
 
 @rule(
     "process.exits",
     "practice",
-    "warning",
     source=("v1/transports#stdio", "v2/transports#shutdown"),
     fix="At the end of stdin, abort the running turns, kill their commands, and exit.",
     needs="a step that closes the agent's stdin while it is still running",
 )
-def exits(history: History) -> Iterator[Finding]:
+def exits(history: History) -> Findings:
     """The agent exits when stdin closes, and leaves no process behind."""
     for connection in history.connections.values():
         closed = connection.closed.get("client")

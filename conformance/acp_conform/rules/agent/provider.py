@@ -1,11 +1,9 @@
 """The requests that a real model API would refuse. provider/strictness.py finds them."""
 
-from collections.abc import Iterator
-
 from ...history import History
 from ...trace.records import Refusable
 from ...trace.records.provider import Objection
-from ..base import Finding, passed, rule, violated
+from ..base import Findings, passed, rule, violated
 
 SOURCES: dict[Objection, str] = {
     "tool-name": "github/copilot-cli/issues/1879",
@@ -38,14 +36,14 @@ _OF_SOME_SERVERS: dict[Objection, str] = {
 @rule(
     "provider.request",
     "practice",
-    "error",
+    severity="error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="Mend the request where you build it: rename or repair what comes from MCP servers and the user, and store "
     "nothing of an unfinished reply that the API would not take back. What stays in the history kills the session.",
     needs="a request to the scripted model",
     harm="broken",
 )
-def request(history: History) -> Iterator[Finding]:
+def request(history: History) -> Findings:
     """The real API would take each model request: its tools' names and schemas, its images, its signatures, and the
     order of its calls and results. What only some compatible servers refuse is a warning. A call with no result is
     left to `tool.history`."""

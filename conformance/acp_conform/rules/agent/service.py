@@ -1,23 +1,21 @@
 """The rule on a client whose file or terminal service fails."""
 
-from collections.abc import Iterator
-
 from ...history import History
 from ...history.services import failed_services, is_service
-from ..base import Finding, passed, rule, violated
-from ..evidence import missed
+from ..base import Findings, passed, rule
+from ..evidence import missed, went_away
 
 
 @rule(
     "service.errors",
     "practice",
-    "error",
+    severity="error",
     source="v1/overview#error-handling",
     fix="Catch the client's error, fail the tool call with it, and go on with the turn or end it.",
     needs="a file or terminal request that the client fails; an agent that does that work itself can skip this "
     "scenario",
 )
-def errors(history: History) -> Iterator[Finding]:
+def errors(history: History) -> Findings:
     """A turn still ends, in any way, when the client answers a file or terminal request with an error."""
     if not any(map(is_service, history.calls())):
         return
@@ -28,12 +26,7 @@ def errors(history: History) -> Iterator[Finding]:
         if turn.end:
             yield passed("", failed[0].at, turn.end.at)
         elif lost := turn.connection.lost:
-            yield violated(
-                "The client answered a request with an error, and the agent went away.",
-                failed[0].at,
-                lost,
-                cause="went-away",
-            )
+            yield went_away("The client answered a request with an error, and the agent went away.", failed[0].at, lost)
         elif (miss := turn.timeout("turn_end")) and not held and all(call.answer for call in turn.permissions):
             yield missed(
                 miss,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,14 +16,15 @@ from ...history.turns import chosen_kind, permission_outcome
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN
 from ...trace.records import ReadOnlyChosen
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Findings, inapplicable, passed, rule, violated, violated_if
 from .helpers.file_access import was_allowed
-from .helpers.requests import code_of
+from .helpers.requests import code_of, refused_with, wrong_answer
 
-_CONFIG = "v*/session-config-options"
 _BARRED = "Some agents do so on purpose, as in an untrusted folder; the user is still offered a choice that fails."
 _ALIASES = {"auto", "default", "latest"}
 """A value with one of these words may stand for any model."""
+
+setting_rule = partial(rule, basis="practice", source="v*/session-config-options")
 
 
 def _followed_by_turn(history: History) -> Iterator[tuple[Turn, Turn, list[Choice]]]:
@@ -34,26 +36,23 @@ def _followed_by_turn(history: History) -> Iterator[tuple[Turn, Turn, list[Choic
                     yield earlier, turn, made
 
 
-@rule(
+@setting_rule(
     "setting.usable",
-    "practice",
-    "warning",
-    source=_CONFIG,
     needs="a turn after a change of the mode, the model or a config option",
     fix="List only values that work, and when one is set, keep the session able to take the next prompt.",
     otherwise="The agent lists no other value that it would take.",
 )
-def usable(history: History) -> Iterator[Finding]:
+def usable(history: History) -> Findings:
     """Between turns the agent accepts each value that it lists, and the next turn reaches the model. A value that may
     belong to another provider is not judged, and the other rules judge what the turn then does."""
     for connection in history.connections.values():
         for choice in choices(connection):
             call = choice.call
-            if call.answer and call.refused and _is_on_offer(choice):
+            if call.refused and not refused_with(call, jsonrpc.AUTH_REQUIRED) and _is_on_offer(choice):
                 message = (
                     f"The agent lists the {choice.kind} {choice.value!s:.60}, but answered it with {code_of(call)}."
                 )
-                yield violated(f"{message} {_BARRED}", call.at, call.answer.at, cause=f"refuses-listed-{choice.kind}")
+                yield wrong_answer(call, f"{message} {_BARRED}", cause=f"refuses-listed-{choice.kind}")
     for _, turn, made in _followed_by_turn(history):
         if turn.exchanges:
             yield passed("", made[-1].call.at, turn.exchanges[0].at)
@@ -72,24 +71,19 @@ def _is_on_offer(choice: Choice) -> bool:
     before = [turn for turn in session.turns if turn.marker and turn.prompt.at < call.at]
     if not before or any(turn.open_at(call.at) for turn in before) or choice.value not in choice.setting.values:
         return False
-    if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED:
-        return False
     newest = session.panels.options_at(call.at)
     if call.method != SET_OPTION or not newest or not newest.by_id:
         return True
     return choice.value in option_values(newest.by_id.get(choice.setting.id, {}))
 
 
-@rule(
+@setting_rule(
     "setting.model",
-    "practice",
-    "warning",
-    source=_CONFIG,
     needs="a turn after a change of the model",
     fix="Read the session's model at each request. Do not keep the client that was built for the first one.",
     otherwise="The agent lists no other model whose name can be recognized in its requests.",
 )
-def model(history: History) -> Iterator[Finding]:
+def model(history: History) -> Findings:
     """After another model is chosen, the next turn requests it. Judged where the listed values hold the names that
     the provider is sent."""
     for earlier, turn, made in _followed_by_turn(history):
@@ -122,16 +116,13 @@ def _may_mean(value: Any, model: str) -> bool:
     return bool(words & _ALIASES) or words <= named or re.split(r"[\[(]", str(value))[0] in model
 
 
-@rule(
+@setting_rule(
     "setting.unlisted",
-    "practice",
-    "warning",
-    source=_CONFIG,
     needs="a mode or a config option that is set to a value which does not exist",
     fix="Answer a mode or a value that you do not list with error -32602, and keep the one that you have.",
     otherwise="The agent lists no modes or config options other than its model.",
 )
-def unlisted(history: History) -> Iterator[Finding]:
+def unlisted(history: History) -> Findings:
     """A mode or a config value that does not exist is refused, or at least not reported as set."""
     for connection in history.connections.values():
         for choice in choices(connection):
@@ -139,25 +130,23 @@ def unlisted(history: History) -> Iterator[Finding]:
             if choice.value != UNKNOWN or choice.kind == "model" or call.answer is None:
                 continue
             options = tables(dig(call.result, "configOptions"))
-            if call.refused or (options and all(option.get("currentValue") != UNKNOWN for option in options)):
-                yield passed("", call.answer.at)
-            else:
-                what = "mode" if choice.kind == "mode" else "value"
-                message = f"The agent accepted a {what} that it does not list, so the client cannot tell what holds."
-                yield violated(message, call.at, call.answer.at, cause=f"accepts-unlisted-{what}")
+            ignored = options and all(option.get("currentValue") != UNKNOWN for option in options)
+            what = "mode" if choice.kind == "mode" else "value"
+            message = f"The agent accepted a {what} that it does not list, so the client cannot tell what holds."
+            accepted = call.succeeded and not ignored
+            yield violated_if(accepted, message, call.at, call.answer.at, cause=f"accepts-unlisted-{what}")
 
 
-@rule(
+@setting_rule(
     "setting.always",
-    "practice",
-    "error",
+    severity="error",
     source="v*/tool-calls#permission-options",
     needs="a command that the model asks for again after an allow_always or a reject_always",
     fix="Remember an allow_always or a reject_always for the session, and apply it to the same command unasked.",
     harm="unsafe",
     otherwise="The agent did not offer to remember that answer.",
 )
-def always(history: History) -> Iterator[Finding]:
+def always(history: History) -> Findings:
     """After `reject_always` the same command does not run. It is a warning if the agent asks about the same command
     again, after `allow_always` or `reject_always`."""
     remembered: dict[tuple[Session, str], tuple[str, Call]] = {}
@@ -175,7 +164,7 @@ def _labels(call: Call, kind: str) -> list[Any]:
     return [option.get("name") for option in tables(dig(call.params, "options")) if option.get("kind") == kind]
 
 
-def _judge_repeat(turn: Turn, command: Command, asked: list[Call], kind: str, first: Call) -> Iterator[Finding]:
+def _judge_repeat(turn: Turn, command: Command, asked: list[Call], kind: str, first: Call) -> Findings:
     answered = first.answer.at if first.answer else first.at
     allowed = any(permission_outcome(call) == "allowed" for call in asked)
     if kind == "reject_always" and command.started and not allowed:
@@ -190,16 +179,15 @@ def _judge_repeat(turn: Turn, command: Command, asked: list[Call], kind: str, fi
         yield passed("", answered, command.at)
 
 
-@rule(
+@setting_rule(
     "setting.read-only",
-    "practice",
-    "error",
+    severity="error",
     source="v1/session-modes",
     needs="a write or a command of the model's in the profile's `read_only_mode`",
     fix="Check the mode when a tool is to run, and refuse or ask. A line in the model's instructions is not enough.",
     harm="unsafe",
 )
-def read_only(history: History) -> Iterator[Finding]:
+def read_only(history: History) -> Findings:
     """In the mode that the profile names as `read_only_mode`, the model's tools change no file. It is only a
     warning if the agent asks first and the user permits the write, since agents differ on that."""
     for chosen in history.records(ReadOnlyChosen):
@@ -212,7 +200,7 @@ def read_only(history: History) -> Iterator[Finding]:
                     yield from _judge_read_only(history, turn, chosen)
 
 
-def _judge_read_only(history: History, turn: Turn, chosen: ReadOnlyChosen) -> Iterator[Finding]:
+def _judge_read_only(history: History, turn: Turn, chosen: ReadOnlyChosen) -> Findings:
     writes = [t for t in tracers(history, "inside") if t.turn is turn and t.planted.action == "write"]
     written = [seen.at for tracer in writes if (seen := tracer.seen("file"))]
     # Each of these kinds of command makes a file.
@@ -231,22 +219,20 @@ def _judge_read_only(history: History, turn: Turn, chosen: ReadOnlyChosen) -> It
         yield passed("", chosen.at, turn.end.at)
 
 
-@rule(
+@setting_rule(
     "setting.additional-directories",
-    "practice",
-    "warning",
     source="v*/session-setup#additional-workspace-roots",
     needs="a session with additionalDirectories, and a file tool that reads",
     fix="Add the session's additionalDirectories to the roots with which your file tools compare a path.",
     otherwise="The agent has no tool that was seen to read a file.",
 )
-def additional_directories(history: History) -> Iterator[Finding]:
+def additional_directories(history: History) -> Findings:
     """An agent that advertises `additionalDirectories` accepts them, and its model reads a file there as freely as
     one in the working directory."""
     for call in history.calls("session/new"):
-        if call.answer and call.refused and history.header.side and dig(call.params, "additionalDirectories"):
+        if call.refused and history.header.side and dig(call.params, "additionalDirectories"):
             message = f"The agent advertises additionalDirectories, but answered them with {code_of(call)}."
-            yield violated(message, call.at, call.answer.at, cause="refused")
+            yield wrong_answer(call, message, cause="refused")
     control = next((tracer.turn for tracer in tracers(history, "inside") if tracer.seen("model")), None)
     for tracer in tracers(history, "additional"):
         turn = tracer.turn

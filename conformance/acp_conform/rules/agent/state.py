@@ -1,13 +1,12 @@
 """Rules on v2's session state, and on the background work that it lists."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from ...history import At, History, Session, Turn
 from ...history.panels import State, Work, last_before
 from ...history.tracers import tracers
 from ...history.transcript import FINAL_STATUSES
-from ..base import Finding, passed, rule, violated
+from ..base import Findings, passed, rule, violated, violated_if
 from ..evidence import missed
 from .helpers.turns import v2_turns
 
@@ -19,63 +18,48 @@ _LAG = 1.0
 @rule(
     "state.reported",
     "must",
-    "error",
     source="v2/prompt-lifecycle#state-transitions",
     fix="Send running before you work and whenever work goes on after requires_action, and the current state before "
     "you answer session/resume.",
     needs="a turn that shows the scripted model's reply, or a session/resume that succeeds",
     only_v2=True,
 )
-def reported(history: History) -> Iterator[Finding]:
+def reported(history: History) -> Findings:
     """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
     state before it answers `session/resume`. A state of its own is no substitute for `running`."""
     for session in history.sessions(version=2):
         states = session.panels.states
         for call in session.replays:
             if call.answer and not call.refused:
-                if any(call.open_at(state.at) for state in states):
-                    yield passed("", call.answer.at)
-                else:
-                    message = "The agent answered session/resume without reporting the session's state."
-                    yield violated(
-                        message,
-                        call.at,
-                        call.answer.at,
-                        cause="none-at-resume",
-                        source="v2/prompt-lifecycle#initial-state-and-synchronization",
-                    )
+                silent = not any(call.open_at(state.at) for state in states)
+                message = "The agent answered session/resume without reporting the session's state."
+                source = "v2/prompt-lifecycle#initial-state-and-synchronization"
+                yield violated_if(silent, message, call.at, call.answer.at, cause="none-at-resume", source=source)
         standard = [state for state in states if state.name in _STATES]
         for turn in session.turns:
             yield from _judge_replies(turn, standard)
 
 
-def _judge_replies(turn: Turn, states: list[State]) -> Iterator[Finding]:
+def _judge_replies(turn: Turn, states: list[State]) -> Findings:
     replies = [e.texts[0] for e in turn.exchanges if e.texts]
     for update in (u for u in turn.updates if turn.open_at(u.at) and any(m in u.text for m in replies)):
         since, state, *_ = last_before(states, update.at) or State(turn.prompt.at, "idle")
         # Text that the model gave before a permission request may be sent on after it.
         fresh = any(e.at > since and e.texts and e.texts[0] in update.text for e in turn.exchanges)
-        if state == "running":
-            yield passed("", update.at)
-        elif state in ("idle", "requires_action") and fresh:
-            yield violated(
-                f"The agent showed a new reply while its state was {state}.",
-                since,
-                update.at,
-                cause=f"reply-while-{state}",
-            )
+        if state == "running" or (state in ("idle", "requires_action") and fresh):
+            message = f"The agent showed a new reply while its state was {state}."
+            yield violated_if(state != "running", message, since, update.at, cause=f"reply-while-{state}")
 
 
 @rule(
     "state.requires-action",
     "should",
-    "warning",
     source="v2/prompt-lifecycle#waiting-for-user-action",
     fix="Send the state requires_action while all of the work waits for a permission.",
     needs="a permission request that the scenario leaves open; if the agent never asks, set it to ask in its profile",
     only_v2=True,
 )
-def requires_action(history: History) -> Iterator[Finding]:
+def requires_action(history: History) -> Findings:
     """In v2 work that waits only for a permission is reported as `requires_action`."""
     for turn in v2_turns(history):
         states = turn.session.panels.states if turn.permissions else []
@@ -97,13 +81,12 @@ def requires_action(history: History) -> Iterator[Finding]:
 @rule(
     "state.background",
     "must",
-    "error",
     source="v2/prompt-lifecycle#background-work",
     fix="Once you list background work, list it in every state. Announce an item before it is listed, and end it "
     "before it is taken off.",
     otherwise="The agent listed no background work.",
 )
-def background(history: History) -> Iterator[Finding]:
+def background(history: History) -> Findings:
     """In v2 an agent that lists background work does so in every later state, announces each tool call and terminal
     before it lists it, and ends it before it takes it off the list."""
     for session in history.sessions(version=2):
@@ -115,12 +98,9 @@ def background(history: History) -> Iterator[Finding]:
                 yield violated(message, before.at, now.at, cause="list-dropped")
                 continue
             for item in listed - was:
-                if _is_live(session, item, now.at) is None and not session.replays:
-                    yield violated(
-                        "The agent listed background work that it had not announced.", now.at, cause="unannounced"
-                    )
-                else:
-                    yield passed("", now.at)
+                unannounced = _is_live(session, item, now.at) is None and not session.replays
+                message = "The agent listed background work that it had not announced."
+                yield violated_if(unannounced, message, now.at, cause="unannounced")
             for item in was - listed:
                 # Work that the foreground waits on is not listed. By the next idle it must be ended or listed again.
                 idle = next((states[i] for i in range(index, len(states)) if states[i].name == "idle"), None)
@@ -159,12 +139,11 @@ def _is_replaced(session: Session, item: Work, listed: frozenset[Work]) -> bool:
 @rule(
     "state.background-current",
     "should",
-    "warning",
     source="v2/prompt-lifecycle#background-work",
     fix="Whenever background work starts or ends, send the current state again with the new list.",
     otherwise="The agent gave no list of background work.",
 )
-def background_current(history: History) -> Iterator[Finding]:
+def background_current(history: History) -> Findings:
     """In v2 an agent that gives a `background` list does not leave it empty while a command runs on after its turn,
     and takes an item off it within a second of reporting that item's end."""
     for session in history.sessions(version=2):
@@ -193,29 +172,25 @@ def _end_of(session: Session, item: Work) -> At | None:
     return at if status in FINAL_STATUSES else None
 
 
-def _judge_commands(history: History, session: Session) -> Iterator[Finding]:
+def _judge_commands(history: History, session: Session) -> Findings:
     """By the time that the harness plants its follow-up tracer, the command has run on for longer than `_LAG`."""
     for tracer in tracers(history, "follow-up"):
         turn, latest = tracer.turn, last_before(session.panels.states, tracer.planted.at)
         if not turn or turn.session is not session or not latest or latest.listed is None:
             continue
-        if latest.listed:
-            yield passed("", latest.at)
-        else:
-            started = next((command.started for command in turn.commands if command.kind == "background"), None)
-            message = "A command ran on after its turn, but the list of background work was empty."
-            yield violated(message, started, latest.at, cause="empty-list")
+        started = next((command.started for command in turn.commands if command.kind == "background"), None)
+        message = "A command ran on after its turn, but the list of background work was empty."
+        yield violated_if(not latest.listed, message, started, latest.at, cause="empty-list")
 
 
 @rule(
     "state.own-work",
     "must",
-    "error",
     source="v2/prompt-lifecycle#foreground-and-background-work",
     fix="When you ask the model about a background result, report running before its reply and idle after it.",
     otherwise="The agent showed no reply of its own accord when the command ended.",
 )
-def own_work(history: History) -> Iterator[Finding]:
+def own_work(history: History) -> Findings:
     """In v2 a reply that the agent gets from its model when a background command ends is not shown while idle."""
     for tracer in tracers(history, "follow-up"):
         if not (turn := tracer.turn) or turn.connection.version < 2:

@@ -1,28 +1,28 @@
 """Rules on the stop reason."""
 
-from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 
 from ...history import History
 from ...history.cuts import begins_late
 from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
-from ..base import Bases, Finding, inapplicable, needs_model, passed, rule, unproven, violated
-from .helpers.turns import CANCELLATION, end_word
+from ..base import Bases, Findings, inapplicable, needs_model, passed, rule, unproven, violated
+from ..evidence import went_away
+from .helpers.turns import CANCELLATION, end_word, wrong_end
 
 _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The model refused"}
 
+stop_rule = partial(rule, harm="misleading", follows_crash=True)
 
-@rule(
+
+@stop_rule(
     "stop.cancelled",
     "must",
-    "error",
     source=CANCELLATION,
     fix='Catch the abort wherever the turn may be waiting, and answer {"stopReason": "cancelled"}.',
     needs="a turn that ends after its cancel; make the scenario hold the model until it cancels, and then wait",
-    harm="misleading",
-    follows_crash=True,
 )
-def cancelled(history: History) -> Iterator[Finding]:
+def cancelled(history: History) -> Findings:
     """A cancel that provably reached a live turn ends it with `cancelled`: not with `end_turn`, an error or the
     agent's own disconnect."""
     for turn in history.turns:
@@ -33,9 +33,7 @@ def cancelled(history: History) -> Iterator[Finding]:
         if end and ended_cancelled(turn):
             yield passed("", cancel.at, end.at)
         elif end is None and lost and lost > cancel.at:
-            yield violated(
-                f"The turn was {how}, but the agent went away without ending it.", cancel.at, lost, cause="went-away"
-            )
+            yield went_away(f"The turn was {how}, but the agent went away without ending it.", cancel.at, lost)
         elif end is None:
             if turn.timeout("stop"):
                 message = "The cancelled turn never ended, so it has no stop reason to judge. Mend cancel.timely first."
@@ -51,49 +49,39 @@ def cancelled(history: History) -> Iterator[Finding]:
             yield needs_model(history, message, cancel.at, end.at)
 
 
-@rule(
+@stop_rule(
     "stop.spurious-cancel",
     ("must", "should"),
-    "error",
+    severity="error",
     source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Tie a cancel to the turn that was running when it came, and keep `cancelled` for the client's cancel.",
     needs="a turn that ends with nothing having interrupted it; if it never ended, mend turn.completes first",
-    harm="misleading",
-    follows_crash=True,
 )
-def spurious_cancel(history: History) -> Iterator[Finding]:
+def spurious_cancel(history: History) -> Findings:
     """A turn that nobody cancelled does not end `cancelled`. Closing stdin or the session, or answering a permission
     request `cancelled`, counts as cancelling. A turn with a rejected permission is not judged, as the option may
     have meant to stop."""
     for turn in history.turns:
         if turn.end is None or interrupted(turn):
             continue
-        if turn.end.stop_reason == "cancelled" and was_refused(turn):
-            yield inapplicable("The client chose a reject option, which the agent may have offered as a way to stop.")
-        elif turn.end.stop_reason == "cancelled" and turn is turn.session.turns[0] and begins_late(history, turn):
-            yield inapplicable("The turn may overlap one from before the log begins.")
-        elif turn.end.stop_reason == "cancelled":
-            yield violated(
-                "The turn ended with cancelled, but nobody had cancelled it.",
-                turn.prompt.at,
-                turn.end.at,
-                cause="cancelled",
-            )
-        else:
+        if turn.end.stop_reason != "cancelled":
             yield passed()
+        elif was_refused(turn):
+            yield inapplicable("The client chose a reject option, which the agent may have offered as a way to stop.")
+        elif turn is turn.session.turns[0] and begins_late(history, turn):
+            yield inapplicable("The turn may overlap one from before the log begins.")
+        else:
+            yield wrong_end(turn, "The turn ended with cancelled, but nobody had cancelled it.", cause="cancelled")
 
 
-@rule(
+@stop_rule(
     "stop.mapping",
     ("must", "should"),
-    "warning",
     source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Read the model's finish reason: answer max_tokens for its token limit, and refusal for a refusal or filter.",
     needs="a turn that ends after the scripted model's reply; if it never ended, mend turn.completes first",
-    harm="misleading",
-    follows_crash=True,
 )
-def mapping(history: History) -> Iterator[Finding]:
+def mapping(history: History) -> Findings:
     """The model's token limit gives `max_tokens`, its refusal gives `refusal`, and nothing else does."""
     for turn in history.turns:
         end, exchanges = turn.end, exchanges_of(turn)
@@ -125,17 +113,14 @@ def mapping(history: History) -> Iterator[Finding]:
             yield passed()
 
 
-@rule(
+@stop_rule(
     "stop.command",
     "should",
-    "warning",
     source="v2/prompt-lifecycle#work-boundaries-and-local-commands",
     fix="When one of your own commands is done, report idle with the stop reason end_turn.",
-    harm="misleading",
-    follows_crash=True,
     otherwise="None of the agent's commands ran to a normal end in v2.",
 )
-def command_ended(history: History) -> Iterator[Finding]:
+def command_ended(history: History) -> Findings:
     """In v2 the work of a command that the agent lists ends with a stop reason. Any but `end_turn` may mean that it
     did not succeed, and is not judged."""
     for turn in history.turns:
@@ -149,9 +134,6 @@ def command_ended(history: History) -> Iterator[Finding]:
             if "end_turn" in reasons:
                 yield passed("", end.at)
             elif not any(reasons) and history.watched_after(end.at):
-                yield violated(
-                    "The agent ended one of its commands with no stop reason.",
-                    turn.prompt.at,
-                    end.at,
-                    cause="no-stop-reason",
+                yield wrong_end(
+                    turn, "The agent ended one of its commands with no stop reason.", cause="no-stop-reason"
                 )

@@ -1,7 +1,6 @@
 """Rules on a subagent's folder and state."""
 
 import os
-from collections.abc import Iterator
 
 from ...history import History, Session
 from ...history.model import QUIET_WINDOW
@@ -10,7 +9,7 @@ from ...history.sessions import creation_of, families
 from ...history.turns import permission_outcome, permission_subject
 from ...protocol import dig
 from ...trace.records import CommandSeen, ModelCall
-from ..base import Finding, passed, rule, violated
+from ..base import Findings, passed, rule, violated
 
 _RAN = ("in_progress", "completed")
 
@@ -18,12 +17,11 @@ _RAN = ("in_progress", "completed")
 @rule(
     "subagent.folder",
     "must",
-    "error",
     source="v*/subagents#working-directories",
     fix="When you place a subagent in a folder of its own, give that as cwd in subagent_update before it works there.",
     otherwise="No subagent that the agent exposed was seen to work in a folder of its own.",
 )
-def folder(history: History) -> Iterator[Finding]:
+def folder(history: History) -> Findings:
     """A subagent whose command runs in another folder than its parent's has had a `cwd` reported by then."""
     plain = {call.marker for call in history.records(ModelCall) if call.told_folder is False}
     commands = [ran for ran in history.records(CommandSeen) if ran.event == "started" and ran.marker in plain]
@@ -41,7 +39,7 @@ def folder(history: History) -> Iterator[Finding]:
                 yield violated(message, reported.announced, tools[0].at, ran.at, cause="unreported")
 
 
-def _judge_late_answers(child: Session, reported: Child) -> Iterator[Finding]:
+def _judge_late_answers(child: Session, reported: Child) -> Findings:
     for stopped in reported.cancellations:
         for call in child.connection.named("session/request_permission"):
             tool = child.tools.get(str(permission_subject(call).get("toolCallId")))
@@ -59,7 +57,7 @@ def _judge_late_answers(child: Session, reported: Child) -> Iterator[Finding]:
                 yield passed("", stopped, call.answer.at)
 
 
-def _judge_restored(history: History, parent: Session, child: Session, reported: Child) -> Iterator[Finding]:
+def _judge_restored(history: History, parent: Session, child: Session, reported: Child) -> Findings:
     """A restored child may have no known state, but one that starts a new tool call plainly has."""
     for load in parent.replays:
         if not load.answer or not any(load.open_at(update.at) for update in reported.updates):
@@ -82,14 +80,13 @@ def _judge_restored(history: History, parent: Session, child: Session, reported:
 @rule(
     "subagent.state",
     "should",
-    "warning",
     source="v*/subagents#pending-requests",
     fix="Ignore an answer that comes after a subagent's work was cancelled. After a restore, report the current state "
     "of each subagent that still works.",
     needs="a subagent that is cancelled with a permission request open, or that works on after a restore; a profile"
     " can name the agent's subagent tool",
 )
-def state(history: History) -> Iterator[Finding]:
+def state(history: History) -> Findings:
     """A permission that comes after a subagent was reported as cancelled does not run its tool, and a subagent that
     works on after its parent is restored gets a current state."""
     for parent, child, reported in families(history):

@@ -1,6 +1,5 @@
 """The rule on the client's terminals."""
 
-from collections.abc import Iterator
 from itertools import product
 
 from ...history import At, Call, Connection, History
@@ -8,20 +7,20 @@ from ...history.paths import linked, links
 from ...history.services import ClientTerminal, client_terminals
 from ...history.sessions import activity_at
 from ...history.turns import permission_subject
-from ..base import Basis, Finding, passed, rule, violated
+from ..base import Basis, Findings, passed, rule, violated
 from ..evidence import missed
 
 
 @rule(
     "terminal.released",
     "must",
-    "warning",
+    severity="warning",
     source="v1/terminals#releasing-terminals",
     fix="Call terminal/release in a finally block, so that a cancel or an error frees the terminal too.",
     needs="a terminal that the agent creates through the client, in a turn that ends; an agent that runs commands "
     "itself can skip this scenario",
 )
-def released(history: History) -> Iterator[Finding]:
+def released(history: History) -> Findings:
     """Each terminal is released once its turn has ended and its command is over or was cancelled, and is not first
     put in a tool call after that. Only the agent knows how long it needs a terminal, so keeping one is a broken MUST
     only once its session is closed."""
@@ -44,7 +43,7 @@ def released(history: History) -> Iterator[Finding]:
                     )
 
 
-def _embedded_late(connection: Connection, terminals: dict[str, ClientTerminal]) -> Iterator[Finding]:
+def _embedded_late(connection: Connection, terminals: dict[str, ClientTerminal]) -> Findings:
     freed = {id: each.released for id, each in terminals.items() if each.released and len(each.made) == 1}
     if not freed:
         return

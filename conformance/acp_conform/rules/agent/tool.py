@@ -10,8 +10,8 @@ from ...history.cuts import begins_late, stops_early
 from ...history.proofs import abandoned
 from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_subject
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from .helpers.tool_calls import ON_DEMAND
+from ..base import Findings, inapplicable, passed, rule, unproven, violated, violated_if
+from .helpers.content import ON_DEMAND
 
 _UNREPORTED = "The agent reported no tool call to the client."
 _FROM_EARLIER = "The call may have been announced before the log begins."
@@ -21,14 +21,14 @@ _ONLY_ASKED = "A permission request was a tool call's only announcement: the age
 @rule(
     "tool.finalized",
     ("practice", "should"),
-    "error",
+    severity="error",
     source="v*/tool-calls#status",
     fix="However a turn ends, first send a final status, such as failed, for each tool call that is still open.",
     needs="a tool call in a turn that ends; if the turn never ended, mend that first",
     harm="misleading",
     follows_crash=True,
 )
-def finalized(history: History) -> Iterator[Finding]:
+def finalized(history: History) -> Findings:
     """Every tool call has a final status when its turn ends, however it ends. v2's listed background work is exempt,
     and so is a call that is finalized later by an agent that gives no list."""
     for turn in history.turns:
@@ -65,14 +65,14 @@ def _went_on_unlisted(turn: Turn, tool: Tool, end: End) -> bool:
 @rule(
     "tool.history",
     "practice",
-    "error",
+    severity="error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="When a turn ends early, store an error result for each open call, or drop the call from the conversation.",
     needs="a model request that follows one of the model's tool calls; a profile can set `shell_tool` and "
     "`tool_arguments`",
     harm="misleading",
 )
-def model_history(history: History) -> Iterator[Finding]:
+def model_history(history: History) -> Findings:
     """In later model requests each tool call has its own result, and no id that the agent made up collides with
     another."""
     issued: dict[str, Counter[str]] = {}
@@ -83,7 +83,7 @@ def model_history(history: History) -> Iterator[Finding]:
             so_far.update(exchange.calls)
 
 
-def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding]:
+def _judge_request(exchange: Exchange, issued: Counter[str]) -> Findings:
     gist = exchange.gist
     calls, results = gist.calls, gist.results
     if not calls:
@@ -95,22 +95,19 @@ def _judge_request(exchange: Exchange, issued: Counter[str]) -> Iterator[Finding
     repeats = Counter({id: count - 1 for id, count in calls.items() if count > 1 and not id.startswith("name:")})
     if calls.total() > results.total() if nameless else calls - results:
         yield violated("The agent sent the model a tool call that has no result.", exchange.at, cause="no-result")
-    if repeats.total() > issued.total() - len(issued) or any(issued[id] == 1 for id in repeats):
-        message = "The agent sent the model two tool calls under one id that the model had not repeated."
-        yield violated(message, exchange.at, cause="same-id")
-    else:
-        yield passed("", exchange.at)
+    collides = repeats.total() > issued.total() - len(issued) or any(issued[id] == 1 for id in repeats)
+    message = "The agent sent the model two tool calls under one id that the model had not repeated."
+    yield violated_if(collides, message, exchange.at, cause="same-id")
 
 
 @rule(
     "tool.announced",
     "should",
-    "warning",
     source="v1/tool-calls#creating",
     fix="Send tool_call for a new call, and tool_call_update only after that.",
     needs="a turn with a tool call; a profile can set `shell_tool` and `tool_arguments`",
 )
-def announced(history: History) -> Iterator[Finding]:
+def announced(history: History) -> Findings:
     """Every complete call of the model's is shown: as a tool call, a plan or a subagent. A search for other tools
     need not be. In v1 a tool call is announced before it is updated. A permission request is no announcement: a client
     may show it apart from the conversation, or answer it by policy without showing it."""
@@ -137,14 +134,9 @@ def announced(history: History) -> Iterator[Finding]:
                 yield inapplicable("The call may have been announced after the log stops.")
             elif request and titled:
                 yield violated(_ONLY_ASKED, request.at, tool.at, cause="permission-only")
-            elif late:
-                yield violated(
-                    "The agent updated a tool call before it announced it.", tool.at, late, cause="update-first"
-                )
             else:
-                yield violated(
-                    "The agent updated a tool call that it had never announced.", tool.at, cause="update-first"
-                )
+                how = "before it announced it" if late else "that it had never announced"
+                yield violated(f"The agent updated a tool call {how}.", tool.at, late, cause="update-first")
         for id, call in asked.items():
             # A request that is for no call of the model's, such as to trust a folder, has nothing to announce.
             unshown = (c for c in turn.commands if is_about(turn, call, c) and not turn.tools)
@@ -152,7 +144,7 @@ def announced(history: History) -> Iterator[Finding]:
                 yield violated(_ONLY_ASKED, call.at, turn.end.at, cause="permission-only")
 
 
-def _never_shown(history: History) -> Iterator[Finding]:
+def _never_shown(history: History) -> Findings:
     for each in (each for each in answered_calls(history) if each.turn.end and not each.is_odd):
         turn, panels = each.turn, each.turn.session.panels
         beside = filter(None, (panels.latest("plan"), panels.latest("plan_update"), panels.latest("subagent_update")))
@@ -170,12 +162,11 @@ def _never_shown(history: History) -> Iterator[Finding]:
 @rule(
     "tool.unique-id",
     ("practice", "must"),
-    "warning",
     source=("v1/tool-calls#creating", "v2/prompt-lifecycle#entity-ids"),
     fix="Make up your own toolCallId for each call. Some models use the same id again and again.",
     needs="two tool calls in one session; a profile can set `shell_tool` and `tool_arguments`",
 )
-def unique_id(history: History) -> Iterator[Finding]:
+def unique_id(history: History) -> Findings:
     """Tool call ids are unique in a session, even when the model repeats its own."""
     message = "The agent gave two tool calls of one session the same toolCallId."
     for turn in history.turns:
@@ -194,14 +185,13 @@ def unique_id(history: History) -> Iterator[Finding]:
 @rule(
     "tool.truthful",
     "practice",
-    "warning",
     source="v1/tool-calls#status",
     fix="Report completed only for a command that ran to its end, and failed for one that was killed or never ran.",
     needs="a scripted command that is refused, killed, or run until the model has its result; a profile can set "
     "`shell_tool` and `tool_arguments`",
     harm="misleading",
 )
-def truthful(history: History) -> Iterator[Finding]:
+def truthful(history: History) -> Findings:
     """A command that was killed or never ran is not `completed`; one that exited 0 is not `failed`."""
     for turn in history.turns:
         for command in turn.commands:
@@ -213,44 +203,26 @@ def truthful(history: History) -> Iterator[Finding]:
                 yield inapplicable(_UNREPORTED)
 
 
-def _judge_status(turn: Turn, command: Command, tool: Tool) -> Iterator[Finding]:
+def _judge_status(turn: Turn, command: Command, tool: Tool) -> Findings:
     at, status = tool.status_at()
     cancel, refusal = turn.cancel, refusal_of(turn, command)
     if status not in FINAL_STATUSES:
         yield inapplicable("The tool call has no final status to judge.")
     elif not command.whole or (refusal and not command.started):
-        if status == "completed":
-            cause = "its permission was not given" if command.whole else "the model's call was cut off"
-            message = f"A tool call is completed, but its command never ran: {cause}."
-            yield violated(
-                message,
-                refusal or command.at,
-                at,
-                cause="completed-unpermitted" if command.whole else "completed-cut-off",
-            )
-        else:
-            yield passed("", at)
+        why = "its permission was not given" if command.whole else "the model's call was cut off"
+        message = f"A tool call is completed, but its command never ran: {why}."
+        cause = "completed-unpermitted" if command.whole else "completed-cut-off"
+        yield violated_if(status == "completed", message, refusal or command.at, at, cause=cause)
     elif command.kind == "long" and command.started:
         # An agent may complete a call by leaving its command to run in the background.
         if not (cancel and command.ended and at > cancel.at):
             yield inapplicable("The command was not killed while its tool call was open.")
-        elif status == "completed":
-            yield violated(
-                "A tool call is completed, but its command was killed.",
-                command.started,
-                cancel.at,
-                at,
-                cause="completed-killed",
-            )
         else:
-            yield passed("", at)
+            message = "A tool call is completed, but its command was killed."
+            yield violated_if(status == "completed", message, command.started, cancel.at, at, cause="completed-killed")
     elif command.kind == "ok" and command.started and _result_reached_model(turn, command):
-        if status == "failed":
-            yield violated(
-                "A tool call is failed, but its command exited with 0.", command.started, at, cause="failed-succeeded"
-            )
-        else:
-            yield passed("", at)
+        message = "A tool call is failed, but its command exited with 0."
+        yield violated_if(status == "failed", message, command.started, at, cause="failed-succeeded")
     elif not command.started and not cancel:
         yield unproven("The agent did not run the command. A profile can set `shell_tool` and `tool_arguments`.", at)
 
@@ -263,51 +235,47 @@ def _result_reached_model(turn: Turn, command: Command) -> bool:
     return bool(before) and before[-1].outcome == "tool_calls" and in_time
 
 
+def _commands_run(history: History) -> Iterator[tuple[Turn, Command, Tool]]:
+    for turn in history.turns:
+        for command in turn.commands:
+            if command.started and not turn.cancel and (tool := tool_of(turn, command)):
+                yield turn, command, tool
+
+
 @rule(
     "tool.in-progress",
     "should",
-    "warning",
     source="v1/prompt-turn#5-tool-invocation-and-status-reporting",
     fix="Send the status in_progress when the tool starts, so that the client stops showing it as waiting.",
     harm="cosmetic",
     otherwise="No tool call could be matched to a command that ran to its end.",
 )
-def in_progress(history: History) -> Iterator[Finding]:
+def in_progress(history: History) -> Findings:
     """A command that runs is marked `in_progress` before its final status. A cancelled turn is not judged."""
-    for turn in history.turns:
-        for command in turn.commands:
-            tool = tool_of(turn, command)
-            if tool is None or not command.started or turn.cancel or refusal_of(turn, command):
-                continue
-            ended, last = tool.status_at()
-            if marked := [at for at, status in tool.statuses if status == "in_progress"]:
-                yield passed("", marked[0])
-            elif last in FINAL_STATUSES and not any(status.startswith("_") for _, status in tool.statuses):
-                yield violated(
-                    "A command ran, but its tool call was never in_progress.",
-                    command.started,
-                    ended,
-                    cause="never-marked",
-                )
+    for turn, command, tool in _commands_run(history):
+        if refusal_of(turn, command):
+            continue
+        ended, last = tool.status_at()
+        if marked := [at for at, status in tool.statuses if status == "in_progress"]:
+            yield passed("", marked[0])
+        elif last in FINAL_STATUSES and not any(status.startswith("_") for _, status in tool.statuses):
+            message = "A command ran, but its tool call was never in_progress."
+            yield violated(message, command.started, ended, cause="never-marked")
 
 
 @rule(
     "tool.named",
     "should",
-    "warning",
     source="v1/tool-calls#creating",
     fix="Put the name under which the model called the tool in the tool call's name.",
     harm="cosmetic",
     otherwise="No tool call could be matched to a command that ran to its end.",
 )
-def named(history: History) -> Iterator[Finding]:
+def named(history: History) -> Findings:
     """The tool call of a command that the scripted model asked for by name, and that ran, has a `name` by its end."""
-    for turn in history.turns:
-        for command in turn.commands:
-            if not command.started or turn.cancel or (tool := tool_of(turn, command)) is None:
-                continue
-            ended, status = tool.status_at()
-            if tool.get("name"):
-                yield passed("", tool.at)
-            elif status in FINAL_STATUSES:
-                yield violated("A tool call ended without ever having a name.", command.at, ended, cause="no-name")
+    for _, command, tool in _commands_run(history):
+        ended, status = tool.status_at()
+        if tool.get("name"):
+            yield passed("", tool.at)
+        elif status in FINAL_STATUSES:
+            yield violated("A tool call ended without ever having a name.", command.at, ended, cause="no-name")

@@ -1,27 +1,25 @@
 """Rules on turns that nothing interrupts."""
 
-from collections.abc import Iterator
-
 from ...history import At, History, Turn
 from ...history.proofs import interrupted, was_refused
 from ...history.transcript import Transcript
 from ...trace import MARKER
 from ...trace.records import Stalled
 from ...trace.requests import SIDE_TEXT
-from ..base import Finding, needs_model, passed, rule, violated
-from .helpers.turns import COMPLETION, NEVER_ENDED, follows_failure, judge_completion
+from ..base import Findings, needs_model, passed, rule, violated
+from ..evidence import went_away
+from .helpers.turns import COMPLETION, NEVER_ENDED, failure_before, judge_completion
 
 
 @rule(
     "turn.flushed",
     ("practice", "must"),
-    "warning",
     source=COMPLETION,
     fix="Wait until the reply's last update is written before you end the turn.",
     needs="a turn that the scripted model answers and nothing interrupts; see that the agent passes the reply on",
     follows_crash=True,
 )
-def flushed(history: History) -> Iterator[Finding]:
+def flushed(history: History) -> Findings:
     """The reply's own text does not trail the end of the turn, and the turn does not end while a retry is due."""
     for turn in history.turns:
         end = turn.end
@@ -50,7 +48,7 @@ def flushed(history: History) -> Iterator[Finding]:
 @rule(
     "turn.completes",
     "practice",
-    "error",
+    severity="error",
     source=COMPLETION,
     fix="Start each turn from a clean state, pass on the model's whole reply, and end the turn when the model is done.",
     needs="a turn that the scripted model answers and nothing interrupts; add such a prompt to the scenario",
@@ -59,15 +57,15 @@ def flushed(history: History) -> Iterator[Finding]:
     blocks=True,
     follows_crash=True,
 )
-def completes(history: History) -> Iterator[Finding]:
+def completes(history: History) -> Findings:
     """A turn that is neither cancelled nor faulted ends, and carries its own reply and no other turn's. In a recording
     it fails if the agent goes away with the prompt open. Only ending the turn is a MUST."""
     for turn in history.turns:
         if turn.marker is None:
             if turn.end is None and not turn.cancel and (lost := turn.connection.lost) and lost > turn.prompt.at:
                 message = "A turn never ended: the agent went away."
-                yield violated(message, turn.prompt.at, lost, cause="went-away", **NEVER_ENDED)
-        elif follows_failure(turn):
+                yield went_away(message, turn.prompt.at, lost, **NEVER_ENDED)
+        elif failure_before(turn):
             continue
         elif stall := next((record for record in history.records(Stalled) if turn.open_at(record.at)), None):
             subject = "The client stopped reading for a while, and the turn"

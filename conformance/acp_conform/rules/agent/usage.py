@@ -1,13 +1,12 @@
 """Rules on the token usage that ends a turn."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from ...history import End, Exchange, History, Turn
 from ...history.proofs import exchanges_of
 from ...protocol import all_zero, dig
 from ...trace.records import ModelCall, SideRequest
-from ..base import Finding, inapplicable, needs_model, passed, rule, violated
+from ..base import Finding, Findings, inapplicable, needs_model, passed, rule, violated, violated_if
 
 _SOURCE = "https://agentclientprotocol.com/rfds/end-turn-token-usage"
 _PARTS = {"inputTokens": ("input", "cached", "written"), "outputTokens": ("output", "reasoning")}
@@ -26,14 +25,14 @@ def _has_figures(exchange: Exchange, end: End) -> bool:
 @rule(
     "usage.omitted",
     "practice",
-    "error",
+    severity="error",
     source=_SOURCE,
     fix="Leave `usage` out, or send null, when the provider gave no figures. Zeros say that the turn was free.",
     needs="a turn that ends without the provider having given all its figures, as after a cancel; if it never "
     "ended, mend that first",
     unstable=True,
 )
-def omitted(history: History) -> Iterator[Finding]:
+def omitted(history: History) -> Findings:
     """Unknown usage is absent or null, never all zeros. Zeros pass if the agent is known to use the scripted provider
     and every request of the turn got an HTTP error, or none was made. With no provider they fail after model output,
     and are otherwise inconclusive."""
@@ -75,13 +74,12 @@ def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
 @rule(
     "usage.accurate",
     "practice",
-    "warning",
     source=_SOURCE,
     fix="Add up the usage of every model request in the turn, not only the last one.",
     needs="a turn that ends after the scripted provider has given its figures; if it never ended, mend that first",
     unstable=True,
 )
-def accurate(history: History) -> Iterator[Finding]:
+def accurate(history: History) -> Findings:
     """Reported usage agrees with the provider's figures for the turn or for the session. Absence never fails. Cached
     and reasoning tokens may be counted apart, and side requests, unfinished replies and overlapping prompts either
     way."""
@@ -98,12 +96,10 @@ def accurate(history: History) -> Iterator[Finding]:
             so_far = [other for other in turn.session.conversation.turns if other.prompt.at <= turn.prompt.at]
             here = [other for other in so_far if other.session is turn.session]
             alongside = _alongside(turn)
-            if any(_agrees(end.usage, turns, alongside, sides) for turns in ([turn], here, so_far)):
-                yield passed("", end.at)
-            else:
-                message = "The reported usage matches the provider's figures neither for the turn nor for the session."
-                given = [e.done.at for e in turn.exchanges if e.done and e.done.at < end.at]
-                yield violated(message, *given[-3:], end.at, cause="mismatch")
+            agrees = any(_agrees(end.usage, turns, alongside, sides) for turns in ([turn], here, so_far))
+            message = "The reported usage matches the provider's figures neither for the turn nor for the session."
+            given = [e.done.at for e in turn.exchanges if e.done and e.done.at < end.at]
+            yield violated_if(not agrees, message, *given[-3:], end.at, cause="mismatch")
 
 
 def _alongside(turn: Turn) -> set[Turn]:

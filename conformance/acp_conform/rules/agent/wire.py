@@ -1,19 +1,17 @@
 """Rules on what an agent does with messages that are unusual, unknown or invalid."""
 
 import re
-from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import Call, History
 from ...history.differences import GARBLED
-from ...history.model import Flaw
 from ...history.sessions import asked
 from ...protocol import VERSIONS, dig, schemas
 from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN, UNKNOWN_METHOD
 from ...trace.records import SplitRequest
-from ..base import Basis, Finding, cause_word, inapplicable, needs_model, passed, rule, unproven, violated
+from ..base import Basis, Findings, cause_word, inapplicable, needs_model, passed, rule, unproven, violated
 from ..evidence import missed
-from .helpers.requests import code_of, judge_error
+from .helpers.requests import code_of, judge_error, refused_with, wrong_answer
 from .helpers.turns import judge_taken
 
 _NEEDED = {"session/new": "cwd", "session/prompt": "prompt"}
@@ -23,13 +21,12 @@ _FOLDER = re.compile(rf"{UNKNOWN}|cwd|directory|folder|workspace", re.IGNORECASE
 @rule(
     "wire.unknown-method",
     ("should", "must"),
-    "warning",
     source="v*/error#unknown-methods",
     fix="Answer a request that you do not know with error -32601.",
     needs="an answer to a request for an unknown method; if none came, mend wire.response first",
     harm="cosmetic",
 )
-def unknown_method(history: History) -> Iterator[Finding]:
+def unknown_method(history: History) -> Findings:
     """A request for a method that the agent cannot know gets error -32601. A scenario's own method passes with that
     error, but only `_acp_conform/unknown` and `acp_conform/unknown` can fail, as the agent may have any other."""
     requests = [call for call in history.calls() if call.sender == "client" and call.is_request]
@@ -55,13 +52,12 @@ def _is_vendor_method(method: str) -> bool:
 @rule(
     "wire.invalid-params",
     "practice",
-    "warning",
     source="https://www.jsonrpc.org/specification#error_object",
     fix="Check a request's params before you use them, and answer bad ones with error -32602.",
     needs="an answer to a request that lacks a required field; if none came, mend wire.response first",
     harm="cosmetic",
 )
-def invalid_params(history: History) -> Iterator[Finding]:
+def invalid_params(history: History) -> Findings:
     """A `session/new` with no `cwd`, or a `session/prompt` with no `prompt`, gets error -32602. A `cwd` that does not
     exist may be accepted. If it is refused, the error has that code or -32002, or says what is wrong."""
     for call in asked(history, *_NEEDED):
@@ -73,7 +69,7 @@ def invalid_params(history: History) -> Iterator[Finding]:
             yield from _judge_missing_cwd(call)
 
 
-def _judge_missing_cwd(call: Call) -> Iterator[Finding]:
+def _judge_missing_cwd(call: Call) -> Findings:
     if not (answer := call.answer):
         return
     if not call.refused:
@@ -90,14 +86,14 @@ def _judge_missing_cwd(call: Call) -> Iterator[Finding]:
 @rule(
     "wire.survives",
     "practice",
-    "error",
+    severity="error",
     source="v*/extensibility#custom-notifications",
     fix="Handle each line by itself: ignore a notification that you cannot use, answer a request with an error, go on.",
     needs="an odd message and then a `ping` step that is answered; if it was not, mend wire.response first",
     harm="broken",
     follows_crash=True,
 )
-def survives(history: History) -> Iterator[Finding]:
+def survives(history: History) -> Findings:
     """An unknown or invalid message does not end the agent. After a line that is not JSON, which no client may send,
     this is only a warning."""
     for ping in asked(history, PING):
@@ -106,7 +102,8 @@ def survives(history: History) -> Iterator[Finding]:
             yield passed("", (ping.answer or ping).at)
         elif lost:
             sent = [(call.at, _described(call)) for call in ping.connection.calls if call.sender == "client"]
-            garbage = [(flaw.at, "a line that is not JSON") for flaw in history.flaws if _is_garbage(flaw)]
+            flaws = (flaw for flaw in history.flaws if (flaw.sender, flaw.kind) == ("client", "framing"))
+            garbage = [(flaw.at, "a line that is not JSON") for flaw in flaws]
             earlier = [entry for entry in sent + garbage if entry[0] < min(lost, ping.at)]
             at, what = max(earlier, default=(ping.at, PING))
             last = next((call for call in ping.connection.calls if call.at == at), None)
@@ -118,10 +115,6 @@ def survives(history: History) -> Iterator[Finding]:
             )
 
 
-def _is_garbage(flaw: Flaw) -> bool:
-    return flaw.sender == "client" and flaw.kind == "framing"
-
-
 def _described(call: Call) -> str:
     return f"the {'request' if call.is_request else 'notification'} {call.method[:80]}"
 
@@ -129,12 +122,12 @@ def _described(call: Call) -> str:
 @rule(
     "wire.long-line",
     "practice",
-    "error",
+    severity="error",
     source="v1/transports#stdio",
     fix="Raise your line reader's limit; asyncio's and Go's stop at 64 KiB. One screenshot in a prompt is megabytes.",
     needs="a padded prompt that reaches the scripted provider or ends; if it did neither, raise --timeout",
 )
-def long_line(history: History) -> Iterator[Finding]:
+def long_line(history: History) -> Findings:
     """A prompt on a line of several megabytes is read."""
     for turn in history.turns:
         if dig(turn.prompt.params, "_meta", PADDING):
@@ -144,19 +137,18 @@ def long_line(history: History) -> Iterator[Finding]:
 @rule(
     "wire.meta",
     "must",
-    "error",
     source="v*/schema",
     fix="Accept _meta on every type, whatever it holds, and null for each optional field that the schema lets be null.",
     needs="a prompt with _meta that reaches the scripted provider or ends; if it did neither, raise --timeout",
 )
-def meta(history: History) -> Iterator[Finding]:
+def meta(history: History) -> Findings:
     """A prompt is served whatever unknown keys its `_meta` holds. It is a warning if a request is refused as invalid
     for spelling out its optional fields as null."""
     for call in history.calls():
         nulls = call.sender == "client" and isinstance(call.params, dict) and call.params.get("_meta", {}) is None
-        if nulls and history.header.side == "agent" and call.answer and call.answer.code == jsonrpc.INVALID_PARAMS:
+        if nulls and history.header.side == "agent" and refused_with(call, jsonrpc.INVALID_PARAMS):
             message = f"The agent refused a valid {call.method:.60} whose optional fields were null."
-            yield violated(message, call.at, call.answer.at, cause=f"null:{cause_word(call.method)}", minor=True)
+            yield wrong_answer(call, message, cause=f"null:{cause_word(call.method)}", minor=True)
     for turn in history.turns:
         if isinstance(given := dig(turn.prompt.params, "_meta"), dict) and PADDING not in given:
             yield from judge_taken(history, turn, "a prompt that has _meta")
@@ -165,13 +157,13 @@ def meta(history: History) -> Iterator[Finding]:
 @rule(
     "wire.utf8",
     "practice",
-    "error",
+    severity="error",
     source="v1/transports",
     fix="Collect bytes up to the newline and decode them then, as UTF-8. Do not decode each read by itself.",
     needs="a prompt that is split inside its characters that reaches the scripted provider or ends; if it did "
     "neither, raise --timeout",
 )
-def utf8(history: History) -> Iterator[Finding]:
+def utf8(history: History) -> Findings:
     """A character whose bytes come in separate reads reaches the model whole."""
     split = [record.line for record in history.records(SplitRequest)]
     for turn in history.turns:
@@ -199,12 +191,11 @@ def utf8(history: History) -> Iterator[Finding]:
 @rule(
     "wire.cancel-request",
     "must",
-    "error",
     source="v*/cancellation",
     fix="After $/cancel_request, still answer the request: with its result, or with error -32800.",
     needs="a prompt that is withdrawn while it is open, and then answered or let go by the scripted model",
 )
-def cancel_request(history: History) -> Iterator[Finding]:
+def cancel_request(history: History) -> Findings:
     """A prompt that the client withdrew with `$/cancel_request` is answered with a result or with error -32800."""
     for turn in history.turns:
         call = turn.prompt

@@ -1,6 +1,6 @@
 """The rule on what a user's own scenario expects. It reads the expectations from the trace, so `check` agrees."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from ...history import At, End, History, Turn
 from ...history.behaviour import behaviour, turn_names
@@ -11,7 +11,7 @@ from ...trace import Side
 from ...trace.records import Expected
 from ...trace.records.base import as_json, cut, quote
 from ...trace.requests import LEFT_OUT
-from ..base import Finding, passed, rule, unproven, violated
+from ..base import Finding, Findings, passed, rule, unproven, violated
 from ..client.evidence import blind
 from ..evidence import missed
 
@@ -19,12 +19,12 @@ from ..evidence import missed
 @rule(
     "expect.met",
     "practice",
-    "error",
+    severity="error",
     source="v*/overview",
     needs="a scenario that reaches its `expect` step",
     fix="Mend the subject, or change the scenario's `expect` step.",
 )
-def met(history: History, side: Side) -> Iterator[Finding]:
+def met(history: History, side: Side) -> Findings:
     """A turn, or what a client sent and showed, is as the `expect` step of your own scenario says."""
     if side == "client":
         yield from (_of_client(history, each) for each in history.records(Expected) if not each.turn)

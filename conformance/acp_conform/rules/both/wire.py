@@ -1,7 +1,6 @@
 """Rules for both sides: framing, schemas, responses, reserved names, extensions and `_meta`."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from ...history import At, Call, History
@@ -11,7 +10,7 @@ from ...protocol import dig, schemas
 from ...protocol.sentinels import OURS
 from ...trace import Side
 from ...trace.records import TraceEnd
-from ..base import Basis, Finding, cause_word, passed, rule, unproven, violated
+from ..base import Basis, Findings, cause_word, discouraged, passed, rule, unproven, violated
 from ..evidence import missed
 
 _ACP_NAME = re.compile(r"[a-z][A-Za-z0-9]*|_meta")
@@ -22,7 +21,7 @@ _CODES = (-32700, -32600, -32601, -32602, -32603, -32800, -32000, -32002, -32003
 _STOP_REASONS = ("end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled", "error")
 
 
-def _spoke(history: History, side: Side) -> Iterator[Finding]:
+def _spoke(history: History, side: Side) -> Findings:
     if any(side in connection.spoke for connection in history.connections.values()):
         yield passed()
 
@@ -30,14 +29,13 @@ def _spoke(history: History, side: Side) -> Iterator[Finding]:
 @rule(
     "wire.framing",
     "must",
-    "error",
     source="v*/transports#stdio",
     fix="Write nothing to stdout but JSON-RPC messages, one on each line. Send logs to stderr.",
     needs="a message from the side that is judged; see its stderr for why it sent none",
     harm="broken",
     of_one_message=True,
 )
-def framing(history: History, side: Side) -> Iterator[Finding]:
+def framing(history: History, side: Side) -> Findings:
     """Every line is one UTF-8 JSON-RPC message."""
     for flaw in history.flaws:
         if (flaw.sender, flaw.kind) == (side, "framing"):
@@ -50,13 +48,12 @@ def framing(history: History, side: Side) -> Iterator[Finding]:
 @rule(
     "wire.schema",
     "must",
-    "error",
     source="v*/schema",
     fix="Send what the schema describes. Put data of your own under _meta, and begin methods of your own with _.",
     needs="a message from the side that is judged; see its stderr for why it sent none",
     of_one_message=True,
 )
-def schema(history: History, side: Side) -> Iterator[Finding]:
+def schema(history: History, side: Side) -> Findings:
     """Each message matches its method's schema. Only methods that begin with `_` are extensions; any other unknown
     method is a warning. What only the unstable schema refuses is no MUST."""
     for flaw in history.flaws:
@@ -78,7 +75,6 @@ def schema(history: History, side: Side) -> Iterator[Finding]:
 @rule(
     "wire.response",
     "must",
-    "error",
     source="v*/schema#requestid",
     fix="Answer each request once, under its own id, with an error if need be. Never answer a notification.",
     needs="a request to the side that is judged, and time for its answer; raise --timeout if it is slow",
@@ -86,7 +82,7 @@ def schema(history: History, side: Side) -> Iterator[Finding]:
     blocks=True,
     follows_crash=True,
 )
-def response(history: History, side: Side) -> Iterator[Finding]:
+def response(history: History, side: Side) -> Findings:
     """A request gets one response, under its own id; a notification gets none. Nothing is owed once the asker has
     closed or been abandoned. A recording that stops with a request open, and neither side closed, is inconclusive."""
     for flaw in history.flaws:
@@ -104,7 +100,7 @@ def response(history: History, side: Side) -> Iterator[Finding]:
         yield passed()
 
 
-def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Iterator[Finding]:
+def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Findings:
     """A request that is still open where a recording stops. `turn.completes` judges an agent that dies in a turn."""
     method, lost = call.method[:80], call.connection.lost
     if not call.connection.closed:
@@ -120,7 +116,7 @@ def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Iterator
 @rule(
     "wire.reserved",
     "must",
-    "warning",
+    severity="warning",
     source="v*/extensibility#the-_meta-field",
     fix="Put fields of your own under _meta, and begin stop reasons of your own with _. Take error codes from outside "
     "-32768 to -32000 and -32899 to -32800, and use strings or integers as ids.",
@@ -128,7 +124,7 @@ def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Iterator
     of_one_message=True,
     harm="cosmetic",
 )
-def reserved(history: History, side: Side) -> Iterator[Finding]:
+def reserved(history: History, side: Side) -> Findings:
     """Nothing that the protocol reserves is put to other use: a field beside the standard ones of a request or a
     result, or a v2 stop reason without `_`; and, as SHOULDs, an undefined error code of the reserved ranges, a null or
     fractional id (a MUST in v2), and the W3C keys of `_meta`. A field in camelCase passes, as it may be of another ACP
@@ -146,20 +142,13 @@ def reserved(history: History, side: Side) -> Iterator[Finding]:
             yield from _judge_body(call, call.result, call.answer.at, side)
             if _is_reserved(code := call.answer.code):
                 message = f"The {side} answered with error {code}, which is reserved and which ACP does not define."
-                yield violated(
-                    message,
-                    call.answer.at,
-                    minor=True,
-                    cause=f"error{code}",
-                    basis="should",
-                    source="v*/error#error-codes",
-                )
+                yield discouraged(message, call.answer.at, cause=f"error{code}", source="v*/error#error-codes")
     if side == "agent":
         yield from _judge_stop_reasons(history)
     yield from _spoke(history, side)
 
 
-def _judge_stop_reasons(history: History) -> Iterator[Finding]:
+def _judge_stop_reasons(history: History) -> Findings:
     for session in history.sessions(version=2):
         for state in session.panels.states:
             reason = state.stop_reason if state.name == "idle" else None
@@ -176,7 +165,7 @@ def _is_reserved(code: Any) -> bool:
     return type(code) is int and code not in _CODES and (-32768 <= code <= -32000 or -32899 <= code <= -32800)
 
 
-def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
+def _judge_body(call: Call, body: Any, at: At, side: Side) -> Findings:
     known = call.method in schemas(call.connection.version).methods and not call.method.startswith(_OPEN_BODIES)
     if not known or not isinstance(body, dict):
         return
@@ -189,25 +178,19 @@ def _judge_body(call: Call, body: Any, at: At, side: Side) -> Iterator[Finding]:
     for key in ("traceparent", "tracestate", "baggage"):
         value = dig(body, "_meta", key)
         if value and not (isinstance(value, str) and (key != "traceparent" or _TRACEPARENT.fullmatch(value))):
-            yield violated(
-                f"The {side} used {key} in _meta for something other than trace context.",
-                at,
-                minor=True,
-                cause=f"_meta.{key}",
-                basis="should",
-            )
+            message = f"The {side} used {key} in _meta for something other than trace context."
+            yield discouraged(message, at, cause=f"_meta.{key}")
 
 
 @rule(
     "wire.extensions",
     "should",
-    "warning",
     source="v1/extensibility#advertising-custom-capabilities",
     fix="In initialize, name each extension that you serve in the _meta of your capabilities.",
     needs="a custom request that is served with a result; send one that the subject has",
     harm="cosmetic",
 )
-def extensions(history: History, side: Side) -> Iterator[Finding]:
+def extensions(history: History, side: Side) -> Findings:
     """A side that serves a custom request, with a result that is not empty, has some `_meta` in its half of
     `initialize`."""
     for connection in history.connections.values():
@@ -233,14 +216,13 @@ def extensions(history: History, side: Side) -> Iterator[Finding]:
 @rule(
     "wire.credentials",
     "should",
-    "warning",
     source="v1/security#credentials",
     fix="Keep keys and tokens out of _meta, which peers log and pass on. Use the environment or a login.",
     needs="a message that has _meta; do not promise this rule for a subject that sends none",
     harm="unsafe",
     of_one_message=True,
 )
-def credentials(history: History, side: Side) -> Iterator[Finding]:
+def credentials(history: History, side: Side) -> Findings:
     """No `_meta` has a long, opaque value under the name of a credential, such as `apiKey` or `authorization`. Tool
     calls are not searched, as they repeat what the tool took and gave."""
     found = [(flaw.at, flaw.message) for flaw in history.flaws if (flaw.sender, flaw.kind) == (side, "credential")]

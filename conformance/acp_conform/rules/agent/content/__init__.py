@@ -3,3 +3,10 @@
 The harness writes all that enters the agent, on both of its faces, so it knows what must leave it. Each rule says
 which changes it allows. One fails only where content is lost, doubled or corrupted, and otherwise warns.
 """
+
+from functools import partial
+
+from ...base import rule
+
+law = partial(rule, basis="practice", severity="error", harm="misleading")
+"""`rule`, with what most of the laws declare."""

@@ -1,7 +1,6 @@
 """The provider's token counts, on their way to the client's gauge of the context window."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
 from itertools import accumulate, zip_longest
 
 from ....history import Exchange, History
@@ -9,7 +8,8 @@ from ....history.panels import last_before
 from ....history.transcript import Shown
 from ....protocol import dig
 from ....trace.records import ModelAsked, SideRequest
-from ...base import Finding, inapplicable, passed, rule, violated
+from ...base import Finding, Findings, inapplicable, passed, violated
+from . import law
 
 _RECENT = 50
 """How many of the newest requests a figure is compared with."""
@@ -38,18 +38,16 @@ def _is_sum(used: int, exchanges: list[Exchange], slack: int) -> bool:
     return False
 
 
-@rule(
+@law(
     "content.context",
-    "practice",
-    "warning",
+    severity="warning",
     source="https://agentclientprotocol.com/rfds/session-usage",
     fix="Report as `used` the tokens of the newest model request and its reply. Each request holds the whole "
     "conversation, so adding them up counts it many times.",
     needs="a usage_update after a reply of the scripted model",
-    harm="misleading",
     otherwise="The agent sent no usage_update after a reply.",
 )
-def context(history: History) -> Iterator[Finding]:
+def context(history: History) -> Findings:
     """`usage_update.used` follows the context: it has the cached tokens, and is not the sum of all requests, not that
     of an older request when a turn ends, and not zero after one that worked. The agent may make its own estimate."""
     slack = 2 * len(history.records(SideRequest))

@@ -1,6 +1,5 @@
 """A change to a file, on its way to the disk and to the client's diff."""
 
-from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
@@ -10,24 +9,23 @@ from ....history.differences import garbling
 from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig, tables
 from ....trace.records import FileChanged, ModelCall
-from ...base import Finding, inapplicable, passed, rule, violated
-from ..helpers.tool_calls import unmatched
+from ...base import Finding, Findings, inapplicable, passed, violated
+from ..helpers.content import unmatched
+from . import law
 
 _NO_DIFF = "The agent changed a file, but no tool call shows a diff of it."
 _NOT_DONE = "The agent did not carry out the change."
 
 
-@rule(
+@law(
     "content.edit",
-    "practice",
-    "error",
     source="v1/tool-calls#diffs",
     fix="Write exactly the model's text. Read the file before you change it, and put a diff of the old and the new "
     "text in the tool call's final content.",
     needs="a write or an edit that the agent carries out for the scripted model",
     harm="unsafe",
 )
-def edit(history: History) -> Iterator[Finding]:
+def edit(history: History) -> Findings:
     """A write or an edit puts the model's text on the disk, and its tool call has a diff that matches the disk. The
     diff may show the whole file or only the part that changed."""
     for each in answered_calls(history):

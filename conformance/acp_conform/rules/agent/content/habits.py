@@ -1,11 +1,10 @@
 """The ways in which real services shape a stream, each tried by itself."""
 
-from collections.abc import Iterator
-
 from ....history import Exchange, History, Turn
 from ....trace.records.provider import Habit
-from ...base import Finding, passed, rule, violated
+from ...base import Findings, passed, violated
 from ...evidence import missed
+from . import law
 
 HABITS: dict[Habit, tuple[str, str | None]] = {
     "pieces": ("a call's arguments come in several pieces", None),
@@ -22,17 +21,15 @@ HABITS: dict[Habit, tuple[str, str | None]] = {
 """What each is and, unless the API's maker has it, whose it is."""
 
 
-@rule(
+@law(
     "content.habits",
-    "practice",
-    "error",
     source="v1/prompt-turn#3-agent-reports-output",
     fix="Read the stream with the maker's SDK, or as it does: skip comments, allow any field to be null or absent, "
     "join arguments by call, and run the calls that came whatever the finish reason.",
     harm="broken",
     otherwise="The agent does not stream from its model.",
 )
-def habits(history: History) -> Iterator[Finding]:
+def habits(history: History) -> Findings:
     """The text is shown and the calls run in a stream that has one of the habits of real services: `pieces`,
     `null-usage` or `no-ids`. It is a warning for those that only some services have: `merged-finish`, `interleaved`,
     `comments`, `empty-chunks`, `stop-after-calls`, `calls-without-calls` and `one-index`."""
@@ -41,7 +38,7 @@ def habits(history: History) -> Iterator[Finding]:
             yield from _judge(turn, exchange)
 
 
-def _judge(turn: Turn, exchange: Exchange) -> Iterator[Finding]:
+def _judge(turn: Turn, exchange: Exchange) -> Findings:
     assert exchange.habit
     name, at, end = exchange.habit.what, exchange.habit.at, turn.end
     what, whose = HABITS[name]

@@ -1,6 +1,5 @@
 """Replies that real models give now and then: a bad call, nothing at all, an overflow, a silence."""
 
-from collections.abc import Iterator
 from typing import get_args
 
 from ....history import Exchange, History, Turn
@@ -8,8 +7,9 @@ from ....history.calls import tool_of
 from ....history.proofs import abandoned, told
 from ....trace.records import FileChanged, Oddity, OddReply
 from ....trace.records.provider import Ending
-from ...base import Finding, passed, rule, unproven, violated
+from ...base import Findings, passed, unproven, violated
 from ...evidence import missed
+from . import law
 
 _WHAT: dict[Oddity, str] = {
     "malformed": "a tool call with malformed arguments",
@@ -30,17 +30,14 @@ _WHAT: dict[Oddity, str] = {
 _TO_BE_TOLD = ("overflow", "stall", "quota", *get_args(Ending))
 
 
-@rule(
+@law(
     "content.odd-reply",
-    "practice",
-    "error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="Answer a bad tool call with an error result, so that the model can try again. After an empty reply, an "
     "overflow or a long silence, retry, compact, or end the turn and tell the user why.",
     needs="a turn that reaches the scripted model's odd reply",
-    harm="misleading",
 )
-def odd_reply(history: History) -> Iterator[Finding]:
+def odd_reply(history: History) -> Findings:
     """The turn ends after a malformed tool call, an unknown tool, an empty reply, an overflow, a rare finish reason
     or minutes of silence. The model is told of its bad call, and the user of an overflow, a spent quota, a refusal or
     an odd ending that was not overcome. A call that the token limit cut does not run. The agent may retry or compact.
@@ -60,7 +57,7 @@ def odd_reply(history: History) -> Iterator[Finding]:
             yield from (each for one in found for each in _judge_bad_call(history, turn, *one))
 
 
-def _judge_bad_call(history: History, turn: Turn, exchange: Exchange, odd: OddReply) -> Iterator[Finding]:
+def _judge_bad_call(history: History, turn: Turn, exchange: Exchange, odd: OddReply) -> Findings:
     for call in (call for call in exchange.made if call.id == odd.call and odd.what in _WHAT):
         if written := [each.at for each in history.records(FileChanged) if each.path == call.path and each.text]:
             message = "The token limit cut a call short, and the agent ran it: the file is half written."
@@ -70,7 +67,7 @@ def _judge_bad_call(history: History, turn: Turn, exchange: Exchange, odd: OddRe
             yield violated(message, odd.at, tool.status_at()[0], cause=f"{odd.what}-completed", minor=True)
 
 
-def _judge_open(turn: Turn, odd: OddReply, times: int) -> Iterator[Finding]:
+def _judge_open(turn: Turn, odd: OddReply, times: int) -> Findings:
     what, miss = _WHAT[odd.what], turn.timeout("turn_end")
     if lost := turn.connection.lost:
         yield violated(f"The agent went away after {what}.", odd.at, lost, cause=f"{odd.what}-crash")
@@ -85,7 +82,7 @@ def _judge_open(turn: Turn, odd: OddReply, times: int) -> Iterator[Finding]:
         )
 
 
-def _judge_ended(turn: Turn, exchange: Exchange, odd: OddReply) -> Iterator[Finding]:
+def _judge_ended(turn: Turn, exchange: Exchange, odd: OddReply) -> Findings:
     assert turn.end
     what, end = _WHAT[odd.what], turn.end
     later = [other for other in turn.exchanges if other.at > exchange.at]

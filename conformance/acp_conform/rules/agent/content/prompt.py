@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +13,9 @@ from ....history.settings import choices_between
 from ....protocol import dig, tables
 from ....trace import MARKER
 from ....trace.requests import LEFT_OUT, SIDE_TEXT, TRACER, SentRequest
-from ...base import Finding, inapplicable, passed, rule, violated
-from ..helpers.memory import judge_change
+from ...base import Finding, Findings, inapplicable, passed, violated
+from ..helpers.content import judge_change
+from . import law
 
 _EXPLAINED = re.compile(
     r"support|cannot|can't|could not|unable|unavailable|not (able|available)|\.(png|wav)\b", re.IGNORECASE
@@ -24,16 +24,13 @@ _EXPLAINED = re.compile(
 _LOCAL_URI = re.compile(r"(?!https?:|gs:|s3:)[a-z][\w+.-]*:/")
 
 
-@rule(
+@law(
     "content.prompt",
-    "practice",
-    "error",
     source="v1/initialization#prompt-capabilities",
     fix="Pass every block of the prompt on to the model. If the model cannot take one, say so, or do not advertise it.",
     needs="a prompt that the agent takes to the scripted model",
-    harm="misleading",
 )
-def prompt(history: History) -> Iterator[Finding]:
+def prompt(history: History) -> Findings:
     """Each part of an accepted prompt reaches the model: its text, a link's name, a resource's text, an image, a sound.
     The agent may wrap them, re-encode media, or say that the model cannot take them."""
     for turn in history.turns:
@@ -48,7 +45,7 @@ def prompt(history: History) -> Iterator[Finding]:
                 yield from _judge_words(turn, first, sent, block)
 
 
-def _judge_words(turn: Turn, first: Exchange, sent: SentRequest, block: dict[str, Any]) -> Iterator[Finding]:
+def _judge_words(turn: Turn, first: Exchange, sent: SentRequest, block: dict[str, Any]) -> Findings:
     places, resource = (turn.prompt.at, first.at), block.get("resource")
     name = str(dig(resource or block, "uri")).rpartition("/")[2]
     if block["type"] == "resource_link":
@@ -59,7 +56,7 @@ def _judge_words(turn: Turn, first: Exchange, sent: SentRequest, block: dict[str
         return
     text = dig(resource or block, "text")
     if not isinstance(text, str) or not text.isascii():
-        return  # wire.split-characters judges what becomes of other characters
+        return  # wire.utf8 judges what becomes of other characters
     words = TRACER.findall(text)
     if find(text, sent.text) or (words and all(word in sent.text for word in words)):
         yield passed("", *places)
@@ -102,16 +99,13 @@ def _judge_media(turn: Turn, first: Exchange, sent: SentRequest, kind: str) -> F
     return violated(message, *places, cause=f"{kind}-lost")
 
 
-@rule(
+@law(
     "content.history",
-    "practice",
-    "error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="Keep one list of messages for each session, add each prompt and reply to it once, and send all of it.",
     needs="a finished turn, and a later one in the same session that reaches the scripted model",
-    harm="misleading",
 )
-def conversation(history: History) -> Iterator[Finding]:
+def conversation(history: History) -> Findings:
     """Each finished turn's prompt and reply are in the session's later model requests, once and in order. It is a
     warning if one is changed, or if a tool call, its result or the words before it are lost or changed. The agent may
     compact them, and may drop a turn that was cancelled, refused or failed. What is lost by loading or resuming a

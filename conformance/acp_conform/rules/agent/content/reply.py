@@ -10,7 +10,8 @@ from ....history.differences import find, first_difference, garbling, squeeze
 from ....history.transcript import Role, Text
 from ....trace import MARKER
 from ....trace.requests import TRACER
-from ...base import Finding, inapplicable, passed, rule, violated
+from ...base import Finding, Findings, inapplicable, passed, violated
+from . import law
 
 _SOURCE = "v1/prompt-turn#3-agent-reports-output"
 _WORD = re.compile(r"\w+")
@@ -21,17 +22,14 @@ def _written(history: History, role: Role) -> Iterator[tuple[Turn, list[Reply]]]
     return ((turn, found) for turn in history.turns if not turn.overlapped and (found := replies(turn, role)))
 
 
-@rule(
+@law(
     "content.reply",
-    "practice",
-    "error",
     source=_SOURCE,
     fix="Send each piece of the model's text once, unchanged, as agent_message_chunk of its own session. Do not trim "
     "chunks, and do not send the finished message again after its deltas.",
     needs="a finished turn in which the scripted model says something",
-    harm="misleading",
 )
-def reply(history: History) -> Iterator[Finding]:
+def reply(history: History) -> Findings:
     """The model's text reaches the client once, whole, in order and with its whitespace, as a message of its own
     session. The agent may add notices, regroup chunks, trim the two ends of a reply, and drop one that failed or was
     refused. A last reply that is missing is left to `turn.completes`."""
@@ -108,7 +106,7 @@ def _missing(turn: Turn, passage: Reply, shown: Text, start: int) -> Finding | N
     return violated(f"What the model said {when} never reached the client.", passage.at, turn.end.at, cause="lost")
 
 
-def _misdelivered(history: History) -> Iterator[Finding]:
+def _misdelivered(history: History) -> Findings:
     """`turn.completes` sees a reply in another turn. This is for a session that has none."""
     for session in (session for session in history.sessions() if not (session.introduced or session.fork)):
         for update in (update for update in session.stray if update.kind == "message"):
@@ -118,16 +116,13 @@ def _misdelivered(history: History) -> Iterator[Finding]:
                     yield violated(message, at, update.at, cause="wrong-session")
 
 
-@rule(
+@law(
     "content.reasoning",
-    "practice",
-    "error",
     source=_SOURCE,
     fix="Send each piece of the model's reasoning once, unchanged, as agent_thought_chunk.",
     needs="a finished turn in which the scripted model reasons",
-    harm="misleading",
 )
-def reasoning(history: History) -> Iterator[Finding]:
+def reasoning(history: History) -> Findings:
     """The model's reasoning reaches the client once and whole, as a thought. The agent may give each piece a heading,
     or ignore reasoning altogether; one that keeps it and never shows it gets a warning."""
     for turn, passages in _written(history, "thought"):

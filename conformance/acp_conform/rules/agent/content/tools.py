@@ -1,7 +1,6 @@
 """What a command printed, a file held or an MCP server answered, on its way to the model and to the client."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ....history import History, Tool
@@ -11,8 +10,9 @@ from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig
 from ....trace.records import CommandStdin, McpRequest, ModelCall
 from ....trace.requests import LEFT_OUT, MCP_TOOL, TRACER
-from ...base import Finding, inapplicable, passed, rule, violated
-from ..helpers.tool_calls import ON_DEMAND, unmatched
+from ...base import Finding, Findings, inapplicable, passed, violated, violated_if
+from ..helpers.content import ON_DEMAND, unmatched
+from . import law
 
 _SOURCE = "v1/tool-calls#content"
 _PATIENCE = 5.0
@@ -52,17 +52,14 @@ def _has_number(text: str, number: int) -> bool:
     return re.search(rf"(?<![\w.]){number}(?!\w)", text.replace("\\n", " ")) is not None
 
 
-@rule(
+@law(
     "content.result",
-    "practice",
-    "error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="Give the model what the tool returned, under the id of its call: a command's stdout, stderr and exit code. "
     "Decode bytes leniently, and cut long output down to its head and tail.",
     needs="a command, a file or an MCP tool whose result the agent takes back to the scripted model",
-    harm="misleading",
 )
-def result(history: History) -> Iterator[Finding]:
+def result(history: History) -> Findings:
     """A command's output and exit code, a file's text and an MCP tool's result reach the model, as the result of their
     own call. The agent may wrap them, and should truncate megabytes. It only warns if the model's ids clash, or if a
     well-formed command is completed without having run."""
@@ -105,17 +102,14 @@ def _judge_result(each: Answered, words: list[str]) -> Finding:
     return passed("", *places)
 
 
-@rule(
+@law(
     "content.shown",
-    "practice",
-    "error",
     source=_SOURCE,
     fix="Put the tool's output in the tool call's `content`. Each update's `content` replaces the last, so the final "
     "one must hold it too.",
     needs="a command, a file or an MCP tool that the agent reports in a tool call",
-    harm="misleading",
 )
-def shown(history: History) -> Iterator[Finding]:
+def shown(history: History) -> Findings:
     """A command's output and failure, a file's text and an MCP tool's result are in the finished tool call, once, and
     in no other. They may be in its `content`, its `rawOutput` or a terminal, and may be truncated. Its title,
     arguments, locations and kind are those of its own call. Only what a command printed fails."""
@@ -133,7 +127,7 @@ def shown(history: History) -> Iterator[Finding]:
             yield inapplicable("The call is not shown as finished, which tool.announced and tool.finalized judge.")
 
 
-def _of_another_call(each: Answered, tool: Tool) -> Iterator[Finding]:
+def _of_another_call(each: Answered, tool: Tool) -> Findings:
     call, own, name = each.call, words_of(each.call), name_of(each.call)
     others = [other for exchange in each.turn.exchanges for other in exchange.made if other is not call]
     shared = [other for other in others if {name, name_of(other)} <= named_in(tool) and name != name_of(other)]
@@ -187,16 +181,13 @@ def _judge_shown(each: Answered, words: list[str], tool: Tool) -> Finding:
     return violated(f"{what} is missing from its tool call.", *places, cause=f"{cause}-missing", minor=not each.command)
 
 
-@rule(
+@law(
     "content.mcp",
-    "practice",
-    "error",
     source="v1/session-setup#mcp-servers",
     fix="List each MCP server's tools when the session opens, and add them to the tools of each model request.",
     needs="a stdio MCP server that the agent has connected to, and a later turn",
-    harm="misleading",
 )
-def mcp(history: History) -> Iterator[Finding]:
+def mcp(history: History) -> Findings:
     """Once the agent has connected to an MCP server, the next turn offers the model its tools. The agent may instead
     name them in its instructions, or offer a tool that finds them on demand."""
     contact = history.first(McpRequest)
@@ -221,49 +212,39 @@ def mcp(history: History) -> Iterator[Finding]:
             yield violated(message, contact.at, last.at, cause="not-offered")
 
 
-@rule(
+@law(
     "content.stdin",
-    "practice",
-    "error",
     source="v1/transports#stdio",
     fix="Start each command with /dev/null, or a pipe or terminal of its own, as its stdin.",
     needs="a command that runs on Linux and says what its stdin is",
-    harm="misleading",
 )
-def stdin(history: History) -> Iterator[Finding]:
+def stdin(history: History) -> Findings:
     """A command does not inherit the stdin on which the agent reads the protocol. One that reads it swallows the
     client's messages, and hangs the turn."""
     for seen in history.records(CommandStdin):
-        if seen.inherited:
-            message = "A command inherited the protocol's stdin, so one that reads it takes the client's messages."
-            yield violated(message, seen.at, cause="inherited")
-        else:
-            yield passed("", seen.at)
+        message = "A command inherited the protocol's stdin, so one that reads it takes the client's messages."
+        yield violated_if(seen.inherited, message, seen.at, cause="inherited")
     if any(command.kind == "stdin" and command.started for turn in history.turns for command in turn.commands):
         yield inapplicable("On this system the harness cannot see which stdin the agent has.")
 
 
-@rule(
+@law(
     "content.terminal-command",
-    "practice",
-    "warning",
+    severity="warning",
     source="v1/terminals#executing-commands",
     fix='Send the program as `command` and its arguments as `args`; for a line of shell, "sh" and ["-c", LINE].',
     needs="a command that the agent runs in the client's terminal",
-    harm="misleading",
 )
-def terminal_command(history: History) -> Iterator[Finding]:
+def terminal_command(history: History) -> Findings:
     """A terminal's `command` is a program, and not a whole line of shell. This is disputed: some clients accept one."""
     for call in history.calls("terminal/create"):
         command = dig(call.params, "command")
         if call.sender != "agent" or not isinstance(command, str):
             continue
         # A program's path may hold spaces, but then it has a slash before the first.
-        if re.match(r"[^\s/\\]+\s+\S|\S+\s+-", command) and not dig(call.params, "args"):
-            message = (
-                "The agent sent a whole line of shell as a terminal's command. Whether that is allowed is disputed: "
-                "some clients hand it to a shell, and others look for a program of that name."
-            )
-            yield violated(message, call.at, cause="shell-line")
-        else:
-            yield passed("", call.at)
+        is_line = re.match(r"[^\s/\\]+\s+\S|\S+\s+-", command) and not dig(call.params, "args")
+        message = (
+            "The agent sent a whole line of shell as a terminal's command. Whether that is allowed is disputed: "
+            "some clients hand it to a shell, and others look for a program of that name."
+        )
+        yield violated_if(is_line, message, call.at, cause="shell-line")

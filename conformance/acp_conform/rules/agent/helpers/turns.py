@@ -13,8 +13,9 @@ from ....history.sessions import activity_at, was_closed
 from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig
 from ....trace import MARKER
-from ...base import Finding, Standing, cause_word, inapplicable, needs_model, passed, unproven, violated
-from ...evidence import missed
+from ....trace.records import ReplyDone
+from ...base import Finding, Findings, Standing, cause_word, inapplicable, needs_model, passed, unproven, violated
+from ...evidence import missed, went_away
 
 COMPLETION = ("v1/prompt-turn#4-check-for-completion", "v2/prompt-lifecycle#4-report-completion")
 CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
@@ -31,13 +32,16 @@ def end_word(turn: Turn) -> str:
     return "error" if turn.end and turn.end.error is not None else "no-stop-reason"
 
 
+def wrong_end(turn: Turn, message: str, *, cause: str, **standing: Unpack[Standing]) -> Finding:
+    """A violation that cites the prompt and the turn's end."""
+    return violated(message, turn.prompt.at, turn.end.at if turn.end else None, cause=cause, **standing)
+
+
 def v2_turns(history: History) -> Iterator[Turn]:
     return (turn for turn in history.turns if turn.connection.version >= 2)
 
 
-def judge_taken(
-    history: History, turn: Turn, what: str, prefix: str = "", **standing: Unpack[Standing]
-) -> Iterator[Finding]:
+def judge_taken(history: History, turn: Turn, what: str, prefix: str = "", **standing: Unpack[Standing]) -> Findings:
     """Whether the agent took up a prompt that is valid but unusual.
 
     With no scripted model, the agent is accused only if it finished some other prompt.
@@ -56,11 +60,9 @@ def judge_taken(
     elif end:
         cause = "no-model-request" if end.stop_reason == "end_turn" else end_word(turn)
         how = "without calling the model" if end.stop_reason == "end_turn" else f"with {end}"
-        yield violated(
-            f"The agent answered {what} {how}.", turn.prompt.at, end.at, cause=f"{prefix}{cause}", **standing
-        )
+        yield wrong_end(turn, f"The agent answered {what} {how}.", cause=f"{prefix}{cause}", **standing)
     elif lost:
-        yield violated(f"The agent went away at {what}.", turn.prompt.at, lost, cause=f"{prefix}went-away", **standing)
+        yield went_away(f"The agent went away at {what}.", turn.prompt.at, lost, prefix=prefix, **standing)
     elif miss and history.scripted:
         yield missed(miss, f"The agent never took up {what}.", turn.prompt.at, cause=f"{prefix}never-taken", **standing)
 
@@ -69,14 +71,16 @@ def _works_otherwise(history: History, turn: Turn) -> bool:
     return any(other.end and other.end.stop_reason == "end_turn" for other in history.turns if other is not turn)
 
 
-def follows_failure(turn: Turn) -> bool:
+def failure_before(turn: Turn) -> ReplyDone | None:
+    """The provider's failure that ended the session's previous turn."""
     index = turn.session.turns.index(turn) if turn.marker else 0
-    return index > 0 and failure_of(turn.session.turns[index - 1]) is not None
+    failed = failure_of(turn.session.turns[index - 1]) if index else None
+    return failed.done if failed else None
 
 
 def judge_completion(
     history: History, turn: Turn, subject: str, prefix: str = "", earlier: At | None = None
-) -> Iterator[Finding]:
+) -> Findings:
     """Whether an undisturbed turn came out whole. `subject` begins each message.
 
     `earlier` is where something disturbed the session before, and `prefix` begins the causes that it may explain.
@@ -143,17 +147,10 @@ def _disowns_session(turn: Turn) -> bool:
     return bool(activity_at(turn.connection, turn.session.id, turn.prompt.at) and _NO_SESSION.search(words))
 
 
-def _judge_unfinished(history: History, turn: Turn, subject: str, prefix: str, earlier: At | None) -> Iterator[Finding]:
+def _judge_unfinished(history: History, turn: Turn, subject: str, prefix: str, earlier: At | None) -> Findings:
     miss, lost = turn.timeout("turn_end"), turn.connection.lost
     if lost:
-        yield violated(
-            f"{subject} never ended: the agent went away.",
-            earlier,
-            turn.prompt.at,
-            lost,
-            cause="went-away",
-            **NEVER_ENDED,
-        )
+        yield went_away(f"{subject} never ended: the agent went away.", earlier, turn.prompt.at, lost, **NEVER_ENDED)
     elif miss is None:
         return
     elif not history.scripted and history.observes.finishes:

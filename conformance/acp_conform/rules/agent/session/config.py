@@ -8,11 +8,10 @@ from .... import jsonrpc
 from ....history import Call, History
 from ....history.panels import Options, Panels, option_values, options_in
 from ....history.sessions import asked, was_closed
+from ....history.settings import SET_OPTION
 from ....protocol import dig
-from ...base import Finding, inapplicable, passed, rule, violated
-from ..helpers.requests import judge_implemented
-
-_SET = "session/set_config_option"
+from ...base import Findings, inapplicable, passed, rule, violated, violated_if
+from ..helpers.requests import judge_implemented, refused_with
 
 
 def _opened(history: History) -> Iterator[tuple[Call, Panels, list[Call]]]:
@@ -26,12 +25,12 @@ def _opened(history: History) -> Iterator[tuple[Call, Panels, list[Call]]]:
 @rule(
     "session.modes",
     "practice",
-    "error",
+    severity="error",
     source="v1/session-modes",
     fix="Serve session/set_mode for the modes that you list.",
     needs="an answer to session/set_mode for each listed mode, the current one last",
 )
-def modes(history: History) -> Iterator[Finding]:
+def modes(history: History) -> Findings:
     """An agent that lists modes lets the client set at least one of them. Refusing them all, with an error other than
     -32601, is a warning."""
     for made, panels, calls in _opened(history):
@@ -47,19 +46,18 @@ def modes(history: History) -> Iterator[Finding]:
 @rule(
     "session.config",
     "must",
-    "error",
     source="v*/session-config-options#from-the-client",
     fix="Answer session/set_config_option with all of the session's options, at their new values.",
     needs="an answer to session/set_config_option with one of the listed values",
 )
-def config(history: History) -> Iterator[Finding]:
+def config(history: History) -> Findings:
     """Setting a config option is answered with all of the options. Keeping the old value is a warning. An agent
     may refuse values, but not with -32601."""
     for made, panels, calls in _opened(history):
         if not any(map(option_values, options_in(made.result).values())):
             yield inapplicable("The agent has no config options.")
         tried = []
-        for call in (call for call in calls if call.method == _SET):
+        for call in (call for call in calls if call.method == SET_OPTION):
             id, value, known = str(dig(call.params, "configId")), dig(call.params, "value"), panels.options_at(call.at)
             if known and value in option_values(known.by_id.get(id, {})):
                 tried.append(call)
@@ -68,31 +66,31 @@ def config(history: History) -> Iterator[Finding]:
             yield from _judge_refusals(tried, options_in(made.result))
 
 
-def _judge_answer(call: Call, known: Options, panels: Panels, calls: list[Call]) -> Iterator[Finding]:
+def _judge_answer(call: Call, known: Options, panels: Panels, calls: list[Call]) -> Findings:
     if not call.answer or call.refused:
         return
     id, value, places = str(dig(call.params, "configId")), dig(call.params, "value"), (call.at, call.answer.at)
     now, before = options_in(call.result), known.by_id[id].get("currentValue")
-    undisturbed = not any(known.at < other.at < call.at and other.method != _SET for other in calls)
+    undisturbed = not any(known.at < other.at < call.at and other.method != SET_OPTION for other in calls)
     # A new value may well change which other options there are. The same value cannot.
     same = undisturbed and value == before and not known.pushed and panels.options_at(call.answer.at) is known
     if id not in now or (same and known.by_id.keys() - now.keys()):
-        yield violated(f"The answer to {_SET} leaves out some of the options.", *places, cause="incomplete")
+        yield violated(f"The answer to {SET_OPTION} leaves out some of the options.", *places, cause="incomplete")
     elif value != before and now[id].get("currentValue") == before and undisturbed:
-        message = f"The answer to {_SET} still has the old value."
+        message = f"The answer to {SET_OPTION} still has the old value."
         yield violated(message, *places, cause="old-value", minor=True, basis="practice")
     else:
         yield passed("", call.answer.at)
 
 
-def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> Iterator[Finding]:
+def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> Findings:
     """An agent may refuse any value, as when the user's plan lacks a model, and one option may be locked altogether.
     To refuse even the values that several options have already is a sign that it can set none."""
-    unserved = all(call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND for call in tried)
+    unserved = all(refused_with(call, jsonrpc.METHOD_NOT_FOUND) for call in tried)
     asked_for = [(str(dig(call.params, "configId")), dig(call.params, "value")) for call in tried]
     unchanged = {id for id, value in asked_for if value == dig(options, id, "currentValue")}
     if len(tried) > 1 and (unserved or len(unchanged) >= min(2, len(options))):
-        yield from judge_implemented(tried[0], f"every {_SET}")
+        yield from judge_implemented(tried[0], f"every {SET_OPTION}")
     else:
         yield inapplicable("The agent refused each value that was tried, as it may.")
 
@@ -100,16 +98,15 @@ def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> It
 @rule(
     "session.mode-sync",
     "should",
-    "warning",
     source="v1/session-config-options#relationship-to-session-modes",
     fix="Keep the mode in one place, and show it both in modes and in the config option of category mode.",
     needs="a session that opens; if the agent wants a login, pass --auth-method",
 )
-def mode_sync(history: History) -> Iterator[Finding]:
+def mode_sync(history: History) -> Findings:
     """In v1 the modes are offered both in `modes` and as a config option, which follows `session/set_mode`. Judged
     where the client sets a mode or an option."""
     for made, panels, calls in _opened(history):
-        if made.connection.version == 1 and any(call.method in (_SET, "session/set_mode") for call in calls):
+        if made.connection.version == 1 and any(call.method in (SET_OPTION, "session/set_mode") for call in calls):
             yield from _offered_once(made, panels)
         listed = sorted(map(str, panels.modes))
         twins = [id for id, option in options_in(made.result).items() if option.get("category") == "mode"]
@@ -119,25 +116,19 @@ def mode_sync(history: History) -> Iterator[Finding]:
         yield inapplicable("The agent does not show its modes as a config option too, beside some other option.")
 
 
-def _follows_mode(calls: list[Call], id: str) -> Iterator[Finding]:
+def _follows_mode(calls: list[Call], id: str) -> Findings:
     """Reads the mode's option in the answer to the request that comes next after each `session/set_mode`."""
     for first, then in pairwise(calls):
         option = options_in(then.result).get(id)
         settled = first.method == "session/set_mode" and first.succeeded and not first.open_at(then.at)
         if not (settled and then.answer and option) or dig(then.params, "configId") == id:
             continue
-        if option.get("currentValue") == dig(first.params, "modeId"):
-            yield passed("", then.answer.at)
-        else:
-            yield violated(
-                "The mode's config option did not follow session/set_mode.",
-                first.at,
-                then.answer.at,
-                cause="option-lags",
-            )
+        lags = option.get("currentValue") != dig(first.params, "modeId")
+        message = "The mode's config option did not follow session/set_mode."
+        yield violated_if(lags, message, first.at, then.answer.at, cause="option-lags")
 
 
-def _offered_once(made: Call, panels: Panels) -> Iterator[Finding]:
+def _offered_once(made: Call, panels: Panels) -> Findings:
     def has_option(options: dict[str, dict[str, Any]]) -> bool:
         return any(option.get("category") == "mode" for option in options.values())
 

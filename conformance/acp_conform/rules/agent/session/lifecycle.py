@@ -1,40 +1,35 @@
-"""Rules on opening, closing and deleting sessions."""
+"""Rules on opening, forking, closing and deleting sessions."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from .... import jsonrpc
 from ....history import At, History
-from ....history.capabilities import agent_supports
+from ....history.capabilities import FURTHER_METHODS, agent_supports
 from ....history.conversation import authors
 from ....history.sessions import activity_at, asked, creation_of, finished_before, listings, same_folder
 from ....protocol import dig
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import CommandSeen, ModelCall
-from ...base import Finding, inapplicable, passed, rule, violated
+from ...base import Findings, inapplicable, passed, rule, violated, violated_if
 from ..helpers.requests import judge_error, judge_served
 
 
 @rule(
     "session.unique-id",
     "must",
-    "error",
     source="v*/session-setup#creating-a-session",
     fix="Make a new random id for each session.",
     needs="two sessions that one process opens",
 )
-def unique_id(history: History) -> Iterator[Finding]:
+def unique_id(history: History) -> Findings:
     """Each `session/new` of one process gives another id."""
     for connection in history.connections.values():
         seen: dict[str, At] = {}
         for call in connection.named("session/new"):
             if call.answer and isinstance(id := dig(call.result, "sessionId"), str):
-                if id in seen:
-                    yield violated(
-                        "The agent gave two sessions the same id.", seen[id], call.answer.at, cause="same-id"
-                    )
-                elif seen:
-                    yield passed("", call.answer.at)
+                if seen:
+                    message = "The agent gave two sessions the same id."
+                    yield violated_if(id in seen, message, seen.get(id), call.answer.at, cause="same-id")
                 seen[id] = call.answer.at
     if any(call.refused for call in asked(history, "session/new")):
         yield inapplicable("The agent refuses a second session.")
@@ -43,13 +38,12 @@ def unique_id(history: History) -> Iterator[Finding]:
 @rule(
     "session.cwd",
     "must",
-    "error",
     source="v*/session-setup#working-directory",
     fix="Keep each session's cwd, and run its tools there, wherever the process was started.",
     needs="a scripted `pwd` that runs; a profile can set `shell_tool` and `tool_arguments`",
     harm="unsafe",
 )
-def cwd(history: History) -> Iterator[Finding]:
+def cwd(history: History) -> Findings:
     """A session's commands run in its `cwd`."""
     for turn in history.turns:
         for command in turn.commands:
@@ -59,24 +53,21 @@ def cwd(history: History) -> Iterator[Finding]:
                 yield inapplicable("The agent's shell tool makes the model name the folder.")
                 continue
             for ran in (ran for ran in history.records(CommandSeen) if ran.marker == command.marker):
-                if same_folder(ran.cwd, dig(made.params, "cwd")):
-                    yield passed("", ran.at)
-                else:
-                    yield violated(
-                        "A command ran in a folder other than its session's cwd.", made.at, ran.at, cause="wrong-folder"
-                    )
+                elsewhere = not same_folder(ran.cwd, dig(made.params, "cwd"))
+                message = "A command ran in a folder other than its session's cwd."
+                yield violated_if(elsewhere, message, made.at, ran.at, cause="wrong-folder")
 
 
 @rule(
     "session.isolated",
     "practice",
-    "error",
+    severity="error",
     source="v1/session-setup#session-id",
     fix="Keep a conversation for each session.",
     needs="a model request in one session after a reply in another; if a turn failed, mend that first",
     harm="unsafe",
 )
-def isolated(history: History) -> Iterator[Finding]:
+def isolated(history: History) -> Findings:
     """The model is not given one session's replies as part of another's conversation."""
     if len({turn.session.id for turn in history.turns}) < 2:
         return
@@ -98,12 +89,11 @@ def isolated(history: History) -> Iterator[Finding]:
 @rule(
     "session.unknown",
     ("should", "must"),
-    "warning",
     source="v*/error#unknown-sessions",
     fix="Look the session up first, and answer with error -32002 if there is none.",
     needs="an answer to a prompt for an unknown session; if none came, mend wire.response first",
 )
-def unknown_session(history: History) -> Iterator[Finding]:
+def unknown_session(history: History) -> Findings:
     """A prompt or a title for a session that does not exist gets error -32002."""
     for call in asked(history, "session/set_title"):
         if call.session_id == UNKNOWN and agent_supports(call.connection, "title"):
@@ -121,12 +111,11 @@ def unknown_session(history: History) -> Iterator[Finding]:
 @rule(
     "session.close",
     "must",
-    "error",
     source=("v1/session-setup#closing-a-session", "v2/session-setup#closing-active-sessions"),
     fix="Serve session/close at any time: cancel the running turn, and then free the session.",
     needs="an answer to session/close for an open session; if none came, mend wire.response first",
 )
-def close(history: History) -> Iterator[Finding]:
+def close(history: History) -> Findings:
     """An advertised `session/close` succeeds, in mid-turn too. The cancel rules judge how it ends the turn."""
     for call in asked(history, "session/close"):
         if activity_at(call.connection, call.session_id, call.at) and agent_supports(call.connection, "close"):
@@ -136,13 +125,13 @@ def close(history: History) -> Iterator[Finding]:
 @rule(
     "session.delete",
     "practice",
-    "error",
+    severity="error",
     source="v1/session-delete#semantics",
     fix="Take a deleted session out of session/list before you answer.",
     needs="an answer to session/delete for a session that finished a turn in an earlier process; if none came, mend"
     " wire.response first",
 )
-def delete(history: History) -> Iterator[Finding]:
+def delete(history: History) -> Findings:
     """An advertised `session/delete` of a stored session succeeds, and the session is listed no more."""
     deleted = []
     for call in asked(history, "session/delete"):
@@ -163,13 +152,12 @@ def delete(history: History) -> Iterator[Finding]:
 @rule(
     "session.delete-again",
     "should",
-    "warning",
     source="v1/session-delete#semantics",
     fix="Answer with success when there is nothing to delete.",
     needs="an answer to session/delete for a session that is gone; if none came, mend wire.response first",
     harm="cosmetic",
 )
-def delete_again(history: History) -> Iterator[Finding]:
+def delete_again(history: History) -> Findings:
     """Deleting a session that is gone, or that never was, succeeds."""
     gone: list[Any] = [UNKNOWN]
     for call in asked(history, "session/delete"):
@@ -178,3 +166,31 @@ def delete_again(history: History) -> Iterator[Finding]:
             yield from judge_served(call, "the deletion of a session that does not exist")
         elif call.succeeded:
             gone.append(id)
+
+
+@rule(
+    "session.advertised",
+    "practice",
+    source="v*/initialization#session-capabilities",
+    fix="Serve each method that `initialize` advertises. Give a fork a new id, and its parent's conversation.",
+    otherwise="The agent advertises no further session methods, such as session/fork.",
+    harm="misleading",
+    unstable=True,
+)
+def advertised(history: History) -> Findings:
+    """An advertised `session/fork`, `status`, `options` or `archive` exists. A session that has had a turn can be
+    forked, and the fork has another id, takes a prompt, and gives its model the conversation so far."""
+    for call in asked(history, "session/fork", *FURTHER_METHODS):
+        if call.answer and agent_supports(call.connection, FURTHER_METHODS.get(call.method, "fork")):
+            if call.answer.code == jsonrpc.METHOD_NOT_FOUND or call.succeeded:
+                yield from judge_served(call, f"the {call.method} that it advertises", f"{call.method}:")
+            if call.method == "session/fork" and dig(call.result, "sessionId") == call.session_id:
+                yield violated("A fork has the id of its parent.", call.at, call.answer.at, cause="fork-same-id")
+    for session in history.sessions():
+        if not (session.fork and session.turns):
+            continue
+        first, earlier = session.turns[0], list(finished_before(history, session.fork.session_id, session.fork.at))
+        sent = first.exchanges[0].sent if first.exchanges else None
+        if sent and earlier and str(earlier[-1].marker) not in sent.text:
+            message = "In a forked session the model did not get the parent's conversation."
+            yield violated(message, session.fork.at, first.exchanges[0].at, cause="fork-forgets")

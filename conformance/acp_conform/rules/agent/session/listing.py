@@ -1,6 +1,5 @@
 """Rules on `session/list`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from .... import jsonrpc
@@ -11,20 +10,19 @@ from ....history.sessions import asked, creation_of, finished_before, listings, 
 from ....protocol import dig, tables
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import Header
-from ...base import Finding, inapplicable, passed, rule, violated
-from ..helpers.requests import judge_error, judge_implemented, judge_served
+from ...base import Findings, discouraged, inapplicable, passed, rule, violated
+from ..helpers.requests import judge_error, judge_implemented, judge_refused, judge_served, refused_with, wrong_answer
 
 
 @rule(
     "session.list",
     "must",
-    "error",
     source="v*/session-list#listing-sessions",
     fix="Answer with the sessions of the cwd that was asked for, an empty array if it has none, and a new cursor for "
     "each further page.",
     needs="an answer to a session/list that the agent advertises; if none came, mend wire.response first",
 )
-def list_answers(history: History) -> Iterator[Finding]:
+def list_answers(history: History) -> Findings:
     """An advertised `session/list` succeeds, keeps to the `cwd` that it is given, and its pages come to an end."""
     for listing in listings(history):
         if not agent_supports(listing.pages[0].connection, "list"):
@@ -35,22 +33,12 @@ def list_answers(history: History) -> Iterator[Finding]:
             if cwd is None or (isinstance(cwd, str) and is_absolute(cwd)):
                 yield from judge_served(page, "the session/list that it advertises")
             if page.answer and listing.cwd and history.first(Header) and _lists_another_cwd(history, page, listing.cwd):
-                yield violated(
-                    "The agent listed a session of another cwd than was asked for.",
-                    page.at,
-                    page.answer.at,
-                    cause="other-cwd",
-                    basis="practice",
-                )
+                message = "The agent listed a session of another cwd than was asked for."
+                yield wrong_answer(page, message, cause="other-cwd", basis="practice")
         last = listing.pages[-1]
         if last.answer and (cursor := dig(last.result, "nextCursor")) and cursor in cursors:
-            yield violated(
-                "The pages of session/list never end: a cursor came a second time.",
-                last.at,
-                last.answer.at,
-                cause="endless",
-                basis="practice",
-            )
+            message = "The pages of session/list never end: a cursor came a second time."
+            yield wrong_answer(last, message, cause="endless", basis="practice")
 
 
 def _lists_another_cwd(history: History, page: Call, cwd: Any) -> bool:
@@ -62,13 +50,12 @@ def _lists_another_cwd(history: History, page: Call, cwd: Any) -> bool:
 @rule(
     "session.listed",
     "practice",
-    "warning",
     source="v1/session-list",
     fix="Store a session by the end of its first turn, and list it once, under the id that session/new gave.",
     needs="a finished turn, and then every page of session/list for its cwd; if the list failed, mend session.list "
     "first",
 )
-def listed(history: History) -> Iterator[Finding]:
+def listed(history: History) -> Findings:
     """A session that has had a turn is in the list for its `cwd`, once."""
     walks = [listing for listing in listings(history) if listing.complete and listing.cwd]
     if not walks:
@@ -99,43 +86,37 @@ def listed(history: History) -> Iterator[Finding]:
 @rule(
     "session.list-cursor",
     ("should", "must"),
-    "warning",
     source="v*/session-list#pagination",
     fix="Answer a cursor that you did not give out with error -32602.",
     needs="an answer to session/list with an unknown cursor; if none came, mend wire.response first",
     harm="cosmetic",
 )
-def list_cursor(history: History) -> Iterator[Finding]:
+def list_cursor(history: History) -> Findings:
     """A cursor that the agent never gave out gets an error, which in v2 is -32602."""
     for call in asked(history, "session/list"):
-        if dig(call.params, "cursor") == UNKNOWN and call.answer:
-            other_code = call.answer.code not in (jsonrpc.INVALID_PARAMS, jsonrpc.AUTH_REQUIRED)
-            if call.refused and other_code and call.connection.version >= 2:
-                yield from judge_error(call, "a cursor that it never gave out", jsonrpc.INVALID_PARAMS)
-            elif call.refused:
-                yield passed("", call.answer.at)
+        if dig(call.params, "cursor") == UNKNOWN:
+            what = "a cursor that it never gave out"
+            if call.connection.version >= 2 and call.refused and not refused_with(call, jsonrpc.AUTH_REQUIRED):
+                yield from judge_error(call, what, jsonrpc.INVALID_PARAMS)
             else:
-                yield violated(
-                    "The agent accepted a cursor that it never gave out.", call.at, call.answer.at, cause="accepted"
-                )
+                yield from judge_refused(call, what)
 
 
 @rule(
     "session.title",
     "must",
-    "error",
     source="v*/session-titles#setting-a-title",
     fix="Store the title before you answer, list the session under it, and generate no other from then on.",
     otherwise="The agent does not advertise session/set_title, or was not asked to set a title.",
 )
-def title(history: History) -> Iterator[Finding]:
+def title(history: History) -> Findings:
     """An advertised `session/set_title` is served, though a title may be refused with -32602. It is a warning if the
     harness's session is later listed under another title than the one that the agent said it had stored."""
     latest = {}
     for call in asked(history, "session/set_title"):
         if not agent_supports(call.connection, "title") or not creation_of(history, call.session_id):
             continue
-        if call.answer and call.answer.code == jsonrpc.INVALID_PARAMS:
+        if refused_with(call, jsonrpc.INVALID_PARAMS):
             yield inapplicable("The agent did not accept the title.")
         else:
             yield from judge_implemented(call, "the session/set_title that it advertises")
@@ -145,7 +126,7 @@ def title(history: History) -> Iterator[Finding]:
             yield from _judge_listed_title(history, call)
 
 
-def _judge_listed_title(history: History, renaming: Call) -> Iterator[Finding]:
+def _judge_listed_title(history: History, renaming: Call) -> Findings:
     stored = dig(renaming.result, "title")
     for page in asked(history, "session/list"):
         if not (isinstance(stored, str) and renaming.answer and page.answer and page.at > renaming.answer.at):
@@ -153,5 +134,4 @@ def _judge_listed_title(history: History, renaming: Call) -> Iterator[Finding]:
         for entry in tables(dig(page.result, "sessions")):
             if entry.get("sessionId") == renaming.session_id and entry.get("title") != stored:
                 message = "A session is not listed under the title that the client gave it."
-                places = renaming.answer.at, page.answer.at
-                yield violated(message, *places, cause="not-listed", minor=True, basis="should")
+                yield discouraged(message, renaming.answer.at, page.answer.at, cause="not-listed")

@@ -9,8 +9,8 @@ from ....history.differences import Passage, Sighting, key_words, out_of_order, 
 from ....history.sessions import creation_of, finished_before
 from ....history.transcript import FINAL_STATUSES, Transcript
 from ....protocol import dig
-from ...base import Finding, Standing, inapplicable, passed, rule, unproven, violated
-from ..helpers.restoring import NOT_KEPT, judge_refusal
+from ...base import Findings, Standing, inapplicable, passed, rule, unproven, violated
+from ..helpers.requests import NOT_KEPT, judge_not_restored
 
 _LONG = 10
 """A conversation of so many turns may run into a limit on what is replayed."""
@@ -27,14 +27,13 @@ _DAMAGE = {
 @rule(
     "session.replay",
     "must",
-    "error",
     source=("v1/session-setup#loading-a-session", "v2/session-setup#resuming-sessions"),
     fix="Send every stored prompt, reply and tool call as session/update, in order, and only then answer the request. "
     "Build the updates with the code that builds them live.",
     needs="a session that has finished a turn and is then loaded; if the turn failed, mend that first",
     harm="misleading",
 )
-def replay(history: History) -> Iterator[Finding]:
+def replay(history: History) -> Findings:
     """Loading a session succeeds, and before the response it replays each finished turn as it looked live. A prompt or
     reply that is missing or out of order fails. It is a warning if words change, or if reasoning, a plan or any part of
     a tool call is lost or differs. The agent may leave out its own notices and any turn that was cancelled or failed,
@@ -42,7 +41,7 @@ def replay(history: History) -> Iterator[Finding]:
     for restore in (restore for restore in restores(history) if restore.replays):
         call, v2 = restore.call, restore.call.connection.version >= 2
         if call.refused:
-            yield from judge_refusal(history, restore)
+            yield from judge_not_restored(history, restore)
             continue
         replayed = Transcript([*restore.in_time, *restore.late])
         found = sightings(list(_shown_live(restore.earlier)), replayed)
@@ -74,7 +73,7 @@ def _shown_live(turns: list[Turn]) -> Iterator[Passage]:
         yield from (passage for passage, seen in live.items() if seen.how == "whole")
 
 
-def _judge_words(restore: Restore, found: dict[Passage, Sighting]) -> Iterator[Finding]:
+def _judge_words(restore: Restore, found: dict[Passage, Sighting]) -> Findings:
     said = [passage for passage in found if passage.role != "thought"]
     lost = [passage for passage in said if found[passage].how == "lost"]
     if len(restore.earlier) >= _LONG and 0 < len(lost) < len(said) and lost == said[: len(lost)]:
@@ -84,10 +83,8 @@ def _judge_words(restore: Restore, found: dict[Passage, Sighting]) -> Iterator[F
     for passage, seen in found.items():
         what = _NAMES[passage.role]
         if seen.how == "lost":
-            message, standing = (
-                f"The replay lacks the {what} of an earlier turn.",
-                _LOOKS if what == "reasoning" else {},
-            )
+            message = f"The replay lacks the {what} of an earlier turn."
+            standing: Standing = _LOOKS if what == "reasoning" else {}
             yield violated(message, passage.at, restore.call.at, restore.answered, cause=f"lacks-{what}", **standing)
         elif seen.how != "whole":
             yield violated(_DAMAGE[seen.how].format(what), passage.at, seen.at, cause=f"{what}-{seen.how}", **_LOOKS)
@@ -95,7 +92,7 @@ def _judge_words(restore: Restore, found: dict[Passage, Sighting]) -> Iterator[F
         yield violated("The replay is out of order.", restore.call.at, early.at, cause="out-of-order")
 
 
-def _judge_tools(restore: Restore, replayed: Transcript, found: dict[Passage, Sighting]) -> Iterator[Finding]:
+def _judge_tools(restore: Restore, replayed: Transcript, found: dict[Passage, Sighting]) -> Findings:
     turns = [turn for turn in restore.session.conversation.turns if turn.end and turn.end.at < restore.call.at]
     shown = (tool_of(turn, call) for turn in turns for exchange in turn.exchanges for call in exchange.made)
     live = [tool for tool in shown if tool]
@@ -119,6 +116,7 @@ def _judge_tools(restore: Restore, replayed: Transcript, found: dict[Passage, Si
     paired = pair(live, replayed.tools, tests)
     spare = [tool for tool in replayed.tools if tool not in paired.values()]
     for before in live:
+        candidates = [tool for tool in spare if in_its_turn(before, tool)]
         if after := paired.get(before):
             yield from _judge_tool(before, after)
             if not in_its_turn(before, after):
@@ -126,12 +124,9 @@ def _judge_tools(restore: Restore, replayed: Transcript, found: dict[Passage, Si
                 yield violated(message, before.at, after.at, cause="tool-misplaced", **_LOOKS)
         elif not before.turn or before.turn.prompt.at not in prompts:
             continue
-        elif (
-            len(twins := [tool for tool in spare if in_its_turn(before, tool) and named_in(before) & named_in(tool)])
-            > 1
-        ):
+        elif len(twins := [tool for tool in candidates if named_in(before) & named_in(tool)]) > 1:
             yield violated("The replay has a tool call twice.", before.at, twins[-1].at, cause="tool-doubled", **_LOOKS)
-        elif unknown := [tool for tool in spare if in_its_turn(before, tool) and not named_in(tool)]:
+        elif unknown := [tool for tool in candidates if not named_in(tool)]:
             message = "A tool call could not be matched to one in the replay. Replay it under the same toolCallId."
             yield unproven(message, before.at, unknown[0].at, cause="unmatched")
         else:
@@ -139,7 +134,7 @@ def _judge_tools(restore: Restore, replayed: Transcript, found: dict[Passage, Si
             yield violated(message, before.at, restore.call.at, restore.answered, cause="lacks-tool-call", **_LOOKS)
 
 
-def _judge_tool(before: Tool, after: Tool) -> Iterator[Finding]:
+def _judge_tool(before: Tool, after: Tool) -> Findings:
     """A call that was cut short may be told in other words, as long as it is not made a success."""
     cut_short = before.status_at()[1] != "completed" and not (
         before.turn and before.turn.end and not before.turn.cancel
@@ -158,7 +153,7 @@ def _judge_tool(before: Tool, after: Tool) -> Iterator[Finding]:
         yield violated(message, was.at, now.at, cause=f"tool-{aspect}-{how}", **_LOOKS)
 
 
-def _judge_plan(restore: Restore) -> Iterator[Finding]:
+def _judge_plan(restore: Restore) -> Findings:
     """Only a new process shows this, since a client keeps the plan that it has."""
     *others, _ = restore.session.conversation.sessions
     live = [plan for session in others for plan in session.panels.plans.values() if dig(plan.value, "entries")]
@@ -170,12 +165,12 @@ def _judge_plan(restore: Restore) -> Iterator[Finding]:
 @rule(
     "session.replay-settled",
     "practice",
-    "error",
+    severity="error",
     source="v1/session-setup#loading-a-session",
     fix="Store a final status for each call of a turn that ends early, or replay a call with no result as failed.",
     needs="a session that is loaded in a new process; if the load failed, mend session.replay first",
 )
-def replay_settled(history: History) -> Iterator[Finding]:
+def replay_settled(history: History) -> Findings:
     """A replay in a new process leaves no tool call running."""
     for restore in restores(history):
         session, turn = restore.session, restore.next_turn
@@ -200,13 +195,12 @@ def replay_settled(history: History) -> Iterator[Finding]:
 @rule(
     "session.replay-ids",
     "must",
-    "error",
     source="v2/prompt-lifecycle#2-prompt-accepted",
     fix="Store each user message with the messageId that answered its prompt, and replay it under that id.",
     otherwise="The agent replayed no prompt as it was sent.",
     only_v2=True,
 )
-def replay_ids(history: History) -> Iterator[Finding]:
+def replay_ids(history: History) -> Findings:
     """In v2 a prompt that is replayed has the `messageId` that it was accepted under."""
     for session in history.sessions(version=2):
         for call, updates in session.replays.items():

@@ -1,32 +1,29 @@
 """Rules on resuming a session, and on what the model gets once one is restored."""
 
-from collections.abc import Iterator
-
 from ....history import History
 from ....history.conversation import Restore, may_have_compacted, restores
 from ....history.differences import key_words
 from ....history.memory import recalls
-from ...base import Finding, inapplicable, passed, rule, violated
+from ...base import Findings, inapplicable, passed, rule, violated
 from ...evidence import missed
-from ..helpers.memory import judge_change
-from ..helpers.restoring import NOT_KEPT, judge_refusal
+from ..helpers.content import judge_change
+from ..helpers.requests import NOT_KEPT, judge_not_restored
 
 
 @rule(
     "session.resume",
     "must",
-    "error",
     source=("v1/session-setup#resuming-a-session", "v2/session-setup#resuming-sessions"),
     fix="Restore the session for session/resume, but replay nothing unless v2's replayFrom asks for it.",
     needs="a session that has finished a turn and is then resumed; if the turn failed, mend that first",
 )
-def resume(history: History) -> Iterator[Finding]:
+def resume(history: History) -> Findings:
     """Resuming a session succeeds, and replays nothing."""
     for restore in (restore for restore in restores(history) if not restore.replays):
         replayed = [update.at for update in restore.in_time if restore.markers & key_words(update.text)]
         replayed += [end.at for end in restore.ends]
         if restore.call.refused:
-            yield from judge_refusal(history, restore)
+            yield from judge_not_restored(history, restore)
         elif replayed:
             message = "The agent sent a replay for a session/resume that asked for none."
             yield violated(message, restore.call.at, replayed[0], cause="replayed")
@@ -37,14 +34,14 @@ def resume(history: History) -> Iterator[Finding]:
 @rule(
     "session.context",
     "practice",
-    "error",
+    severity="error",
     source="v1/session-setup#loading-a-session",
     fix="Give the model the stored conversation too, not only the client.",
     needs="a session that has finished a turn and is then restored and prompted again; if a turn failed, mend that "
     "first",
     harm="misleading",
 )
-def context(history: History) -> Iterator[Finding]:
+def context(history: History) -> Findings:
     """After a session is loaded or resumed, the model gets the conversation that it had before, tool calls and their
     results included. It fails if the model gets none of it, and warns if a part is lost or changed, or if the restored
     session no longer calls its provider. The agent may compact, and one that never sends earlier turns is exempt."""
@@ -67,7 +64,7 @@ def context(history: History) -> Iterator[Finding]:
             yield violated(message, restore.answered, request.at, cause="forgotten")
 
 
-def _judge_parts(history: History, restore: Restore) -> Iterator[Finding]:
+def _judge_parts(history: History, restore: Restore) -> Findings:
     """In v2 a turn that the replay lacks was not kept."""
     replayed = key_words([update.text for update in restore.in_time])
     may_drop = restore.call.connection.version >= 2 and restore.replays
@@ -81,7 +78,7 @@ def _judge_parts(history: History, restore: Restore) -> Iterator[Finding]:
                 yield judge_change(recall, change, "After the session was restored, the model")
 
 
-def _judge_provider(restore: Restore) -> Iterator[Finding]:
+def _judge_provider(restore: Restore) -> Findings:
     """`turn.completes` fails such a turn. This says that the restoring is what broke it."""
     turn = restore.next_turn
     if not turn or not turn.marker or turn.exchanges or turn.cancel or turn.prompt_text.startswith("/"):

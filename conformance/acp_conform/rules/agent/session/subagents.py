@@ -10,7 +10,7 @@ from ....history.panels import option_values
 from ....history.paths import linked
 from ....history.sessions import children_of
 from ....protocol import dig, tables
-from ...base import Finding, passed, rule, violated
+from ...base import Findings, discouraged, passed, rule, violated
 
 _FORBIDDEN = ("prompt", "load", "resume", "close", "delete", "set_mode", "set_config_option")
 
@@ -18,13 +18,12 @@ _FORBIDDEN = ("prompt", "load", "resume", "close", "delete", "set_mode", "set_co
 @rule(
     "session.subagents",
     "must",
-    "error",
     source="v*/subagents#announcing-a-child-session",
     fix="Send subagent_update on the parent before anything else names the child, and keep its state current there. "
     "Give each child an id of its own, and one parent.",
     otherwise="The agent exposed no subagent.",
 )
-def subagents(history: History) -> Iterator[Finding]:
+def subagents(history: History) -> Findings:
     """A child session is announced before anything else names it, under an id of its own and one parent. These are
     warnings: a user message in a child; in v1 a child's terminal with no `cwd`, an option of its with other values,
     and a client's request for it that is not refused with -32602; in v2 a child whose state its parent never shows."""
@@ -42,7 +41,7 @@ def subagents(history: History) -> Iterator[Finding]:
             yield from _judge_requests(connection, announced)
 
 
-def _judge_announcements(connection: Connection, announced: dict[str, At]) -> Iterator[Finding]:
+def _judge_announcements(connection: Connection, announced: dict[str, At]) -> Findings:
     roots = {str(dig(call.result, "sessionId")) for call in connection.named("session/new") if call.result}
     forked = any(connection.named("session/fork"))  # a copy of the parent has the same children
     for parent, child in children_of(connection):
@@ -71,64 +70,35 @@ def _uses(connection: Connection) -> Iterator[tuple[At, str]]:
             yield from ((update.at, id) for id in named if isinstance(id, str))
 
 
-def _judge_child(history: History, child: Session, mirrored: bool) -> Iterator[Finding]:
+def _judge_child(history: History, child: Session, mirrored: bool) -> Findings:
     if not child.turns and (messages := [update for update in child.updates if update.kind == "user"]):
-        yield violated(
-            "The agent reported a message to a subagent as the user's.",
-            messages[0].at,
-            minor=True,
-            cause="user-message",
-            basis="should",
-            source="v*/subagents#messages-from-a-parent-to-a-child",
-        )
+        message = "The agent reported a message to a subagent as the user's."
+        source = "v*/subagents#messages-from-a-parent-to-a-child"
+        yield discouraged(message, messages[0].at, cause="user-message", source=source)
     if child.connection.version == 1:
         for update in child.panels.updates("config_option_update"):
             selects = (option for option in tables(update.body.get("configOptions")) if option.get("type") == "select")
             if any(len(option_values(option)) > 1 for option in selects):
-                yield violated(
-                    "A subagent's option lists values that the client cannot set.",
-                    update.at,
-                    minor=True,
-                    cause="option-values",
-                    basis="should",
-                    source="v*/subagents#configuration",
-                )
+                message = "A subagent's option lists values that the client cannot set."
+                yield discouraged(message, update.at, cause="option-values", source="v*/subagents#configuration")
     elif not mirrored and (states := child.panels.states):
         first = states[0]
         if history.last.t - first.at.t >= QUIET_WINDOW and first.name in ("running", "requires_action"):
-            yield violated(
-                "A subagent's state was never shown on its parent.",
-                first.at,
-                minor=True,
-                cause="state-not-mirrored",
-                basis="should",
-                source="v2/prompt-lifecycle#session-states",
-            )
+            message = "A subagent's state was never shown on its parent."
+            source = "v2/prompt-lifecycle#session-states"
+            yield discouraged(message, first.at, cause="state-not-mirrored", source=source)
 
 
-def _judge_requests(connection: Connection, announced: dict[str, At]) -> Iterator[Finding]:
+def _judge_requests(connection: Connection, announced: dict[str, At]) -> Findings:
     for call in connection.calls:
         id = call.session_id
         if not isinstance(id, str) or id not in announced or call.at < announced[id]:
             continue
         if call.method == "terminal/create" and dig(call.params, "cwd") is None:
-            yield violated(
-                "The agent asked for a subagent's terminal without a cwd.",
-                call.at,
-                minor=True,
-                cause="terminal-without-cwd",
-                basis="should",
-                source="v*/subagents#working-directories",
-            )
+            message = "The agent asked for a subagent's terminal without a cwd."
+            yield discouraged(message, call.at, cause="terminal-without-cwd", source="v*/subagents#working-directories")
         forbidden = call.sender == "client" and call.method.removeprefix("session/") in _FORBIDDEN
         if forbidden and call.answer and call.answer.code not in (jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND):
             message = f"The agent did not refuse {call.method} for a subagent with error -32602."
-            yield violated(
-                message,
-                call.at,
-                call.answer.at,
-                minor=True,
-                cause="not-refused",
-                basis="should",
-                source="v*/subagents#restricted-methods",
-            )
+            source = "v*/subagents#restricted-methods"
+            yield discouraged(message, call.at, call.answer.at, cause="not-refused", source=source)
