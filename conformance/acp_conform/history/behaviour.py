@@ -160,12 +160,10 @@ class _Agent:
 
     def _turn(self, turn: Turn) -> Table:
         session, end, began = turn.session, turn.end, turn.prompt.at
-        until = next(
-            (call.at for call in session.calls if call.at > (end.at if end else began) and call.is_request), None
-        )
+        until = next((call.at for call in session.calls if end and call.at > end.at and call.is_request), None)
         table = self._shown(Transcript(turn.updates[len(_greeting(turn)) :]), turn.permissions)
         for kind, updates in session.panels.kept.items():
-            own = [update for update in updates if began < update.at and (not end or not until or update.at < until)]
+            own = [update for update in updates if began < update.at and (not until or update.at < until)]
             if kind == "state_update":
                 table["states"] = [state for state, _ in groupby(update.state for update in own)]
             elif own and kind in _IN_A_TURN:

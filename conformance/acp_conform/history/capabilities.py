@@ -77,6 +77,10 @@ def first_handshake(connection: Connection) -> Call | None:
     return next((call for call in connection.named("initialize") if call.result is not None), None)
 
 
+def login_methods(connection: Connection) -> list[dict[str, Any]]:
+    return [way for call in connection.named("initialize") for way in tables(dig(call.result, "authMethods"))]
+
+
 def tested_handshakes(history: History) -> Iterator[tuple[Call, At]]:
     """The `initialize` of each scenario that tests it, and the place of its answer.
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Hashable, Iterable
+from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -37,7 +38,7 @@ class Fold:
         self.history = History()
         self._script = ScriptTracker()
         self._turns = TurnTracker(self.history, self._script.attach)
-        self._asked: dict[tuple[Connection, Side, Any], list[Call]] = {}
+        self._last_asked: dict[tuple[Connection, Side, Any], Call] = {}
         self._flaw_counts: dict[tuple[Side, str], Counter[str]] = {}
         self._explained: set[Hashable] = set()
         self._unanswered: dict[tuple[Connection, Side, Any], deque[Call]] = {}
@@ -129,14 +130,14 @@ class Fold:
         connection.calls.append(call)
         connection.by_method.setdefault(call.method, []).append(call)
         if call.is_request:
-            self._asked.setdefault((connection, call.sender, call.id), []).append(call)
+            self._last_asked[connection, call.sender, call.id] = call
             self._unanswered.setdefault((connection, call.sender, call.id), deque()).append(call)
         if call.method == "initialize" and call.sender == "client":
             self._negotiate(connection, call.params)
         elif call.method == "$/cancel_request" and jsonrpc.is_id(target := dig(call.params, "requestId")):
-            asked = self._asked.get((connection, call.sender, target))
+            asked = self._last_asked.get((connection, call.sender, target))
             if asked:
-                asked[-1].withdrawn = asked[-1].withdrawn or call.at
+                asked.withdrawn = asked.withdrawn or call.at
         self._validate_call(call)
         self._turns.call(call)
 
@@ -147,32 +148,25 @@ class Fold:
     def _validate_call(self, call: Call) -> None:
         if call.method.startswith("_"):
             return
-        known, handler = schemas(call.connection.version), PEER[call.sender]
+        at, sender, method = call.at, call.sender, call.method
+        known, handler = schemas(call.connection.version), PEER[sender]
         shape: Shape = "Request" if call.is_request else "Notification"
         other: Shape = "Notification" if call.is_request else "Request"
-        if name := known.definition(call.method, handler, shape):
+        if name := known.definition(method, handler, shape):
             params = {} if call.params is None else call.params
-            self._validate(call.at, call.connection, call.sender, call.method, call.method, name, params)
-        elif known.definition(call.method, handler, other):
-            problem = f"{call.method} is a {other.lower()}, but was sent as a {shape.lower()}"
-            self._flaw(call.at, call.sender, "schema", problem, f"{call.method}:as-{shape.lower()}", _is_unstable(call))
-        elif call.method in known.methods:
-            self._flaw(
-                call.at,
-                call.sender,
-                "schema",
-                f"only the {handler} may send {call.method}",
-                f"{call.method}:wrong-side",
-                _is_unstable(call),
-            )
-        elif not call.method.startswith("$/"):
-            self._flaw(
-                call.at, call.sender, "unknown-method", call.method[:80], f"unknown-method:{cause_word(call.method)}"
-            )
+            self._validate(at, call.connection, sender, method, method, name, params)
+        elif known.definition(method, handler, other):
+            problem = f"{method} is a {other.lower()}, but was sent as a {shape.lower()}"
+            self._flaw(at, sender, "schema", problem, f"{method}:as-{shape.lower()}", _is_unstable(call))
+        elif method in known.methods:
+            problem = f"only the {handler} may send {method}"
+            self._flaw(at, sender, "schema", problem, f"{method}:wrong-side", _is_unstable(call))
+        elif not method.startswith("$/"):
+            self._flaw(at, sender, "unknown-method", method[:80], f"unknown-method:{cause_word(method)}")
 
     def _response(self, answer: Answer, connection: Connection, sender: Side, id: Any) -> None:
         key = (connection, PEER[sender], id)
-        asked, waiting = self._asked.get(key), self._unanswered.get(key)
+        asked, waiting = self._last_asked.get(key), self._unanswered.get(key)
         if not waiting:
             # An error with a null id is how JSON-RPC answers a line that it could not read.
             provoked = answer.error is not None and (PEER[sender], "framing") in self._flaw_counts
@@ -186,12 +180,11 @@ class Fold:
         if not waiting:
             del self._unanswered[key]
         call.answer = answer
+        validate = partial(self._validate, answer.at, connection, sender)
         if answer.error is not None:
             if call.method == "initialize" and (earlier := handshake_of(connection)):
                 self._negotiate(connection, earlier.result)  # A repeat that fails changes nothing.
-            self._validate(
-                answer.at, connection, sender, f"the error for {call.method[:80]}", "error", "Error", answer.error
-            )
+            validate(f"the error for {call.method[:80]}", "error", "Error", answer.error)
         else:
             if call.method == "initialize":
                 self._negotiate(connection, answer.result)
@@ -200,15 +193,7 @@ class Fold:
             name = schemas(connection.version).definition(call.method, sender, "Response")
             if answer.result is not None or not (name and schemas(connection.version).accepts(name, {})):
                 # The specification's own examples answer with null where every field is optional.
-                self._validate(
-                    answer.at,
-                    connection,
-                    sender,
-                    f"the result of {call.method}",
-                    f"{call.method}:result",
-                    name,
-                    answer.result,
-                )
+                validate(f"the result of {call.method}", f"{call.method}:result", name, answer.result)
         self._turns.answered(call, answer)
 
     def _validate(

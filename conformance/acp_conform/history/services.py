@@ -30,29 +30,18 @@ def client_terminals(connection: Connection) -> dict[str, ClientTerminal]:
     return terminals
 
 
+def _answered_in(turn: Turn, call: Call) -> bool:
+    return call.answer is not None and turn.open_at(call.answer.at) and call.session_id == turn.session.id
+
+
 def failed_services(turn: Turn) -> list[Call]:
     """The turn's requests that the client answered with an error. A missing file is no failure of the client."""
     during = takewhile(lambda call: turn.open_at(call.at), turn.connection.calls_after(turn.prompt.at))
-    return [
-        call
-        for call in during
-        if call.answer
-        and call.answer.error is not None
-        and call.answer.code != jsonrpc.RESOURCE_NOT_FOUND
-        and is_service(call)
-        and call.session_id == turn.session.id
-        and turn.open_at(call.answer.at)
-    ]
+    refused = (call for call in during if call.refused and is_service(call) and _answered_in(turn, call))
+    return [call for call in refused if call.answer and call.answer.code != jsonrpc.RESOURCE_NOT_FOUND]
 
 
 def unaccepted_elicitations(turn: Turn) -> list[Call]:
     """Those that the client answered during the turn in any way but `accept`."""
     asked = (call for call in turn.connection.named("elicitation/create") if call.sender == "agent")
-    return [
-        call
-        for call in asked
-        if call.answer
-        and turn.open_at(call.answer.at)
-        and call.session_id == turn.session.id
-        and dig(call.result, "action") != "accept"
-    ]
+    return [call for call in asked if _answered_in(turn, call) and dig(call.result, "action") != "accept"]

@@ -45,13 +45,10 @@ class StandIns:
         for call in history.calls():
             if found := _SCRATCH.match(str(dig(call.params, "cwd"))):
                 self._exact |= dict.fromkeys(filter(None, found.groups()), "<random>")  # for a path that is cut short
-                self._exact |= {
-                    found[0]: "<scratch>",
-                    f"{found[0]}/workspace": "<workspace>",
-                    f"{found[0]}/home": "<home>",
-                }
-                self._exact[re.sub(r"[^A-Za-z0-9]", "-", found[0])] = "<scratch>"  # as agents name a project's folder
-                self._exact[found[0][1:].replace("/", "-")] = "<scratch>"
+                scratch = found[0]
+                self._exact |= {f"{scratch}/{folder}": f"<{folder}>" for folder in ("workspace", "home")}
+                dashed = re.sub(r"[^A-Za-z0-9]", "-", scratch), scratch[1:].replace("/", "-")
+                self._exact |= dict.fromkeys((scratch, *dashed), "<scratch>")  # as agents name a project's folder
         self.sessions = {id: f"session {n}" for n, id in enumerate(dict.fromkeys(s.id for s in history.sessions()), 1)}
         self._exact |= {id: f"<{name}>" for id, name in self.sessions.items() if len(id) >= 8}
         self._known = re.compile("|".join(map(re.escape, sorted(self._exact, key=len, reverse=True))) or "(?!)")

@@ -38,6 +38,7 @@ from ...trace.records import (
 from ..capabilities import handshake_of
 from ..differences import squeeze
 from ..model import At, Call, Connection, History, Turn
+from ..settings import VALUE_FIELDS
 from ..transcript import FINAL_STATUSES
 from .display import Counter, Surface, outputs, surfaces
 from .migration import implied_notes
@@ -124,6 +125,9 @@ class ClientView:
         self.is_run = history.header.scenario is not None or history.header.exercises is not None
         """False for a bare recording, in which nobody waited for the client or followed a scenario."""
         self.looks = history.records(Settled)
+        self.cancelled = [(turn, turn.cancel) for turn in self.turns if turn.cancel]
+        self.ended = [(turn, turn.end) for turn in self.turns if turn.end]
+        """The turns that have a cancel, and those that have an end, each with that."""
 
     # What the user did.
 
@@ -158,9 +162,7 @@ class ClientView:
 
     def sent_choice(self, choice: str) -> Call | None:
         calls = (call for call in self.history.calls() if call.method.startswith("session/set_"))
-        return next(
-            (c for c in calls if choice in (dig(c.params, key) for key in ("modeId", "modelId", "value"))), None
-        )
+        return next((c for c in calls if choice in (dig(c.params, key) for key in VALUE_FIELDS.values())), None)
 
     def typed_during_stop(self, at: At) -> bool:
         """Whether the last thing that the user did before a place was to begin a prompt during an unconfirmed stop."""
