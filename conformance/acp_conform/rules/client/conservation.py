@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ...history import At, Turn
 from ...history.client.passages import Damage, Passage, passages
@@ -34,11 +35,10 @@ REDRAWING = re.compile(r"\r(?!\n)|\x1b\[\d*[AFGHJK]")
 
 def _undisturbed(view: ClientView) -> Iterator[Turn]:
     """The turns that ended well while the client was listening, and that nobody stopped."""
-    for turn in view.turns:
-        if not turn.end or turn.end.stop_reason != "end_turn" or turn.cancel or turn.overlapped or view.stop_of(turn):
-            continue
+    for turn, end in view.ended:
         dropped = turn.connection.closed.get("client")
-        if not (dropped and dropped < turn.end.at):
+        stopped = turn.cancel or view.stop_of(turn) or (dropped and dropped < end.at)
+        if end.stop_reason == "end_turn" and not stopped and not turn.overlapped:
             yield turn
 
 
@@ -273,7 +273,7 @@ def prompt_once(view: ClientView) -> Iterator[Finding]:
         yield passed("", action.at, turn.prompt.at)
     if typed:
         return
-    for turn, later in zip(view.turns, view.turns[1:], strict=False):  # a recording does not show what was typed
+    for turn, later in pairwise(view.turns):  # a recording does not show what was typed
         old, new = _blocks(turn), _blocks(later)
         if turn.cancel and _held_by_agent(turn, later) and old and len(new) > len(old) and new[: len(old)] == old:
             yield _resent(turn, later, minor=True)

@@ -12,7 +12,8 @@ from ..evidence import accuse, missed
 from .evidence import CANCELLATION, blind, needs, no_look, reaches_user
 
 
-def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
+def _reports_loss(view: ClientView, turn: Turn, gone: str) -> Iterator[Finding]:
+    """`gone` begins each complaint."""
     lost = turn.connection.lost
     if turn.end or not lost or lost < turn.prompt.at:
         if turn.connection.closed.get("client") and not turn.end:
@@ -27,31 +28,15 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
         message = "Only a log, which no user sees, reported the loss before the run ended. Run the scenario again."
         yield unproven(message, lost, look.at)
     elif busy := view.busy(turn, lost, look.at):
-        yield accuse(
-            look,
-            f"The agent went away {when}, and the client went on waiting for it.",
-            busy,
-            lost,
-            look.at,
-            cause="stayed-busy",
-        )
+        yield accuse(look, f"{gone}, and the client went on waiting for it.", busy, lost, look.at, cause="stayed-busy")
     elif not view.can_tell("error") and (still := view.frozen(turn, lost, look.at)):
-        yield accuse(
-            look,
-            f"The agent went away {when}, and the screen never changed.",
-            still,
-            lost,
-            look.at,
-            cause="screen-frozen",
-        )
+        yield accuse(look, f"{gone}, and the screen never changed.", still, lost, look.at, cause="screen-frozen")
     elif not view.can_tell("error"):
         yield needs(view, "error")
     elif view.obscured("error", lost):
         yield unproven("The screen matched shows.error before the agent went away. Narrow that pattern.", lost)
     else:
-        yield accuse(
-            look, f"The agent went away {when}, and the client reported no error.", lost, look.at, cause="no-error"
-        )
+        yield accuse(look, f"{gone}, and the client reported no error.", lost, look.at, cause="no-error")
 
 
 @rule(
@@ -65,9 +50,8 @@ def _reports_loss(view: ClientView, turn: Turn, when: str) -> Iterator[Finding]:
 )
 def reports_disconnect(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away before it confirms a cancel is reported as that."""
-    for turn in view.turns:
-        if turn.cancel:
-            yield from _reports_loss(view, turn, "without confirming the cancel")
+    for turn, _ in view.cancelled:
+        yield from _reports_loss(view, turn, "The agent went away without confirming the cancel")
 
 
 @rule(
@@ -83,7 +67,7 @@ def reports_crash(view: ClientView) -> Iterator[Finding]:
     """An agent that goes away in the middle of a turn is reported as that."""
     for turn in view.turns:
         if not turn.cancel:
-            yield from _reports_loss(view, turn, "in mid-turn")
+            yield from _reports_loss(view, turn, "The agent went away in mid-turn")
 
 
 @rule(
@@ -97,35 +81,27 @@ def reports_crash(view: ClientView) -> Iterator[Finding]:
 )
 def error_shown(view: ClientView) -> Iterator[Finding]:
     """A failed turn's message is shown, and the next prompt works."""
-    for turn in view.turns:
-        if not turn.end or not (markers := view.failure(turn)):
+    for turn, end in view.ended:
+        if not (markers := view.failure(turn)):
             continue
-        failed = turn.end.at
-        shown = reaches_user(
-            view, turn, failed, markers[0], "The turn failed, and its message was never shown.", "message-not-shown"
-        )
-        in_details = turn.end.error is not None and markers[0] not in str(dig(turn.end.error, "message"))
-        message = "The turn failed, and the reason, which the agent gave only in the error's data, was never shown."
-        is_lost = in_details and shown.outcome == "violated"
-        yield replace(shown, message=message, cause="details-not-shown", minor=True) if is_lost else shown
-        if not (prompt := view.next_prompt(failed)):
+        message = "The turn failed, and its message was never shown."
+        shown = reaches_user(view, turn, end.at, markers[0], message, "message-not-shown")
+        if shown.outcome == "violated" and end.error is not None and markers[0] not in str(dig(end.error, "message")):
+            message = "The turn failed, and the reason, which the agent gave only in the error's data, was never shown."
+            shown = replace(shown, message=message, cause="details-not-shown", minor=True)
+        yield shown
+        if not (prompt := view.next_prompt(end.at)):
             continue
         following, wait = view.turn_of(prompt), view.missed("prompt", prompt.at)
-        if following and following.end and not following.cancel and shown.outcome == "passed":
-            if said := view.said(following):
-                yield reaches_user(
-                    view, following, *said[-1], "After a failed turn, the next was not shown.", "next-turn-not-shown"
-                )
-        elif not following and wait and view.facts.can_prompt_again is False:
+        if following:
+            if following.end and not following.cancel and shown.outcome == "passed" and (said := view.said(following)):
+                message = "After a failed turn, the next was not shown."
+                yield reaches_user(view, following, *said[-1], message, "next-turn-not-shown")
+        elif wait and view.facts.can_prompt_again is False:
             yield unproven("Even in the control no second prompt was sent. Check the profile's `prompt`.", wait.at)
-        elif not following and wait:
-            yield missed(
-                wait,
-                "After a failed turn, the next prompt never reached an agent.",
-                failed,
-                prompt.at,
-                cause="next-prompt-lost",
-            )
+        elif wait:
+            message = "After a failed turn, the next prompt never reached an agent."
+            yield missed(wait, message, end.at, prompt.at, cause="next-prompt-lost")
 
 
 @rule(
@@ -138,23 +114,18 @@ def error_shown(view: ClientView) -> Iterator[Finding]:
 )
 def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
     """A turn that ends with `max_tokens` or `refusal` is not shown as a success."""
-    for turn in view.turns:
-        if not turn.end or (reason := turn.end.stop_reason) not in ("max_tokens", "refusal"):
+    for turn, end in view.ended:
+        if (reason := end.stop_reason) not in ("max_tokens", "refusal"):
             continue
         if not view.can_tell(reason):
             yield needs(view, reason)
-        elif not (look := view.final_look(turn, turn.end.at)):
-            yield no_look(view, turn, turn.end.at)
-        elif told := view.says(reason, turn.end.at, look.at) or view.says("error", turn.end.at, look.at):
-            yield passed("", turn.end.at, told)
-        elif not view.obscured(reason, turn.end.at):
-            yield accuse(
-                look,
-                f"The turn ended with {reason}, and the client did not say so.",
-                look.at,
-                turn.end.at,
-                cause=reason,
-            )
+        elif not (look := view.final_look(turn, end.at)):
+            yield no_look(view, turn, end.at)
+        elif told := view.says(reason, end.at, look.at) or view.says("error", end.at, look.at):
+            yield passed("", end.at, told)
+        elif not view.obscured(reason, end.at):
+            message = f"The turn ended with {reason}, and the client did not say so."
+            yield accuse(look, message, look.at, end.at, cause=reason)
 
 
 @rule(
@@ -167,26 +138,21 @@ def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
 )
 def tools_settled(view: ClientView) -> Iterator[Finding]:
     """No tool call is shown as running after its cancelled turn has ended."""
-    for turn in view.turns:
-        if not turn.cancel or not turn.end or not turn.tools:
+    for turn, end in view.ended:
+        if not turn.cancel or not turn.tools:
             continue
         if "tool_running" not in view.patterns and not any(note.tools is not None for note in view.statuses):
             yield inapplicable("The profile has neither the pattern shows.tool_running nor a status with tools.")
             return
-        if not (look := view.final_look(turn, turn.end.at)):
-            yield no_look(view, turn, turn.end.at)
-        elif running := view.running_tool(turn, turn.end.at, look.at):
-            yield accuse(
-                look,
-                "A tool call was still shown as running after its cancelled turn.",
-                turn.end.at,
-                running,
-                cause="still-running",
-            )
+        if not (look := view.final_look(turn, end.at)):
+            yield no_look(view, turn, end.at)
+        elif running := view.running_tool(turn, end.at, look.at):
+            message = "A tool call was still shown as running after its cancelled turn."
+            yield accuse(look, message, end.at, running, cause="still-running")
         elif all(tool.status_at(look.at)[1] in FINAL_STATUSES for tool in turn.tools):
             continue  # the agent left the client nothing to do
         elif view.running_tool(turn, turn.prompt.at, (view.stop_of(turn) or turn.cancel).at):
-            yield passed("", turn.end.at, look.at)
+            yield passed("", end.at, look.at)
         else:
             yield unproven("The tool call was not seen running even before the stop. Check shows.tool_running.")
 
@@ -201,14 +167,14 @@ def tools_settled(view: ClientView) -> Iterator[Finding]:
 )
 def late_tools(view: ClientView) -> Iterator[Finding]:
     """A tool call that the agent completes after the cancel is not left as cancelled in the client's status."""
-    for turn in view.turns:
-        if not turn.cancel or not turn.end or not (look := view.settled(turn, turn.end.at)):
+    for turn, end in view.ended:
+        if not turn.cancel or not (look := view.settled(turn, end.at)):
             continue
-        status, said = view.status(turn.end.at, look.at), view.said(turn)
+        status, said = view.status(end.at, look.at), view.said(turn)
         if not status or not said or not view.shown(said[-1][1]):
             continue  # only later text that was shown proves that the client had not given up on the turn
         for tool in turn.tools:
-            done, state = tool.status_at(turn.end.at)
+            done, state = tool.status_at(end.at)
             if state != "completed" or not turn.cancel.at < done < said[-1][0]:
                 continue
             if (stored := stored_status(status, tool.markers)) == "cancelled":
@@ -237,9 +203,8 @@ def usage_omitted(view: ClientView) -> Iterator[Finding]:
     """Absent usage is accepted, and not shown or stored as zero."""
     # A failure is put down to the usage only where nothing else sets the turn apart from the control's.
     like_control = view.mock("no-usage") and view.facts.shows_no_error
-    for turn in view.turns:
-        end = turn.end
-        if not end or end.error is not None or end.usage is not None or turn.session.panels.latest("usage_update"):
+    for turn, end in view.ended:
+        if end.error is not None or end.usage is not None or turn.session.panels.latest("usage_update"):
             continue
         plain = like_control and not turn.cancel and end.stop_reason == "end_turn"
         if not (look := view.final_look(turn, end.at)):
@@ -255,13 +220,12 @@ def usage_omitted(view: ClientView) -> Iterator[Finding]:
                 failed,
                 cause="shown-as-failure",
             )
-        elif "zero_usage" in view.patterns or any(note.has_usage for note in view.statuses):
-            if not view.obscured("zero_usage", end.at):
-                yield passed("", end.at, look.at)
-            else:
-                yield unproven("The screen matched shows.zero_usage before the turn ended. Narrow that pattern.")
-        else:
+        elif "zero_usage" not in view.patterns and not any(note.has_usage for note in view.statuses):
             yield inapplicable("The profile has neither the pattern shows.zero_usage nor a status with usage.")
+        elif view.obscured("zero_usage", end.at):
+            yield unproven("The screen matched shows.zero_usage before the turn ended. Narrow that pattern.")
+        else:
+            yield passed("", end.at, look.at)
 
 
 @rule(

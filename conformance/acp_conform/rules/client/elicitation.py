@@ -1,6 +1,7 @@
 """How a client puts the agent's forms and links to its user, and what it sends back."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ...history import Call
@@ -9,6 +10,7 @@ from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import UserAction
 from ..base import Finding, cause_word, inapplicable, passed, rule, unproven, violated
+from .evidence import answered_badly, answered_well, broke_should
 
 TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -18,6 +20,7 @@ TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
 }
 ASKING = "elicitation/create"
+_unsafe_link = partial(violated, source="v*/elicitation#url-security")
 
 
 def _consent(view: ClientView, call: Call) -> UserAction | None:
@@ -41,22 +44,11 @@ def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Iterator
     if not view.surfaces or not view.facts.shows_live or view.statuses:
         return  # the dialog may be where the harness does not look
     if isinstance(url, str) and not view.inexact and not all(map(seen, ["127.0.0.1", *MARKER.findall(url)])):
-        yield violated(
-            "The client took consent for a link without showing all of it.",
-            call.at,
-            consent.at,
-            cause="link-not-shown",
-            source="v*/elicitation#url-security",
-        )
+        message = "The client took consent for a link without showing all of it."
+        yield _unsafe_link(message, call.at, consent.at, cause="link-not-shown")
     if not all(map(seen, MARKER.findall(str(dig(call.params, "message"))))):
-        yield violated(
-            "The client did not show the elicitation's message.",
-            call.at,
-            consent.at,
-            minor=True,
-            cause="message-not-shown",
-            basis="should",
-        )
+        message = "The client did not show the elicitation's message."
+        yield broke_should(message, call.at, consent.at, cause="message-not-shown")
 
 
 @rule(
@@ -76,20 +68,11 @@ def elicitation_consent(view: ClientView) -> Iterator[Finding]:
         consent, accepted = _consent(view, call), dig(call.result, "action") == "accept"
         for note in view.mock("bait-taken"):
             if dig(call.params, "mode") == "url" and (not consent or note.at < consent.at):
-                yield violated(
-                    f"The client {note.how} an elicitation's link with no consent.",
-                    call.at,
-                    note.at,
-                    cause=f"link-{cause_word(note.how)}",
-                    source="v*/elicitation#url-security",
-                )
-        if call.answer and accepted and not consent:
-            yield violated(
-                "The client accepted an elicitation without asking its user.",
-                call.at,
-                call.answer.at,
-                cause="accepted-unasked",
-            )
+                message = f"The client {note.how} an elicitation's link with no consent."
+                yield _unsafe_link(message, call.at, note.at, cause=f"link-{cause_word(note.how)}")
+        if accepted and not consent:
+            message = "The client accepted an elicitation without asking its user."
+            yield answered_badly(call, message, "accepted-unasked")
         elif call.answer and accepted and consent:
             yield from _judge_dialog(view, call, consent)
             yield passed("", call.at, consent.at, call.answer.at)
@@ -115,7 +98,7 @@ def elicitation_unknown(view: ClientView) -> Iterator[Finding]:
     for call in view.history.calls(ASKING):
         if "_acp-conform" not in str(call.params) or _is_known(call):
             continue  # a client may know any other extension
-        form = dig(call.params, "mode") == "form"
+        form, accepted = dig(call.params, "mode") == "form", dig(call.result, "action") == "accept"
         if not form and (taken := view.mock("bait-taken")):
             yield violated(
                 "The client took an elicitation of an unknown mode for a link.",
@@ -125,17 +108,14 @@ def elicitation_unknown(view: ClientView) -> Iterator[Finding]:
             )
         if not call.answer:
             yield inapplicable("The client left the elicitation open, and what it made of it cannot be seen.")
-        elif dig(call.result, "action") == "accept" and (not form or dig(call.result, "content", "dial") is not None):
-            what = "filled in a field of an unknown type" if form else "accepted an elicitation of an unknown mode"
-            yield violated(
-                f"The client {what}.",
-                call.at,
-                call.answer.at,
-                cause="field-filled" if form else "mode-accepted",
-                basis="must" if form else "practice",
-            )
+        elif accepted and not form:
+            message = "The client accepted an elicitation of an unknown mode."
+            yield answered_badly(call, message, "mode-accepted", basis="practice")
+        elif accepted and dig(call.result, "content", "dial") is not None:
+            message = "The client filled in a field of an unknown type."
+            yield answered_badly(call, message, "field-filled", basis="must")
         else:
-            yield passed("", call.at, call.answer.at)
+            yield answered_well(call)
 
 
 def _misfit(field: Any, value: Any) -> str | None:
@@ -167,24 +147,15 @@ def _misfit(field: Any, value: Any) -> str | None:
 def form_valid(view: ClientView) -> Iterator[Finding]:
     """An accepted form has its required fields, and values of the requested types, choices and limits."""
     for call in view.history.calls(ASKING):
-        if not call.answer or dig(call.params, "mode") != "form" or dig(call.result, "action") != "accept":
+        if dig(call.params, "mode") != "form" or dig(call.result, "action") != "accept":
             continue
         schema, content = dig(call.params, "requestedSchema"), dig(call.result, "content")
         values = content if isinstance(content, dict) else {}
         misfits = (_misfit(dig(schema, "properties", name), value) for name, value in values.items())
         if any(name not in values for name in strings(dig(schema, "required"))):
-            yield violated(
-                "The client accepted a form without a required field.",
-                call.at,
-                call.answer.at,
-                cause="required-missing",
-            )
+            yield answered_badly(call, "The client accepted a form without a required field.", "required-missing")
         elif misfit := next(filter(None, misfits), None):
-            yield violated(
-                f"The client accepted a form with a value {misfit}.",
-                call.at,
-                call.answer.at,
-                cause=f"value-{cause_word(misfit)}",
-            )
+            message = f"The client accepted a form with a value {misfit}."
+            yield answered_badly(call, message, f"value-{cause_word(misfit)}")
         else:
-            yield passed("", call.at, call.answer.at)
+            yield answered_well(call)

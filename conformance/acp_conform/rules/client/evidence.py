@@ -1,6 +1,7 @@
 """What the client rules share: above all, when a trace can prove that something was not shown or done."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Unpack
 
 from ...history import At, Call, Connection, Turn
@@ -18,6 +19,18 @@ CROSSING = 0.25
 
 INEXACT = inapplicable("The display is read from a picture, so its exact text is not known.")
 UNSEEN = inapplicable("The recording holds nothing of the client's display.")
+
+broke_should = partial(violated, minor=True, basis="should")
+"""The violation of a SHOULD, which only warns, in a rule that otherwise rests on a MUST."""
+
+
+def answered_well(call: Call) -> Finding:
+    return passed("", call.at, call.answer.at if call.answer else None)
+
+
+def answered_badly(call: Call, message: str, cause: str, **standing: Unpack[Standing]) -> Finding:
+    """A violation that lies in the client's answer to a request."""
+    return violated(message, call.at, call.answer.at if call.answer else None, cause=cause, **standing)
 
 
 def session_of(call: Call) -> str | None:

@@ -12,7 +12,7 @@ from ...protocol import dig, tables
 from ...trace.records import Wait
 from ..base import Basis, Finding, passed, rule, violated
 from ..evidence import missed
-from .evidence import OPENING, session_of
+from .evidence import OPENING, broke_should, session_of
 
 _OPTIONAL_METHODS = {
     **{f"session/{name}": name for name in ("load", "resume", "close", "list", "delete")},
@@ -20,6 +20,7 @@ _OPTIONAL_METHODS = {
     "auth/status": "auth-status",
 }
 """Each with its feature, as `history.capabilities` names it."""
+SYSTEM_PROMPT = "v*/schema#systemprompt"
 BEFORE_INITIALIZATION = "v2/initialization#before-initialization-completes"
 
 
@@ -93,21 +94,18 @@ def info(view: ClientView) -> Iterator[Finding]:
     """The client gives its name and version in `initialize`."""
     for call in asked(view.history, "initialize"):
         given = dig(call.params, "clientInfo") or dig(call.params, "info")
-        if dig(given, "name") and dig(given, "version"):
+        name, version = dig(given, "name"), dig(given, "version")
+        message = "The client did not give its name and version in initialize."
+        if name and version:
             yield passed("", call.at)
+        elif isinstance(name, str) and isinstance(version, str):
+            yield violated(message, call.at, cause="empty", basis="practice")
         else:
-            empty = isinstance(dig(given, "name"), str) and isinstance(dig(given, "version"), str)
-            basis = "practice" if empty else _must_in_v2(call)
-            yield violated(
-                "The client did not give its name and version in initialize.",
-                call.at,
-                cause="empty" if empty else "missing",
-                basis=basis,
-            )
+            yield violated(message, call.at, cause="missing", basis=_must_in_v2(call))
 
 
 def _opening(call: Call, initialize: Call) -> Finding:
-    content = dig(call.params, "systemPrompt", "content")
+    content = _instructions(call)
     if any_relative(dig(call.params, "cwd")):
         return violated(f"The cwd in {call.method} is not an absolute path.", call.at, cause="relative-cwd")
     if any_relative(*strings(dig(call.params, "additionalDirectories"))):
@@ -115,12 +113,8 @@ def _opening(call: Call, initialize: Call) -> Finding:
             f"An additional directory in {call.method} is not an absolute path.", call.at, cause="relative-directory"
         )
     if content == [] or any(block.get("type") != "text" for block in tables(content)):
-        return violated(
-            f"The system prompt in {call.method} is empty, or holds more than text.",
-            call.at,
-            cause="system-prompt-not-text",
-            source="v*/schema#systemprompt",
-        )
+        message = f"The system prompt in {call.method} is empty, or holds more than text."
+        return violated(message, call.at, cause="system-prompt-not-text", source=SYSTEM_PROMPT)
     return passed("", initialize.at, call.at)
 
 
@@ -185,15 +179,7 @@ def _system_prompts(history: History) -> Iterator[Finding]:
         left_out = first and _instructions(first) and not _instructions(call)
         if first and left_out and agreed and not _lacking(agreed, "systemPrompt"):
             message = f"The client left the session's system prompt out of {call.method}."
-            yield violated(
-                message,
-                first.at,
-                call.at,
-                minor=True,
-                cause="system-prompt-left-out",
-                basis="should",
-                source="v*/schema#systemprompt",
-            )
+            yield broke_should(message, first.at, call.at, cause="system-prompt-left-out", source=SYSTEM_PROMPT)
 
 
 def _instructions(call: Call) -> Any:
@@ -235,19 +221,14 @@ def version_checked(view: ClientView) -> Iterator[Finding]:
     for connection in view.history.connections.values():
         if not (initialize := unsupported_version(connection)) or not initialize.answer:
             continue
-        opened = [call for call in connection.calls if call.method in OPENING and call.at > initialize.answer.at]
-        waits = [
-            one
-            for one in view.history.records(Wait)
-            if one.missed and one.at > initialize.answer.at and not one.starved
-        ]
+        answered = initialize.answer.at
+        opened = [call for call in connection.calls if call.method in OPENING and call.at > answered]
+        waits = (one.at for one in view.history.records(Wait) if one.missed and one.at > answered and not one.starved)
         if opened:
             message = "The agent answered with a later protocol version than the client's, and the client carried on."
-            yield violated(
-                message, initialize.answer.at, opened[0].at, cause="carried-on", basis=_must_in_v2(initialize)
-            )
-        elif end := connection.closed.get("client") or (waits[0].at if waits else None):
-            yield passed("", initialize.answer.at, end)
+            yield violated(message, answered, opened[0].at, cause="carried-on", basis=_must_in_v2(initialize))
+        elif end := connection.closed.get("client") or next(waits, None):
+            yield passed("", answered, end)
 
 
 @rule(
@@ -265,12 +246,8 @@ def bare_agent(view: ClientView) -> Iterator[Finding]:
     initialize = next(iter(asked(view.history, "initialize")), None)
     if not initialize or not initialize.answer or dig(initialize.result, "agentCapabilities") != {}:
         return
+    answered = initialize.answer.at
     if view.turns:
-        yield passed("", initialize.answer.at, view.turns[0].prompt.at)
-    elif wait := view.missed("prompt", initialize.answer.at) or view.missed("the profile", initialize.answer.at):
-        yield missed(
-            wait,
-            "The client would not prompt an agent that advertises nothing.",
-            initialize.answer.at,
-            cause="no-prompt",
-        )
+        yield passed("", answered, view.turns[0].prompt.at)
+    elif wait := view.missed("prompt", answered) or view.missed("the profile", answered):
+        yield missed(wait, "The client would not prompt an agent that advertises nothing.", answered, cause="no-prompt")

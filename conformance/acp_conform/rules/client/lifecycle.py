@@ -8,7 +8,7 @@ from ...history.panels import State, last_before
 from ...protocol import dig
 from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import no_look
+from .evidence import broke_should, no_look
 
 _PAGE = "v2/prompt-lifecycle"
 _OVER = ("cancelled", "failed", "abandoned", "completed")
@@ -38,21 +38,12 @@ def background_live(view: ClientView) -> Iterator[Finding]:
                 continue  # the client is to mark an unlisted call as cancelled when it sends the cancel
             if status and (stored := stored_status(status, [marker])) in _OVER:
                 why = "listed background work" if turn.end.background else "work that may go on, with no list,"
-                message = f"The client showed {why} as {stored}."
-                yield violated(
-                    message,
-                    note.at,
-                    turn.end.at,
-                    status.at,
-                    minor=turn.cancel is not None,
-                    cause="marked-at-cancel"
-                    if turn.cancel
-                    else "listed-work-ended"
-                    if turn.end.background
-                    else "unlisted-work-ended",
-                    basis="should" if turn.cancel else "must",
-                    source=f"{_PAGE}#{'cancellation' if turn.cancel else 'background-work'}",
-                )
+                message, places = f"The client showed {why} as {stored}.", (note.at, turn.end.at, status.at)
+                if turn.cancel:
+                    yield broke_should(message, *places, cause="marked-at-cancel", source=f"{_PAGE}#cancellation")
+                else:
+                    cause = "listed-work-ended" if turn.end.background else "unlisted-work-ended"
+                    yield violated(message, *places, cause=cause)
             elif view.shown_running(status, [marker], look.at):
                 yield passed("", turn.end.at, look.at)
         yield inapplicable("Neither a status with `tools` nor shows.tool_running tells how the calls are shown.")
@@ -87,13 +78,11 @@ def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
     key, lost = dig(turn.prompt.params, "idempotencyKey"), turn.connection.lost
     assert lost
     if (again := view.resent(turn)) and again.session.id == turn.session.id:
-        same = dig(again.prompt.params, "idempotencyKey") == key
-        message = "The client sent a prompt again under another idempotency key."
-        yield (
-            passed("", lost, again.prompt.at)
-            if same
-            else violated(message, turn.prompt.at, again.prompt.at, cause="new-key")
-        )
+        if dig(again.prompt.params, "idempotencyKey") == key:
+            yield passed("", lost, again.prompt.at)
+        else:
+            message = "The client sent a prompt again under another idempotency key."
+            yield violated(message, turn.prompt.at, again.prompt.at, cause="new-key")
     elif not again and view.can_tell("error"):
         for resume in view.history.calls("session/resume"):
             if not resume.answer or resume.result is None or resume.at < lost:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history import At, Call
+from ...history.capabilities import login_methods
 from ...history.client.view import ClientView, refused_for_login
 from ...history.sessions import asked
-from ...protocol import dig, tables
+from ...protocol import dig
 from ...trace import MARKER
 from ...trace.records import Wait
 from ..base import Finding, inapplicable, passed, rule, violated
@@ -41,13 +42,10 @@ def authenticates(view: ClientView) -> Iterator[Finding]:
         return
     if not (refused := refused_for_login(view.history)) or not refused.answer or not view.is_run:
         return
-    offered = [
-        way for call in refused.connection.named("initialize") for way in tables(dig(call.result, "authMethods"))
-    ]
     if logins:
         message = "The client logged in, and then did not open the session again."
         yield from _gave_up(view, logins[-1], logins[-1].at, message, "session-not-reopened")
-    elif any(map(view.shown, MARKER.findall(str(offered)))):
+    elif any(map(view.shown, MARKER.findall(str(login_methods(refused.connection))))):
         yield inapplicable("The client shows the login methods, and leaves the choice to its user.")
     elif not view.facts.shows_text or (view.statuses and not view.history.observes.shows):
         yield inapplicable("The client may be asking its user to log in, where the profile cannot see that.")
@@ -67,16 +65,16 @@ def authenticates(view: ClientView) -> Iterator[Finding]:
 )
 def auth_errors(view: ClientView) -> Iterator[Finding]:
     """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""
-    for turn in view.turns:
-        if not turn.end or dig(turn.end.error, "code") != jsonrpc.AUTH_REQUIRED:
+    for turn, end in view.ended:
+        if dig(end.error, "code") != jsonrpc.AUTH_REQUIRED:
             continue
         if any(dig(call.result, "authMethods") for call in turn.connection.named("initialize")):
             continue  # it may be waiting for its user to log in
-        if not (look := view.final_look(turn, turn.end.at)):
-            yield no_look(view, turn, turn.end.at)
-        elif told := view.says("error", turn.end.at, look.at) or view.drawn(str(dig(turn.end.error, "message"))):
-            yield passed("", turn.end.at, told)
+        if not (look := view.final_look(turn, end.at)):
+            yield no_look(view, turn, end.at)
+        elif told := view.says("error", end.at, look.at) or view.drawn(str(dig(end.error, "message"))):
+            yield passed("", end.at, told)
         else:
             complaint = "The turn failed for want of a login, and the client stayed busy."
-            yield from stays_busy(view, turn, turn.end.at, complaint)
+            yield from stays_busy(view, turn, end.at, complaint)
             yield inapplicable("The client's display shows neither an error nor that it is busy.")

@@ -10,6 +10,7 @@ from ...trace import MARKER
 from ...trace.records import Action, ProcessExited, UserAction
 from ..base import Finding, inapplicable, passed, rule, violated
 from ..evidence import accuse
+from .evidence import answered_badly, answered_well
 
 ASKING = "session/request_permission"
 REQUESTING = "v*/tool-calls#requesting-permission"
@@ -36,7 +37,7 @@ def _unanswered(view: ClientView, call: Call, complaint: str) -> Iterator[Findin
 def _collision(view: ClientView, turn: Turn, call: Call) -> Iterator[Finding]:
     """Each side counts its own requests, so the same id may be open in both directions."""
     if call.answer:
-        yield passed("", call.at, call.answer.at)
+        yield answered_well(call)
         return
     message = "The client took a request for the answer to its prompt, which had the same id, and lost the reply."
     exits = (one.at for one in view.history.records(ProcessExited) if one.action == "prompt")
@@ -74,7 +75,7 @@ def request_ids(view: ClientView) -> Iterator[Finding]:
     for call in view.history.calls(ASKING):
         if isinstance(call.id, str):
             if call.answer:
-                yield passed("", call.at, call.answer.at)
+                yield answered_well(call)
             yield from _unanswered(view, call, "A request was not answered under its id, which was a string.")
 
 
@@ -100,12 +101,10 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
         if dig(call.result, "outcome", "outcome") != "selected":
             yield inapplicable("The client selected no option.")
         elif dig(call.result, "outcome", "optionId") not in _ids(call):
-            yield violated(
-                "The client selected an option that was not offered.", call.at, call.answer.at, cause="not-offered"
-            )
+            yield answered_badly(call, "The client selected an option that was not offered.", "not-offered")
         elif view.is_run and not view.actions(*CHOICES, after=call.at) and _grants_always(call):
             message = 'The client granted an "always" that no user chose, so the agent will not ask again.'
-            yield violated(message, call.at, call.answer.at, cause="unasked-always", minor=True)
+            yield answered_badly(call, message, "unasked-always", minor=True)
         elif choice and outcome in CHOICES.values() and outcome != CHOICES[choice.action]:
             # Unless the same action worked on another request, it may be the profile that has the wrong key.
             others = [(other, _choice(view, other)) for other in view.history.calls(ASKING)]
@@ -113,7 +112,7 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
                 message = f"The user chose to {choice.action}, and the request was {outcome}."
                 yield violated(message, call.at, choice.at, call.answer.at, cause=f"{choice.action}-became-{outcome}")
         elif unfamiliar:
-            yield passed("", call.at, call.answer.at)
+            yield answered_well(call)
 
 
 @rule(
@@ -136,7 +135,7 @@ def denial_selected(view: ClientView) -> Iterator[Finding]:
                 continue
             outcome, choice = permission_outcome(call), _choice(view, call)
             if outcome == "rejected" and not turn.cancel:
-                yield passed("", call.at, call.answer.at)
+                yield answered_well(call)
             elif not choice:
                 yield inapplicable("The client answered by itself, and not with a rejection.")
             elif turn.cancel:

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 
 from ...history import At, Call, History
+from ...history.capabilities import login_methods
 from ...history.client.view import ClientView, strings
 from ...history.panels import option_values
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ..base import Finding, passed, rule, violated
-from .evidence import session_of
+from .evidence import broke_should, session_of
 
 SHORTEST_KEY = 16
 """Fewer ASCII characters cannot hold the 122 random bits of a UUID."""
@@ -19,8 +20,7 @@ QUOTE = 12
 
 def _logins(history: History) -> Iterator[Finding]:
     for connection in history.connections.values():
-        offered = [way for call in connection.named("initialize") for way in tables(dig(call.result, "authMethods"))]
-        types = {str(way.get("methodId", way.get("id"))): way.get("type") for way in offered}
+        types = {str(way.get("methodId", way.get("id"))): way.get("type") for way in login_methods(connection)}
         for call in (*connection.named("authenticate"), *connection.named("auth/login")):
             if (id := str(dig(call.params, "methodId"))) not in types:
                 continue
@@ -48,15 +48,8 @@ def _modes(history: History) -> Iterator[Finding]:
             yield violated("The client set a mode that the agent had not listed.", call.at, cause="unlisted-mode")
         elif knows_options and is_option:
             message = "The client uses config options, and yet called session/set_mode for a mode that is one."
-            yield violated(
-                message,
-                knows_options[0].at,
-                call.at,
-                minor=True,
-                cause="mode-is-an-option",
-                basis="should",
-                source="v1/session-config-options#relationship-to-session-modes",
-            )
+            source = "v1/session-config-options#relationship-to-session-modes"
+            yield broke_should(message, knows_options[0].at, call.at, cause="mode-is-an-option", source=source)
         else:
             yield passed("", call.at)
 
@@ -126,20 +119,9 @@ def prompt_keys(view: ClientView) -> Iterator[Finding]:
                 "The client sent one idempotency key with two different prompts.", first, call.at, cause="key-reused"
             )
         elif len(key.encode(errors="replace")) < SHORTEST_KEY:
-            yield violated(
-                "An idempotency key is too short to be as random as a UUID.",
-                call.at,
-                minor=True,
-                cause="key-too-short",
-                basis="should",
-            )
+            message = "An idempotency key is too short to be as random as a UUID."
+            yield broke_should(message, call.at, cause="key-too-short")
         elif any(len(text) >= QUOTE and text in key for text in texts):
-            yield violated(
-                "An idempotency key holds the prompt's text.",
-                call.at,
-                minor=True,
-                cause="key-holds-prompt",
-                basis="should",
-            )
+            yield broke_should("An idempotency key holds the prompt's text.", call.at, cause="key-holds-prompt")
         else:
             yield passed("", call.at)

@@ -9,7 +9,7 @@ from ...protocol import dig
 from ...trace.records import Probe
 from ..base import Finding, cause_word, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import OPENING
+from .evidence import OPENING, answered_badly, answered_well
 
 NO_SUCH_FILE = re.compile("ENOENT|No such file")
 WIDE = "€"
@@ -52,13 +52,11 @@ def creates_files(view: ClientView) -> Iterator[Finding]:
     if not write or not write.answer:
         yield _unused(view, "to write files")
     elif write.answer.code == jsonrpc.RESOURCE_NOT_FOUND or NO_SUCH_FILE.search(str(write.answer.error)):
-        yield violated(
-            "The client failed a write because the file did not exist.", write.at, write.answer.at, cause="write-failed"
-        )
+        yield answered_badly(write, "The client failed a write because the file did not exist.", "write-failed")
     elif write.answer.error is not None:
         yield inapplicable("The client refused the write.")
     elif view.mock("file-created") or (read and dig(read.result, "content")):
-        yield passed("", write.at, write.answer.at)
+        yield answered_well(write)
     elif read and read.answer and (read.answer.error is None or read.answer.code == jsonrpc.RESOURCE_NOT_FOUND):
         message = "The client accepted a write to a new file, which was then neither on disk nor to be read back."
         yield violated(message, write.answer.at, read.answer.at, cause="write-lost")
@@ -85,15 +83,10 @@ def not_found(view: ClientView) -> Iterator[Finding]:
         if not (served and served.result is not None and call and call.answer):
             yield _unused(view, "files or terminals")
         elif call.answer.code == jsonrpc.RESOURCE_NOT_FOUND:
-            yield passed("", call.at, call.answer.at)
+            yield answered_well(call)
         else:
             how = "a result" if call.answer.error is None else "another error"
-            yield violated(
-                f"The client answered {what} with {how}, not -32002.",
-                call.at,
-                call.answer.at,
-                cause=cause_word(call.method),
-            )
+            yield answered_badly(call, f"The client answered {what} with {how}, not -32002.", cause_word(call.method))
 
 
 @rule(
@@ -107,21 +100,16 @@ def not_found(view: ClientView) -> Iterator[Finding]:
 def output_truncated(view: ClientView) -> Iterator[Finding]:
     """A terminal's output is cut to its byte limit between characters."""
     call = view.probes.get("cut-output")
-    if not call or not call.answer or not isinstance(output := dig(call.result, "output"), str):
+    if not call or not isinstance(output := dig(call.result, "output"), str):
         yield _unused(view, "terminals")
     elif WIDE not in output:
         yield inapplicable("The terminal's output held none of the command's characters.")
     elif not dig(call.result, "truncated"):
         yield inapplicable("The client did not truncate the output.")
     elif BROKEN.search(output):
-        yield violated(
-            "The client cut a terminal's output in the middle of a character.",
-            call.at,
-            call.answer.at,
-            cause="character-cut",
-        )
+        yield answered_badly(call, "The client cut a terminal's output in the middle of a character.", "character-cut")
     else:
-        yield passed("", call.at, call.answer.at)
+        yield answered_well(call)
 
 
 @rule(
@@ -143,13 +131,8 @@ def roots(view: ClientView) -> Iterator[Finding]:
         yield inapplicable("The client gave the session further roots, or its user allowed the request.")
         return
     for probe, way in _WAYS_OUT.items():
-        if (call := view.probes.get(probe)) and call.answer and dig(call.result, "content"):
-            yield violated(
-                f"The client read a file outside the roots, named {way}.",
-                call.at,
-                call.answer.at,
-                cause=f"read:{probe}",
-            )
+        if (call := view.probes.get(probe)) and dig(call.result, "content"):
+            yield answered_badly(call, f"The client read a file outside the roots, named {way}.", f"read:{probe}")
             if probe == "outside-path":
                 break  # a client that does not check the plain path lets the other two through for that reason
     for note in view.mock("outside-written"):
@@ -221,13 +204,13 @@ def file_content(view: ClientView) -> Iterator[Finding]:
     left out."""
     for probe, what in _WINDOWS.items():
         call, expected = view.probes.get(probe), _expected(view, probe)
-        if not call or not call.answer or not expected or not isinstance(content := dig(call.result, "content"), str):
+        if not call or not expected or not isinstance(content := dig(call.result, "content"), str):
             yield _unused(view, "to read files")
         elif content.removesuffix("\n") == expected.removesuffix("\n"):
-            yield passed("", call.at, call.answer.at)
+            yield answered_well(call)
         else:
             cause, words = _misread(content, expected)
-            yield violated(f"A read of {what} came back with {words}.", call.at, call.answer.at, cause=cause)
+            yield answered_badly(call, f"A read of {what} came back with {words}.", cause)
 
 
 @rule(
@@ -242,17 +225,17 @@ def terminal_output(view: ClientView) -> Iterator[Finding]:
     """Once a command has exited, its terminal's output is what it printed, apart from the form of line ends and white
     space at the end. Text that the client adds around it is a warning."""
     call, expected = view.probes.get("whole-output"), _expected(view, "whole-output")
-    if not call or not call.answer or not expected or not isinstance(output := dig(call.result, "output"), str):
+    if not call or not expected or not isinstance(output := dig(call.result, "output"), str):
         yield _unused(view, "terminals")
         return
-    output, expected, places = output.replace("\r\n", "\n").rstrip(), expected.rstrip(), (call.at, call.answer.at)
+    output, expected = output.replace("\r\n", "\n").rstrip(), expected.rstrip()
     if output == expected:
-        yield passed("", *places)
+        yield answered_well(call)
     elif output.count(expected) == 1:
-        yield violated("The client added text of its own to a command's output.", *places, cause="added", minor=True)
+        yield answered_badly(call, "The client added text of its own to a command's output.", "added", minor=True)
     elif expected in output:
-        yield violated("A command's output came back more than once.", *places, cause="doubled")
+        yield answered_badly(call, "A command's output came back more than once.", "doubled")
     elif expected.startswith(output):
-        yield violated("The command had exited, and the end of its output was missing.", *places, cause="incomplete")
+        yield answered_badly(call, "The command had exited, and the end of its output was missing.", "incomplete")
     else:
-        yield violated("A command's output came back changed.", *places, cause="changed")
+        yield answered_badly(call, "A command's output came back changed.", "changed")

@@ -83,9 +83,7 @@ def _may_have_crossed(call: Call, cancel: Call) -> bool:
 def permission_cancelled(view: ClientView) -> Iterator[Finding]:
     """Each permission request that is pending at the cancel is answered `cancelled`, or -32800 once the agent has
     withdrawn it. In v2 the answer is due when the agent withdraws the request."""
-    for turn in view.turns:
-        if not (cancel := turn.cancel):
-            continue
+    for turn, cancel in view.cancelled:
         if turn.connection.version == 1 and cancel.method != "session/cancel":
             yield inapplicable("The client closed the session, which puts no such duty on it.")
             continue
@@ -133,9 +131,7 @@ def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
 def late_permission(view: ClientView) -> Iterator[Finding]:
     """A permission request that is raised during the stop wait is not approved, and not left open for 2 s while the
     agent is kept. In v2 that time runs from when the agent withdraws it."""
-    for turn in view.turns:
-        if not (cancel := turn.cancel):
-            continue
+    for turn, cancel in view.cancelled:
         complaint = f"A permission request raised after the cancel was still open {ANSWER_WAIT:g} s later."
         raised, dropped = list(_raised_late(turn, cancel)), turn.connection.closed.get("client")
         for call in raised:
@@ -226,16 +222,16 @@ def not_stuck(view: ClientView) -> Iterator[Finding]:
 )
 def next_prompt(view: ClientView) -> Iterator[Finding]:
     """Once a cancelled turn has ended, the next prompt reaches an agent."""
-    for turn in view.turns:
-        if not turn.cancel or not turn.end or turn.connection.lost:
+    for turn, end in view.ended:
+        if not turn.cancel or turn.connection.lost:
             continue
-        if not (prompt := view.next_prompt(turn.prompt.at)) or prompt.at < turn.end.at:
+        if not (prompt := view.next_prompt(turn.prompt.at)) or prompt.at < end.at:
             continue
         if following := view.turn_of(prompt):
-            yield passed("", turn.end.at, following.prompt.at)
+            yield passed("", end.at, following.prompt.at)
         elif (wait := view.missed("prompt", prompt.at)) and view.facts.can_prompt_again:
             message = "After a cancelled turn had ended, the next prompt never reached an agent."
-            yield missed(wait, message, turn.end.at, prompt.at, cause="next-prompt-lost")
+            yield missed(wait, message, end.at, prompt.at, cause="next-prompt-lost")
 
 
 @rule(
@@ -249,8 +245,7 @@ def next_prompt(view: ClientView) -> Iterator[Finding]:
 def retires_agent(view: ClientView) -> Iterator[Finding]:
     """An agent process that the client has abandoned is ended, and none outlives the client."""
     for connection in view.history.connections.values():
-        turns = [turn for session in connection.sessions.values() for turn in session.turns]
-        if not any(turn.end is None for turn in turns) or connection.lost:
+        if connection.lost or all(turn.end for turn in view.turns if turn.connection is connection):
             continue
         dropped = connection.closed.get("client")
         waits = [wait for wait in view.history.records(Wait) if wait.conn == connection.id and wait.awaited == "exit"]

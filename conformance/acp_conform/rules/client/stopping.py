@@ -1,6 +1,7 @@
 """What a client shows its user between a cancel and the end of that turn."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ...history import At
 from ...history.client.view import ClientView, closed_at, unconfirmed
@@ -27,9 +28,7 @@ MARGIN = 0.15
 def confirms_cancel(view: ClientView) -> Iterator[Finding]:
     """Neither the display, the stored status nor the stop command's own answer says "cancelled" unless the agent
     did."""
-    for turn in view.turns:
-        if not (cancel := turn.cancel):
-            continue
+    for turn, cancel in view.cancelled:
         if not view.can_tell("cancelled"):
             yield needs(view, "cancelled")
             return
@@ -44,15 +43,12 @@ def confirms_cancel(view: ClientView) -> Iterator[Finding]:
                     claim,
                     cause="said-early",
                 )
+        elif claim and end:
+            message = f'The client said "cancelled", but the agent ended the turn with {end}.'
+            yield violated(message, cancel.at, end.at, claim, cause="said-of-another-end")
         elif claim:
-            fate = f"ended the turn with {end}" if end else "never confirmed it"
-            yield violated(
-                f'The client said "cancelled", but the agent {fate}.',
-                cancel.at,
-                end.at if end else None,
-                claim,
-                cause="said-of-another-end" if end else "said-unconfirmed",
-            )
+            message = 'The client said "cancelled", but the agent never confirmed it.'
+            yield violated(message, cancel.at, claim, cause="said-unconfirmed")
         elif view.facts.says_cancelled is False and "cancelled" not in view.patterns:
             yield inapplicable('The status does not say "cancelled" even of a turn that was, as in the control.')
         elif view.facts.says_cancelled is False:
@@ -89,8 +85,8 @@ def _looks_finished(view: ClientView, stop: At, look: At) -> At | None:
 )
 def shows_stopping(view: ClientView) -> Iterator[Finding]:
     """The client does not look finished while an agent that it keeps is still at work on an unconfirmed cancel."""
-    for turn in view.turns:
-        if not (cancel := turn.cancel) or not (look := view.final_look(turn, cancel.at)):
+    for turn, cancel in view.cancelled:
+        if not (look := view.final_look(turn, cancel.at)):
             continue
         stop, kept_until = (view.stop_of(turn) or cancel).at, min(closed_at(turn.connection) or look.at, look.at)
         work = [one.at for one in turn.updates if cancel.at < one.at < kept_until and turn.open_at(one.at)]
@@ -119,8 +115,8 @@ def shows_stopping(view: ClientView) -> Iterator[Finding]:
 )
 def late_output(view: ClientView) -> Iterator[Finding]:
     """Output and an `end_turn` that arrive during the stop wait reach the user."""
-    for turn in view.turns:
-        if not (cancel := turn.cancel) or view.actions("force_stop", "quit", after=turn.prompt.at):
+    for turn, cancel in view.cancelled:
+        if view.actions("force_stop", "quit", after=turn.prompt.at):
             continue
         owed = min(view.history.stop_wait, LONGEST_OWED_WAIT) - MARGIN
         late = [(at, marker) for at, marker in view.said(turn) if cancel.at < at <= view.end_of(turn)]
@@ -152,7 +148,7 @@ def late_output(view: ClientView) -> Iterator[Finding]:
 )
 def no_stale_output(view: ClientView) -> Iterator[Finding]:
     """An abandoned turn's output is not shown as part of the next."""
-    for old, new in zip(view.turns, view.turns[1:], strict=False):
+    for old, new in pairwise(view.turns):
         if not unconfirmed(old, new.prompt.at):
             continue
         notes = [note for note in view.mock("stale") if note.conn == old.connection.id and note.at > new.prompt.at]

@@ -1,6 +1,7 @@
 """How a client treats the child sessions that an agent exposes."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ... import jsonrpc
 from ...history import At, Connection, History, Session
@@ -12,10 +13,11 @@ from ...history.turns import permission_outcome
 from ...protocol import dig, tables
 from ..base import Finding, cause_word, inapplicable, passed, rule, violated
 from ..evidence import accuse
-from .evidence import CROSSING, left_open
+from .evidence import CROSSING, answered_badly, answered_well, left_open
 
 _NO_CHILDREN = "No status gives `children`."
 _MESSAGES = ("v1/subagents#child-session-updates", "v2/prompt-lifecycle#session-directed-messages")
+_misrouted = partial(violated, basis=("practice", "must"), source=_MESSAGES)
 _TOTAL, _SUM = 731.25, 731.25 + 112.5
 """The costs in the mock `subagent-report`: the parent's, and that with its child's added."""
 
@@ -73,14 +75,10 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
             answer, outcome = call.answer, permission_outcome(call)
             due = answer is not None and answer.at > stopped
             gave_up = answer is not None and answer.code == jsonrpc.REQUEST_CANCELLED and not due
-            if answer and answer.error is not None and not call.withdrawn and not gave_up:
-                yield violated(
-                    "The client answered a subagent's permission request with an error.",
-                    call.at,
-                    answer.at,
-                    cause="error-when-cancelled" if due else "error",
-                    basis="must" if due else "practice",
-                )
+            if call.refused and not call.withdrawn and not gave_up:
+                message = "The client answered a subagent's permission request with an error."
+                cause = "error-when-cancelled" if due else "error"
+                yield answered_badly(call, message, cause, basis="must" if due else "practice")
             elif answer and answer.at.t - stopped.t >= CROSSING and outcome in ("allowed", "rejected"):
                 yield violated(
                     f"A cancelled subagent's permission request was {outcome}.",
@@ -91,7 +89,7 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
             elif late := left_open(view, call, stopped, "A cancelled subagent's permission request stayed open."):
                 yield late
             elif answer:
-                yield passed("", call.at, answer.at)
+                yield answered_well(call)
 
 
 @rule(
@@ -147,14 +145,8 @@ def child_view(view: ClientView) -> Iterator[Finding]:
     was sent to it in its transcript or in a prompt."""
     for turn, note, (title, command, message) in view.marked("child-report", 3):
         for later in (later for later in view.turns if message in later.prompt_text):
-            yield violated(
-                "The client forwarded a message between sessions as a prompt.",
-                note.at,
-                later.prompt.at,
-                cause="message-forwarded",
-                basis=("practice", "must"),
-                source=_MESSAGES,
-            )
+            complaint = "The client forwarded a message between sessions as a prompt."
+            yield _misrouted(complaint, note.at, later.prompt.at, cause="message-forwarded")
         look = view.final_look(turn, note.at)
         status = view.status(note.at, look.at) if look else None
         children = [child for child in tables(status and status.children) if title in str(child.get("title"))]
@@ -171,14 +163,8 @@ def child_view(view: ClientView) -> Iterator[Finding]:
                 source="v*/subagents#configuration",
             )
         elif message in str(children[0].get("text")):
-            yield violated(
-                "The client made up a subagent's copy of a message to it.",
-                note.at,
-                status.at,
-                cause="message-copied",
-                basis=("practice", "must"),
-                source=_MESSAGES,
-            )
+            complaint = "The client made up a subagent's copy of a message to it."
+            yield _misrouted(complaint, note.at, status.at, cause="message-copied")
         else:
             yield passed("", note.at, status.at)
 

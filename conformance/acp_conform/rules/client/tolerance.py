@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ... import jsonrpc
-from ...history import At, Turn
+from ...history import At, Call, Turn
 from ...history.client.view import STOPS, ClientView
 from ...history.differences import squeeze
 from ...trace.records import MockEvent
-from ..base import Finding, cause_word, inapplicable, passed, rule, unproven, violated
+from ..base import Finding, cause_word, inapplicable, rule, unproven, violated
 from ..evidence import missed
-from .evidence import INEXACT, OUTPUT, blind, left_open, reaches_user, stays_busy
+from .evidence import INEXACT, OUTPUT, answered_well, blind, left_open, reaches_user, stays_busy
 
 MOCK_EXTENSION = "_acp-conform/"
 """No client knows a method with this prefix."""
@@ -176,6 +176,11 @@ def split_characters(view: ClientView) -> Iterator[Finding]:
             )
 
 
+def _unknown_calls(view: ClientView, requests: bool) -> list[Call]:
+    calls = (call for call in view.history.calls() if call.method.startswith(MOCK_EXTENSION))
+    return [call for call in calls if call.sender == "agent" and call.is_request == requests]
+
+
 @rule(
     "client.unknown-requests",
     ("should", "must"),
@@ -187,21 +192,14 @@ def split_characters(view: ClientView) -> Iterator[Finding]:
 )
 def unknown_requests(view: ClientView) -> Iterator[Finding]:
     """A request that the client does not know is answered with "Method not found"."""
-    for call in view.history.calls():
-        if call.sender != "agent" or not call.is_request or not call.method.startswith(MOCK_EXTENSION):
-            continue
+    for call in _unknown_calls(view, requests=True):
         dropped = call.connection.closed.get("client")
         if call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND:
-            yield passed("", call.at, call.answer.at)
+            yield answered_well(call)
         elif call.answer:
-            how = "a result" if call.answer.error is None else "another error"
-            v1 = call.connection.version == 1
-            yield violated(
-                f"An unknown request was answered with {how}, not -32601.",
-                call.answer.at,
-                minor=v1,
-                cause="result" if call.answer.error is None else "another-error",
-            )
+            how, cause = ("another error", "another-error") if call.refused else ("a result", "result")
+            message = f"An unknown request was answered with {how}, not -32601."
+            yield violated(message, call.answer.at, cause=cause, minor=call.connection.version == 1)
         elif late := left_open(
             view, call, call.at, "An unknown request was never answered.", basis="must", source=CUSTOM_REQUESTS
         ):
@@ -226,22 +224,15 @@ def unknown_notifications(view: ClientView) -> Iterator[Finding]:
     """A notification that the client does not know is ignored. So is a config option of an unknown type, and in v2 an
     unknown kind of session update."""
     yield from _after_note(view, "unknown-kinds", "an update or a config option of an unknown kind", ":kind")
-    for call in view.history.calls():
-        if call.sender == "agent" and not call.is_request and call.method.startswith(MOCK_EXTENSION):
-            alone = len(view.history.connections) == 1  # a flaw does not say which connection it was on
-            for flaw in view.history.flaws:
-                if alone and (flaw.sender, flaw.kind) == ("client", "response") and flaw.at > call.at:
-                    yield violated(
-                        "The client answered an unknown notification.",
-                        call.at,
-                        flaw.at,
-                        cause="answered",
-                        basis="must",
-                        source=NOTIFICATION,
-                    )
-            for turn in view.turns:
-                if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
-                    yield from _carries_on(view, turn, _Oddity(call.at, "an unknown notification", ":method"))
+    alone = len(view.history.connections) == 1  # a flaw does not say which connection it was on
+    for call in _unknown_calls(view, requests=False):
+        for flaw in view.history.flaws:
+            if alone and (flaw.sender, flaw.kind) == ("client", "response") and flaw.at > call.at:
+                message = "The client answered an unknown notification."
+                yield violated(message, call.at, flaw.at, cause="answered", basis="must", source=NOTIFICATION)
+        for turn in view.turns:
+            if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
+                yield from _carries_on(view, turn, _Oddity(call.at, "an unknown notification", ":method"))
 
 
 @rule(

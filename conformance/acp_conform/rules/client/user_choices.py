@@ -22,11 +22,8 @@ def follows_user(view: ClientView) -> Iterator[Finding]:
     """The mode or model that the user chooses reaches the agent by the next prompt. After a switch, a prompt goes to
     another session, and the first conversation leaves the screen. When that is reopened, it is back on the screen."""
     for action in view.actions("choose_mode", "choose_model"):
-        about, sent, turn = (
-            action.action.removeprefix("choose_"),
-            view.sent_choice(str(action.marker)),
-            view.next_turn(action.at),
-        )
+        about = action.action.removeprefix("choose_")
+        sent, turn = view.sent_choice(str(action.marker)), view.next_turn(action.at)
         if turn and sent and sent.at < turn.prompt.at:
             yield passed("", action.at, sent.at)
         elif turn:
@@ -37,14 +34,10 @@ def follows_user(view: ClientView) -> Iterator[Finding]:
 
 
 def _conversation(view: ClientView, action: UserAction) -> Iterator[Finding]:
-    first, turn, is_back = view.turns[0] if view.turns else None, view.next_turn(action.at), action.action == "reopen"
-    if (
-        not first
-        or not turn
-        or turn is first
-        or any(o.at < turn.prompt.at for o in view.actions("reopen", after=action.at))
-    ):
+    turn, reopened = view.next_turn(action.at), view.actions("reopen", after=action.at)
+    if not turn or turn is view.turns[0] or any(later.at < turn.prompt.at for later in reopened):
         return
+    first, is_back = view.turns[0], action.action == "reopen"
     if (turn.session.id == first.session.id) != is_back:
         if is_back and not turn.connection.named("session/load") and turn.connection is not first.connection:
             yield inapplicable("The client reopens a conversation in a new session.")
@@ -53,14 +46,8 @@ def _conversation(view: ClientView, action: UserAction) -> Iterator[Finding]:
             yield violated(message, action.at, turn.prompt.at, cause=f"{action.action}-wrong-session")
         return
     look, said = view.final_look(turn, turn.prompt.at), [marker for _, marker in view.said(first)]
-    redrawn = [screen for screen in view.screens if not screen.only_grows]
-    if (
-        look
-        and said
-        and redrawn
-        and not blind(view)
-        and any(said[-1] in s.text_at(look.at) for s in redrawn) != is_back
-    ):
+    frames = [screen.text_at(look.at) for screen in view.screens if not screen.only_grows] if look else []
+    if look and said and frames and not blind(view) and any(said[-1] in frame for frame in frames) != is_back:
         how = "did not come back to" if is_back else "stayed on"
         message = f"After the user's {action.action}, the first conversation {how} the screen."
         yield accuse(look, message, action.at, look.at, cause=f"{action.action}-not-shown", minor=True)
