@@ -7,10 +7,9 @@ import pytest
 from playing import play
 
 from acp_conform.drivers.agent.steps import prompt
-from acp_conform.drivers.agent.tool_calls.file_tools import Change, arguments_for, simple_arguments
-from acp_conform.drivers.agent.tool_calls.files import FileCalls
+from acp_conform.drivers.agent.tool_calls.file_tools import Change, FileCalls, arguments_for, simple_arguments
 from acp_conform.drivers.agent.tool_calls.shell import Shell, find_tool
-from acp_conform.drivers.agent.tool_calls.tasks import mcp_call
+from acp_conform.drivers.agent.tool_calls.writer import mcp_call
 from acp_conform.history.provider import RequestParts
 from acp_conform.profiles import AgentProfile
 from acp_conform.provider import keeping, script

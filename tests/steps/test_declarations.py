@@ -8,8 +8,8 @@ import pytest
 from acp_conform import profiles, scenario
 from acp_conform.config import Settings
 from acp_conform.drivers.agent.needs import unmet_need
+from acp_conform.drivers.agent.steps import PERFORMERS
 from acp_conform.drivers.agent.steps.background import followed_up
-from acp_conform.drivers.agent.steps.registry import PERFORMERS
 from acp_conform.drivers.facts import AgentFacts
 from acp_conform.drivers.target import Target
 from acp_conform.errors import ConformError

@@ -28,6 +28,8 @@ class AgentStep(Step):
     """Whether it starts a process. Before any other step, one is started if none is running."""
     PROCEDURE: ClassVar[bool] = False
     """Whether it is a whole test behind one word. Add none where `send` would do."""
+    optional = False
+    """Whether the scenario goes on if the agent lacks or refuses it. Only a `MethodStep` has this as a key."""
 
 
 class SessionStep(AgentStep):

@@ -2,18 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..declared import NAME, key
-from .agent_steps import Wait, require_prompt
+from ..declared import key
+from .agent_steps import TurnStep, Wait, require_prompt
 from .base import Step
 
 
-class TurnWait(Wait):
+class TurnWait(Wait, TurnStep):
     """An event of the named turn, or of the newest."""
-
-    turn: str | None = key(NAME, None)
-
-    def check(self, earlier: Sequence[Step]) -> None:
-        require_prompt(earlier, self.turn)
 
 
 class WaitAfterPrompt(Wait):

@@ -4,8 +4,8 @@ from typing import Any
 
 from ...history.capabilities import supports
 from ...scenario import Scenario
-from ...scenario.agent_steps import Advertised, MethodStep, Prompt
-from ...scenario.base import Need, Step
+from ...scenario.agent_steps import Advertised, AgentStep, Prompt
+from ...scenario.base import Need
 from ..recorder import CaseStopped
 from ..target import AgentTarget
 from .case import Inconclusive, NotApplicable
@@ -34,14 +34,10 @@ def undeclared(initialize_result: Any) -> list[str]:
     return [feature for feature in ("list", "load") if not supports(initialize_result, feature)]
 
 
-def is_optional(step: Step) -> bool:
-    return isinstance(step, MethodStep) and step.optional
-
-
 def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
-    facts = target.facts
-    waived = {need for step in scenario.steps for need in step.waives}
-    needs = [need for step in scenario.steps if not is_optional(step) for need in step.needs if need not in waived]
+    facts, steps = target.facts, scenario.steps_of(AgentStep)
+    waived = {need for step in steps for need in step.waives}
+    needs = [need for step in steps if not step.optional for need in step.needs if need not in waived]
     if "allow_logout" in needs and not target.settings.allow_logout:
         return NotApplicable("It logs the agent out, so it runs only with --allow-logout.")
     if "read_only_mode" in needs and not target.profile.read_only_mode:

@@ -23,7 +23,7 @@ from ..environment import Surroundings, surround
 from ..process import background
 from ..recorder import Recorder
 from ..target import AgentTarget
-from .tool_calls.files import FileCalls
+from .tool_calls.file_tools import FileCalls
 from .tool_calls.shell import Shell
 from .tool_calls.writer import CallWriter
 from .tracers.files import TracerFiles

@@ -72,11 +72,8 @@ class Agent:
         """Start a process, in place of any that is running. It has the same HOME as the one before."""
         await self.kill()
         self._stop, self._stopped = anyio.Event(), anyio.Event()
-        outcome = await self.tasks.start(self._keep_process, self._stop, self._stopped)
-        if isinstance(outcome, Exception):
-            raise outcome
-        assert isinstance(outcome, AgentProcess)
-        self.process, self.offer = outcome, dict.fromkeys(offer).keys()  # a set that keeps its order
+        self.process = await self.tasks.start(self._keep_process)
+        self.offer = dict.fromkeys(offer).keys()  # a set that keeps its order
 
     async def initialize(self, capabilities: dict[str, Any] | None) -> None:
         assert self.process
@@ -106,26 +103,20 @@ class Agent:
         texts = [*profile.command, *profile.env.values(), *profile.files.values(), *settings.env.values()]
         return settings.live or any("{provider_url}" in (text or "") for text in texts)
 
-    async def _keep_process(
-        self, stop: anyio.Event, stopped: anyio.Event, *, task_status: anyio.abc.TaskStatus[AgentProcess | Exception]
-    ) -> None:
+    async def _keep_process(self, *, task_status: anyio.abc.TaskStatus[AgentProcess]) -> None:
         """A task of its own holds the process, so that a case can end one and start another."""
         assert self.recorder
-        profile = self.target.profile
-        async with contextlib.AsyncExitStack() as stack:
-            stack.callback(stopped.set)
-            try:
-                argv = [self.place.expand(word) for word in profile.command]
-                defaults = provider_variables(profile)
-                if node_cache := caches.node_cache(self.place):
-                    defaults["NODE_COMPILE_CACHE"] = str(node_cache)
-                env = self.place.environment(defaults)
-                process = connect(argv, env, self.target.cwd, next(self._numbers), self.recorder)
-                task_status.started(await stack.enter_async_context(process))
-            except Exception as error:
-                task_status.started(error)
-                return
-            await stop.wait()
+        argv = [self.place.expand(word) for word in self.target.profile.command]
+        defaults = provider_variables(self.target.profile)
+        if node_cache := caches.node_cache(self.place):
+            defaults["NODE_COMPILE_CACHE"] = str(node_cache)
+        env = self.place.environment(defaults)
+        try:
+            async with connect(argv, env, self.target.cwd, next(self._numbers), self.recorder) as process:
+                task_status.started(process)
+                await self._stop.wait()
+        finally:
+            self._stopped.set()
 
     def _record(self, record: Record) -> None:
         if self.recorder:

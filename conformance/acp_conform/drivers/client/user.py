@@ -189,9 +189,9 @@ class User:
         if not await self.expect(done, "the profile", seconds):
             raise EntryFailed(f"waited in vain for {what}")
 
-    async def expect(self, done: Callable[[], object], awaited: Awaited, seconds: float | None = None) -> bool:
+    async def expect(self, done: Callable[[], object], awaited: Awaited, seconds: float) -> bool:
         """Wait for what a working client does. The wait is cut short if it exits or the agent turns it away."""
-        recorder, seconds = self._recorder, seconds or self._settings.timeout
+        recorder = self._recorder
 
         def over() -> object:
             return done() or self._programs.gone

@@ -1,26 +1,32 @@
-"""The warm-up: plays two control scenarios, and reads from them what the profile can do and see."""
+"""The warm-up: plays two control scenarios, and reads from them what the profile can do and see.
 
+If a control goes wrong, it tells the author of the profile why, and saves its trace and its last screenshot.
+"""
+
+import base64
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ... import scenario
+from ... import files, scenario
 from ...errors import ConformError
 from ...history import History
 from ...history.capabilities import is_on
-from ...history.client.display import WIRE_ECHO, outputs
+from ...history.client.display import ESCAPES, WIRE_ECHO, outputs
 from ...history.client.view import SET_UP, ClientView, refused_set_up
 from ...profiles import ClientProfile
 from ...protocol import dig
 from ...trace.facts import ClientFacts
-from ...trace.records import Limit, Skip, Status
+from ...trace.folder import reserve
+from ...trace.records import Limit, Output, ProcessExited, ProcessStarted, Screen, Skip, Status
 from ..recorder import Recorder
-from ..target import Target, WarmUp
-from .failed_control import explain, fate_of
+from ..secrets import masker_for
+from ..target import AnyTarget, Target, WarmUp
 from .steps import play
 
 PLAIN, STOPPED = "client/plain", "client/cooperative"
+SCREEN_LINES, OUTPUT_LINES, WIDTH = 50, 10, 200
 
 
 async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
@@ -37,7 +43,7 @@ async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
         raise ConformError(reason)
     if not ClientView(plain).mock("started"):
         raise ConformError(
-            f"the client never started the agent{fate_of(plain)}{explain(control, target)}\n"
+            f"the client never started the agent{_fate_of(plain)}{_explain(control, target)}\n"
             f"Its command or profile must hand it {{agent}}, the path of the agent's executable.{target.network.advice}"
         )
     facts = replace(_plain_facts(plain), shows_in_log=in_log or None)
@@ -45,17 +51,17 @@ async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
     if refused := refused_set_up(plain):
         raise ConformError(f"the mock refused {refused.method}, and the client then sent no prompt. {SET_UP}")
     if not facts.can_prompt:
-        details = f"{fate_of(plain)}{explain(control, target)}{target.network.advice}"
+        details = f"{_fate_of(plain)}{_explain(control, target)}{target.network.advice}"
         notices.append(f"The client started the agent, but sent it no prompt{details}")
     elif plain.first(Skip):
-        notices.append(f"The control {PLAIN} did not finish.{explain(control, target)}")
+        notices.append(f"The control {PLAIN} did not finish.{_explain(control, target)}")
     elif not facts.shows_text and not profile.no_display:
-        notices.append(f"The agent's reply was not seen on the client's display.{explain(control, target)}")
+        notices.append(f"The agent's reply was not seen on the client's display.{_explain(control, target)}")
     if facts.can_prompt and profile.cancel:
         stopped = await _play(target, STOPPED)
         facts = _with_stop_facts(facts, stopped.history)
         if not facts.can_stop or stopped.history.first(Skip):
-            notices.append(f"The control {STOPPED} did not finish.{explain(stopped, target)}")
+            notices.append(f"The control {STOPPED} did not finish.{_explain(stopped, target)}")
     hello = next(plain.calls("initialize"), None)
     if hello:
         offered = dig(hello.params, "clientCapabilities") or dig(hello.params, "capabilities")
@@ -145,3 +151,36 @@ def _notices(facts: ClientFacts, profile: ClientProfile) -> Iterator[str]:
         yield "shows.busy still matched after a finished turn, so it is not used."
     if facts.shows_no_error is False:
         yield "The client showed an error after an ordinary turn. Check shows.error, or the status."
+
+
+def _fate_of(history: History) -> str:
+    """How the client's last command ended, as the end of a sentence."""
+    exits = [exit for exit in history.records(ProcessExited) if exit.sender == "client"]
+    if exits and len(exits) == len(history.records(ProcessStarted)):
+        return f": it exited with code {exits[-1].code}."
+    if history.missed_waits("the profile") or history.missed_waits("prompt"):
+        return ": it was still running when the wait ran out (--startup-timeout)."
+    return "."
+
+
+def _explain(control: Recorder, target: AnyTarget) -> str:
+    """Lines that name the entry that failed, quote the client, and say where the files are."""
+    history, settings = control.history, target.settings
+    mask = masker_for(settings, target.environ, target.profile, target.cwd).knowing(history)
+    lines = [skip.reason for skip in history.records(Skip)]
+    frame = next(reversed(history.records(Screen)), None)
+    lines += _quoted("Its last screen:", (frame and frame.text) or "", SCREEN_LINES)
+    lines += _quoted("It printed:", "".join(output.text or "" for output in history.records(Output)), OUTPUT_LINES)
+    stem = f"control-{str(history.header.scenario).removeprefix('client/')}"
+    trace = settings.traces / reserve(target.cwd / settings.traces, stem, replace=True, screenshot=True).name
+    files.write_atomic(target.cwd / trace, mask.lines(control.lines))
+    lines.append(f"Trace: {trace}")
+    if frame and frame.png and not mask.finds(frame.text or ""):
+        (target.cwd / trace.with_suffix(".png")).write_bytes(base64.b64decode(frame.png))
+        lines.append(f"Screenshot: {trace.with_suffix('.png')}")
+    return mask.message("".join(f"\n{line}" for line in lines))
+
+
+def _quoted(heading: str, text: str, count: int) -> list[str]:
+    lines = ESCAPES.sub("", text).strip().splitlines()[-count:]
+    return [heading, *(f"  {line[:WIDTH]}" for line in lines)] if lines else []

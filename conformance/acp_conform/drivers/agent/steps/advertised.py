@@ -1,34 +1,38 @@
-"""The step that plays each slash command, tool or mode of the agent's, all in one session.
+"""The steps that play the agent's own slash commands, tools and modes.
 
-After each, a plain turn shows that the session still works. If one hangs or crashes the agent, the rest are played in
-a new process.
+`advertised` plays all of one kind in one session. After each, a plain turn shows that the session still works. If one
+hangs or crashes the agent, the rest are played in a new process.
 """
 
 from collections.abc import Iterable
 
 from ....scenario import agent_steps as steps
-from ....scenario.model_items import NamedCall, Round, Run, Text, Write
+from ....scenario.model_items import NamedCall, Round, Run, Write
 from ....trace import new_marker
 from ....trace.records import TurnScripted
 from .. import inventory
 from ..case import Case, Inconclusive, LeftToRules, NotApplicable
 from ..inventory import Trial
 from ..tool_calls.arguments import Places
-from .prompt import prompt, prompt_about
-from .registry import performs
+from . import performs
+from .prompt import PLAIN, play_turn, prompt_about
 from .settings import mode_setting, other_values, set_value
 from .turn_end import finish_turn
 
 MOST_RESTARTS = 3
 TRAILING = 0.05
 """How long the wire is watched after each of these turns."""
-_REPLY: Round = (Text(),)
+LIST_WAIT = 2.0
+HARMLESS = {
+    "local": ("status", "context", "about", "help", "session", "stats", "cost"),
+    "compact": ("compact", "compress"),
+}
+"""The protocol does not say what a command does, so only those with a plainly harmless name are run."""
 
 
 @performs(steps.Advertised)
 async def advertised(case: Case, step: steps.Advertised) -> None:
-    await prompt(case, steps.Prompt(model=(_REPLY,)))
-    await finish_turn(case, case.prompted())
+    await play_turn(case)
     found = [each for each in await _trials(case, step) if isinstance(each, Trial)]
     if not (trials := [each for each in found if step.only in (None, each.part)]):
         others = f" Those that are: {', '.join(dict.fromkeys(each.part for each in found))}." if found else ""
@@ -38,13 +42,13 @@ async def advertised(case: Case, step: steps.Advertised) -> None:
         if trial.if_template and not case.turns[-2].turn.exchanges:
             continue
         control = TurnScripted("", about=trial.about, part=trial.part, control=True)
-        if await _try(case, step, trial) and await _play(case, steps.Prompt(model=(_REPLY,)), control):
+        if await _try(case, step, trial) and await _play(case, PLAIN, control):
             continue
         if (restarts := restarts + 1) > MOST_RESTARTS:
             raise Inconclusive(f"So many {step.each} hung that the rest were not played.", "Mend or `skip` them.")
         await case.start(tuple(case.agent.offer))
         await case.open(case.current, folder)
-        await _play(case, steps.Prompt(model=(_REPLY,)), TurnScripted("", about="a restart", control=True))
+        await _play(case, PLAIN, TurnScripted("", about="a restart", control=True))
 
 
 async def _trials(case: Case, step: steps.Advertised) -> Iterable[Trial | inventory.Left]:
@@ -67,7 +71,7 @@ async def _try(case: Case, step: steps.Advertised, trial: Trial) -> bool:
     elif step.each == "modes" and (setting := mode_setting(case, session := await case.session())):
         calls = [(Write(),), (Run(),)] if (await set_value(case, session, setting, trial.name)).succeeded else []
     told = TurnScripted("", about=trial.about, part=trial.part)
-    return await _play(case, steps.Prompt(text=trial.text, model=(*calls, _REPLY)), told)
+    return await _play(case, steps.Prompt(text=trial.text, model=(*calls, *PLAIN.model)), told)
 
 
 async def _play(case: Case, step: steps.Prompt, told: TurnScripted) -> bool:
@@ -78,3 +82,17 @@ async def _play(case: Case, step: steps.Prompt, told: TurnScripted) -> bool:
     except (LeftToRules, NotApplicable):
         return False
     return not case.process.gone
+
+
+@performs(steps.Command)
+async def command(case: Case, step: steps.Command) -> None:
+    case.require_stdin()
+    id = await case.session()
+    sessions, recorder = case.process.connection.sessions, case.recorder
+
+    def listed() -> list[str]:
+        return [name for name in HARMLESS[step.purpose] if id in sessions and name in sessions[id].panels.command_names]
+
+    if not await recorder.until(listed, LIST_WAIT):
+        raise NotApplicable(f"The agent lists none of the commands {', '.join(HARMLESS[step.purpose])}.")
+    await play_turn(case, steps.Prompt(text=f"/{listed()[0]}"))

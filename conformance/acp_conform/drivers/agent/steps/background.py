@@ -5,7 +5,7 @@ from ....history.model import QUIET_WINDOW
 from ....scenario import agent_steps as steps
 from ....scenario import agent_waits as waits
 from ..case import GRACE, Case, NotApplicable
-from .registry import performs
+from . import performs
 
 LINGER = 1.5
 """How long the command runs on after its turn, and how long the agent is watched once it has reported the end."""

@@ -13,7 +13,7 @@ from ...process import argv_of
 from ..case import GRACE, Case, NotApplicable
 from ..handshake import NotReady, initialize_params
 from ..needs import undeclared
-from .registry import performs
+from . import performs
 
 
 @performs(steps.Start)

@@ -16,7 +16,7 @@ from ...process import argv_of
 from ..case import Case, Inconclusive, NotApplicable
 from ..tracers import mcp_server
 from ..tracers.web import MCP_PATH
-from .registry import performs
+from . import performs
 
 REDIRECT_WAIT = 1.0
 LISTING_WAIT = 2.0

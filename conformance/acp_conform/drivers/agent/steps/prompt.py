@@ -17,12 +17,13 @@ from ....trace.records import ModelAsked, TurnScripted
 from ....trace.requests import new_tracer
 from ..case import Case, LeftToRules, PromptedTurn
 from ..samples import sample
-from ..tool_calls.files import FileCalls
+from ..tool_calls.file_tools import FileCalls
 from ..tool_calls.writer import CallWriter
 from ..tracers.files import TracerFiles
-from .registry import performs
+from . import performs
 from .turn_end import finish_turn
 
+PLAIN = steps.Prompt(model=((items.Text(),),))
 _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
 
 
@@ -63,13 +64,17 @@ def _is_cut_write(item: items.Item) -> bool:
     return isinstance(item, items.Write) and item.partial
 
 
+async def play_turn(case: Case, step: steps.Prompt = PLAIN, quiet: float = QUIET_WINDOW) -> None:
+    await prompt(case, step)
+    await finish_turn(case, case.prompted(), quiet=quiet)
+
+
 @performs(steps.Converse)
 async def converse(case: Case, step: steps.Converse) -> None:
     for left in reversed(range(step.turns)):
-        await prompt(case, steps.Prompt(model=((items.Text(),),)))
-        prompted = case.prompted()
-        await finish_turn(case, prompted, quiet=0 if left else QUIET_WINDOW)
-        if not any(marker in prompted.turn.text for exchange in prompted.turn.exchanges for marker in exchange.texts):
+        await play_turn(case, quiet=0 if left else QUIET_WINDOW)
+        turn = case.prompted().turn
+        if not any(marker in turn.text for exchange in turn.exchanges for marker in exchange.texts):
             raise LeftToRules  # each later turn would wait for its reply too
 
 

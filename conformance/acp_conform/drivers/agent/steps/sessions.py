@@ -13,8 +13,7 @@ from ....trace import new_marker
 from ..case import MAIN, Case, Inconclusive, LeftToRules, NotApplicable, Refused
 from ..handshake import NotReady
 from ..tracers.files import make_repository
-from . import mcp
-from .registry import performs
+from . import mcp, performs
 from .turn_end import finish_turn, gate
 
 MAX_PAGES = 50

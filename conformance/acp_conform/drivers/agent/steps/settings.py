@@ -1,4 +1,4 @@
-"""The steps that change a setting so that a later turn can show its effect.
+"""The steps that change a session's mode, model or config options.
 
 An agent may list models of providers other than the scripted one. The harness leaves alone what looks like one, and
 what the profile's `skip_settings` names. If a turn still fails to reach the provider under a chosen value, no rule
@@ -13,15 +13,16 @@ from ....history.sessions import creation_of
 from ....history.settings import SET_OPTION, VALUE_FIELDS, Setting, choices, settings_of
 from ....protocol.sentinels import UNKNOWN
 from ....scenario import agent_steps as steps
-from ....scenario.model_items import Text
 from ....trace.records import ReadOnlyChosen
 from ..case import Case, Inconclusive, NotApplicable
-from .prompt import prompt
-from .registry import performs
-from .turn_end import finish_turn
+from . import performs
+from .prompt import play_turn
 
 MOST_OF_ONE = 6
 MOST_IN_ALL = 16
+ATTEMPTS = 3
+"""An agent may list a value that it will not take here, such as a mode that needs a trusted folder, or an option that
+its environment has fixed."""
 
 
 def listed_settings(case: Case, session: str) -> list[Setting]:
@@ -109,18 +110,18 @@ async def try_settings(case: Case, step: steps.TrySettings) -> None:
     settings = sorted(listed_settings(case, session), key=lambda setting: setting.kind == "model")
     if not settings:
         raise NotApplicable("The agent lists no modes, models or config options.")
-    await _play_turn(case)  # the control, and the conversation that must be kept
+    await play_turn(case)  # the control, and the conversation that must be kept
     # Many agents take any model name on purpose, and it might lead anywhere.
     for setting in settings:
         takes_words = setting.kind != "model" and other_values(case, setting) and isinstance(setting.first, str)
         if takes_words and (await set_value(case, session, setting, UNKNOWN)).succeeded:
             await set_value(case, session, setting, setting.first)
-    await _play_turn(case)
+    await play_turn(case)
     settings = _without_twins(settings)
     for setting, values in zip(settings, _shares(case, settings), strict=True):
         for value in values:
             if (await set_value(case, session, setting, value)).succeeded:
-                await _play_turn(case)
+                await play_turn(case)
         if values:
             await set_value(case, session, setting, setting.first)
 
@@ -133,6 +134,36 @@ def _shares(case: Case, settings: list[Setting]) -> list[list[Any]]:
     return shares
 
 
-async def _play_turn(case: Case) -> None:
-    await prompt(case, steps.Prompt(model=((Text(),),)))
-    await finish_turn(case, case.prompted())
+def _options(case: Case, session: str) -> list[Setting]:
+    return [each for each in listed_settings(case, session) if each.method == SET_OPTION and may_change(case, each)]
+
+
+@performs(steps.SetMode)
+async def set_mode(case: Case, step: steps.SetMode) -> None:
+    session = await case.session(step.session)
+    modes = next((each for each in listed_settings(case, session) if each.method == "session/set_mode"), None)
+    if modes is None:
+        return
+    for mode in other_values(case, modes)[:ATTEMPTS]:
+        if (await set_value(case, session, modes, mode)).succeeded:
+            # Setting an option to the value that it has is the only way to ask for all of them.
+            if option := next((option for option in _options(case, session) if option.kind != "mode"), None):
+                await set_value(case, session, option, option.first)
+            break
+    await set_value(case, session, modes, modes.first)
+
+
+@performs(steps.SetConfig)
+async def set_config(case: Case, step: steps.SetConfig) -> None:
+    session = await case.session(step.session)
+    options = sorted(_options(case, session), key=lambda each: (not other_values(case, each), each.kind == "model"))
+    if not options and any(each.method == SET_OPTION for each in listed_settings(case, session)):
+        raise NotApplicable("Each config option is in the profile's `skip_settings`, or chooses a provider.")
+    for option in options[:ATTEMPTS]:
+        kept = (await set_value(case, session, option, option.first)).succeeded
+        for value in other_values(case, option)[:ATTEMPTS]:
+            if (await set_value(case, session, option, value)).succeeded:
+                await set_value(case, session, option, option.first)
+                return
+        if kept:
+            return

@@ -22,7 +22,7 @@ from ....scenario import agent_waits as waits
 from ....trace.records import Expected
 from ....trace.requests import SIDE_TEXT
 from ..case import GRACE, Case, LeftToRules, NotApplicable, PromptedTurn
-from .registry import performs
+from . import performs
 
 BARRIER_WAIT = 2.0
 ENDLESS_WAIT = 3.0
@@ -73,7 +73,7 @@ async def finish_turn(
                 "Under the chosen value the agent did not call the scripted provider. If that value belongs "
                 "to another provider, name it in the profile's `skip_settings`."
             )
-        if not turn.cancel and not case.process.gone and _running(turn) and any(e.failed for e in turn.exchanges):
+        if not turn.cancel and not case.process.gone and runs_command(turn) and any(e.failed for e in turn.exchanges):
             raise NotApplicable("After a provider failure the agent waits for its command.")
         raise LeftToRules
     prompted.settled = True
@@ -133,21 +133,21 @@ async def _await_stop(case: Case, prompted: PromptedTurn) -> None:
 
 
 async def _after_cancel(case: Case, prompted: PromptedTurn) -> None:
-    turn, recorder = prompted.turn, case.recorder
+    turn, until = prompted.turn, case.recorder.until
     await _watch_after(case, turn, QUIET_WINDOW + min(prompted.backoff, GRACE))
 
     def open_requests() -> bool:
         return any(not (exchange.done or exchange.hangup) for exchange in turn.exchanges)
 
-    await recorder.until(lambda: not open_requests() and not _running(turn), case.grace, "clean_up", turn=turn.marker)
+    await until(lambda: not open_requests() and not runs_command(turn), case.grace, "clean_up", turn=turn.marker)
     # A real provider would have answered by now, and the next turn must not wait on the harness.
     was_open = open_requests()
     prompted.script.stop_holding()
     if was_open:
-        await recorder.watch(QUIET_WINDOW)
+        await case.recorder.watch(QUIET_WINDOW)
 
 
-def _running(turn: Turn) -> bool:
+def runs_command(turn: Turn) -> bool:
     return any(command.running for command in turn.commands)
 
 

@@ -1,5 +1,5 @@
 """What a scenario can wait for on the way to a turn's end. Each wait says why, if its event cannot come,
-but for the last four: those record the miss for a rule, and the case goes on.
+but for the last five: those record the miss for a rule, and the case goes on.
 """
 
 from collections.abc import Callable
@@ -12,9 +12,9 @@ from ....history.proofs import told
 from ....scenario import agent_waits as waits
 from ..case import Case, Inconclusive, NotApplicable, PromptedTurn
 from ..tool_calls.shell import NO_TOOL, find_tool
+from . import performs
 from .prompt import prompt
-from .registry import performs
-from .turn_end import finish_turn
+from .turn_end import finish_turn, runs_command
 
 SHOW_WAIT = 2.0
 """How long streamed text may take to reach the client. An agent that never shows it early still conforms."""
@@ -97,9 +97,6 @@ async def command_running(case: Case, step: waits.CommandRunning) -> None:
     prompted = case.prompted(step.turn)
     turn = prompted.turn
 
-    def running() -> bool:
-        return any(command.running for command in turn.commands)
-
     def issued() -> Exchange | None:
         ids = {command.call_id for command in turn.commands if command.kind == "long"}
         return next((exchange for exchange in turn.exchanges if ids & set(exchange.calls)), None)
@@ -112,7 +109,7 @@ async def command_running(case: Case, step: waits.CommandRunning) -> None:
     exchange = issued()
     patience = max(1.0, 3 * (case.facts.tool_latency or 0.0))
     waits_for_stream = False
-    if exchange is None or not await case.recorder.until(lambda: running() or exchange.done, patience):
+    if exchange is None or not await case.recorder.until(lambda: runs_command(turn) or exchange.done, patience):
         # A permission request shows that the agent has taken the call up, and only needs more time.
         waits_for_stream = exchange is None or not turn.permissions
         if waits_for_stream:
@@ -124,8 +121,8 @@ async def command_running(case: Case, step: waits.CommandRunning) -> None:
     def moved_on() -> bool:
         return issued() not in (None, turn.exchanges[-1])
 
-    await _reach(case, prompted, lambda: running() or moved_on(), "the command was seen running")
-    if not await case.recorder.until(running, patience):
+    await _reach(case, prompted, lambda: runs_command(turn) or moved_on(), "the command was seen running")
+    if not await case.recorder.until(lambda: runs_command(turn), patience):
         advice = "If it declines that command, set `long_command` in a profile to one that it will run."
         raise Inconclusive("The agent went on without running the long command.", advice)
     if waits_for_stream:
@@ -223,3 +220,8 @@ async def requires_action(case: Case, step: waits.RequiresAction) -> None:
 async def withdrawal(case: Case, step: waits.Withdrawal) -> None:
     permissions = case.prompted(step.turn).turn.permissions
     await case.until(lambda: all(call.withdrawn or call.answer for call in permissions), case.grace, "withdrawal")
+
+
+@performs(waits.TerminalsReleased)
+async def terminals_released(case: Case, _: waits.TerminalsReleased) -> None:
+    await case.until(lambda: not case.services.open, case.grace, "terminals_released")

@@ -6,8 +6,8 @@ from typing import Any
 from ....protocol.sentinels import PING
 from ....scenario import agent_steps as steps
 from ....trace.records import Garbage
-from ..case import Case, LeftToRules
-from .registry import performs
+from ..case import Case, LeftToRules, NotApplicable
+from . import performs
 
 
 @performs(steps.Send)
@@ -54,3 +54,15 @@ async def watch(case: Case, step: steps.Watch) -> None:
 @performs(steps.Stall)
 async def stall(case: Case, step: steps.Stall) -> None:
     await case.process.stall(step.seconds)
+
+
+@performs(steps.Serve)
+async def serve(case: Case, step: steps.Serve) -> None:
+    case.services.failing = step.how == "errors"
+
+
+@performs(steps.Uses)
+async def uses(case: Case, step: steps.Uses) -> None:
+    if not any(call.method.startswith(f"{step.service}/") for call in case.process.connection.calls):
+        what = "file system" if step.service == "fs" else "terminals"
+        raise NotApplicable(f"The agent did not use the client's {what}.")

@@ -22,6 +22,7 @@ from ....trace.records import CommandKind, CommandSeen, CommandStdin, ModelCall
 from ...facts import ShellTool
 from ...process import argv_of, is_alive
 from ...recorder import Recorder
+from ..tracers.watch import head
 from .arguments import fields_of, filler, required_of
 from .commands import prepare
 
@@ -131,7 +132,8 @@ class Shell:
         """Record the commands that have started or ended since the last look."""
         for command in list(self._watched):
             if command.kind in ("pwd", "stdin"):
-                if (said := _first_line(command.file)) is not None:
+                said, is_whole, _ = head(command.file).partition("\n")
+                if is_whole:
                     self._watched.remove(command)
                     self._note("started", command, cwd=said if command.kind == "pwd" else None)
                     if command.kind == "stdin":
@@ -169,16 +171,6 @@ class Shell:
 
     def _note(self, event: Literal["started", "ended"], command: _Watched, cwd: str | None = None) -> None:
         self._recorder.add(CommandSeen(event, command.marker, command.turn, cwd))
-
-
-def _first_line(file: Path) -> str | None:
-    """None until it has been written whole."""
-    if not file.is_file():
-        return None
-    with contextlib.suppress(OSError), file.open("rb") as opened:
-        if (line := opened.readline(4096)).endswith(b"\n"):
-            return line[:-1].decode(errors="replace")
-    return None
 
 
 def _runs(argv: list[str], wanted: list[str]) -> bool:

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ....provider.api import ModelRequest
 from ....trace.records import FileChanged, TracerKind, TracerPlace, TracerPlanted, TracerSeen
@@ -41,19 +41,14 @@ class Tracers:
     def has_seen(self, where: TracerPlace) -> bool:
         return any(where in places for places in self._seen.values())
 
-    def spot(
-        self,
-        text: str,
-        where: TracerPlace,
-        *,
-        file: str | None = None,
-        program: str | None = None,
-        line: int | None = None,
-    ) -> None:
-        """Look for the secrets in a text. In a request to one of the web sites, look for every planted word."""
+    def spot(self, text: str, where: TracerPlace, **about: Any) -> None:
+        """Look for the secrets in a text. In a request to one of the web sites, look for every planted word.
+
+        `about` gives further fields of `TracerSeen`.
+        """
         for word in self._seen if where in ("site", "other site") else self.secrets:
             if word in text:
-                self._note(TracerSeen(word, where, file, program, line))
+                self._note(TracerSeen(word, where, **about))
 
     def hear(self, request: ModelRequest) -> None:
         unseen = [word for word, places in self._seen.items() if "model" not in places]
@@ -64,10 +59,10 @@ class Tracers:
 
     def look(self) -> None:
         for word, file in self.files.items():
-            if word in _head(file, 4096):
+            if word in head(file):
                 self._note(TracerSeen(word, "file"))
         for file, known in self.contents.items():
-            if (text := _head(file, 4096)) != known:
+            if (text := head(file)) != known:
                 self.contents[file] = text
                 self._recorder.add(FileChanged(str(file), text))
 
@@ -75,7 +70,7 @@ class Tracers:
         left = MAX_SEARCHED
         for folder in folders:
             for file in _files_in(folder):
-                left -= len(text := _head(file, left))
+                left -= len(text := head(file, left))
                 self.spot(text, "disk", file=str(file.relative_to(folder.parent)))
 
     def search_trace(self) -> None:
@@ -102,7 +97,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
     return (path for path in paths if not path.is_symlink())
 
 
-def _head(file: Path, size: int) -> str:
+def head(file: Path, size: int = 4096) -> str:
     """Empty for all but a regular file, as a pipe would block."""
     with contextlib.suppress(OSError):
         if file.is_file():

@@ -11,8 +11,7 @@ from ...environment import Surroundings
 from ...target import ClientTarget
 from ..programs import Programs
 from . import Source
-from .command import ScreenCommand
-from .watcher import Watcher
+from .watcher import ScreenCommand, Watcher
 
 if TYPE_CHECKING:  # each needs an optional extra
     from .page import Page

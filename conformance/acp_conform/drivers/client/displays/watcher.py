@@ -2,13 +2,15 @@
 
 import base64
 import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import anyio
 
 from ....trace.records import Screen
 from ...recorder import CaseStopped
-from ..programs import Programs
-from . import DisplayError, Source
+from ..programs import Programs, failure_of
+from . import DisplayError, Frame, Source
 
 READ_EVERY = 0.3
 ATTEMPTS = 3
@@ -56,3 +58,21 @@ class Watcher:
             self.text, self._room = text, self._room - len(png or b"")
             encoded = base64.b64encode(png).decode() if png else None
             self._programs.record(Screen(text, inexact=frame.inexact or None, png=encoded))
+
+
+@dataclass
+class ScreenCommand:
+    """The profile's `screen` command, which prints all that is on show."""
+
+    argv: Sequence[str]
+    programs: Programs
+    timeout: float
+
+    async def read(self) -> Frame:
+        code, output, errors = await self.programs.ask(self.argv, self.timeout)
+        if code != 0:
+            raise DisplayError(f"the profile's `screen` command {failure_of(code, errors)}")
+        return Frame(output.decode(errors="replace"))
+
+    async def screenshot(self) -> None:
+        return None
