@@ -16,6 +16,7 @@ import jsonschema_rs
 VERSIONS = (1, 2)
 Shape = Literal["Request", "Notification", "Response"]
 _OPAQUE = re.compile(r"\[masked[^\]]*\]|(?=[\w-]*\d)[\w-]{20,}")
+_REFERENCE = re.compile(r'"#/\$defs/([^"/]+)')
 _FAULTS = {"required": "missing", "type": "type"}
 
 
@@ -145,17 +146,11 @@ class Schemas:
     def _schema(self, name: str) -> dict[str, Any]:
         """The definition, with only the others that it needs."""
         needed: dict[str, Any] = {}
-        stack: list[Any] = [{"$ref": f"#/$defs/{name}"}]
-        while stack:
-            node = stack.pop()
-            if isinstance(node, list):
-                stack += node
-            elif isinstance(node, dict):
-                stack += node.values()
-                target = str(node.get("$ref", "")).removeprefix("#/$defs/").partition("/")[0]
-                if target in self._definitions and target not in needed:
-                    needed[target] = self._definitions[target]
-                    stack.append(needed[target])
+        waiting = [name]
+        while waiting:
+            if (target := waiting.pop()) in self._definitions and target not in needed:
+                needed[target] = self._definitions[target]
+                waiting += _REFERENCE.findall(json.dumps(needed[target]))
         return {"$ref": f"#/$defs/{name}", "$defs": needed}
 
 

@@ -33,11 +33,8 @@ def updates(keys: Keys, cwd: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
             return [by_name[name]]
         parts = [values(each, name) for each in schema.get("allOf", ())]
         parts += [values(definitions[schema["$ref"].rpartition("/")[2]], name)] if "$ref" in schema else []
-        if branches := [
-            each
-            for each in schema.get("oneOf") or schema.get("anyOf", ())
-            if each.get("type") not in ("null", ["null"])
-        ]:
+        union = schema.get("oneOf") or schema.get("anyOf", ())
+        if branches := [each for each in union if each.get("type") not in ("null", ["null"])]:
             found = [value for each in branches for value in values(each, name) if not _needs_more(value)]
             parts.append(found if isinstance(found[0], dict) else found[:1])
         parts += [field(key, each, schema) for key, each in schema.get("properties", {}).items()]
@@ -45,11 +42,9 @@ def updates(keys: Keys, cwd: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
             return [_joined([part[n % len(part)] for part in parts]) for n in range(max(map(len, parts)))]
         kind = schema.get("type", "object")
         kind = kind[0] if isinstance(kind, list) else kind
-        return (
-            [[each] for each in values(schema["items"])]
-            if kind == "array"
-            else schema.get("enum", [_BY_TYPE[kind]])[:1]
-        )
+        if kind == "array":
+            return [[each] for each in values(schema["items"])]
+        return list(schema.get("enum", [_BY_TYPE[kind]])[:1])
 
     def field(key: str, schema: Any, holder: Any) -> list[dict[str, Any]]:
         if key in holder.get("required", ()) or keys == "present":

@@ -35,22 +35,6 @@ def dumps(line: Line) -> str:
 
 
 @contextlib.contextmanager
-def rereadable(path: Path) -> Iterator[Path]:
-    """The trace as a file that can be read twice: itself, or a copy if it comes through a pipe."""
-    if path.is_file() or not path.exists():
-        yield path
-        return
-    import shutil
-    import tempfile
-
-    with tempfile.TemporaryDirectory(prefix="acp-conform-") as folder:
-        copy = Path(folder, "trace.jsonl")
-        with open(path, "rb") as source, open(copy, "wb") as sink:
-            shutil.copyfileobj(source, sink)
-        yield copy
-
-
-@contextlib.contextmanager
 def numbered_lines(path: Path, shown: Path) -> Iterator[Iterator[tuple[int, str]]]:
     try:
         with open(path, "rb") as raw:

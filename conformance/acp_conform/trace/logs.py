@@ -6,6 +6,7 @@ which no rule reads, or as a `Gap` if a rule may miss it.
 """
 
 import contextlib
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,16 +27,23 @@ def read(path: Path, notice: Callable[[str], None]) -> Iterator[tuple[int, Line]
 
 @contextlib.contextmanager
 def as_trace(path: Path, notice: Callable[[str], None]) -> Iterator[Path]:
-    """A trace that can be read twice: the file itself, or what a log was turned into."""
-    with io.rereadable(path) as source:
-        if not is_log(source, path):
-            yield source
-            return
-        with tempfile.TemporaryDirectory(prefix="acp-conform-") as folder:
-            for reason, numbers in _convert(source, trace := Path(folder, "trace.jsonl")).items():
+    """A trace that can be read twice: the file itself, a copy if it comes through a pipe, or a log's conversion."""
+    with contextlib.ExitStack() as lifetime:
+        source = path
+        if path.exists() and not path.is_file():
+            source = _temporary_file(lifetime)
+            with open(path, "rb") as pipe, open(source, "wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+        if is_log(source, path):
+            log, source = source, _temporary_file(lifetime)
+            for reason, numbers in _convert(log, source).items():
                 more = f" Likewise {len(numbers) - 1} more." if numbers[1:] else ""
                 notice(f"{path}:{numbers[0]} is not judged, as {reason}.{more}")
-            yield trace
+        yield source
+
+
+def _temporary_file(lifetime: contextlib.ExitStack) -> Path:
+    return Path(lifetime.enter_context(tempfile.TemporaryDirectory(prefix="acp-conform-")), "trace.jsonl")
 
 
 def _convert(log: Path, trace: Path) -> dict[str, list[int]]:
@@ -55,12 +63,8 @@ def _record(entry: Entry, origin: Origin) -> Line:
     if entry.kind == "stderr":
         return Stderr(entry.text).to_json()
     if origin.is_gap:
-        fields = (
-            origin.method,
-            value_in("sessionUpdate", entry.text),
-            value_in("toolCallId", entry.text),
-            origin.open_until,
-        )
+        update, tool = value_in("sessionUpdate", entry.text), value_in("toolCallId", entry.text)
+        fields = origin.method, update, tool, origin.open_until
         return Gap(origin.unjudged, entry.message, *fields, sender=origin.sender, conn=origin.conn).to_json()
     if origin.unjudged:
         return {"kind": UNJUDGED, "reason": origin.unjudged, "logged": entry.message or entry.text}

@@ -4,7 +4,8 @@ import sys
 import types
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, Literal, NamedTuple, Self, Union, get_args, get_origin, get_type_hints
+from functools import cache
+from typing import Any, Literal, NamedTuple, Self, Union, cast, get_args, get_origin, get_type_hints
 
 _BAD = object()
 """What a reader returns for a value of the wrong type."""
@@ -47,15 +48,6 @@ class _Field(NamedTuple):
     """Makes its value when that is missing; None if it has a default."""
 
 
-_LAYOUTS: dict[type, list[_Field]] = {}
-
-
-def _layout(table: type[Table]) -> list[_Field]:
-    if table not in _LAYOUTS:
-        _LAYOUTS[table] = _lay_out(table)
-    return _LAYOUTS[table]
-
-
 def _lay_out(table: type[Table]) -> list[_Field]:
     hints, layout = get_type_hints(table), []
     for entry in fields(table):
@@ -64,6 +56,9 @@ def _lay_out(table: type[Table]) -> list[_Field]:
             empty = _empty(hint) if required else None
             layout.append(_Field(entry.name, key, _reader(hint), entry.default is None, empty))
     return layout
+
+
+_layout = cast("Callable[[type[Table]], list[_Field]]", cache(_lay_out))  # mypy takes the class to be unhashable
 
 
 def _empty(hint: Any) -> Callable[[], Any]:

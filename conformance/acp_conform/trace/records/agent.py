@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from .base import Record, as_json, record
+from .base import Record, record
 
 TracerKind = Literal[
     "inside",
@@ -34,7 +34,7 @@ _PLACES = {
 }
 
 
-@record("turn")
+@record("turn", words="scripts the model for turn {marker}")
 class TurnScripted(Record):
     """The next prompt has this marker, and the model's side of it is scripted."""
 
@@ -50,11 +50,8 @@ class TurnScripted(Record):
     control: bool | None = None
     """Whether it is the plain turn that follows, to see that the session still works."""
 
-    def words(self) -> str:
-        return f"scripts the model for turn {self.marker}"
 
-
-@record("command", lane="agent")
+@record("command", lane="agent", words="the command {marker} has {event}")
 class CommandSeen(Record):
     """A scripted command left its file behind, or showed in the process table, or left it."""
 
@@ -64,25 +61,18 @@ class CommandSeen(Record):
     cwd: str | None = None
     """What a `pwd` printed."""
 
-    def words(self) -> str:
-        return f"the command {self.marker} has {self.event}"
 
-
-@record("handshake")
+@record("handshake", words="puts the handshake itself to the test")
 class HandshakeTested(Record):
-    def words(self) -> str:
-        return "puts the handshake itself to the test"
+    """The scenario sends `initialize` in its own way."""
 
 
-@record("split")
+@record("split", words="sends that request in pieces, cut inside characters")
 class SplitRequest(Record):
     line: int | None
 
-    def words(self) -> str:
-        return "sends that request in pieces, cut inside characters"
 
-
-@record("stalled", lane="client")
+@record("stalled", lane="client", words="has read nothing for {seconds:g} s, with {unread} bytes in the pipe")
 class Stalled(Record):
     """The harness read nothing from the agent's stdout for a while, and now reads on."""
 
@@ -90,22 +80,16 @@ class Stalled(Record):
     unread: int
     """How many bytes were waiting in the pipe."""
 
-    def words(self) -> str:
-        return f"has read nothing for {self.seconds:g} s, with {self.unread} bytes in the pipe"
 
-
-@record("read_only")
+@record("read_only", words="takes the mode {mode} to be read-only")
 class ReadOnlyChosen(Record):
     """The session is now in the mode that the profile names as `read_only_mode`."""
 
     session: str
     mode: str
 
-    def words(self) -> str:
-        return f"takes the mode {self.mode} to be read-only"
 
-
-@record("expect")
+@record("expect", words="expects {what}: {value:json}")
 class Expected(Record):
     """One field of a scenario's `expect` step."""
 
@@ -113,18 +97,12 @@ class Expected(Record):
     what: str
     value: Any
 
-    def words(self) -> str:
-        return f"expects {self.what}: {as_json(self.value)}"
 
-
-@record("offer")
+@record("offer", words="offers the agent {names:json}")
 class Offer(Record):
     """The client capabilities that the scenario chose."""
 
     names: list[str]
-
-    def words(self) -> str:
-        return f"offers the agent {as_json(self.names)}"
 
 
 @record("mcp", "request")
@@ -146,15 +124,12 @@ class McpElicited(Record):
     action: str | None
 
 
-@record("tracer", "planted")
+@record("tracer", "planted", words="plants the word {word} ({what})")
 class TracerPlanted(Record):
     word: str
     what: TracerKind
     turn: str | None = None
     action: Literal["read", "write"] | None = None
-
-    def words(self) -> str:
-        return f"plants the word {self.word} ({self.what})"
 
 
 @record("tracer", "seen")

@@ -1,6 +1,7 @@
 """What a record is, and how its type is found from its `kind` and `event`."""
 
 import json
+import string
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar, dataclass_transform
@@ -27,6 +28,7 @@ class Record(Table):
     EVENT: ClassVar[str | None] = None
     LANE: ClassVar[Lane] = "harness"
     """Whose doing a timeline shows it as, unless it has a `sender`."""
+    WORDS: ClassVar[str | None] = None
 
     at: At = json_key(None, default=START)
     """Set when it is read."""
@@ -43,7 +45,13 @@ class Record(Table):
 
     def words(self) -> str | None:
         """What a timeline says of it, after its lane. With None, the timeline lists its fields."""
-        return None
+        return self.WORDS and _Formatter().format(self.WORDS, **vars(self))
+
+
+class _Formatter(string.Formatter):
+    def format_field(self, value: Any, spec: str) -> str:
+        special: dict[str, Callable[[Any], str]] = {"json": as_json, "quote": quote}
+        return special[spec](value) if spec in special else format(value, spec)
 
 
 TYPES: dict[tuple[str, str | None], type[Record]] = {}
@@ -51,12 +59,17 @@ _R = TypeVar("_R", bound=Record)
 
 
 @dataclass_transform(field_specifiers=(field, json_key))
-def record(kind: str, event: str | None = None, lane: Lane | None = None) -> Callable[[type[_R]], type[_R]]:
-    """Declare the type of the lines of this kind or, with `event`, of those that also have that event."""
+def record(
+    kind: str, event: str | None = None, lane: Lane | None = None, words: str | None = None
+) -> Callable[[type[_R]], type[_R]]:
+    """Declare the type of the lines of this kind or, with `event`, of those that also have that event.
+
+    `words` is a format string of its fields, in which `{name:json}` and `{name:quote}` call `as_json` and `quote`.
+    """
 
     def declare(cls: type[_R]) -> type[_R]:
         assert (kind, event) not in TYPES, f"{kind} {event} is declared twice"
-        cls.KIND, cls.EVENT, cls.LANE = kind, event, lane or cls.LANE
+        cls.KIND, cls.EVENT, cls.LANE, cls.WORDS = kind, event, lane or cls.LANE, words
         TYPES[kind, event] = cls
         return dataclass(repr=False)(cls)
 

@@ -158,12 +158,9 @@ class Output(ProgramRecord):
         return f"{self.program} prints: {(self.text or '').strip()}"
 
 
-@record("clipboard", lane="client")
+@record("clipboard", lane="client", words="has its terminal copy {text:json} to the clipboard")
 class Clipboard(ProgramRecord):
     text: str
-
-    def words(self) -> str:
-        return f"has its terminal copy {as_json(self.text)} to the clipboard"
 
 
 @record("status", lane="client")
@@ -206,21 +203,15 @@ class Shows(Record):
     patterns: dict[str, Any]
 
 
-@record("settled")
+@record("settled", words="has given the client time to show all this")
 class Settled(Record):
     starved: bool | None = None
     """Whether the machine was too busy for the client to have had its time."""
 
-    def words(self) -> str:
-        return "has given the client time to show all this"
 
-
-@record("alive")
+@record("alive", words="sees the connection still open, with a request unanswered")
 class Alive(Record):
     """A recording's connection is still open, in silence, with a request unanswered."""
-
-    def words(self) -> str:
-        return "sees the connection still open, with a request unanswered"
 
 
 @record("mock")

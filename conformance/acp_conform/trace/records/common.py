@@ -72,21 +72,17 @@ class Header(Record):
         return f"starts {self.scenario or 'the trace'}"
 
 
-@record("end")
+@record("end", words="ends the trace")
 class TraceEnd(Record):
-    def words(self) -> str:
-        return "ends the trace"
+    """The last line of a run that was not cut short."""
 
 
-@record("garbage")
+@record("garbage", words="writes {text:json} ({reason})")
 class Garbage(Record):
     """A side wrote a line that is not JSON."""
 
     reason: str
     text: str
-
-    def words(self) -> str:
-        return f"writes {as_json(self.text)} ({self.reason})"
 
 
 @record("gap")
@@ -108,7 +104,7 @@ class Gap(Record):
         return " ".join(filter(None, ("(not judged)", self.update, self.tool, as_json(self.logged))))
 
 
-@record("limit")
+@record("limit", words="stops the scenario: {reason}")
 class Limit(Record):
     """The case was stopped at a limit of the harness."""
 
@@ -118,11 +114,8 @@ class Limit(Record):
     def lane(self) -> Lane:
         return "harness"
 
-    def words(self) -> str:
-        return f"stops the scenario: {self.reason}"
 
-
-@record("skip")
+@record("skip", words="stops the scenario: {reason}")
 class Skip(Record):
     """The scenario stopped short. The rules that it promised get this verdict."""
 
@@ -130,9 +123,6 @@ class Skip(Record):
     reason: str
     cause: str | None = None
     """A name for the reason: see `Finding.cause`."""
-
-    def words(self) -> str:
-        return f"stops the scenario: {self.reason}"
 
 
 @record("closed")
@@ -200,14 +190,11 @@ class ProcessExited(ProgramRecord):
         return f"{self.program} ends" if self.code is None else f"{self.program} exits with code {self.code}"
 
 
-@record("process", "survivors", "agent")
+@record("process", "survivors", "agent", words="leaves running {processes:json}")
 class Survivors(Record):
     """The command lines of what was still running after the agent had exited."""
 
     processes: list[Any]
-
-    def words(self) -> str:
-        return f"leaves running {as_json(self.processes)}"
 
 
 @record("stderr", lane="agent")

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 from .. import Line
 from ..requests import SentRequest
 from ..table import Table, json_key
-from .base import Lane, Record, as_json, quote, record
+from .base import Lane, Record, as_json, record
 
 ReplyOutcome = Literal["stop", "tool_calls", "max_tokens", "refusal", "http_error", "stream_error", "dropped", "ended"]
 CommandKind = Literal["ok", "fail", "long", "pwd", "background", "stdin", "flood", "bytes"]
@@ -113,21 +113,15 @@ class ModelAsked(ProviderRecord):
         return f"gets a model request{history}"
 
 
-@record("provider", "text")
+@record("provider", "text", words="sends {text:quote}")
 class ModelText(ProviderRecord):
     markers: list[str]
     text: str
 
-    def words(self) -> str:
-        return f"sends {quote(self.text)}"
 
-
-@record("provider", "thought")
+@record("provider", "thought", words="sends the thought {text:quote}")
 class ModelThought(ProviderRecord):
     text: str
-
-    def words(self) -> str:
-        return f"sends the thought {quote(self.text)}"
 
 
 @record("provider", "call")
@@ -183,36 +177,27 @@ class OddReply(ProviderRecord):
         return _ODDITIES.get(self.what, f"ends with no text, for the reason {self.what}")
 
 
-@record("provider", "habit")
+@record("provider", "habit", words="shapes its stream with the habit {what}")
 class HabitShown(ProviderRecord):
     """The reply has this habit and no other."""
 
     what: Habit
 
-    def words(self) -> str:
-        return f"shapes its stream with the habit {self.what}"
 
-
-@record("provider", "refusable")
+@record("provider", "refusable", words="gets a request that a real API would refuse: {why}")
 class Refusable(ProviderRecord):
     """The request that follows would get an HTTP 400 from the real API. It is answered all the same."""
 
     cause: Objection
     why: str
 
-    def words(self) -> str:
-        return f"gets a request that a real API would refuse: {self.why}"
 
-
-@record("effect", "file", lane="agent")
+@record("effect", "file", lane="agent", words="has changed the file to {text:quote}")
 class FileChanged(Record):
     """A file that the model asked to write or edit has new content."""
 
     path: str
     text: str
-
-    def words(self) -> str:
-        return f"has changed the file to {quote(self.text)}"
 
 
 @record("effect", "stdin", lane="agent")
@@ -250,52 +235,41 @@ class ReplyDone(ProviderRecord):
         return f"{_REPLY_ENDS.get(self.outcome, self.outcome)}, with {usage}"
 
 
-@record("provider", "held")
+@record("provider", "held", words="holds the stream open")
 class ReplyHeld(ProviderRecord):
-    def words(self) -> str:
-        return "holds the stream open"
+    """The script has reached a `hold`."""
 
 
-@record("provider", "released")
+@record("provider", "released", words="releases the stream")
 class ReplyReleased(ProviderRecord):
-    def words(self) -> str:
-        return "releases the stream"
+    """The reply that was held goes on."""
 
 
-@record("provider", "gated")
+@record("provider", "gated", words="holds back every reply of this turn from here")
 class Gated(ProviderRecord):
-    def words(self) -> str:
-        return "holds back every reply of this turn from here"
+    """No further reply of the turn begins until `Ungated`."""
 
 
-@record("provider", "ungated")
+@record("provider", "ungated", words="stops holding back replies")
 class Ungated(ProviderRecord):
-    def words(self) -> str:
-        return "stops holding back replies"
+    """The turn's replies flow again."""
 
 
-@record("provider", "hangup")
+@record("provider", "hangup", words="sees the agent close the request")
 class Hangup(ProviderRecord):
-    def words(self) -> str:
-        return "sees the agent close the request"
+    """The agent closed a request before its reply had ended."""
 
 
-@record("provider", "side")
+@record("provider", "side", words="answers a side request ({why})")
 class SideRequest(ProviderRecord):
     """A request that is no part of a turn, such as for a title."""
 
     why: str
     path: str | None = None
 
-    def words(self) -> str:
-        return f"answers a side request ({self.why})"
 
-
-@record("provider", "invalid")
+@record("provider", "invalid", words="refuses {method} {path}: {why}")
 class InvalidRequest(ProviderRecord):
     method: str
     path: str
     why: str
-
-    def words(self) -> str:
-        return f"refuses {self.method} {self.path}: {self.why}"
