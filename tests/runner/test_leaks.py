@@ -23,7 +23,7 @@ from acp_conform.profiles import AgentProfile
 from acp_conform.results.masking import Masker
 from acp_conform.results.model import Policy, result_of
 from acp_conform.runner import traces
-from acp_conform.runner.secrets import masked_trace
+from acp_conform.runner.traces import masked_trace
 from tracing import ask
 
 LINES = (support.ROOT / "tests/compatibility/0.1.0/agent-trace.jsonl").read_text().splitlines(keepends=True)

@@ -10,7 +10,6 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -27,14 +26,15 @@ RESEND_WAIT = 0.05
 class _Interrupts:
     """The first signal to stop raises `KeyboardInterrupt`. Later ones must not break the clean-up."""
 
-    def __init__(self) -> None:
+    def __init__(self, undo: contextlib.ExitStack) -> None:
         self.armed = True
-        self._before: dict[int, Any] = {}
         self._resending: threading.Timer | None = None
         self._hook_before, sys.unraisablehook = sys.unraisablehook, self._resend
+        undo.callback(setattr, sys, "unraisablehook", self._hook_before)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                self._before[number] = signal.signal(number, self._handle)
+                before = signal.signal(number, self._handle)
+                undo.callback(signal.signal, number, before)
 
     def _handle(self, *_: object) -> None:
         if self.armed:
@@ -58,11 +58,6 @@ class _Interrupts:
             self._resending.cancel()
         self.armed = False
 
-    def restore(self) -> None:
-        sys.unraisablehook = self._hook_before
-        for number, handler in self._before.items():
-            signal.signal(number, handler)
-
 
 @contextlib.contextmanager
 def cleaning_up() -> Iterator[Path]:
@@ -70,20 +65,18 @@ def cleaning_up() -> Iterator[Path]:
     inherited = set(psutil.Process().children())  # such as the `tee` of a shell's process substitution
     if sys.platform == "linux":  # what a dead worker or supervisor leaves behind comes to us
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    parent, interrupts = scratch.parent_folder(), _Interrupts()
-    try:
-        with (
-            tempfile.TemporaryDirectory(prefix="acp-conform-", dir=parent, ignore_cleanup_errors=True) as folder,
-            scratch.short_link(Path(folder)),
-        ):
-            try:
-                yield Path(folder)
-            finally:
-                interrupts.disarm()
-                _end_children(inherited)
-                scratch.remove_strays(Path(folder).glob(f"*/{scratch.STRAYS}/*"), Path())  # those of killed workers
-    finally:
-        interrupts.restore()
+    parent = scratch.parent_folder()
+    with contextlib.ExitStack() as undo:
+        interrupts = _Interrupts(undo)
+        temporary = tempfile.TemporaryDirectory(prefix="acp-conform-", dir=parent, ignore_cleanup_errors=True)
+        folder = Path(undo.enter_context(temporary))
+        undo.enter_context(scratch.short_link(folder))
+        try:
+            yield folder
+        finally:
+            interrupts.disarm()
+            _end_children(inherited)
+            scratch.remove_strays(folder.glob(f"*/{scratch.STRAYS}/*"), Path())  # those of killed workers
 
 
 def _end_children(spared: set[psutil.Process]) -> None:

@@ -1,19 +1,26 @@
-"""Carries out a plan with pytest, sealed off from the user's own pytest configuration."""
+"""Carries out a plan with pytest, sealed off from the user's own pytest configuration.
+
+This module is also the pytest plugin that turns the saved plan into items, so every worker loads it.
+"""
 
 import contextlib
 import os
 import pickle
 import signal
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pytest
 
-from ..errors import HARNESS_FAULT, ConformError
-from . import items
+from ..errors import HARNESS_FAULT, ConformError, describe
 from .plan import Job, Plan
-from .worker import JobResult
+from .worker import JobResult, Worker, worker
 
+PLAN_FILE = "plan.pickle"
+PROPERTY = "acp-conform"
+"""The user property in which an item reports, pickled: its index and its `JobResult`, or the text of an error."""
 _UNUSED_PLUGINS = (
     "cacheprovider capture debugging doctest faulthandler junitxml legacypath logging pastebin recwarn stepwise "
     "threadexception tmpdir unittest unraisableexception warnings"
@@ -27,6 +34,41 @@ _ENVIRONMENT = {
 
 Deliver = Callable[[Job, JobResult], bool]
 """Takes a job's result, and says whether to go on."""
+
+
+class PlanFile(pytest.File):
+    plan: Plan
+    worker: Worker
+
+    def collect(self) -> Iterator[pytest.Item]:
+        self.plan = pickle.loads(self.path.read_bytes())
+        return (JobItem.from_parent(self, name=str(index)) for index in range(len(self.plan.jobs)))
+
+    def setup(self) -> None:
+        lifetime = contextlib.ExitStack()
+        self.worker = lifetime.enter_context(worker(self.plan.target, self.plan.reusing))
+        self.addfinalizer(lifetime.close)
+
+
+class JobItem(pytest.Item):
+    def runtest(self) -> None:
+        assert isinstance(self.parent, PlanFile)
+        report: tuple[int, JobResult] | str
+        try:
+            report = int(self.name), self.parent.worker.play(*self.parent.plan.jobs[int(self.name)])
+        except Exception as error:
+            report = describe(error)
+        self.user_properties.append((PROPERTY, pickle.dumps(report)))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if hasattr(config, "workerinput"):  # a worker just dies on Ctrl-C: its supervisors and the controller clean up
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    return PlanFile.from_parent(parent, path=file_path) if file_path.name == PLAN_FILE else None
 
 
 class _Collector:
@@ -52,7 +94,7 @@ class _Collector:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
             self._abort(f"{HARNESS_FAULT}:\n{report.longreprtext}")
-        if report.when == "call" and (data := dict(report.user_properties).get(items.PROPERTY)):
+        if report.when == "call" and (data := dict(report.user_properties).get(PROPERTY)):
             assert isinstance(data, bytes)
             if isinstance(said := pickle.loads(data), str):
                 self._abort(said)
@@ -107,14 +149,14 @@ def execute(plan: Plan, deliver: Deliver) -> None:
         return
     folder = plan.target.scratch / "plan"
     folder.mkdir()
-    (folder / items.PLAN_FILE).write_bytes(pickle.dumps(plan))
+    (folder / PLAN_FILE).write_bytes(pickle.dumps(plan))
     (folder / "pytest.ini").touch()
-    arguments = [str(folder / items.PLAN_FILE), "-c", str(folder / "pytest.ini"), "--noconftest", "--assert=plain"]
-    arguments += ["-p", items.__name__, *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
+    arguments = [str(folder / PLAN_FILE), "-c", str(folder / "pytest.ini"), "--noconftest", "--assert=plain"]
+    arguments += ["-p", __name__, *(f"-pno:{name}" for name in _UNUSED_PLUGINS.split())]
     if plan.workers > 1:
         arguments += ["-p", "xdist.plugin", f"--tx={plan.workers}*popen", "--dist=load", "--maxschedchunk=1"]
     collector = _Collector(plan, deliver)
-    with _environment(_ENVIRONMENT):
+    with mock.patch.dict(os.environ, _ENVIRONMENT):
         status = pytest.main(arguments, plugins=[collector])
     if collector.error:
         raise ConformError(collector.error)
@@ -122,14 +164,3 @@ def execute(plan: Plan, deliver: Deliver) -> None:
         raise KeyboardInterrupt
     if collector.delivered < len(plan.jobs) and not collector.stopped:
         raise ConformError(f"{HARNESS_FAULT}: pytest ended early, with {status!r}")
-
-
-@contextlib.contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)

@@ -12,7 +12,6 @@ from ..results import timeline
 from ..results.model import ScenarioResult, result_of
 from ..scenario import Scenario
 from . import traces
-from .secrets import masked_trace
 from .snapshots import Snapshots
 
 
@@ -39,6 +38,6 @@ def conclude(recorder: Recorder, scenario: Scenario, target: AnyTarget, repeat: 
     folder = target.cwd / settings.traces
     traces.remove_outdated(folder, stem, stamp)
     wanted = settings.all_traces or result.has_changed or any(check.is_finding for check in result.checks)
-    if wanted and (lines := masked_trace(recorder.lines, recorder.history, mask)):
+    if wanted and (lines := traces.masked_trace(recorder.lines, recorder.history, mask)):
         result.runs[0].trace = str(settings.traces / traces.save(folder, stem, repeat, stamp, lines))
     return result

@@ -58,10 +58,8 @@ class Snapshots:
             unrecorded = Difference("", "snapshot", "unrecorded", standing="later" if is_later else "changed")
             return [unrecorded] if result.behaviour else []
         saved = self._read(path)
-        found = snapshot.differences(
-            snapshot.with_common(self._common["behaviour"], saved["behaviour"]), result.behaviour
-        )
-        found = [each for each in found if not self._is_ignored(each)]
+        expected = snapshot.with_common(self._common["behaviour"], saved["behaviour"])
+        found = [each for each in snapshot.differences(expected, result.behaviour) if not self._is_ignored(each)]
         if result.played_otherwise_than(saved.get("script", "")):
             return [replace(each, standing="later") for each in found]
         return found
@@ -69,30 +67,25 @@ class Snapshots:
     def update(self, run: Run) -> tuple[list[Path], list[Path]]:
         """Record what the run played, and drop the scenarios that are gone. Gives the files written and removed."""
         saved = {path: self._read(path) for path in self._own_files()}
-        kept = {path: data for path, data in saved.items() if self._exists(data.get("scenario", ""))}
         kept = {
             path: data | {"behaviour": snapshot.with_common(self._common["behaviour"], data["behaviour"])}
-            for path, data in kept.items()
+            for path, data in saved.items()
+            if self._exists(data.get("scenario", ""))
         }
         for result in run.results:
-            old = kept.pop(self._path(result.name), {})
+            path = self._path(result.name)
+            old = kept.pop(path, {})
             if result.behaviour:
-                behaviour = snapshot.with_masks_of(old.get("behaviour"), result.behaviour)
-                kept[self._path(result.name)] = {
-                    "format": FORMAT,
-                    "scenario": result.name,
-                    "script": result.script,
-                    "behaviour": behaviour,
-                }
+                masked = snapshot.with_masks_of(old.get("behaviour"), result.behaviour)
+                kept[path] = {"format": FORMAT, "scenario": result.name, "script": result.script, "behaviour": masked}
         paths = sorted(kept)
         common, own = snapshot.without_common([kept[path]["behaviour"] for path in paths])
         wanted = {path: kept[path] | {"behaviour": behaviour} for path, behaviour in zip(paths, own, strict=True)}
         # After part of the catalogue, the newer scenarios in the rest of it must go on not counting.
         version = self._common.get("catalogue", CATALOGUE) if run.is_partial else CATALOGUE
         wanted[self._common_path] = {"format": FORMAT, "catalogue": version, "behaviour": common}
-        written = [
-            path for path, data in wanted.items() if data != (saved | {self._common_path: self._common}).get(path)
-        ]
+        before = saved | {self._common_path: self._common}
+        written = [path for path, data in wanted.items() if data != before.get(path)]
         for path in written:
             files.write_atomic(path, HEADING + snapshot.as_yaml(wanted[path]))
         for path in (removed := sorted(saved.keys() - wanted.keys())):
@@ -124,9 +117,7 @@ class Snapshots:
     def _is_ignored(self, difference: Difference) -> bool:
         """A pattern also covers all that is inside what it names."""
         patterns = self._settings.snapshot_ignore
-        return any(
-            fnmatchcase(difference.label, each) or fnmatchcase(difference.label, f"{each} > *") for each in patterns
-        )
+        return any(fnmatchcase(difference.label, each + inside) for each in patterns for inside in ("", " > *"))
 
 
 def _is_snapshot(path: Path) -> bool:
