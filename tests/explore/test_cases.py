@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from acp_conform import scenario
 from acp_conform.explore import saving
 from acp_conform.explore.generate import generate
-from acp_conform.explore.pool import Symptom, scenario_of
+from acp_conform.explore.pool import scenario_of
 from acp_conform.explore.rendering import render
 from acp_conform.explore.space import Space
 from acp_conform.mock_agents.player import script
@@ -50,7 +50,7 @@ def test_the_points_of_the_sweep_are_distinct_and_tidy(space):
 @settings(max_examples=30)
 def test_a_saved_case_is_the_scenario_that_was_played(space, tmp_path_factory, data):
     case, path = data.draw(any_case(space)), tmp_path_factory.getbasetemp() / "case.yaml"
-    path.write_text(saving.dumps(space, Symptom(space.main_rule, ""), case, 1, ["A remark."]))
+    path.write_text(saving.dumps(space, space.main_rule, case, 1, ["A remark."]))
     [saved] = scenario.load(path)
     played = scenario_of(case, space, "played")
     assert (saved.steps, saved.mock, saved.settings) == (played.steps, played.mock, played.settings)
@@ -64,7 +64,7 @@ def test_a_saved_case_is_the_scenario_that_was_played(space, tmp_path_factory, d
 def test_a_saved_scenario_is_replaced_only_while_the_user_has_not_edited_it(tmp_path):
     def save(seed):
         remark = f"Found by `acp-conform explore --seed {seed}`."
-        return saving.save(tmp_path / "a.yaml", agent, Symptom("stop.cancelled", ""), THINKING, 1, [remark])
+        return saving.save(tmp_path / "a.yaml", agent, "stop.cancelled", THINKING, 1, [remark])
 
     path = save(1)
     assert save(2) == path
@@ -73,7 +73,7 @@ def test_a_saved_scenario_is_replaced_only_while_the_user_has_not_edited_it(tmp_
 
 
 def test_an_edited_file_no_longer_stands_for_its_moves(tmp_path: Path):
-    text = saving.dumps(agent, Symptom("stop.cancelled", ""), THINKING, 1, [])
+    text = saving.dumps(agent, "stop.cancelled", THINKING, 1, [])
     for edited in (text.replace("[thought, hold]", "[hold]"), text.replace("moves:", "outline:"), text[:-4]):
         (path := tmp_path / "case.yaml").write_text(edited)
         assert saving.case_in(path, agent) is None

@@ -11,14 +11,12 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from ..drivers.target import AnyTarget, Driver
 from ..results.model import Check, Key
 from ..runner.plan import make_plan
-from .abilities import abilities_of
 from .faults import FaultLog
 from .generate import generate
 from .known import Known
-from .pool import Play, Pool, scenario_of, shortfall
-from .shrink import Shrinker
-from .space import Case, Point, Space
-from .sweep import Sweep
+from .pool import Play, Pool, scenario_of
+from .space import Case, Space
+from .sweep import Sweep, abilities_of
 
 RESERVE = 0.15
 MAX_RESERVE = 30.0
@@ -57,20 +55,19 @@ class Explorer:
         self.target = target
         self.limits = limits
         self.space = space = Space(target.profile.side)
-        self.sweep = Sweep(space, abilities_of(target), space.points)
+        self.sweep = Sweep(space, abilities_of(target))
         self.search = Search()
-        swept = [scenario_of(point.case, space, point.name) for point in self.sweep.points]
+        swept = [scenario_of(point.case, space, point.name) for point in space.points]
         self._pool = Pool(target, driver, space, make_plan(target, swept, start_cpu).workers)
         self._deadline = anyio.current_time() + limits.seconds
-        shrinker = Shrinker(self._pool, space, lambda case: space.needs(case) <= self.sweep.abilities)
-        self.fault_log = FaultLog(shrinker, Known(baseline, target, self._pool, space), self._deadline, tell)
+        self.fault_log = FaultLog(self._pool, self.sweep, Known(baseline, self._pool), self._deadline, tell)
         self._swept = anyio.Event()
         self._news = anyio.Event()
         self._searching = True
 
     def status(self) -> str:
         sweep = self.sweep
-        swept = f"{len(sweep.plays) + len(sweep.skipped)}/{len(sweep.points)}"
+        swept = f"{len(sweep.plays) + len(sweep.skipped)}/{len(self.space.points)}"
         return f"sweep {swept}, search {self.search.played}, faults {len(self.fault_log.faults)}"
 
     async def run(self) -> None:
@@ -79,14 +76,11 @@ class Explorer:
         with anyio.CancelScope(deadline=self._deadline):
             async with self._pool.running(), anyio.create_task_group() as tasks:
                 tasks.start_soon(self._follow_up)
-                await self.sweep.run(self._visit)
+                await self.sweep.run(self._play)
                 self._swept.set()
                 await self._search()
                 self._searching = False
                 self._news.set()
-
-    async def _visit(self, point: Point) -> Play:
-        return await self._play(point.case, f"explore/sweep/{point.name}")
 
     async def _play(self, case: Case, name: str) -> Play:
         play = await self._pool.explore(case, name)
@@ -111,14 +105,14 @@ class Explorer:
                 continue
             play = await self._play(case, "explore/search")
             search.played += 1
-            search.cut_short += shortfall(play, self.space) is not None
+            search.cut_short += play.shortfall is not None
             search.passed |= {check.rule: check for check in play.checks if check.outcome == "passed"}
             search.violated.update(symptom.rule for symptom in play.symptoms)
 
     def _doomed(self, case: Case) -> bool:
         """Whether the case contains a known steady fault that would stop it before its end."""
         steady = (fault for fault in self.fault_log.faults if fault.settled and fault.steady)
-        return any(self.space.contains(case, fault.case) and shortfall(fault.runs[0], self.space) for fault in steady)
+        return any(self.space.contains(case, fault.case) and fault.runs[0].shortfall for fault in steady)
 
     async def _follow_up(self) -> None:
         with anyio.move_on_after(self.limits.seconds / 2):

@@ -57,7 +57,7 @@ def _of_fault(explorer: Explorer, fault: Fault, out: Path) -> ScenarioResult:
     [check] = result.checks
     remarks = [f"Found by `acp-conform explore --seed {explorer.limits.seed}`. {_frequency(fault)}"]
     remarks += [] if fault.minimal or not fault.failures else ["It may not be minimal."]
-    result.scenario = saving.save(path, explorer.space, fault.symptom, fault.case, protocol, remarks).as_posix()
+    result.scenario = saving.save(path, explorer.space, fault.symptom.rule, fault.case, protocol, remarks).as_posix()
     if fault.failures:
         check.repeats = [check.verdict if play in fault.failures else _verdict(play, check) for play in fault.runs]
         return result
@@ -89,9 +89,9 @@ def _undecided(explorer: Explorer, point: str, reason: str, out: Path) -> Scenar
     protocol = target.settings.protocol
     check = Check(rule.id, target.profile.side, rule.grounds(protocol).basis, rule.severity, "inconclusive", reason)
     check.repeats = [check.verdict]
-    case = next(other.case for other in explorer.sweep.points if other.name == point)
+    case = next(other.case for other in explorer.space.points if other.name == point)
     path = out / f"{target.profile.side}-sweep-{point}.yaml"
-    path = saving.save(path, explorer.space, Symptom(rule.id, reason), case, protocol, [])
+    path = saving.save(path, explorer.space, rule.id, case, protocol, [])
     return ScenarioResult(path.as_posix(), None, protocol, render(explorer.space, case)["title"], [check], [CaseRun()])
 
 
@@ -109,7 +109,8 @@ def account(explorer: Explorer) -> list[str]:
     sweep, search = explorer.sweep, explorer.search
     counts = {"failing": len(sweep.failing), "not applicable": len(sweep.skipped), "missed": len(sweep.missed)}
     tally = ", ".join(f"{number} {words}" for words, number in counts.items() if number or words == "failing")
-    lines = [f"Sweep: {sweep.covered} of {len(sweep.points)} points covered; {tally}."]
+    total = len(explorer.space.points)
+    lines = [f"Sweep: {total - len(sweep.skipped) - len(sweep.missed)} of {total} points covered; {tally}."]
     broken = ((symptom.rule, name) for name, play in sweep.failing.items() for symptom in play.symptoms)
     lines += [f"Sweep: {rule} is broken at {names}." for rule, names in _grouped(broken)]
     lacking = ((reason, name) for name, reason in sweep.skipped.items())

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .. import scenario as scenarios
-from ..drivers.target import AnyTarget
 from ..errors import ConformError
 from ..results.baseline import ANY_CAUSE
 from ..results.model import Key
 from ..scenario import Scenario
 from .pool import Play, Pool, Symptom
 from .saving import case_in
-from .space import Case, Space
+from .space import Case
 
 FLAKY_PLAYS = 12
 
@@ -26,18 +25,17 @@ class Listed(NamedTuple):
 
 
 class Known:
-    def __init__(self, entries: Mapping[Key, str], target: AnyTarget, pool: Pool, space: Space) -> None:
+    def __init__(self, entries: Mapping[Key, str], pool: Pool) -> None:
         self.met: list[Listed] = []
         self.unplayable: dict[str, str] = {}
         """The listed scenarios that could not be loaded, and why."""
-        self._side, self._protocol = target.profile.side, target.settings.protocol
-        ours = ((key, section) for key, section in entries.items() if key[1:3] == (self._protocol, self._side))
-        self._waiting = {key: section for key, section in ours if section != "inconclusive"}
+        ours = (pool.target.settings.protocol, pool.space.side)
+        listed = ((key, section) for key, section in entries.items() if (key.protocol, key.side) == ours)
+        self._waiting = {key: section for key, section in listed if section != "inconclusive"}
         self._pool = pool
-        self._space = space
 
     def explains(self, symptom: Symptom, case: Case) -> bool:
-        return any(listed.symptom == symptom and self._space.contains(case, listed.case) for listed in self.met)
+        return any(listed.symptom == symptom and self._pool.space.contains(case, listed.case) for listed in self.met)
 
     async def consult(self, symptom: Symptom, case: Case) -> None:
         """Play what is listed under the symptom's rule, until one scenario explains the case."""
@@ -46,14 +44,14 @@ class Known:
                 return
             plays = FLAKY_PLAYS if self._waiting.pop(key) == "flaky" else 1
             try:
-                found = scenarios.select([key.scenario], self._side, self._protocol)
+                found = scenarios.select([key.scenario], self._pool.space.side, key.protocol)
             except ConformError as error:
                 self.unplayable[key.scenario] = str(error)
-                continue
-            await self._learn(found[0], key, plays)
+            else:
+                await self._learn(found[0], key, plays)
 
     async def _learn(self, scenario: Scenario, key: Key, plays: int) -> None:
-        case = (scenario.path and case_in(scenario.path, self._space)) or ()
+        case = (scenario.path and case_in(scenario.path, self._pool.space)) or ()
         for _ in range(plays):
             play = await self._pool.replay(scenario)
             for check in play.checks:

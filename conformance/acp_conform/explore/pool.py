@@ -12,7 +12,8 @@ from .. import scenario as scenarios
 from ..drivers.recorder import Recorder
 from ..drivers.target import AnyTarget, Driver
 from ..results.model import Check, result_of
-from ..rules.judge import shortfall as trace_shortfall
+from ..rules.base import Finding, unproven
+from ..rules.judge import shortfall
 from ..scenario import Scenario
 from .rendering import render
 from .space import Case, Space
@@ -41,6 +42,16 @@ class Play:
     def symptoms(self) -> list[Symptom]:
         return [Symptom(check.rule, check.message) for check in self.checks if check.outcome == "violated"]
 
+    @property
+    def shortfall(self) -> Finding | None:
+        """Why the case did not run to its end, if it did not."""
+        history = self.recorder.history
+        if found := shortfall(history):
+            return found
+        if self.scenario.side == "client":
+            return None if history.turns else unproven("No prompt reached the agent.")
+        return None if all(turn.end for turn in history.turns) else unproven("A turn did not end.")
+
 
 @dataclass
 class _Job:
@@ -52,14 +63,14 @@ class _Job:
     play: Play | None = None
 
 
+@dataclass
 class Pool:
-    def __init__(self, target: AnyTarget, driver: Driver, space: Space, width: int) -> None:
-        self.width = width
-        self._target = target
-        self._driver = driver
-        self._space = space
-        self._jobs: list[_Job] = []
-        self._waiting = anyio.Semaphore(0)
+    target: AnyTarget
+    driver: Driver
+    space: Space
+    width: int
+    _jobs: list[_Job] = field(default_factory=list)
+    _waiting: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(0))
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -71,7 +82,7 @@ class Pool:
 
     async def explore(self, case: Case, name: str) -> Play:
         """Play a new case, once no worker is wanted for following up a finding."""
-        return await self._submit(_Job(case, scenario_of(case, self._space, name), fresh=False, urgent=False))
+        return await self._submit(_Job(case, scenario_of(case, self.space, name), fresh=False, urgent=False))
 
     async def replay(self, scenario: Scenario) -> Play:
         return await self._submit(_Job((), scenario, fresh=False, urgent=True))
@@ -80,7 +91,7 @@ class Pool:
         """Each play is added as it ends, so those before a deadline are kept."""
 
         async def one(case: Case) -> None:
-            scenario = scenario_of(case, self._space, "explore/fault")
+            scenario = scenario_of(case, self.space, "explore/fault")
             plays.append(await self._submit(_Job(case, scenario, fresh, urgent=True)))
 
         async with anyio.create_task_group() as tasks:
@@ -107,11 +118,11 @@ class Pool:
     async def _serve(self) -> None:
         job = await self._next()
         while True:
-            async with self._driver.start(self._target, reuse=True) as subject:
+            async with self.driver.start(self.target, reuse=True) as subject:
                 earlier = None
                 for _ in range(CASES_PER_PROCESS):
                     recorder = await subject.play(job.scenario)
-                    checks = result_of(recorder.history, self._target.settings.policy).checks
+                    checks = result_of(recorder.history, self.target.settings.policy).checks
                     job.play = Play(job.case, job.scenario, recorder, checks, earlier)
                     job.done.set()
                     earlier, job = job.case, await self._next()
@@ -121,15 +132,3 @@ class Pool:
 
 def scenario_of(case: Case, space: Space, name: str) -> Scenario:
     return scenarios.parse(render(space, case), name, Path(name))[0]
-
-
-def shortfall(play: Play, space: Space) -> tuple[str, str] | None:
-    """The verdict and the reason, if a case did not run to its end."""
-    history = play.recorder.history
-    if found := trace_shortfall(history):
-        return found.outcome, found.message
-    if space.side == "client":
-        reason = None if history.turns else "No prompt reached the agent."
-    else:
-        reason = None if all(turn.end for turn in history.turns) else "A turn did not end."
-    return ("inconclusive", reason) if reason else None

@@ -24,13 +24,13 @@ def stem(symptom: Symptom, case: Case) -> str:
     return f"{symptom.rule.replace('.', '-')}-{digest:08x}"
 
 
-def save(path: Path, space: Space, symptom: Symptom, case: Case, protocol: int, remarks: list[str]) -> Path:
+def save(path: Path, space: Space, rule: str, case: Case, protocol: int, remarks: list[str]) -> Path:
     """Returns where it went. If the user has edited the file of that name, or wrote it, a number is added."""
     stem, number = path.stem, 1
     while files.holds_data(path) and not _is_as_written(path, space):
         number += 1
         path = path.with_stem(f"{stem}+{number}")
-    files.write_atomic(path, dumps(space, symptom, case, protocol, remarks))
+    files.write_atomic(path, dumps(space, rule, case, protocol, remarks))
     return path
 
 
@@ -39,14 +39,14 @@ def _is_as_written(path: Path, space: Space) -> bool:
         case, data = case_in(path, space), files.load_yaml(path)
         text = _REMARKS.sub("", files.read_text(path))
         [rule], [protocol] = data["exercises"], data["protocols"]
-        return case is not None and text == dumps(space, Symptom(rule, ""), case, protocol, [])
+        return case is not None and text == dumps(space, rule, case, protocol, [])
     except (ConformError, LookupError, TypeError, ValueError):
         return False
 
 
-def dumps(space: Space, symptom: Symptom, case: Case, protocol: int, remarks: list[str]) -> str:
+def dumps(space: Space, rule: str, case: Case, protocol: int, remarks: list[str]) -> str:
     body = render(space, case)
-    head = {"format": scenario.FORMAT, "title": body.pop("title"), "exercises": [symptom.rule], "protocols": [protocol]}
+    head = {"format": scenario.FORMAT, "title": body.pop("title"), "exercises": [rule], "protocols": [protocol]}
     lines = [*(f"# {remark}" for remark in remarks), *_block(head | body, "")]
     return "\n".join([*lines, _MOVES + " ".join(case), ""])
 
@@ -61,9 +61,8 @@ def _block(data: dict[str, Any], indent: str) -> list[str]:
             lines += [f"{indent}{key}:", *(f"{indent}  - {_step(step)}" for step in value)]
         elif key == "turns":
             lines += [f"{indent}{key}:"]
-            lines += [
-                f"{indent}  {' ' if at else '-'} - {_step(step)}" for turn in value for at, step in enumerate(turn)
-            ]
+            for turn in value:
+                lines += [f"{indent}  {' ' if at else '-'} - {_step(step)}" for at, step in enumerate(turn)]
         else:
             lines += [f"{indent}{key}: {_flow(value)}"]
     return lines
@@ -75,9 +74,8 @@ def _step(step: Any) -> str:
 
 def _flow(value: Any) -> str:
     plain = json.loads(json.dumps(value))  # or a value that is used twice would get an anchor
-    return yaml.safe_dump(
-        [plain], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1_000_000
-    ).strip()[1:-1]
+    text = yaml.safe_dump([plain], default_flow_style=True, sort_keys=False, allow_unicode=True, width=1_000_000)
+    return text.strip()[1:-1]
 
 
 def case_in(path: Path, space: Space) -> Case | None:

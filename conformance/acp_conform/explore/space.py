@@ -148,6 +148,11 @@ class Space:
         for at, word in enumerate(case):
             yield from ((*case[:at], simpler, *case[at + 1 :]) for simpler in self._simpler_words(word))
 
+    def smaller(self, case: Case) -> list[Case]:
+        """Its tidied reductions, the smallest first."""
+        cuts = dict.fromkeys(map(self.tidy, self.reductions(case)))
+        return sorted((cut for cut in cuts if cut and self.size(cut) < self.size(case)), key=self.size)
+
     def _simpler_words(self, word: str) -> list[str]:
         simpler = self._simpler.get(word.removeprefix(SECOND))
         return [simpler := SECOND * word.startswith(SECOND) + simpler, *self._simpler_words(simpler)] if simpler else []
