@@ -67,7 +67,7 @@ def schemas(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
-    """Take the measures of docs/performance.md: all, or those named after `--`. Needs Linux and npm."""
+    """Take the measures of docs/contributing/performance.md: all, or those named after `--`. Needs Linux and npm."""
     session.install("-e", ".[test]", ACPLINT)
     session.run("python", "-m", "benchmarks", *session.posargs)
 

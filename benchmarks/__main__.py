@@ -14,6 +14,7 @@ MEASURES = {
     "workers": runs.workers,
     "overhead": runs.overhead,
     "reuse": runs.reuse,
+    "release": runs.release,
     "quick": runs.quick,
     "unanswered": runs.unanswered,
     "starts": starts.caches,

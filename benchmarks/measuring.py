@@ -55,10 +55,10 @@ def cost_of(
 
 
 def full_run(
-    folder: Path, profile: str, *options: str, sample: Callable[[int], None] | None = None
+    folder: Path, profile: str, *options: str, sample: Callable[[int], None] | None = None, tool: list[str] = TOOL
 ) -> tuple[Cost, dict[tuple[Any, ...], str]]:
     """The cost and the verdicts of `run`. A real agent is installed first, and gets no network."""
-    command, env = [*TOOL, "run", "--profile", profile, "--json", "results.json", *options], dict(os.environ)
+    command, env = [*tool, "run", "--profile", profile, "--json", "results.json", *options], dict(os.environ)
     if pinned := targets.load().installs.get(profile):
         env["PATH"] = install.ensure(pinned).path
         command.append("--no-network")

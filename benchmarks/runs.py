@@ -2,15 +2,19 @@
 
 import contextlib
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from acp_conform import profiles
 from acp_conform.drivers.process.supervisor import descendants
 
-from .measuring import Figure, full_run
+from .measuring import TOOL, Figure, full_run
 
+RELEASED = "7493f55"
+"""The commit of release 0.2.0."""
 _REFERENCE = '"$0" -P -m acp_conform.mock_agents.reference'
 _WITHOUT = "grep --line-buffered --text -v"
 _NO_ANSWER = {
@@ -53,18 +57,35 @@ def overhead(folder: Path) -> Iterator[Figure]:
 
 
 def reuse(folder: Path) -> Iterator[Figure]:
-    fresh, expected = full_run(folder, "qwen")
-    reused, verdicts = full_run(folder, "qwen", "--reuse-process")
+    fresh, expected = full_run(folder, "qwen", "--fresh-process")
+    reused, verdicts = full_run(folder, "qwen")
     differing = sorted({key for key, _ in expected.items() ^ verdicts.items()}, key=str)
     for key in differing:
-        print(f"{key}: {expected.get(key)}, but {verdicts.get(key)} with --reuse-process", file=sys.stderr)
+        print(f"{key}: {expected.get(key)}, but {verdicts.get(key)} in a shared process", file=sys.stderr)
     yield Figure(
-        "`--reuse-process` against the default, on qwen",
+        "The default against `--fresh-process`, on qwen",
         "about 2 times faster, same verdicts",
         f"{fresh.wall / reused.wall:.1f} times ({reused.wall:.0f} s against {fresh.wall:.0f} s; "
         f"CPU {reused.cpu:.0f} s against {fresh.cpu:.0f} s); {len(differing)} of {len(expected)} verdicts differ",
         fresh.wall >= 1.8 * reused.wall and not differing,
     )
+
+
+def release(folder: Path) -> Iterator[Figure]:
+    """Each release plays its own catalogue. code-puppy has today's profile in both."""
+    root = Path(__file__).parent.parent
+    subprocess.run([sys.executable, "-m", "venv", folder / "released"], check=True)
+    pip = [str(folder / "released/bin/python"), "-m", "pip", "install", "--quiet"]
+    subprocess.run([*pip, f"git+{root.as_uri()}@{RELEASED}"], check=True)
+    released = [str(folder / "released/bin/acp-conform")]
+    for profile in ("qwen", "pi"):
+        (before, _), (now, _) = full_run(folder, profile, tool=released), full_run(folder, profile)
+        measured = f"{now.wall / before.wall:.2f} ({now.wall:.0f} s against {before.wall:.0f} s)"
+        yield Figure(f"A whole run against 0.2.0's, on {profile}", "0.7", measured, now.wall <= 0.7 * before.wall)
+    quickly = ["--quick", f"--profile={profiles.built_in()['code-puppy']}"]
+    (before, _), (now, _) = (full_run(folder, "code-puppy", *quickly, tool=tool) for tool in (released, TOOL))
+    measured = f"{now.cpu / before.cpu:.2f} ({now.cpu:.0f} s against {before.cpu:.0f} s)"
+    yield Figure("The CPU of `--quick` against 0.2.0's, on code-puppy", "a third", measured, now.cpu <= before.cpu / 3)
 
 
 def quick(folder: Path, profile: str = "qwen") -> Iterator[Figure]:

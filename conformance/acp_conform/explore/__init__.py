@@ -1,1 +1,1 @@
-"""Looks for faults in the interleavings that no scenario describes. See docs/explore.md."""
+"""Looks for faults in the interleavings that no scenario describes. See docs/reference/explore.md."""

@@ -1,4 +1,4 @@
-"""The public Python API: what the `acp_subject` and `acp_agent` fixtures give a test. See docs/pytest.md."""
+"""The public Python API: what the `acp_subject` and `acp_agent` fixtures give a test. See docs/reference/pytest.md."""
 
 import contextlib
 import io

@@ -161,7 +161,7 @@ class Answer(TurnStep, name="answer"):
 
 
 class Expect(TurnStep, name="expect"):
-    """Waits for the turn's end, and [asserts](#guard-your-own-bug) what it was like."""
+    """Waits for the turn's end, and [asserts](../scenarios.md#guard-your-own-bug) what it was like."""
 
     stop_reason: str | None = key(NAME, None)
     error: bool | int | str | None = key({"type": ["boolean", "integer", "string"], "minLength": 1}, None)
@@ -299,7 +299,7 @@ class OtherMethods(SessionStep, name="other_methods"):
 
 
 class Advertised(AgentStep, name="advertised"):
-    """Plays a turn for each slash command, tool or mode that is [safe to play](agents.md#all-that-it-advertises), or
+    """Plays a turn for each slash command, tool or mode that is [safe to play](../agents.md#all-that-it-advertises), or
     `only` for that one."""
 
     SHORT = "each"

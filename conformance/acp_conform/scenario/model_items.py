@@ -164,7 +164,7 @@ class Quota(Item, name="quota"):
 
 
 class WithHabit(Item, name="habit"):
-    """Shapes the reply's stream with this [habit](reference/rules/agents.md#contenthabits) alone, if the API has it."""
+    """Shapes the reply's stream with this [habit](rules/agents.md#contenthabits) alone, if the API has it."""
 
     ODD = True
     habit: Habit = key(one_of(Habit))

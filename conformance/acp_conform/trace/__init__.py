@@ -1,4 +1,4 @@
-"""The trace: one ordered log of JSON lines that holds all that a verdict needs. See docs/formats.md.
+"""The trace: one ordered log of JSON lines that holds all that a verdict needs. See docs/reference/formats.md.
 
 A line is a wire message, which stays plain JSON because it is the subject's, or one of the typed `records`.
 """

@@ -10,7 +10,7 @@ devices take the race out, so that a verdict is a proof:
   shows that the cancel has been read. Only then is the gate opened, to see how the agent ends the turn. With a real
   model there is no gate, so the barrier follows the cancel at once.
 
-`history.endings.cancel_proof` reads both from the trace.
+`history.proofs.cancel_proof` reads both from the trace.
 """
 
 from ....history import Turn

@@ -184,7 +184,7 @@ def advertised(history: History) -> Findings:
         if call.answer and agent_supports(call.connection, FURTHER_METHODS.get(call.method, "fork")):
             if call.answer.code == jsonrpc.METHOD_NOT_FOUND or call.succeeded:
                 yield from judge_served(call, f"the {call.method} that it advertises", f"{call.method}:")
-            if call.method == "session/fork" and dig(call.result, "sessionId") == call.session_id:
+            if call.method == "session/fork" and call.succeeded and dig(call.result, "sessionId") == call.session_id:
                 yield violated("A fork has the id of its parent.", call.at, call.answer.at, cause="fork-same-id")
     for session in history.sessions():
         if not (session.fork and session.turns):
