@@ -126,12 +126,12 @@ def test_the_path_chooses_the_dialect(path, dialect):
 )
 def test_other_requests_get_a_likely_dialect_and_no_body(path, headers, dialect):
     assert dialects.guess(path, headers) is dialect
-    assert dialects.auxiliary("GET", path, headers) is None
+    assert dialect.auxiliary("GET", path) is None
 
 
 @pytest.mark.parametrize(("method", "path"), [("DELETE", "/v1/models/m"), ("GET", "/v1/messages/count_tokens")])
 def test_auxiliary_endpoints_mind_the_method(method, path):
-    assert dialects.auxiliary(method, path, {}) is None
+    assert dialects.guess(path, {}).auxiliary(method, path) is None
 
 
 @each_dialect
@@ -158,7 +158,7 @@ def test_malformed_requests(dialect, body):
 def test_a_chat_stream_has_usage_only_when_asked():
     request = chat.parse("", BODIES[chat] | {"stream_options": None})
     assert not request.wants_usage
-    assert b"usage" not in chat.stream(request, "r", Usage(1, 2)).finish("stop")
+    assert b"usage" not in chat.Encoder(request, "r", Usage(1, 2)).finish("stop")
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_gemini_refuses_a_schema_too_deep_to_read():
 
 @pytest.mark.parametrize(("arguments", "sent"), [({}, "{"), ({"a": 1}, '{"'), ({"cmd": "x"}, '{"c')])
 def test_a_partial_call_never_completes_a_name(arguments, sent):
-    data = chat.stream(chat.parse("", BODIES[chat]), "r", None).partial_call(Call("c", "sh", arguments))
+    data = chat.Encoder(chat.parse("", BODIES[chat]), "r", None).partial_call(Call("c", "sh", arguments))
     last = json.loads(data.rpartition(b"data: ")[2])
     assert last["choices"][0]["delta"]["tool_calls"][0]["function"]["arguments"] == sent
 

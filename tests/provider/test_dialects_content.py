@@ -43,14 +43,14 @@ class Model:
         self.requests.append(request)
         id = str(len(self.requests))
         if self.overflows:
-            await response.json(400, dialect.overflow())
+            await response.json(400, dialect.OVERFLOW)
         elif request.stream:
-            stream = dialect.stream(request, id, USAGE)
+            stream = dialect.Encoder(request, id, USAGE)
             await response.begin(200, "text/event-stream")
             await response.write(stream.start() + b"".join(map(stream.part, self.parts)) + stream.finish("stop"))
             await response.end()
         else:
-            await response.json(200, dialect.whole(request, id, self.parts, "stop", USAGE))
+            await response.json(200, dialect.Encoder(request, id, USAGE).whole(self.parts, "stop"))
 
     @property
     def last(self):
@@ -256,7 +256,8 @@ def test_a_tool_search_that_the_agent_runs_adds_the_tools_that_it_finds():
     search = {"type": "tool_search", "execution": "client", "parameters": {"properties": {"query": {}}}}
     asked = [{"role": "user", "content": "Go."}]
     first = responses.parse("/responses", {"model": "m", "input": asked, "tools": [search]})
-    [item] = responses.whole(first, "r", [Call("c", "tool_search", {"query": "check"})], "tool_calls", None)["output"]
+    call = Call("c", "tool_search", {"query": "check"})
+    [item] = responses.Encoder(first, "r", None).whole([call], "tool_calls")["output"]
     assert (item["type"], item["execution"], item["arguments"]) == ("tool_search_call", "client", {"query": "check"})
     found = {"type": "tool_search_output", "execution": "client", "call_id": "c"}
     found["tools"] = [{"type": "namespace", "name": "server", "tools": [{"type": "function", "name": "check"}]}]

@@ -36,17 +36,17 @@ class Handler(BaseHTTPRequestHandler):
         dialect = dialects.for_completion(self.path)
         if dialect is None:
             headers = {name.lower(): value for name, value in self.headers.items()}
-            self.send(200, dialects.auxiliary(self.command, self.path, headers))
+            self.send(200, dialects.guess(self.path, headers).auxiliary(self.command, self.path))
             return
         request = script.request = dialect.parse(self.path, json.loads(body))
         if script.status != 200:
             self.send(script.status, dialect.error(script.status, "scripted fault"))
         elif request.stream:
-            stream = dialect.stream(request, "r1", script.usage)
+            stream = dialect.Encoder(request, "r1", script.usage)
             data = stream.start() + b"".join(map(stream.part, script.parts))
             self.send(200, data + (script.ending(stream) if script.ending else stream.finish(script.finish)))
         else:
-            self.send(200, dialect.whole(request, "r1", script.parts, script.finish, script.usage))
+            self.send(200, dialect.Encoder(request, "r1", script.usage).whole(script.parts, script.finish))
 
     do_GET = do_POST
 

@@ -1,6 +1,7 @@
 """What a model API looks like with its dialect removed. Each module in `dialects` translates to and from this."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -40,7 +41,7 @@ class Call:
     name: str
     arguments: Mapping[str, Any]
     raw: str | None = None
-    """Malformed arguments: text that stands in place of a JSON object. See `Dialect.carries_raw`."""
+    """Malformed arguments: text that stands in place of a JSON object. See `BaseEncoder.carries_raw`."""
 
 
 @dataclass(frozen=True)
@@ -144,23 +145,43 @@ class Usage:
     written: int = 0
 
 
-class Stream(Protocol):
-    """Encodes one streamed reply. Each method returns the next bytes of the body."""
+@dataclass
+class BaseEncoder(ABC):
+    """Encodes one reply: either `whole`, or as a stream, of which each other method returns the next bytes."""
 
-    def start(self) -> bytes: ...
+    request: ModelRequest
+    id: str
+    usage: Usage | None
+    habits: Habits = ()
 
+    @abstractmethod
+    def whole(self, parts: Sequence[Part], finish: Finish) -> dict[str, Any]:
+        """The body of a reply that is not streamed."""
+
+    def carries_raw(self, call: Call) -> bool:
+        """Whether the reply can hold the call's `raw` text. If the API has room only for an object, `arguments` go."""
+        return True
+
+    def start(self) -> bytes:
+        return b""
+
+    @abstractmethod
     def part(self, part: Part) -> bytes:
         """Send a part. A call is complete when this returns, so an agent may start it at once."""
 
     def calls(self, calls: Sequence[Call]) -> bytes:
         """Send calls that the model makes at once."""
+        return b"".join(map(self.part, calls))
 
+    @abstractmethod
     def partial_call(self, call: Call, inside: str = "") -> bytes:
         """Begin a call, and stop before the first argument's name is whole or else just after the text `inside`."""
 
+    @abstractmethod
     def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
         """There are `last` parts only with the habit `merged-finish`."""
 
+    @abstractmethod
     def error(self, message: str, status: int = 400) -> bytes:
         """Fail inside the stream, with the error that has this status outside one. Nothing follows it."""
 
@@ -175,9 +196,22 @@ class Dialect(Protocol):
     """Those that its servers have."""
     FINISH: Mapping[Finish, str]
     """Its word for each way to end that it has."""
+    SPENT_QUOTA: dict[str, Any]
+    """The body of the HTTP 429 for a quota that is spent for hours."""
+    OVERFLOW: dict[str, Any]
+    """The body of the HTTP 400 for a conversation that is too long. Agents match its words or its code."""
+
+    @property
+    def Encoder(self) -> type[BaseEncoder]: ...
 
     def serves(self, path: str) -> bool:
         """Whether a POST to this path, query included, asks for a completion."""
+
+    def recognises(self, path: str, headers: Mapping[str, str]) -> bool:
+        """Whether a request of any kind bears a mark that only this API's clients leave."""
+
+    def auxiliary(self, method: str, path: str, body: Any = None, store: Store | None = None) -> dict[str, Any] | None:
+        """The answer to a model list or lookup, a token count or a compaction, or else None. May raise `BadRequest`."""
 
     def parse(self, path: str, body: Any, store: Store | None = None) -> ModelRequest:
         """Read any JSON value, or raise `BadRequest`. What the request only refers to is looked up in `store`."""
@@ -185,26 +219,5 @@ class Dialect(Protocol):
     def objections(self, body: dict[str, Any], request: ModelRequest) -> Iterator[tuple[Objection, str]]:
         """What the real API would refuse in a body that `parse` has read, beyond what `strictness` sees in them all."""
 
-    def stream(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> Stream: ...
-
-    def whole(
-        self, request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None
-    ) -> dict[str, Any]:
-        """The body of a reply that is not streamed."""
-
     def error(self, status: int, message: str) -> dict[str, Any]:
         """The body of an HTTP error."""
-
-    def spent_quota(self) -> dict[str, Any]:
-        """The body of the HTTP 429 for a quota that is spent for hours."""
-
-    def overflow(self) -> dict[str, Any]:
-        """The body of the HTTP 400 for a conversation that is too long. Agents match its words or its code."""
-
-    def carries_raw(self, request: ModelRequest, call: Call) -> bool:
-        """Whether a reply can hold the call's `raw` text. If the API has room only for an object, `arguments` go."""
-
-
-def error_message(body: Mapping[str, Any]) -> str:
-    """The words of an error's body, which every dialect keeps in the same place."""
-    return str(body["error"]["message"])

@@ -49,13 +49,14 @@ def keep(request: ModelRequest, earlier: Sequence[ModelAsked]) -> StoredRequest 
         return id
 
     instructions, tools = store(shorten(request.system)), store([tool.name[:200] for tool in request.tools])
-    messages = [store(_without_blanks(_message(message))) for message in request.messages]
+    messages = [store(_message(message)) for message in request.messages]
     if size + sum(before.size for before in stored) > ROOM:
         return None
     return StoredRequest(request.model[:200], instructions, tools, messages, parts, size)
 
 
-def _message(message: Message) -> SentMessage:
+def _message(message: Message) -> dict[str, Any]:
+    """A `SentMessage`, without its blank fields."""
     calls = [
         SentCall(call.id, call.name, shorten(json.dumps(call.arguments) if call.raw is None else call.raw))
         for call in message.tool_calls
@@ -63,8 +64,5 @@ def _message(message: Message) -> SentMessage:
     results = [SentResult(result.id, shorten(result.output), result.error) for result in message.tool_results]
     media = [*message.media, *(each for result in message.tool_results for each in result.media)]
     names = [each.digest or shorten(each.url or "") for each in media]
-    return SentMessage(message.role, shorten(message.text), calls, results, names, shorten(message.reasoning))
-
-
-def _without_blanks(message: SentMessage) -> dict[str, Any]:
-    return {key: value for key, value in asdict(message).items() if value}
+    sent = SentMessage(message.role, shorten(message.text), calls, results, names, shorten(message.reasoning))
+    return {key: value for key, value in asdict(sent).items() if value}

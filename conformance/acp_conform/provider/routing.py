@@ -78,7 +78,7 @@ class Router:
     async def _auxiliary(self, http: Request, response: Response, dialect: Dialect) -> None:
         is_json = http.body and "json" in http.headers.get("content-type", "")
         given = json.loads(http.body) if is_json else None
-        if (body := dialects.auxiliary(http.method, http.path, http.headers, given, self._store)) is None:
+        if (body := dialect.auxiliary(http.method, http.path, given, self._store)) is None:
             await self._invalid(http, response, dialect, 404, "there is no such endpoint")
             return
         self.record(SideRequest("not a completion", http.path[:200]))
@@ -120,10 +120,10 @@ def _after_last_reply(request: ModelRequest) -> int:
 
 
 async def _reply(dialect: Dialect, request: ModelRequest, response: Response, text: str, habits: Habits = ()) -> None:
+    encoder = dialect.Encoder(request, new_marker()[2:], SIDE_USAGE, habits)
     if not request.stream:
-        await response.json(200, dialect.whole(request, new_marker()[2:], [Text(text)], "stop", SIDE_USAGE))
+        await response.json(200, encoder.whole([Text(text)], "stop"))
         return
-    stream = dialect.stream(request, new_marker()[2:], SIDE_USAGE, habits)
     await response.begin(200, "text/event-stream")
-    await response.write(stream.start() + stream.part(Text(text)) + stream.finish("stop"))
+    await response.write(encoder.start() + encoder.part(Text(text)) + encoder.finish("stop"))
     await response.end()

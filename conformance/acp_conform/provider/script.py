@@ -14,7 +14,8 @@ from ..scenario import model_items as items
 from ..trace import MARKER, new_marker, records
 from ..trace.records.provider import Habit
 from ..trace.requests import TRACER, new_tracer
-from .api import Call, Dialect, Finish, Habits, Message, ModelRequest, Part, Refusal, Stream, Text, Thought, Tool, Usage
+from . import api
+from .api import Call, Dialect, Finish, Habits, Message, ModelRequest, Part, Refusal, Text, Thought, Tool, Usage
 from .dialects._common import QUOTA_SECONDS, merged
 from .http import Response
 from .keeping import keep
@@ -47,15 +48,19 @@ class _Reply:
     dialect: Dialect
     request: ModelRequest
     response: Response
-    usage: Usage | None
-    habits: Habits
-    stream: Stream | None = None
+    encoder: api.BaseEncoder
     parts: list[Part] = field(default_factory=list)
     """Those that go out with the reply's end: all, unless it is streamed."""
     cuts: int = 0
     unsent: list[records.ProviderRecord] = field(default_factory=list)
     """What a reply that is not streamed will put in the trace when it goes out."""
     done: bool = False
+
+    async def open(self) -> None:
+        """Begin the stream, if the reply is one and has not begun."""
+        if self.request.stream and not self.response.began:
+            await self.response.begin(200, "text/event-stream")
+            await self.write(self.encoder.start())
 
     async def write(self, data: bytes) -> None:
         if self.cuts < _MOST_CUTS and (lead := re.search(rb"[\xc0-\xff]", data)):
@@ -77,14 +82,10 @@ def _asked(reply: _Reply, marker: str) -> records.ModelAsked:
         if message.role == "user" and marker in message.text:
             prompt = message.text.partition(marker)[2][:200]
     tools = [{"calls": list(m.calls), "results": list(m.results)} for m in request.messages if m.calls or m.results]
-    usage, non_ascii = reply.usage and asdict(reply.usage), None if prompt.isascii() else prompt
+    usage, non_ascii = reply.encoder.usage and asdict(reply.encoder.usage), None if prompt.isascii() else prompt
     asked = records.ModelAsked(reply.dialect.NAME, request.stream, tools, usage, quoted, non_ascii)
     asked.hides_reasoning = request.hides_reasoning or None
     return asked
-
-
-def _is_bad_request(item: items.Item) -> bool:
-    return isinstance(item, items.HttpError) and item.status == 400
 
 
 def _templates(text: str | tuple[str, ...]) -> tuple[str, ...]:
@@ -95,49 +96,41 @@ def _templates(text: str | tuple[str, ...]) -> tuple[str, ...]:
     return chunks if any(re.search(r"\$\w", chunk) for chunk in chunks) else (f"$reply {chunks[0]}", *chunks[1:])
 
 
+@dataclass(eq=False)
 class Script:
-    def __init__(
-        self,
-        marker: str,
-        rounds: Sequence[items.Round],
-        make_call: MakeCall,
-        record: Callable[[records.Record], None],
-        recorded: Callable[[], Sequence[records.ModelAsked]] = tuple,
-        retry_patience: float = math.inf,
-    ) -> None:
-        """`recorded` gives the requests that the trace holds so far, of any turn. `retry_patience` seconds after the
-        agent's first retry, a lasting failure becomes an HTTP 400, which is not worth another try."""
-        self.marker = marker
-        self.rounds = rounds
-        self.finished = False
-        """Whether the final reply has gone out."""
-        self.failed = False
-        """Whether the latest reply was a failure."""
-        self.retries = 0
-        """How often the agent has retried a lasting failure, up to the request that ran out of patience."""
-        self.gated = False
-        self.habits: Habits = USUAL_HABITS
-        self.literal = False
-        """Whether its texts are sent as they are written, with no marker."""
-        self.verbatim = False
-        """Whether its prompt lacks the marker, so that it takes every request that comes while its turn is open."""
-        self.state: Callable[[], Literal["open", "cancelled", "over"]] = lambda: "open"
-        """That of its turn."""
-        self.tools: Sequence[Tool] = ()
-        """What the newest request offers the model."""
-        self.last_output = ""
-        """What tools returned in the newest message of the newest request."""
-        self._make_call = make_call
-        self._record = record
-        self._recorded = recorded
-        self._played = 0
-        self._too_long: tuple[Message, ...] = ()
-        """The conversation that overflowed."""
-        self._retry_patience = retry_patience
-        self._first_retry = 0.0
-        self._gave_up = False
-        self._holding = True
-        self._released = anyio.Event()
+    marker: str
+    rounds: Sequence[items.Round]
+    make_call: MakeCall
+    record: Callable[[records.Record], None]
+    recorded: Callable[[], Sequence[records.ModelAsked]] = tuple
+    """Gives the requests that the trace holds so far, of any turn."""
+    retry_patience: float = math.inf
+    """So many seconds after the agent's first retry, a lasting failure becomes an HTTP 400, which is not retried."""
+    finished: bool = False
+    """Whether the final reply has gone out."""
+    failed: bool = False
+    """Whether the latest reply was a failure."""
+    retries: int = 0
+    """How often the agent has retried a lasting failure, up to the request that ran out of patience."""
+    gated: bool = False
+    habits: Habits = USUAL_HABITS
+    literal: bool = False
+    """Whether its texts are sent as they are written, with no marker."""
+    verbatim: bool = False
+    """Whether its prompt lacks the marker, so that it takes every request that comes while its turn is open."""
+    state: Callable[[], Literal["open", "cancelled", "over"]] = lambda: "open"
+    """That of its turn."""
+    tools: Sequence[Tool] = ()
+    """What the newest request offers the model."""
+    last_output: str = ""
+    """What tools returned in the newest message of the newest request."""
+    _played: int = 0
+    _too_long: tuple[Message, ...] = ()
+    """The conversation that overflowed."""
+    _first_retry: float = 0.0
+    _gave_up: bool = False
+    _holding: bool = True
+    _released: anyio.Event = field(default_factory=anyio.Event)
 
     def gate(self) -> None:
         """Hold back every reply from now on, so that the turn has no way to finish."""
@@ -163,24 +156,22 @@ class Script:
         number = next(_numbers)
         # No two replies have the same figures, and no sum of some is the sum of others.
         scale = 2 ** min(self._played - 1, 4)
-        place = len(self._recorded()) + 1  # in the scenario, so that the figures depend on nothing else
+        place = len(self.recorded()) + 1  # in the scenario, so that the figures depend on nothing else
         usage = Usage(1000 * scale + place % 90, 100 * scale + place % 9, 900 * scale, reasoning=16, written=40)
         silent = not request.wants_usage or (dialect.USAGE_OPTIONAL and items.NoUsage() in round)
         chosen = [item.habit for item in round if isinstance(item, items.WithHabit)]
         habits = [habit for habit in chosen or self.habits if habit in dialect.HABITS and request.stream]
-        reply = _Reply(number, dialect, request, response, None if silent else usage, habits)
+        encoder = dialect.Encoder(request, str(number), None if silent else usage, habits)
+        reply = _Reply(number, dialect, request, response, encoder)
         self.tools = request.tools
         self.last_output = request.messages[-1].output if request.messages else ""
         asked = _asked(reply, self.marker)
-        asked.round, asked.rounds, asked.stored = self._played, len(self.rounds), keep(request, self._recorded())
+        asked.round, asked.rounds, asked.stored = self._played, len(self.rounds), keep(request, self.recorded())
         self._log(asked, reply)
         if chosen and habits:
             self._log(records.HabitShown(habits[0]), reply)
         try:
-            if self._retried_too_long(round):
-                await self._play(reply, (_GIVE_UP,))
-            else:
-                await self._play(reply, round)
+            await self._play(reply, (_GIVE_UP,) if self._retried_too_long(round) else round)
         finally:
             if not reply.done:
                 self._log(records.Hangup(), reply)
@@ -204,12 +195,13 @@ class Script:
     def _retried_too_long(self, round: items.Round) -> bool:
         """Some agents retry for minutes, or for ever, and the scenario's later steps are still to be played."""
         lasting = any(isinstance(item, items.HttpError | items.StreamError) for item in round)
-        if not lasting or self._played <= len(self.rounds) or any(_is_bad_request(item) for item in round):
+        is_bad_request = any(isinstance(item, items.HttpError) and item.status == 400 for item in round)
+        if not lasting or is_bad_request or self._played <= len(self.rounds):
             return False
         if not self._gave_up:
             self.retries += 1
             self._first_retry = self._first_retry or time.monotonic()
-            self._gave_up = self.retries > 1 and time.monotonic() - self._first_retry >= self._retry_patience
+            self._gave_up = self.retries > 1 and time.monotonic() - self._first_retry >= self.retry_patience
         return self._gave_up
 
     async def _play(self, reply: _Reply, round: items.Round) -> None:
@@ -251,7 +243,7 @@ class Script:
         if self.gated:
             await self._hold(reply)
         # An agent may ask again after an empty reply, and that request is still the turn's.
-        is_over = finish == "stop" and "calls-without-calls" not in reply.habits
+        is_over = finish == "stop" and "calls-without-calls" not in reply.encoder.habits
         return await self._finish(reply, finish, is_over and not any(isinstance(item, items.Empty) for item in round))
 
     async def _hold(self, reply: _Reply) -> None:
@@ -281,10 +273,10 @@ class Script:
         made = [
             (item, call, record)
             for item in cast(list[items.ToolCall], own)
-            for call, record in self._make_call(self, item, item.id or f"call_{new_marker()[2:]}")
+            for call, record in self.make_call(self, item, item.id or f"call_{new_marker()[2:]}")
         ]
         for item, call, record in made:
-            is_raw = call.raw and reply.dialect.carries_raw(reply.request, call)
+            is_raw = call.raw and reply.encoder.carries_raw(call)
             record.cut, record.arguments = item.partial, call.raw if is_raw else call.arguments
             if item.ODD:
                 oddity: records.Oddity = "malformed" if isinstance(item, items.Malformed) else "unknown-tool"
@@ -299,15 +291,9 @@ class Script:
             if inside:
                 self._log(records.OddReply("cut-call", call.id), reply)
             if reply.request.stream:
-                await reply.write((await self._open(reply)).partial_call(call, inside))
+                await reply.open()
+                await reply.write(reply.encoder.partial_call(call, inside))
         return bool(made)
-
-    async def _open(self, reply: _Reply) -> Stream:
-        if reply.stream is None:
-            reply.stream = reply.dialect.stream(reply.request, str(reply.number), reply.usage, reply.habits)
-            await reply.response.begin(200, "text/event-stream")
-            await reply.write(reply.stream.start())
-        return reply.stream
 
     async def _send(
         self, reply: _Reply, parts: Sequence[Part], *told: records.ProviderRecord, is_last: bool = False
@@ -317,38 +303,37 @@ class Script:
             reply.parts += merged(parts)
             reply.unsent += told
             return
-        stream = await self._open(reply)
+        await reply.open()
         for record in told:
             self._log(record, reply)
         # Chat Completions has calls in pieces, unless the habit is the only one.
-        if is_last and "merged-finish" in reply.habits and not (calls and "pieces" in reply.habits):
+        if is_last and "merged-finish" in reply.encoder.habits and not (calls and "pieces" in reply.encoder.habits):
             kept = len(calls) or 1
             parts, reply.parts = parts[:-kept], [*parts[-kept:]]
-        for data in [stream.calls(calls)] if calls and parts else map(stream.part, parts):
+        for data in [reply.encoder.calls(calls)] if calls and parts else map(reply.encoder.part, parts):
             await reply.write(data)
 
     async def _finish(self, reply: _Reply, finish: Finish, last: bool) -> None:
-        stream = await self._open(reply) if reply.request.stream else None
+        await reply.open()
         for record in reply.unsent:
             self._log(record, reply)
         self.finished = last
         outcome = cast(records.ReplyOutcome, finish if finish in get_args(records.ReplyOutcome) else "stop")
-        self._done(reply, records.ReplyDone(outcome, reply.usage and asdict(reply.usage)))
-        if stream:
-            await reply.write(stream.finish(finish, reply.parts))
+        self._done(reply, records.ReplyDone(outcome, reply.encoder.usage and asdict(reply.encoder.usage)))
+        if reply.request.stream:
+            await reply.write(reply.encoder.finish(finish, reply.parts))
             await reply.response.end()
         else:
-            body = reply.dialect.whole(reply.request, str(reply.number), reply.parts, finish, reply.usage)
-            await reply.response.json(200, body)
+            await reply.response.json(200, reply.encoder.whole(reply.parts, finish))
 
     async def _refuse(self, reply: _Reply, item: items.HttpError | items.Overflow | items.Quota) -> None:
         if isinstance(item, items.Overflow):
             self._too_long = reply.request.messages
             self._log(records.OddReply("overflow"), reply)
-            status, body, wait = 400, reply.dialect.overflow(), 0
+            status, body, wait = 400, reply.dialect.OVERFLOW, 0
         elif isinstance(item, items.Quota):
             self._log(records.OddReply("quota"), reply)
-            status, body, wait = 429, reply.dialect.spent_quota(), QUOTA_SECONDS
+            status, body, wait = 429, reply.dialect.SPENT_QUOTA, QUOTA_SECONDS
         else:
             status, wait = item.status, int(item.status == 429)
             body = reply.dialect.error(status, item.message or _STATUS_TEXT.get(status, FAILURE_TEXT))
@@ -360,16 +345,15 @@ class Script:
         if not reply.request.stream:
             await self._refuse(reply, items.HttpError(status=status))
             return
-        stream = await self._open(reply)
+        await reply.open()
         await self._pause_before_failing(reply)
         self._done(reply, records.ReplyDone("stream_error"))
-        await reply.write(stream.error(FAILURE_TEXT if item.how is True else "Overloaded", status))
+        await reply.write(reply.encoder.error(FAILURE_TEXT if item.how is True else "Overloaded", status))
         await reply.response.end()
 
     async def _cut(self, reply: _Reply, item: items.Cut) -> None:
-        if reply.request.stream:
-            await self._open(reply)
-        else:
+        await reply.open()
+        if not reply.request.stream:
             await reply.response.begin(200, "application/json")
             await reply.response.write(b'{"id": "')
         await self._pause_before_failing(reply)
@@ -389,4 +373,4 @@ class Script:
 
     def _log(self, record: records.ProviderRecord, reply: _Reply | None = None) -> None:
         record.turn, record.request = self.marker, reply.number if reply else None
-        self._record(record)
+        self.record(record)

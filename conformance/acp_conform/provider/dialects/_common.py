@@ -4,13 +4,13 @@ import base64
 import json
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, groupby, zip_longest
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from acp_conform.provider.api import BadRequest, Call, Habits, Media, Part, Store, Tool, digest
+from ..api import BadRequest, Call, Habits, Media, Part, Store, Tool, digest
 
 Json = dict[str, Any]
 
@@ -23,7 +23,7 @@ WINDOW, OVERFLOWING = 128_000, 131_072
 STRING = {"type": "string"}
 INTEGER = {"type": "integer"}
 QUOTA_SECONDS = 15_000
-SPENT_QUOTA = "You exceeded your current quota. It is renewed in four hours."
+QUOTA_TEXT = "You exceeded your current quota. It is renewed in four hours."
 
 
 def signature(signed: str) -> str:
@@ -36,13 +36,14 @@ def route(path: str) -> str:
     return unquote(path.partition("?")[0]).rstrip("/")
 
 
-def lists_models(method: str, path: str) -> bool:
-    return method == "GET" and route(path).endswith("/models")
-
-
-def looked_up_model(method: str, path: str) -> str | None:
+def models(method: str, path: str, listing: Json, describe: Callable[[str], Json]) -> Json | None:
+    """The answer to a request for the list of models, or for one of them. None for any other request."""
+    if method != "GET":
+        return None
+    if route(path).endswith("/models"):
+        return listing
     found = re.search(r"/models/(.+)$", route(path))
-    return found[1] if found and method == "GET" else None
+    return describe(found[1]) if found else None
 
 
 def mapping(value: Any) -> Json:
@@ -205,24 +206,15 @@ def merged(parts: Sequence[Part]) -> Iterator[Part]:
             yield replace(run[0], text="".join(part.text for part in run if not isinstance(part, Call)))
 
 
-def openai_error(status: int, message: str) -> Json:
+def openai_error(status: int, message: str, **details: str) -> Json:
     kind = "server_error" if status >= 500 else "rate_limit_error" if status == 429 else "invalid_request_error"
     code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(status)
-    return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+    return {"error": {"message": message, "type": kind, "param": None, "code": code} | details}
 
 
-def openai_spent_quota() -> Json:
-    return {"error": openai_error(429, SPENT_QUOTA)["error"] | dict.fromkeys(("type", "code"), "insufficient_quota")}
-
-
-def openai_overflow(message: str, param: str) -> Json:
-    return {"error": openai_error(400, message)["error"] | {"param": param, "code": "context_length_exceeded"}}
+OPENAI_SPENT_QUOTA = openai_error(429, QUOTA_TEXT, type="insufficient_quota", code="insufficient_quota")
 
 
 def openai_auxiliary(method: str, path: str, body: Any = None, store: Store | None = None) -> Json | None:
     model = {"id": LISTED_MODEL, "object": "model", "created": CREATED, "owned_by": "system"}
-    if lists_models(method, path):
-        return {"object": "list", "data": [model]}
-    if name := looked_up_model(method, path):
-        return model | {"id": name}
-    return None
+    return models(method, path, {"object": "list", "data": [model]}, lambda name: model | {"id": name})

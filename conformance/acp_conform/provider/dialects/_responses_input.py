@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from acp_conform.provider.api import BadRequest, Call, Message, Result, Store, Tool
-from acp_conform.provider.dialects import _common as common
-from acp_conform.provider.dialects._common import INTEGER, STRING, Json, id_of, mapping, mappings, string, text_of
+from ..api import BadRequest, Call, Message, Result, Store, Tool
+from . import _common as common
+from ._common import INTEGER, STRING, Json, id_of, mapping, mappings, string, text_of
 
 _STRINGS = {"type": "array", "items": STRING}
 _BUILTIN_SCHEMAS = {

@@ -5,24 +5,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from acp_conform.provider.api import (
-    Call,
-    Finish,
-    Habits,
-    Media,
-    Message,
-    ModelRequest,
-    Part,
-    Result,
-    Store,
-    Text,
-    Thought,
-    Tool,
-    Usage,
-)
-from acp_conform.provider.dialects import _common as common
-from acp_conform.provider.dialects._common import INTEGER, STRING, Json, mapping, mappings, sse, string, text_of
-from acp_conform.trace.records.provider import Objection
+from ...trace.records.provider import Objection
+from .. import api
+from ..api import Call, Finish, Habits, Media, Message, ModelRequest, Part, Result, Store, Text, Thought, Tool
+from . import _common as common
+from ._common import INTEGER, STRING, Json, mapping, mappings, sse, string, text_of
 
 NAME = "anthropic"
 USAGE_OPTIONAL = False
@@ -70,11 +57,9 @@ def recognises(path: str, headers: Mapping[str, str]) -> bool:
 def auxiliary(method: str, path: str, body: Any = None, store: Store | None = None) -> Json | None:
     if method == "POST" and common.route(path).endswith("/messages/count_tokens"):
         return {"input_tokens": common.COUNTED_TOKENS}
-    if common.lists_models(method, path):
-        only = common.LISTED_MODEL
-        return {"data": [_model(only)], "has_more": False, "first_id": only, "last_id": only}
-    name = common.looked_up_model(method, path)
-    return _model(name) if name else None
+    only = common.LISTED_MODEL
+    listing = {"data": [_model(only)], "has_more": False, "first_id": only, "last_id": only}
+    return common.models(method, path, listing, _model)
 
 
 def _model(name: str) -> Json:
@@ -87,16 +72,8 @@ def error(status: int, message: str) -> Json:
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
-def spent_quota() -> Json:
-    return error(429, common.SPENT_QUOTA)
-
-
-def overflow() -> Json:
-    return error(400, f"prompt is too long: {common.OVERFLOWING} tokens > {common.WINDOW} maximum")
-
-
-def carries_raw(request: ModelRequest, call: Call) -> bool:
-    return request.stream
+SPENT_QUOTA = error(429, common.QUOTA_TEXT)
+OVERFLOW = error(400, f"prompt is too long: {common.OVERFLOWING} tokens > {common.WINDOW} maximum")
 
 
 def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
@@ -190,7 +167,7 @@ def _block(part: Part) -> Json:
     return {"type": "text", "text": part.text}
 
 
-def _usage(usage: Usage | None) -> Json:
+def _usage(usage: api.Usage | None) -> Json:
     if not usage:
         return {}
     counts = {
@@ -203,36 +180,32 @@ def _usage(usage: Usage | None) -> Json:
     return {"usage": counts}
 
 
-def _envelope(request: ModelRequest, reply_id: str) -> Json:
-    return {"id": f"msg_{reply_id}", "type": "message", "role": "assistant", "model": request.model}
-
-
 def _ending(finish: Finish | None) -> Json:
     details = {"type": "refusal", "category": None, "explanation": None} if finish == "refusal" else None
     return {"stop_reason": FINISH[finish] if finish else None, "stop_sequence": None, "stop_details": details}
-
-
-def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None) -> Json:
-    content = [_block(part) for part in common.merged(parts)]
-    return _envelope(request, reply_id) | {"content": content} | _ending(finish) | _usage(usage)
 
 
 def _event(kind: str, **fields: Any) -> bytes:
     return sse({"type": kind, **fields}, kind)
 
 
-class _Stream:
-    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
-        self._envelope, self._usage, self._habits = _envelope(request, reply_id), usage, habits
-        self._index = -1
-        self._open: type[Part] | None = None
-        self._thought = ""
+class Encoder(api.BaseEncoder):
+    _index = -1
+    _open: type[Part] | None = None
+    _thought = ""
+
+    def whole(self, parts: Sequence[Part], finish: Finish | None) -> Json:
+        envelope = {"id": f"msg_{self.id}", "type": "message", "role": "assistant", "model": self.request.model}
+        content = [_block(part) for part in common.merged(parts)]
+        return {**envelope, "content": content} | _ending(finish) | _usage(self.usage)
+
+    def carries_raw(self, call: Call) -> bool:
+        return self.request.stream
 
     def start(self) -> bytes:
         # The input is counted at the start. The output's count is a running one, which `message_delta` replaces.
-        so_far = self._usage and replace(self._usage, output=min(1, self._usage.output), reasoning=0)
-        message: Json = self._envelope | {"content": []} | _ending(None) | _usage(so_far)
-        return _event("message_start", message=message) + _event("ping")
+        so_far = self.usage and replace(self.usage, output=min(1, self.usage.output), reasoning=0)
+        return _event("message_start", message=self.whole([], None) | _usage(so_far)) + _event("ping")
 
     def part(self, part: Part) -> bytes:
         if isinstance(part, Call):
@@ -245,14 +218,11 @@ class _Stream:
         self._thought += part.text if isinstance(part, Thought) else ""
         return opening + self._delta(delta)
 
-    def calls(self, calls: Sequence[Call]) -> bytes:
-        return b"".join(map(self.part, calls))
-
     def partial_call(self, call: Call, inside: str = "") -> bytes:
         return self._call(call, common.cut_arguments(call, inside))
 
     def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
-        ending = _event("message_delta", delta=_ending(finish), **_usage(self._usage))
+        ending = _event("message_delta", delta=_ending(finish), **_usage(self.usage))
         return self._close() + ending + _event("message_stop")
 
     def error(self, message: str, status: int = 400) -> bytes:
@@ -260,7 +230,7 @@ class _Stream:
 
     def _call(self, call: Call, arguments: str) -> bytes:
         opening = self._begin(call, {"input": {}})
-        pieces = [""] * ("pieces" in self._habits) + common.pieces(arguments, self._habits)
+        pieces = [""] * ("pieces" in self.habits) + common.pieces(arguments, self.habits)
         return opening + b"".join(self._delta({"type": "input_json_delta", "partial_json": each}) for each in pieces)
 
     def _begin(self, part: Part, empty: Json) -> bytes:
@@ -278,6 +248,3 @@ class _Stream:
             return b""
         signed, self._thought = {"type": "signature_delta", "signature": common.signature(self._thought)}, ""
         return (self._delta(signed) if was is Thought else b"") + _event("content_block_stop", index=self._index)
-
-
-stream = _Stream

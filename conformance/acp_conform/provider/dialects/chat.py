@@ -1,27 +1,13 @@
 """OpenAI Chat Completions. Reasoning travels in `reasoning_content`, as it does on compatible servers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, repeat
 from typing import Any, get_args
 
-from acp_conform.provider.api import (
-    Call,
-    Finish,
-    Habits,
-    Message,
-    ModelRequest,
-    Part,
-    Refusal,
-    Result,
-    Store,
-    Text,
-    Thought,
-    Tool,
-    Usage,
-)
-from acp_conform.provider.dialects import _common as common
-from acp_conform.provider.dialects._common import Json, id_of, mapping, mappings, sse, string, text_of
-from acp_conform.trace.records.provider import Habit, Objection
+from ...trace.records.provider import Habit, Objection
+from .. import api
+from ..api import Call, Finish, Habits, Message, ModelRequest, Part, Refusal, Result, Store, Text, Thought, Tool
+from . import _common as common
+from ._common import Json, id_of, mapping, mappings, sse, string, text_of
 
 NAME = "chat"
 USAGE_OPTIONAL = True
@@ -40,7 +26,12 @@ _SYSTEM_ROLES = ("system", "developer")
 
 error = common.openai_error
 auxiliary = common.openai_auxiliary
-spent_quota = common.openai_spent_quota
+SPENT_QUOTA = common.OPENAI_SPENT_QUOTA
+_TOO_LONG = (
+    f"This model's maximum context length is {common.WINDOW} tokens. However, your messages resulted in "
+    f"{common.OVERFLOWING} tokens. Please reduce the length of the messages."
+)
+OVERFLOW = error(400, _TOO_LONG, param="messages", code="context_length_exceeded")
 
 
 def serves(path: str) -> bool:
@@ -49,18 +40,6 @@ def serves(path: str) -> bool:
 
 def recognises(path: str, headers: Mapping[str, str]) -> bool:
     return "/chat/completions/" in common.route(path)
-
-
-def overflow() -> Json:
-    message = (
-        f"This model's maximum context length is {common.WINDOW} tokens. However, your messages resulted in "
-        f"{common.OVERFLOWING} tokens. Please reduce the length of the messages."
-    )
-    return common.openai_overflow(message, "messages")
-
-
-def carries_raw(request: ModelRequest, call: Call) -> bool:
-    return True
 
 
 def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
@@ -118,17 +97,13 @@ def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, s
             yield "empty-message", "an assistant message has neither content nor tool calls"
 
 
-def _envelope(kind: str, request: ModelRequest, reply_id: str) -> Json:
-    return {"id": f"chatcmpl-{reply_id}", "object": kind, "created": common.CREATED, "model": request.model}
-
-
-def _call(request: ModelRequest, call: Call) -> Json:
+def _call_entry(request: ModelRequest, call: Call) -> Json:
     if any(tool.freeform and tool.name == call.name for tool in request.tools):
         return {"id": call.id, "type": "custom", "custom": {"name": call.name, "input": common.free_text(call)}}
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": common.arguments(call)}}
 
 
-def _usage(usage: Usage) -> Json:
+def _usage(usage: api.Usage) -> Json:
     return {
         "prompt_tokens": usage.input,
         "completion_tokens": usage.output,
@@ -138,73 +113,70 @@ def _usage(usage: Usage) -> Json:
     }
 
 
-def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None) -> Json:
-    calls = [_call(request, part) for part in parts if isinstance(part, Call)]
-    text, refusal = ("".join(getattr(p, "text", "") for p in parts if type(p) is kind) for kind in (Text, Refusal))
-    content = None if (calls or refusal) and not text else text
-    message: Json = {"role": "assistant", "content": content, "refusal": refusal or None}
-    if thought := "".join(part.text for part in parts if isinstance(part, Thought)):
-        message["reasoning_content"] = thought
-    if calls:
-        message["tool_calls"] = calls
-    body = _envelope("chat.completion", request, reply_id)
-    body["choices"] = [{"index": 0, "message": message, "logprobs": None, "finish_reason": FINISH[finish]}]
-    if usage:
-        body["usage"] = _usage(usage)
-    return body
+class Encoder(api.BaseEncoder):
+    _calls_sent = 0
 
-
-class _Stream:
-    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
-        self._request, self._habits = request, habits
-        self._envelope = _envelope("chat.completion.chunk", request, reply_id)
-        self._envelope |= {"usage": None} if "null-usage" in habits and request.wants_usage else {}
-        self._usage = usage if request.wants_usage else None
-        self._indexes = repeat(0) if "one-index" in habits else count()
+    def whole(self, parts: Sequence[Part], finish: Finish) -> Json:
+        calls = [_call_entry(self.request, part) for part in parts if isinstance(part, Call)]
+        said = {kind: "".join(getattr(part, "text", "") for part in parts if type(part) is kind) for kind in _FIELDS}
+        content = None if (calls or said[Refusal]) and not said[Text] else said[Text]
+        message: Json = {"role": "assistant", "content": content, "refusal": said[Refusal] or None}
+        if said[Thought]:
+            message["reasoning_content"] = said[Thought]
+        if calls:
+            message["tool_calls"] = calls
+        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": FINISH[finish]}
+        body = self._envelope("chat.completion") | {"choices": [choice]}
+        return body | ({"usage": _usage(self.usage)} if self.usage else {})
 
     def start(self) -> bytes:
-        empty = sse(self._envelope | {"choices": []}) if "empty-chunks" in self._habits else b""
+        empty = self._event(choices=[]) if "empty-chunks" in self.habits else b""
         return empty + self._chunk({"role": "assistant", "content": ""})
 
     def part(self, part: Part) -> bytes:
         return self.calls([part]) if isinstance(part, Call) else self._chunk({_FIELDS[type(part)]: part.text})
 
     def calls(self, calls: Sequence[Call]) -> bytes:
-        return common.together([self._call(call, next(self._indexes)) for call in calls], self._habits)
+        return common.together([self._call(call, self._next_index()) for call in calls], self.habits)
 
     def partial_call(self, call: Call, inside: str = "") -> bytes:
-        return b"".join(self._call(call, next(self._indexes), common.cut_arguments(call, inside)))
+        return b"".join(self._call(call, self._next_index(), common.cut_arguments(call, inside)))
 
     def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
-        habits, delta = self._habits, _message_delta(self._request, last, self._indexes)
-        finish = "stop" if finish == "tool_calls" and "stop-after-calls" in habits else finish
-        events = self._chunk(delta, "tool_calls" if "calls-without-calls" in habits else FINISH[finish])
-        if "empty-chunks" in habits:
-            events += sse(self._envelope | {"choices": [{"index": 0, "finish_reason": None}]})
-        usage = sse(self._envelope | {"choices": [], "usage": _usage(self._usage)}) if self._usage else b""
-        return events + usage + b"data: [DONE]\n\n"
+        delta: Json = {_FIELDS[type(part)]: part.text for part in last if not isinstance(part, Call)}
+        if calls := [_call_entry(self.request, part) for part in last if isinstance(part, Call)]:
+            delta["tool_calls"] = [{"index": self._next_index()} | call for call in calls]
+        finish = "stop" if finish == "tool_calls" and "stop-after-calls" in self.habits else finish
+        events = self._chunk(delta, "tool_calls" if "calls-without-calls" in self.habits else FINISH[finish])
+        if "empty-chunks" in self.habits:
+            events += self._event(choices=[{"index": 0, "finish_reason": None}])
+        if self.usage and self.request.wants_usage:
+            events += self._event(choices=[], usage=_usage(self.usage))
+        return events + b"data: [DONE]\n\n"
 
     def error(self, message: str, status: int = 400) -> bytes:
         return sse(error(status, message))
 
     def _call(self, call: Call, index: int, cut: str | None = None) -> Iterator[bytes]:
-        entry = _call(self._request, call)
+        entry = _call_entry(self.request, call)
         kind = entry["type"]
         field = "input" if kind == "custom" else "arguments"
         yield self._chunk({"tool_calls": [{"index": index} | entry | {kind: entry[kind] | {field: ""}}]})
         text = entry[kind][field] if cut is None else "" if kind == "custom" else cut
-        for piece in common.pieces(text, self._habits):
+        for piece in common.pieces(text, self.habits):
             yield self._chunk({"tool_calls": [{"index": index, kind: {field: piece}}]})
 
     def _chunk(self, delta: Json, finish: str | None = None) -> bytes:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
-        return b": keep-alive\n\n" * ("comments" in self._habits) + sse(self._envelope | {"choices": [choice]})
+        return b": keep-alive\n\n" * ("comments" in self.habits) + self._event(choices=[choice])
 
+    def _event(self, **fields: Any) -> bytes:
+        null_usage = {"usage": None} if "null-usage" in self.habits and self.request.wants_usage else {}
+        return sse(self._envelope("chat.completion.chunk") | null_usage | fields)
 
-stream = _Stream
+    def _envelope(self, kind: str) -> Json:
+        return {"id": f"chatcmpl-{self.id}", "object": kind, "created": common.CREATED, "model": self.request.model}
 
-
-def _message_delta(request: ModelRequest, parts: Sequence[Part], indexes: Iterator[int]) -> Json:
-    calls = [{"index": next(indexes)} | _call(request, part) for part in parts if isinstance(part, Call)]
-    texts = {_FIELDS[type(part)]: part.text for part in parts if not isinstance(part, Call)}
-    return texts | ({"tool_calls": calls} if calls else {})
+    def _next_index(self) -> int:
+        self._calls_sent += 1
+        return 0 if "one-index" in self.habits else self._calls_sent - 1

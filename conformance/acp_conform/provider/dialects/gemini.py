@@ -5,24 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from acp_conform.provider.api import (
-    BadRequest,
-    Call,
-    Finish,
-    Habits,
-    Media,
-    Message,
-    ModelRequest,
-    Part,
-    Result,
-    Store,
-    Thought,
-    Tool,
-    Usage,
-)
-from acp_conform.provider.dialects import _common as common
-from acp_conform.provider.dialects._common import Json, id_of, mapping, mappings, string
-from acp_conform.trace.records.provider import Objection
+from ...trace.records.provider import Objection
+from .. import api
+from ..api import BadRequest, Call, Finish, Habits, Media, Message, ModelRequest, Part, Result, Store, Thought, Tool
+from . import _common as common
+from ._common import Json, id_of, mapping, mappings, string
 
 NAME = "gemini"
 USAGE_OPTIONAL = True
@@ -75,10 +62,7 @@ def recognises(path: str, headers: Mapping[str, str]) -> bool:
 def auxiliary(method: str, path: str, body: Any = None, store: Store | None = None) -> Json | None:
     if method == "POST" and _target(path)[1] == "countTokens":
         return {"totalTokens": common.COUNTED_TOKENS}
-    if common.lists_models(method, path):
-        return {"models": [_model(common.LISTED_MODEL)]}
-    name = common.looked_up_model(method, path)
-    return _model(name) if name else None
+    return common.models(method, path, {"models": [_model(common.LISTED_MODEL)]}, _model)
 
 
 def _model(name: str) -> Json:
@@ -92,27 +76,20 @@ def _model(name: str) -> Json:
     }
 
 
-def error(status: int, message: str) -> Json:
+def error(status: int, message: str, **more: Any) -> Json:
     name = _ERRORS.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
-    return {"error": {"code": status, "message": message, "status": name}}
+    return {"error": {"code": status, "message": message, "status": name, **more}}
 
 
-def spent_quota() -> Json:
-    daily = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel", "quotaValue": "250"}
-    details = [
-        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [daily]},
-        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{common.QUOTA_SECONDS}s"},
-    ]
-    return {"error": error(429, common.SPENT_QUOTA)["error"] | {"details": details}}
-
-
-def overflow() -> Json:
-    size, limit = common.OVERFLOWING, common.WINDOW
-    return error(400, f"The input token count ({size}) exceeds the maximum number of tokens allowed ({limit}).")
-
-
-def carries_raw(request: ModelRequest, call: Call) -> bool:
-    return False
+_DAILY_QUOTA = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel", "quotaValue": "250"}
+_QUOTA_DETAILS = [
+    {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [_DAILY_QUOTA]},
+    {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{common.QUOTA_SECONDS}s"},
+]
+SPENT_QUOTA = error(429, common.QUOTA_TEXT, details=_QUOTA_DETAILS)
+OVERFLOW = error(
+    400, f"The input token count ({common.OVERFLOWING}) exceeds the maximum number of tokens allowed ({common.WINDOW})."
+)
 
 
 def _field(parent: Any, name: str) -> Any:
@@ -250,7 +227,7 @@ def _part(part: Part, is_first_call: bool, habits: Habits) -> Json:
     return {"functionCall": call} | ({"thoughtSignature": common.signature(part.id)} if is_first_call else {})
 
 
-def _usage(usage: Usage) -> Json:
+def _usage(usage: api.Usage) -> Json:
     return {
         "promptTokenCount": usage.input,
         "cachedContentTokenCount": usage.cached,
@@ -260,33 +237,27 @@ def _usage(usage: Usage) -> Json:
     }
 
 
-def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None) -> Json:
-    return _Stream(request, reply_id, usage).reply(parts, finish)
+class Encoder(api.BaseEncoder):
+    _first_call: Call | None = None
 
-
-class _Stream:
-    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
-        self._envelope = {"modelVersion": request.model, "responseId": reply_id}
-        self._usage, self._habits = usage, habits
-        self._first_call: Call | None = None
-
-    def reply(self, parts: Sequence[Part], finish: Finish | None = None) -> Json:
-        """Each event of a stream is one too, and only the last has a `finish`."""
+    def whole(self, parts: Sequence[Part], finish: Finish | None = None) -> Json:
+        """Each event of a stream is a whole reply too, and only the last has a `finish`."""
         self._first_call = self._first_call or next((part for part in parts if isinstance(part, Call)), None)
-        shown = [_part(part, part is self._first_call, self._habits) for part in common.merged(parts)]
+        shown = [_part(part, part is self._first_call, self.habits) for part in common.merged(parts)]
         candidate = {"content": {"role": "model", "parts": shown or [{"text": ""}]}, "index": 0}
         body: Json = {"candidates": [candidate | ({"finishReason": FINISH[finish]} if finish else {})]}
         body = {"promptFeedback": {"blockReason": FINISH[finish]}} if finish == "blocked-prompt" else body
-        return body | self._envelope | ({"usageMetadata": _usage(self._usage)} if finish and self._usage else {})
+        body |= {"modelVersion": self.request.model, "responseId": self.id}
+        return body | ({"usageMetadata": _usage(self.usage)} if finish and self.usage else {})
 
-    def start(self) -> bytes:
-        return b""
+    def carries_raw(self, call: Call) -> bool:
+        return False
 
     def part(self, part: Part) -> bytes:
-        return common.sse(self.reply([part]))
+        return common.sse(self.whole([part]))
 
     def calls(self, calls: Sequence[Call]) -> bytes:
-        return common.sse(self.reply(calls))
+        return common.sse(self.whole(calls))
 
     def partial_call(self, call: Call, inside: str = "") -> bytes:
         """A call is one event, so the event itself is cut. At the token limit it is left out."""
@@ -294,11 +265,8 @@ class _Stream:
         return b"" if inside else before + key + common.cut_arguments(call).encode()
 
     def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
-        return common.sse(self.reply(last, finish))
+        return common.sse(self.whole(last, finish))
 
     def error(self, message: str, status: int = 400) -> bytes:
         """The error is bare JSON. Inside a `data:` line, Google's JavaScript SDK would take it for an empty reply."""
         return json.dumps(error(status, message), indent=2).encode() + b"\n"
-
-
-stream = _Stream

@@ -5,26 +5,15 @@ name them by `previous_response_id` or by an `item_reference` in place of sendin
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from acp_conform.provider.api import (
-    Call,
-    Finish,
-    Habits,
-    ModelRequest,
-    Part,
-    Refusal,
-    Store,
-    Text,
-    Thought,
-    Tool,
-    Usage,
-)
-from acp_conform.provider.dialects import _common as common
-from acp_conform.provider.dialects import _responses_input as reader
-from acp_conform.provider.dialects._common import Json, mapping, sse, text_of
-from acp_conform.trace.records.provider import Objection
+from ...trace.records.provider import Objection
+from .. import api
+from ..api import Call, Finish, Habits, ModelRequest, Part, Refusal, Store, Text, Thought, Tool
+from . import _common as common
+from . import _responses_input as reader
+from ._common import Json, mapping, sse, text_of
 
 NAME = "responses"
 USAGE_OPTIONAL = True
@@ -40,7 +29,9 @@ FINISH: Mapping[Finish, str] = {
 _SYSTEM_ROLES = ("system", "developer")
 
 error = common.openai_error
-spent_quota = common.openai_spent_quota
+SPENT_QUOTA = common.OPENAI_SPENT_QUOTA
+_TOO_LONG = "Your input exceeds the context window of this model. Please adjust your input and try again."
+OVERFLOW = error(400, _TOO_LONG, param="input", code="context_length_exceeded")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,16 +67,7 @@ def _compacted(items: list[Json]) -> Json:
         output.append({"id": f"msg_kept_{index}", "type": "message", "status": "completed"} | item | {"content": parts})
     output.append({"id": "cmp_1", "type": "compaction", "encrypted_content": common.signature("")})
     envelope = {"id": "resp_compacted", "object": "response.compaction", "created_at": common.CREATED}
-    return envelope | {"output": output, "usage": _usage(Usage(common.COUNTED_TOKENS, 1))}
-
-
-def overflow() -> Json:
-    message = "Your input exceeds the context window of this model. Please adjust your input and try again."
-    return common.openai_overflow(message, "input")
-
-
-def carries_raw(request: ModelRequest, call: Call) -> bool:
-    return not _tool_of(request, call).builtin
+    return envelope | {"output": output, "usage": _usage(api.Usage(common.COUNTED_TOKENS, 1))}
 
 
 def _tool_of(request: ModelRequest, call: Call) -> Tool:
@@ -130,7 +112,7 @@ def _content(part: Text | Thought) -> Json:
     return {"type": "summary_text", "text": part.text}
 
 
-def _usage(usage: Usage) -> Json:
+def _usage(usage: api.Usage) -> Json:
     return {
         "input_tokens": usage.input,
         "input_tokens_details": {"cached_tokens": usage.cached, "cache_write_tokens": usage.written},
@@ -140,25 +122,26 @@ def _usage(usage: Usage) -> Json:
     }
 
 
-def whole(request: ModelRequest, reply_id: str, parts: Sequence[Part], finish: Finish, usage: Usage | None) -> Json:
-    """The response that the last event of the same stream would carry."""
-    reply = _Stream(request, reply_id, usage)
-    for part in parts:
-        reply.part(part)
-    reply.finish(finish)
-    return reply.final(finish)
+@dataclass
+class Encoder(api.BaseEncoder):
+    _sequence: int = -1
+    _output: list[Json] = field(default_factory=list)
+    _open: Text | Thought | None = None
 
+    def whole(self, parts: Sequence[Part], finish: Finish) -> Json:
+        """The response that the last event of the same stream would carry."""
+        self.start()
+        for part in parts:
+            self.part(part)
+        self.finish(finish)
+        return self._final(finish)
 
-class _Stream:
-    def __init__(self, request: ModelRequest, reply_id: str, usage: Usage | None, habits: Habits = ()) -> None:
-        self._request, self._id, self._usage, self._habits = request, reply_id, usage, habits
-        self._sequence = -1
-        self._output: list[Json] = []
-        self._open: Text | Thought | None = None
-        if isinstance(request, _StoredRequest):
-            request.store[f"resp_{reply_id}"] = list(request.items)
+    def carries_raw(self, call: Call) -> bool:
+        return not _tool_of(self.request, call).builtin
 
     def start(self) -> bytes:
+        if isinstance(self.request, _StoredRequest):
+            self.request.store[f"resp_{self.id}"] = list(self.request.items)
         response = self._response("in_progress")
         return b"".join(self._event(kind, response=response) for kind in ("response.created", "response.in_progress"))
 
@@ -173,7 +156,7 @@ class _Stream:
         return opening + self._text_event("delta", delta=part.text)
 
     def calls(self, calls: Sequence[Call]) -> bytes:
-        return self._close() + common.together(map(self._call, calls), self._habits)
+        return self._close() + common.together(map(self._call, calls), self.habits)
 
     def partial_call(self, call: Call, inside: str = "") -> bytes:
         events = self._close() + b"".join(self._call(call, inside))
@@ -181,7 +164,7 @@ class _Stream:
 
     def finish(self, finish: Finish, last: Sequence[Part] = ()) -> bytes:
         closing = self._close("incomplete" if FINISH[finish] else "completed")
-        response = self.final(finish)
+        response = self._final(finish)
         return closing + self._event(f"response.{response['status']}", response=response)
 
     def error(self, message: str, status: int = 400) -> bytes:
@@ -190,20 +173,20 @@ class _Stream:
         events = self._event("error", **fault, param=None, error=error(status, message)["error"] | fault)
         return events + self._event("response.failed", response=self._response("failed") | {"error": fault})
 
-    def final(self, finish: Finish) -> Json:
+    def _final(self, finish: Finish) -> Json:
         reason = FINISH[finish]
         return self._response("incomplete" if reason else "completed") | {
             "incomplete_details": {"reason": reason} if reason else None,
-            "usage": _usage(self._usage) if self._usage else None,
+            "usage": _usage(self.usage) if self.usage else None,
         }
 
     def _response(self, status: str) -> Json:
         return {
-            "id": f"resp_{self._id}",
+            "id": f"resp_{self.id}",
             "object": "response",
             "created_at": common.CREATED,
             "status": status,
-            "model": self._request.model,
+            "model": self.request.model,
             "output": self._output,
             "error": None,
             "incomplete_details": None,
@@ -215,26 +198,26 @@ class _Stream:
 
     def _call(self, call: Call, inside: str | None = None) -> Iterator[bytes]:
         """Unless `inside` is None, it is cut."""
-        tool, at = _tool_of(self._request, call), len(self._output)
+        tool, at = _tool_of(self.request, call), len(self._output)
         if tool.builtin:
             yield self._builtin_call(tool.builtin, call, complete=inside is None)
             return
         if tool.freeform:
-            prefix, kind, field = "ctc", "custom_tool_call", "input"
+            prefix, kind, key = "ctc", "custom_tool_call", "input"
             value = common.free_text(call)
             value = value if inside is None else "".join(value.partition(inside)[:2]) if inside else ""
         else:
-            prefix, kind, field = "fc", "function_call", "arguments"
+            prefix, kind, key = "fc", "function_call", "arguments"
             value = common.arguments(call) if inside is None else common.cut_arguments(call, inside)
-        item = {"type": kind, "status": "in_progress", "call_id": call.id, "name": call.name, field: ""}
+        item = {"type": kind, "status": "in_progress", "call_id": call.id, "name": call.name, key: ""}
         if isinstance(tool, reader.NamespacedTool):
             item["namespace"] = tool.namespace
         yield self._add(prefix, item)
-        for piece in common.pieces(value, self._habits):
-            yield self._item_event(f"response.{kind}_{field}.delta", at, delta=piece)
-        self._output[at][field] = value
+        for piece in common.pieces(value, self.habits):
+            yield self._item_event(f"response.{kind}_{key}.delta", at, delta=piece)
+        self._output[at][key] = value
         if inside is None:
-            yield self._item_event(f"response.{kind}_{field}.done", at, name=call.name, **{field: value})
+            yield self._item_event(f"response.{kind}_{key}.done", at, name=call.name, **{key: value})
             yield self._done({"status": "completed"}, at)
 
     def _builtin_call(self, tool: str, call: Call, *, complete: bool) -> bytes:
@@ -243,17 +226,17 @@ class _Stream:
         item: Json = {"type": f"{tool}_call", "status": "in_progress", "call_id": call.id}
         empty: Json
         if tool == "tool_search":
-            prefix, field, empty = "tsc", "arguments", {}
+            prefix, key, empty = "tsc", "arguments", {}
             item["execution"] = "client"
         elif tool == "shell":
-            prefix, field, empty = "sh", "action", {"commands": [], "timeout_ms": None, "max_output_length": None}
+            prefix, key, empty = "sh", "action", {"commands": [], "timeout_ms": None, "max_output_length": None}
         elif tool == "local_shell":
-            prefix, field, empty = "lsh", "action", {"type": "exec", "command": [], "env": {}}
+            prefix, key, empty = "lsh", "action", {"type": "exec", "command": [], "env": {}}
         else:
-            prefix, field = "apc", "operation"
+            prefix, key = "apc", "operation"
             empty = {"type": given.get("type", "create_file"), "path": ""} | ({"diff": ""} if "diff" in given else {})
-        events = self._add(prefix, item | {field: empty})
-        return events + self._done({field: empty | given, "status": "completed"}) if complete else events
+        events = self._add(prefix, item | {key: empty})
+        return events + self._done({key: empty | given, "status": "completed"}) if complete else events
 
     def _begin(self, empty: Text | Thought) -> bytes:
         self._open = empty
@@ -276,14 +259,14 @@ class _Stream:
     def _add(self, prefix: str, item: Json) -> bytes:
         # Item ids come from the position, as a script may use one call id twice.
         index = len(self._output)
-        self._output.append({"id": f"{prefix}_{self._id}_{index}"} | item)
+        self._output.append({"id": f"{prefix}_{self.id}_{index}"} | item)
         return self._event("response.output_item.added", output_index=index, item=self._output[-1])
 
     def _done(self, changes: Json, at: int = -1) -> bytes:
         (item := self._output[at]).update(changes)
-        if isinstance(self._request, _StoredRequest):
-            self._request.store[f"resp_{self._id}"].append(item)
-            self._request.store[item["id"]] = [item]
+        if isinstance(self.request, _StoredRequest):
+            self.request.store[f"resp_{self.id}"].append(item)
+            self.request.store[item["id"]] = [item]
         return self._event("response.output_item.done", output_index=at % len(self._output), item=item)
 
     def _part_event(self, step: str, part: Text | Thought) -> bytes:
@@ -304,6 +287,3 @@ class _Stream:
     def _event(self, kind: str, **fields: Any) -> bytes:
         self._sequence += 1
         return sse({"type": kind, "sequence_number": self._sequence, **fields}, kind)
-
-
-stream = _Stream
