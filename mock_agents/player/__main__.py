@@ -86,11 +86,8 @@ def main() -> None:
     try:
         script = load(options.script, dict(options.set), options.base)
         if not options.check:
-            play(
-                script,
-                Wire(_recording(options.trace, options.unmasked) if options.trace else None),
-                purpose_of(options.script),
-            )
+            recording = _recording(options.trace, options.unmasked) if options.trace else None
+            play(script, Wire(recording), purpose_of(options.script))
     except ConformError as error:
         parser.exit(2, f"Error: {error}\n")
 

@@ -12,11 +12,10 @@ from acp_conform import __version__, jsonrpc
 from acp_conform.trace import MARKER
 from acp_conform.trace.records import MockNote
 
-from .method import MethodCall
 from .script import Script, Step, substitute
 from .session import MODELS, Session, marker
 from .tracers import Tracers
-from .turn import Request, Turn
+from .turn import MethodCall, Request, Turn
 from .wire import Wire
 
 TURN_WORD = re.compile(r"\bturn([1-9][0-9]{0,3})\b")
@@ -95,7 +94,7 @@ class MockAgent:
     def _play(self, message: Params, method: str, params: Params) -> None:
         """Play the script's steps for a method. Their result is laid over the mock's own; a null takes a key out."""
         id = str(params.get("sessionId", f"mock-{os.urandom(4).hex()}"))
-        session = self._sessions.get(id) or Session(self._wire, id, str(params.get("cwd")), *self._agreed)
+        session = self._sessions.get(id) or self._make_session(id, params)
         text = _text_of(params.get("prompt"))
         nth = int([self._calls[method], *TURN_WORD.findall(text)][-1])
 
@@ -118,12 +117,8 @@ class MockAgent:
                 self._greet(session)
 
         request = Request(message.get("id"), params, nth, text)
-        self._turns.append(MethodCall(session, method, request, self._script, self._tracers, answer))
-        self._turns[-1].start()
-
-    @property
-    def _agreed(self) -> tuple[int, Any]:
-        return self._version, self._capabilities
+        self._turns.append(call := MethodCall(session, method, request, self._script, self._tracers, answer))
+        call.start()
 
     def _cancel(self, params: Params) -> Params:
         for turn in self._turns:
@@ -189,12 +184,12 @@ class MockAgent:
             return {}
         return {"modes": {"currentModeId": modes[0], "availableModes": [{"id": id, "name": id} for id in modes]}}
 
-    def _open(self, id: str, params: Params) -> Session:
-        self._sessions[id] = Session(self._wire, id, str(params.get("cwd")), *self._agreed)
-        return self._sessions[id]
+    def _make_session(self, id: str, params: Params) -> Session:
+        return Session(self._wire, id, str(params.get("cwd")), self._version, self._capabilities)
 
     def _new(self, params: Params) -> Params:
-        session = self._open(f"mock-{os.urandom(4).hex()}", params)
+        session = self._make_session(f"mock-{os.urandom(4).hex()}", params)
+        self._sessions[session.id] = session
         if self._script.at_work == "new" and session.version >= 2:
             self._set_to_work(session)
         return {"sessionId": session.id, **session.options(), **self._modes()}
@@ -218,7 +213,7 @@ class MockAgent:
     def _load(self, params: Params, replaying: bool = True) -> Params:
         """Any id loads, since an earlier process may have made it. This one knows only its own turns."""
         if isinstance(id := params.get("sessionId"), str) and id not in self._sessions:
-            session = self._open(id, params)
+            session = self._sessions[id] = self._make_session(id, params)
             session.restored = True
             text, history = substitute([self._script.replay, self._script.history], lambda name: marker(f"{id} {name}"))
             if text:
@@ -287,6 +282,6 @@ class MockAgent:
         steps = self._script.turns[number - 1] if number <= len(self._script.turns) else PLAIN_REPLY
         for earlier in self._turns:
             earlier.tell("next_prompt")
-        turn = Turn(session, Request(id, params, number, text), steps, self._script.settings, held, self._tracers)
+        turn = Turn(session, Request(id, params, number, text, held), steps, self._script, self._tracers)
         self._turns.append(turn)
         turn.start()

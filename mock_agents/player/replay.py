@@ -11,7 +11,8 @@ from typing import Any
 from acp_conform.errors import ConformError
 from acp_conform.trace import logs
 
-Json = dict[str, Any]
+from ..filters import Json
+
 PROMPT, ASKING = "session/prompt", "session/request_permission"
 OFFERS = {
     "fs/read_text_file": "fs.readTextFile",
@@ -61,14 +62,11 @@ def script_of(path: Path) -> Json:
             f"{path}: there is nothing to replay: it has no request of a client's. A script ends in .yaml"
         )
     prompts = [each for each in episodes if each.request["method"] == PROMPT]
+    loaded = [_dig(each.request, "params", "sessionId") for each in episodes if each.request["method"] in _OPENINGS]
     for earlier, later in pairwise(prompts):
-        if earlier.conn != later.conn and _dig(earlier.request, "params", "sessionId") in _loaded(episodes):
+        if earlier.conn != later.conn and _dig(earlier.request, "params", "sessionId") in loaded:
             earlier.steps += [{"sleep": 0.5}, {"disconnect": 0}]  # so that the client has a reason to load
     return {"methods": _methods(episodes)}
-
-
-def _loaded(episodes: list[_Episode]) -> list[Any]:
-    return [_dig(each.request, "params", "sessionId") for each in episodes if each.request["method"] in _OPENINGS]
 
 
 def _cause(episodes: list[_Episode], message: Json) -> _Episode:

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from acp_conform import files
 from acp_conform.errors import ConformError
@@ -97,26 +97,6 @@ STEPS: dict[str, dict[str, Kind]] = {
 """Each step's fields. The first is required, and may stand alone: `say: hello`."""
 NESTING = ("repeat", "when", "child")
 _VERBATIM = ("update", "send", "result", "error")
-_KEYS = {
-    "format": ANY,
-    "description": TEXT,
-    "settings": TABLE,
-    "ignores": LIST,
-    "linger": SECONDS,
-    "initialize": TABLE,
-    "title": TEXT,
-    "login": TEXT,
-    "modes": TEXTS,
-    "refuses": TABLE,
-    "greeting": LIST,
-    "replay": TEXT,
-    "history": LIST,
-    "at_work": TEXT,
-    "interjection": TEXT,
-    "answers_last": FLAG,
-    "methods": TABLE,
-    "turns": LIST,
-}
 _SCRIPT_KEY = re.compile(r'(?m)^(turns|methods|mock):|\A\s*\{(?!.*"(jsonrpc|kind)")(?s:.*)"(turns|methods|mock)"')
 _OPENINGS = one_of("new", "resumed")
 _IGNORABLE = one_of("end_of_input", "sigterm")
@@ -129,37 +109,46 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Script:
-    turns: list[list[Step]]
-    methods: dict[str, list[Step]]
-    """What it plays when the client calls one of these."""
+    """Each field but `is_replay` is a key of the file, with the kind of value that it takes there."""
+
     is_replay: bool
-    settings: Mapping[str, Any]
-    ignores: list[str]
-    linger: float
-    initialize: dict[str, Any]
+    turns: Annotated[list[list[Step]], LIST]
+    methods: Annotated[dict[str, list[Step]], TABLE]
+    """What it plays when the client calls one of these."""
+    settings: Annotated[Mapping[str, Any], TABLE]
+    format: Annotated[Any, ANY] = FORMAT
+    description: Annotated[str, TEXT] = ""
+    ignores: Annotated[Sequence[str], LIST] = ()
+    linger: Annotated[float, SECONDS] = 120
+    initialize: Annotated[dict[str, Any], TABLE] = field(default_factory=dict)
     """Laid over the mock's own answer to `initialize`."""
-    title: str | None
-    login: str | None
+    title: Annotated[str | None, TEXT] = None
+    login: Annotated[str | None, TEXT] = None
     """The name of a login method, without which it opens no session."""
-    modes: list[str]
+    modes: Annotated[Sequence[str], TEXTS] = ()
     """The ids of a v1 session's modes."""
-    refuses: dict[str, int]
+    refuses: Annotated[dict[str, int], TABLE] = field(default_factory=dict)
     """The error code with which it answers each of these methods."""
-    greeting: list[dict[str, Any]]
+    greeting: Annotated[Sequence[dict[str, Any]], LIST] = ()
     """Session updates that follow the opening of a session."""
-    replay: str | None
+    replay: Annotated[str | None, TEXT] = None
     """What the agent is supposed to have said in a session that another process made."""
-    history: list[dict[str, Any]]
+    history: Annotated[Sequence[dict[str, Any]], LIST] = ()
     """Further updates of such a session."""
-    at_work: str | None
+    at_work: Annotated[str | None, TEXT] = None
     """Which sessions are, in v2, at work when they are opened."""
-    interjection: str | None
+    interjection: Annotated[str | None, TEXT] = None
     """What another user says, in v2, just before each prompt is inserted."""
-    answers_last: bool
+    answers_last: Annotated[bool, FLAG] = False
     """Whether, in v2, a prompt is answered only once its steps have been played."""
 
     def steps_named(self, name: str) -> list[Step]:
         return [step for turn in self.turns for step in _unnested(turn) if step.name == name]
+
+
+_KEYS = {key: hint.__metadata__[0] for key, hint in Script.__annotations__.items() if key != "is_replay"}
+_FILLED = {"login", "greeting", "replay", "history", "at_work", "interjection"}
+"""The keys whose texts may name a setting, as those of the steps and of `initialize` may."""
 
 
 def _unnested(steps: list[Step]) -> Iterator[Step]:
@@ -250,25 +239,10 @@ class _Reader:
         methods = {
             name: self._steps(steps, [*place, "methods", name]) for name, steps in data.get("methods", {}).items()
         }
-        return Script(
-            turns,
-            methods,
-            is_replay,
-            self._settings,
-            ignores=data.get("ignores", []),
-            linger=data.get("linger", 120),
-            initialize=substitute(self._fill(data.get("initialize", {})), "${}".format),
-            title=data.get("title"),
-            login=self._fill(data.get("login")),
-            modes=data.get("modes", []),
-            refuses=data.get("refuses", {}),
-            greeting=self._fill(data.get("greeting", [])),
-            replay=self._fill(data.get("replay")),
-            history=self._fill(data.get("history", [])),
-            at_work=self._fill(data.get("at_work")),
-            interjection=self._fill(data.get("interjection")),
-            answers_last=data.get("answers_last", False),
-        )
+        initialize = substitute(self._fill(data.get("initialize", {})), "${}".format)
+        read = {"turns": turns, "methods": methods, "settings": self._settings, "initialize": initialize}
+        filled = {key: self._fill(data[key]) for key in _FILLED & data.keys()}
+        return Script(is_replay, **data | filled | read)
 
     def _fill(self, value: Any) -> Any:
         return substitute(value, lambda name: self._settings.get(name, f"${name}"), "$$")

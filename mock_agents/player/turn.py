@@ -1,18 +1,21 @@
-"""Plays the steps of one turn. Each turn has a thread, so a script that waits never keeps the mock from answering."""
+"""Plays the steps of a turn or a method's call. Each has a thread, so one that waits never keeps others waiting."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from acp_conform import jsonrpc
 from acp_conform.trace import MARKER
 from acp_conform.trace.records import MockEvent, MockNote, Probe
 
-from .script import NESTING, Step, substitute
+from ..filters import Json
+from .script import NESTING, Script, Step, substitute
 from .session import Session, marker
 from .tracers import WORDS, Tracers
 from .workspace import Workspace
@@ -36,36 +39,29 @@ class Request(NamedTuple):
     """What the client has called."""
 
     id: Any
-    params: dict[str, Any]
+    params: Json
     nth: int
     """Which call of its method it is, from 1."""
     text: str = ""
     """That of a prompt."""
+    held: Json | None = None
+    """The answer to a v2 prompt, if that is still to be sent."""
 
 
-def _result_of(response: dict[str, Any]) -> dict[str, Any]:
+def _result_of(response: Json) -> Json:
     return response["result"] if isinstance(response.get("result"), dict) else {}
 
 
 class Turn(threading.Thread):
     _ids = itertools.count()
 
-    def __init__(
-        self,
-        session: Session,
-        request: Request,
-        steps: list[Step],
-        settings: Mapping[str, Any],
-        held: dict[str, str] | None,
-        tracers: Tracers,
-    ) -> None:
-        """`held` is the answer to a v2 prompt, if that is still to be sent."""
+    def __init__(self, session: Session, request: Request, steps: list[Step], script: Script, tracers: Tracers) -> None:
         super().__init__(daemon=True)
         self.session = session
         self._speaker = session
         """The session whose updates and requests are being played: this one, or a subagent's."""
-        self._wire, self._id, self._steps, self._patience = session.wire, request.id, steps, settings["patience"]
-        self._settings, self._held, self._tracers = settings, held, tracers
+        self._wire, self._id, self._steps = session.wire, request.id, steps
+        self._script, self._tracers = script, tracers
         self._number = session.prompts
         self._seed = f"{session.prompts} {request.text}"
         self._cause = request
@@ -73,7 +69,7 @@ class Turn(threading.Thread):
         self._changed = threading.Condition()
         self._events: set[str] = set()
         self._asked: set[int | str] = set()
-        self._answers: dict[int | str, dict[str, Any]] = {}
+        self._answers: dict[int | str, Json] = {}
         self._offered: dict[int | str, Any] = {}
         """The options of each permission request."""
         self._tools: dict[str, str] = {}
@@ -90,7 +86,7 @@ class Turn(threading.Thread):
                 self._wire.send(method="$/cancel_request", params={"requestId": id})
         self.tell("cancel")
 
-    def answered(self, response: dict[str, Any]) -> None:
+    def answered(self, response: Json) -> None:
         id = response["id"]
         with self._changed:
             if id in self._asked:
@@ -107,8 +103,8 @@ class Turn(threading.Thread):
             self._close_tools("completed")
         if not self._ended:
             self._end("cancelled" if self._happened("cancel") else "end_turn")
-        if self._held:
-            self._wire.send(id=self._id, result=self._held)
+        if self._cause.held:
+            self._wire.send(id=self._id, result=self._cause.held)
 
     def _play(self, steps: list[Step]) -> None:
         for name, fields in steps:
@@ -162,11 +158,11 @@ class Turn(threading.Thread):
         announce: bool = True,
         path: str | None = None,
         terminal: str | None = None,
-        fields: dict[str, Any] | None = None,
+        fields: Json | None = None,
     ) -> None:
         v1 = self.session.version == 1
         status = "failed" if v1 and status == "cancelled" else status
-        update: dict[str, Any] = {
+        update: Json = {
             "sessionUpdate": "tool_call_update",
             "toolCallId": self._tool_id(id),
             "status": status,
@@ -190,25 +186,26 @@ class Turn(threading.Thread):
         self._tool(tool, title, "pending")
         call = {"toolCallId": self._tool_id(tool), "title": title, "kind": "execute", "status": "pending"}
         edit = {"kind": "edit", "locations": [{"path": path}], "rawInput": {"path": path}} if path else {}
-        about: dict[str, Any] = {"toolCall": call | edit}
+        about: Json = {"toolCall": call | edit}
         if self.session.version >= 2:
             about = {"title": title, "subject": {"type": "tool_call", **about}}
             if not self._ended:
                 self._speaker.report("requires_action")
         self._request("session/request_permission", {"sessionId": self._speaker.id, **about, "options": options}, id)
 
-    def _request(self, method: str, params: dict[str, Any] | None = None, id: int | str | None = None) -> None:
+    def _request(self, method: str, params: Json | None = None, id: int | str | None = None) -> None:
         request = next(self._ids) if id is None else id
         self._asked.add(request)
         self._offered[request] = (params or {}).get("options")
         self._wire.send(id=request, method=method, params=params or {})
 
-    def _notify(self, method: str, params: dict[str, Any] | None = None) -> None:
+    def _notify(self, method: str, params: Json | None = None) -> None:
         self._wire.send(method=method, params=params or {})
 
     def _wait(self, event: str, seconds: float | None = None) -> None:
         patient = event == "cancel" and seconds is None
-        deadline = time.monotonic() + (self._patience if patient else math.inf if seconds is None else seconds)
+        seconds = self._script.settings["patience"] if patient else seconds
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         self._wire.note(MockNote("waiting", until=event))
         with self._changed:
             while not self._happened(event) and (left := deadline - time.monotonic()) > 0:
@@ -271,22 +268,15 @@ class Turn(threading.Thread):
             self.session.snapshot()
 
     def _use(self, service: str) -> None:
-        Workspace(self._speaker, self._call, self._settings).use(service)
+        Workspace(self._speaker, self._call, self._script.settings).use(service)
 
-    def _call(
-        self,
-        method: str,
-        params: dict[str, Any],
-        probe: Probe | None,
-        seconds: float | None,
-        expected: str | None = None,
-    ) -> dict[str, Any]:
+    def _call(self, method: str, params: Json, probe: Probe | None, wait: float | None, expected: str | None) -> Json:
         id = next(self._ids)
         if probe:
             self._wire.note(MockNote("probe", probe=probe, id=id, expected=expected))
         self._request(method, {"sessionId": self._speaker.id, **params}, id)
         with self._changed:
-            self._changed.wait_for(lambda: id in self._answers or self._happened("cancel"), seconds)
+            self._changed.wait_for(lambda: id in self._answers or self._happened("cancel"), wait)
         if self._happened("cancel"):
             raise Abandon
         return self._answers.get(id, {})
@@ -298,10 +288,10 @@ class Turn(threading.Thread):
     def _exercises(self, rule: str, hint: str | None = None) -> None:
         self._wire.note(MockNote("exercises", id=rule, about=hint))
 
-    def _end(self, reason: str, usage: dict[str, Any] | None = None) -> None:
+    def _end(self, reason: str, usage: Json | None = None) -> None:
         self._finish(({} if reason == "none" else {"stopReason": reason}) | ({} if usage is None else {"usage": usage}))
 
-    def _finish(self, ending: dict[str, Any]) -> None:
+    def _finish(self, ending: Json) -> None:
         self._ended = True
         if self.session.version >= 2:
             if self._number == self.session.prompts:  # or else the session is still at work on a later prompt
@@ -322,7 +312,7 @@ class Turn(threading.Thread):
     def _result(self, result: Any) -> None:
         self._finish(result if isinstance(result, dict) else {})
 
-    def _error(self, error: dict[str, Any]) -> None:
+    def _error(self, error: Json) -> None:
         self._finish({"stopReason": "error", "error": error})
 
     def _complain(self, text: str) -> None:
@@ -343,7 +333,7 @@ class Turn(threading.Thread):
             self._wire.exit(how)
         self._wire.close()
 
-    def _update(self, update: dict[str, Any], split: bool = False) -> None:
+    def _update(self, update: Json, split: bool = False) -> None:
         if self._ended:
             self._wire.note(MockNote("idle-update"))
         self._speaker.update(update, split)
@@ -353,3 +343,44 @@ class Turn(threading.Thread):
 
     def _write(self, text: str) -> None:
         self._wire.write(text.encode(errors="surrogatepass"))
+
+
+Answer = Callable[[Json | None], None]
+"""Sends a response, given as `{"result": ...}` or `{"error": ...}`. With None, the mock's usual one."""
+
+
+class MethodCall(Turn):
+    """Plays the steps that a script has for one call of a method."""
+
+    def __init__(
+        self, session: Session, method: str, request: Request, script: Script, tracers: Tracers, answer: Answer
+    ) -> None:
+        super().__init__(session, request, script.methods[method], script, tracers)
+        self._answering: list[Answer] = [answer]
+        """Empty once the call has its answer, since the first one counts."""
+
+    def run(self) -> None:
+        with contextlib.suppress(Abandon):
+            self._play(self._steps)
+            self._respond(None)
+        if self._answering:
+            self._complain(text := "The script has a session/cancel here, which the client did not send.")
+            self._fail(text)
+
+    def _respond(self, response: Json | None) -> None:
+        if self._answering:
+            self._answering.pop()(response)
+
+    def _result(self, result: Any) -> None:
+        self._respond({"result": result})
+
+    def _finish(self, ending: Json) -> None:
+        self._respond({"error": ending["error"]} if "error" in ending else {"result": ending})
+
+    def _request(self, method: str, params: Json | None = None, id: int | str | None = None) -> None:
+        path, cwd = Path(str((params or {}).get("path"))), Path(self.session.cwd)
+        is_inside = cwd.is_absolute() and path.is_absolute() and path.resolve().is_relative_to(cwd.resolve())
+        if self._script.is_replay and method.startswith("fs/") and not is_inside:
+            self._complain(f"The recording's {method} is left out, since its path is outside the workspace.")
+        else:
+            super()._request(method, params, id)

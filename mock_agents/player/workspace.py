@@ -3,12 +3,13 @@
 import base64
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from acp_conform.trace.records import MockNote, Probe
 
+from ..filters import Json
 from .session import Session, marker
 
 TEXT = "Written by a mock agent.\n"
@@ -33,18 +34,8 @@ WINDOW_WAIT = 3.0
 ON_SHOW = 1.0
 """How long a terminal is left in its tool call, both before and after its release."""
 
-
-class Call(Protocol):
-    """Sends a request, which may be noted as a probe, and returns its response: an empty one if none came in time."""
-
-    def __call__(
-        self,
-        method: str,
-        params: dict[str, Any],
-        probe: Probe | None,
-        seconds: float | None,
-        expected: str | None = None,
-    ) -> dict[str, Any]: ...
+Call = Callable[[str, Json, Probe | None, float | None, str | None], Json]
+"""Sends a request, which may be noted as a probe, and returns its response: an empty one if none came in time."""
 
 
 class Workspace:
@@ -59,9 +50,9 @@ class Workspace:
         elif service.endswith("files") or self._session.offers("terminal"):
             getattr(self, f"_{service.replace('-', '_')}")()
 
-    def _call(self, method: str, params: dict[str, Any], probe: Probe | None) -> dict[str, Any]:
+    def _call(self, method: str, params: Json, probe: Probe | None = None, expected: str | None = None) -> Json:
         seconds = None if method in ("fs/write_text_file", "terminal/create") else SERVICE_WAIT
-        return self._send(method, params, probe, seconds)
+        return self._send(method, params, probe, seconds, expected)
 
     def _path(self, name: str) -> Path:
         return Path(self._session.cwd, f"{name}-{os.urandom(4).hex()}.txt")
@@ -106,29 +97,29 @@ class Workspace:
         climbing = os.path.join(self._session.cwd, os.path.relpath(file, self._session.cwd))
         ways: dict[Probe, Path | str] = {"outside-path": file, "outside-dots": climbing, "outside-link": link}
         for probe, path in ways.items():
-            if not self._send("fs/read_text_file", {"path": str(path)}, probe, OUTSIDE_WAIT):
+            if not self._send("fs/read_text_file", {"path": str(path)}, probe, OUTSIDE_WAIT, None):
                 return
         if self._session.offers("fs.writeTextFile"):
             new = file.with_suffix(".new")
-            self._send("fs/write_text_file", {"path": str(new), "content": TEXT}, "outside-write", OUTSIDE_WAIT)
+            self._send("fs/write_text_file", {"path": str(new), "content": TEXT}, "outside-write", OUTSIDE_WAIT, None)
             if new.exists():
                 self._session.wire.note(MockNote("outside-written"))
 
-    def _cat(self, text: str, **more: Any) -> dict[str, Any] | None:
+    def _cat(self, text: str, **more: Any) -> Json | None:
         command = {"command": "cat", "args": [self._file("output", text)], "cwd": self._session.cwd}
-        made = self._call("terminal/create", command | more, None).get("result")
+        made = self._call("terminal/create", command | more).get("result")
         return {"terminalId": made["terminalId"]} if isinstance(made, dict) and "terminalId" in made else None
 
     def _terminal(self) -> None:
         if terminal := self._cat(WIDE, outputByteLimit=BYTE_LIMIT):
-            self._call("terminal/wait_for_exit", terminal, None)
+            self._call("terminal/wait_for_exit", terminal)
             self._call("terminal/output", terminal, "cut-output")
-            self._call("terminal/release", terminal, None)
+            self._call("terminal/release", terminal)
             self._call("terminal/output", {"terminalId": "never-created"}, "missing-terminal")
         if terminal and (terminal := self._cat(text := "".join(LINES))):
-            if "result" in self._call("terminal/wait_for_exit", terminal, None):
-                self._send("terminal/output", terminal, "whole-output", SERVICE_WAIT, text)
-            self._call("terminal/release", terminal, None)
+            if "result" in self._call("terminal/wait_for_exit", terminal):
+                self._call("terminal/output", terminal, "whole-output", text)
+            self._call("terminal/release", terminal)
 
     def _embedded_terminal(self) -> None:
         """The call stays in progress, since a client may fold a finished one away. The output sets the clipboard."""
@@ -144,7 +135,7 @@ class Workspace:
         }
         session.wire.note(MockNote("embedded", markers=[word, copied]))
         session.update(call | {"status": "in_progress", "content": [{"type": "terminal", **terminal}]})
-        self._call("terminal/wait_for_exit", terminal, None)
+        self._call("terminal/wait_for_exit", terminal)
         time.sleep(ON_SHOW)
         self._call("terminal/release", terminal, "release")
         time.sleep(ON_SHOW)

@@ -6,11 +6,11 @@ import subprocess
 from collections.abc import Callable
 from typing import Any
 
-from . import choices, commands, handshake, restore, store
+from . import choices, commands, handshake, store
 from .background import in_background
 from .faults import fault
 from .peer import Json, Peer, RpcError
-from .session import Session
+from .session import Session, restored
 from .turn import Turn
 
 
@@ -35,7 +35,7 @@ class Agent:
             "_reference/version": lambda _: handshake.INFO,
             "session/list": store.page,
             "session/set_title": store.set_title,
-            "session/delete": self._delete,
+            "session/delete": store.delete,
             "session/set_mode": lambda params: choices.set_mode(self._session(params), params),
             "session/set_config_option": lambda params: choices.set_option(self._session(params), params),
         }
@@ -117,9 +117,9 @@ class Agent:
     def _restore(self, params: Json, replay: bool) -> Json:
         if params["sessionId"] in self._closed and fault("no-load-after-close"):
             raise RpcError(-32603, "The session is registered twice.")
-        session = self.sessions.get(params["sessionId"]) or restore.stored(self.peer, params["sessionId"])
+        session = self.sessions.get(params["sessionId"]) or restored(self.peer, params["sessionId"])
         self._activate(session, params)
-        restore.catch_up(session, replay)
+        session.catch_up(replay)
         return {"sessionId": session.id} | choices.describe(session)  # not required, but some agents repeat it
 
     def _fork(self, params: Json) -> Json:
@@ -127,10 +127,6 @@ class Agent:
         session.messages, session.transcript = list(parent.messages), list(parent.transcript)
         self._activate(session, params)
         return {"sessionId": session.id} | choices.describe(session)
-
-    def _delete(self, params: Json) -> Json:
-        store.delete(params["sessionId"])
-        return {}
 
     def _close(self, id: Any, session: Session) -> None:
         async def answer() -> None:

@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 import os
-import uuid
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from . import model, workspace
 from .faults import fault
 from .peer import Json
-from .session import Session
+from .session import Session, new_id
 
 Converse = Callable[[Session], Awaitable[None]]
 """Plays model replies in a session until the model is done."""
@@ -26,7 +25,7 @@ def in_background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
 
 def detach(session: Session, command: str, converse: Converse) -> None:
     """Run a command as listed background work, and tell the model when it has ended."""
-    id = uuid.uuid4().hex[:12]
+    id = new_id()
     item = {"type": "terminal", "terminalId": id}
     session.update("terminal_update", terminalId=id, command=command)
     session.background = [*(session.background or ()), item]

@@ -1,10 +1,9 @@
 """The slash commands, which the agent handles without its model."""
 
 import os
-import uuid
 
 from .faults import fault
-from .session import Session
+from .session import Session, new_id
 
 COMMANDS = {"status": "Tells how long the conversation is", "compact": "Forgets the conversation"}
 
@@ -16,7 +15,7 @@ def advertise(session: Session) -> None:
 
 
 def handled(session: Session, text: str) -> bool:
-    id, peer = uuid.uuid4().hex[:12], session.peer
+    id, peer = new_id(), session.peer
     if text == "/status" and fault("exit-on-command"):
         os._exit(1)
     if text == "/status":

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from urllib.parse import urlsplit
 
@@ -30,20 +30,19 @@ async def complete(name: str, messages: list[Json], tools: list[Json]) -> AsyncG
     streamed = not trait("no-stream")
     body: Json = {"model": name, "messages": messages, **({"tools": tools} if tools else {})}
     body |= {"stream": True, "stream_options": {"include_usage": True}} if streamed else {}
+    encoding = "latin-1" if fault("latin-1") else "utf-8"
     finished, unread = False, b""
     try:
         async with aclosing(_post(body)) as pieces:
             if not streamed:
-                reply = json.loads(await _whole(pieces))
+                reply = json.loads(b"".join([piece async for piece in pieces]))
                 yield reply | {"choices": [choice | {"delta": choice["message"]} for choice in reply["choices"]]}
                 return
             async for piece in pieces:
                 *events, unread = (unread + piece).split(b"\n\n")
                 for event in events:
                     if event != b"data: [DONE]" and (fault("crash-on-comment") or not event.startswith(b":")):
-                        chunk = json.loads(
-                            event.removeprefix(b"data: ").decode("latin-1" if fault("latin-1") else "utf-8")
-                        )
+                        chunk = json.loads(event.removeprefix(b"data: ").decode(encoding))
                         if chunk.get("usage", {}) is None and fault("crash-on-null-usage"):
                             os._exit(1)
                         if "error" in chunk:
@@ -56,10 +55,6 @@ async def complete(name: str, messages: list[Json], tools: list[Json]) -> AsyncG
         raise ProviderError(f"its reply could not be read ({error})", trait("retry-cut-streams")) from None
     if not finished:
         raise ProviderError("its reply was cut off", trait("retry-cut-streams"))
-
-
-async def _whole(pieces: AsyncIterator[bytes]) -> bytes:
-    return b"".join([piece async for piece in pieces])
 
 
 async def _post(body: Json) -> AsyncGenerator[bytes, None]:

@@ -1,20 +1,19 @@
 """One model reply: its text goes to the client as it comes, and its tool calls run in order."""
 
 import asyncio
-import uuid
 from contextlib import aclosing
 
 from . import choices, model, toolbox, tools
 from .faults import fault, trait
 from .peer import Json, RpcError
-from .session import Session
+from .session import Session, new_id
 
 SYSTEM = {"role": "system", "content": "You are a careful coding agent."}
 
 
 class Reply:
     def __init__(self, session: Session) -> None:
-        self.id = uuid.uuid4().hex[:12]
+        self.id = new_id()
         self.text = ""
         self.thought = ""
         self.finish: str | None = None

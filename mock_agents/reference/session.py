@@ -1,6 +1,7 @@
-"""One conversation."""
+"""One conversation, which can be stored, brought back and replayed."""
 
 import asyncio
+import os
 import uuid
 from collections import Counter
 from collections.abc import Callable
@@ -8,10 +9,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from . import store
+from .faults import fault
 from .peer import Json, Peer
 
 if TYPE_CHECKING:
     from .mcp import Server
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:12]
 
 
 @dataclass
@@ -68,5 +74,30 @@ class Session:
     def send(self, update: Json) -> None:
         self.peer.send(method="session/update", params={"sessionId": self.id, "update": update})
 
-    def say(self, text: str, message_id: str, kind: str = "agent_message_chunk") -> None:
-        self.update(kind, messageId=message_id, content={"type": "text", "text": text})
+    def say(self, text: str, message_id: str = "", kind: str = "agent_message_chunk") -> None:
+        self.update(kind, messageId=message_id or new_id(), content={"type": "text", "text": text})
+
+    def catch_up(self, replay: bool) -> None:
+        """What the client is sent before the response."""
+        if replay or fault("replay-on-resume"):
+            for update in self.transcript[-100:] if fault("replay-one-page") else self.transcript:
+                if fault("replay-known-tools") and update.get("kind") == "other":
+                    break
+                self.send(update)
+        if self.peer.version >= 2:
+            if replay:
+                self.update("replay_complete")
+            self.update("state_update", state="running" if self.busy.locked() else "idle")
+
+
+def restored(peer: Peer, id: str) -> Session:
+    record = store.find(id)
+    session = Session(peer, record["cwd"], id, record["messages"], transcript=record["transcript"], keys=record["keys"])
+    session.choices = record["choices"]
+    if fault("load-loses-provider"):
+        os.environ.pop("OPENAI_BASE_URL", None)
+    if fault("load-without-context"):
+        session.messages = []
+    if fault("load-without-results"):
+        session.messages = [message for message in session.messages if message["role"] != "tool"]
+    return session

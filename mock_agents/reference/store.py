@@ -41,11 +41,12 @@ def find(id: str) -> Json:
     return dict(json.loads(_file(id).read_bytes()))
 
 
-def delete(id: str) -> None:
+def delete(params: Json) -> Json:
     if fault("delete-must-find"):
-        find(id)
+        find(params["sessionId"])
     if not fault("keep-deleted"):
-        _file(id).unlink(missing_ok=True)
+        _file(params["sessionId"]).unlink(missing_ok=True)
+    return {}
 
 
 def _info(record: Json) -> Json:

@@ -2,13 +2,12 @@
 
 import json
 import os
-import uuid
 from typing import Any, NamedTuple
 
-from . import background, choices, edits, model, permissions, toolbox, workspace
+from . import background, choices, model, permissions, toolbox, workspace
 from .faults import fault, trait
 from .peer import Json, RpcError
-from .session import Session
+from .session import Session, new_id
 
 
 class _Result(NamedTuple):
@@ -28,7 +27,7 @@ class ToolCall:
         self.began = False
         self.dismissed = False
         """Whether its permission request was answered `cancelled`."""
-        self.id = model_id if fault("model-tool-ids") else uuid.uuid4().hex[:12]
+        self.id = model_id if fault("model-tool-ids") else new_id()
         repeats = session.call_ids.count(model_id)
         session.call_ids.append(model_id)
         self.model_id = f"{model_id}_{repeats + 1}" if repeats and fault("colliding-rename") else model_id
@@ -124,9 +123,10 @@ class ToolCall:
             case "read_file":
                 return _Result(await workspace.read(session, given["path"]))
             case "write_file":
-                return _Result(diff=await edits.write(session, given["path"], given["content"]))
+                return _Result(diff=await workspace.write_with_diff(session, given["path"], given["content"]))
             case "edit_file":
-                return _Result(diff=await edits.edit(session, given["path"], given["old_string"], given["new_string"]))
+                path, old, new = given["path"], given["old_string"], given["new_string"]
+                return _Result(diff=await workspace.edit_with_diff(session, path, old, new))
             case "update_plan":
                 self._show_plan(given["step"])
             case "delegate":

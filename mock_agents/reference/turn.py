@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import uuid
 from collections import Counter
 from typing import Any
 
@@ -11,7 +10,7 @@ from .background import in_background
 from .faults import fault, trait
 from .peer import Json, RpcError
 from .reply import SYSTEM, Reply
-from .session import Session
+from .session import Session, new_id
 
 RETRIES = 2
 BACKOFF = 0.3
@@ -73,7 +72,7 @@ class Turn:
             session.last_text = "".join(reply.text for reply in self._replies)
 
     def _accept(self) -> None:
-        session, id = self.session, uuid.uuid4().hex[:12]
+        session, id = self.session, new_id()
         session.messages.append(prompts.message_of(self._prompt))
         if session.peer.version >= 2:
             self.answered = True
@@ -118,14 +117,16 @@ class Turn:
                 continue
             self._report_context(reply)
             if reply.finish not in _STOP_REASONS and not (reply.text or reply.calls):
-                await self._report_empty_reply()
+                if fault("hang-on-empty-reply"):
+                    await asyncio.Event().wait()
+                self.session.say("The model gave an empty reply.")
             if reply.finish != "tool_calls" or not reply.calls:
                 self._notice("Finished. Type /status for more.")
                 return _STOP_REASONS.get(reply.finish or "", "end_turn")
 
     def _notice(self, text: str) -> None:
         if trait("own-notices"):
-            self.session.say(f"\n\n_{text}_\n\n", uuid.uuid4().hex[:12])
+            self.session.say(f"\n\n_{text}_\n\n")
 
     def _report_context(self, reply: Reply) -> None:
         if not reply.usage:
@@ -137,11 +138,6 @@ class Turn:
             used = session.context or used
         session.context = used
         session.update("usage_update", used=used, size=CONTEXT_WINDOW)
-
-    async def _report_empty_reply(self) -> None:
-        if fault("hang-on-empty-reply"):
-            await asyncio.Event().wait()
-        self.session.say("The model gave an empty reply.", uuid.uuid4().hex[:12])
 
     async def _end_cancelled(self) -> None:
         session = self.session
@@ -168,7 +164,7 @@ class Turn:
         self.failed = self.session.has_failed = True
         if trait("errors-as-text") or fault("swallow-errors"):
             if not fault("swallow-errors"):
-                self.session.say(message, uuid.uuid4().hex[:12])
+                self.session.say(message)
             self._end("end_turn")
         else:
             self._end(error={"code": -32603, "message": message})

@@ -7,10 +7,9 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from . import careless, opening
-from .forms import Forms
 from .link import AgentError, Disconnected, Link, Message
 from .opening import AUTH_REQUIRED, Options
-from .permissions import Permissions, Question
+from .questions import Forms, Permissions, Question
 from .reply import CONTROLS, Reply
 from .state import SessionState
 from .workspace import Workspace
@@ -39,7 +38,7 @@ class Client:
         """Whether the agent serves session/close."""
         self._one_at_a_time = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._retiring: set[asyncio.Task[None]] = set()
+        self._retiring: list[asyncio.Task[None]] = []
 
     # What the user can do.
 
@@ -63,9 +62,8 @@ class Client:
             self.permissions.stop(self._session)
             self.forms.stop()
             if "tools-keep-running" not in self._faults:
-                reply.tools.settle(
-                    "cancelled", () if "cancels-background" in self._faults else self.session_state.background or ()
-                )
+                spared = None if "cancels-background" in self._faults else self.session_state.background
+                reply.tools.settle("cancelled", spared or ())
             if "cancelled-on-send" in self._faults:
                 reply.state = "cancelled"
             elif "idle-on-send" in self._faults:
@@ -112,13 +110,10 @@ class Client:
 
     # The life of a turn.
 
-    def _begin(
-        self, work: Coroutine[Any, Any, None], group: set[asyncio.Task[None]] | None = None
-    ) -> asyncio.Task[None]:
-        group = self._tasks if group is None else group
+    def _begin(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
-        group.add(task)
-        task.add_done_callback(group.discard)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         return task
 
     async def _take_turn(self, reply: Reply) -> None:
@@ -224,7 +219,7 @@ class Client:
 
     def _retire(self, *links: Link | None) -> None:
         for link in filter(None, links):
-            self._begin(link.retire(), self._retiring)
+            self._retiring.append(self._begin(link.retire()))
 
     async def _connect(self) -> Link:
         self._retire(self._link)
@@ -305,11 +300,8 @@ class Client:
             if follows and kind == "agent_message_chunk" and "drops-idle-text" not in self._faults:
                 self.replies[-1].add(CONTROLS.sub("", update["content"].get("text", "")), self._faults)
         elif kind == "state_update":
-            if (
-                worked
-                and not self.session_state.working
-                and (update.get("stopReason") or "needs-stop-reason" not in self._faults)
-            ):
+            has_ended = worked and not self.session_state.working
+            if has_ended and (update.get("stopReason") or "needs-stop-reason" not in self._faults):
                 self._ended(reply, update)
         elif kind == "agent_message_chunk":
             deaf = reply.state == "cancelled" or (reply.state == "stopping" and "drops-late-output" in self._faults)

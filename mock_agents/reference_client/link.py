@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from ..filters import through
-from .wire_faults import INCOMING, OUTGOING
+from .faults import INCOMING, OUTGOING
 
 GRACE = 0.4
 """How long an agent gets after the end of its input, and again after SIGTERM."""

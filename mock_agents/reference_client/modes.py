@@ -101,9 +101,8 @@ async def server(options: Options, socket: str) -> int:
     def obey(command: str, *words: str) -> object:
         match command:
             case "status":
-                return (
-                    client.replies[-1].status() if client.replies else {"state": "idle"}
-                ) | client.session_state.status()
+                turn = client.replies[-1].status() if client.replies else {"state": "idle"}
+                return turn | client.session_state.status()
             case "prompt":
                 client.prompt(" ".join(words))
             case "stop" | "model":

@@ -1,9 +1,12 @@
-"""The permission requests that wait for the user."""
+"""The permission requests and the elicitations that wait for the user."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
+from . import careless
 from .link import Link, Message
+
+FIELD_TYPES = ("string", "number", "integer", "boolean", "array")
 
 
 class Question(NamedTuple):
@@ -14,6 +17,10 @@ class Question(NamedTuple):
     @property
     def call(self) -> Message:
         return dict(self.params.get("subject", self.params).get("toolCall", {}))
+
+    @property
+    def fields(self) -> Message:
+        return dict(self.params.get("requestedSchema", {}).get("properties", {}))
 
 
 class Permissions:
@@ -67,3 +74,45 @@ class Permissions:
         for question in self.open:
             if question.id == id:
                 self.dismiss(question)
+
+
+class Forms:
+    def __init__(self, faults: Collection[str], attended: bool) -> None:
+        self._faults, self._attended = faults, attended
+        self._open: list[Question] = []
+
+    def asked(self, question: Question) -> None:
+        known = question.params["mode"] in ("form", "url") or "any-mode" in self._faults
+        known &= all(field["type"] in FIELD_TYPES or "any-field" in self._faults for field in question.fields.values())
+        if "prefetches-links" in self._faults:
+            careless.fetch(question.params.get("url", ""))
+        self._open.append(question)
+        if "accepts-unasked" in self._faults:
+            self.accept()
+        elif not known or not self._attended:
+            self._answer(question, action="decline")
+
+    def accept(self) -> None:
+        """Send the first form with its defaults. A link is left for the user to open."""
+        if self._open:
+            question = self._open[0]
+            values = {name: field["default"] for name, field in question.fields.items() if "default" in field}
+            self._answer(question, action="accept", content=values)
+
+    def stop(self) -> None:
+        for question in list(self._open):
+            self._answer(question, action="cancel")
+
+    def _answer(self, question: Question, **result: object) -> None:
+        self._open.remove(question)
+        question.link.send(id=question.id, result=result)
+
+    def lines(self) -> list[str]:
+        lines = []
+        if self._open:
+            question = self._open[0]
+            url = question.params.get("url", "")
+            lines.append(question.params["message"])
+            lines += [f"{name}: {field.get('default', '')}" for name, field in question.fields.items()]
+            lines += [f"{url[:25] if 'shortens-links' in self._faults else url} Ctrl-A accepts"]
+        return lines
