@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from acp_conform.errors import ConformError
-from acp_conform.report import console, html, junit, markdown, matrix
+from acp_conform.report import console, html, junit, markdown, matrix, summary
 from acp_conform.report.compare import compare
 from acp_conform.results import file as results_file
 from acp_conform.results.model import Event
@@ -27,6 +27,7 @@ def test_the_console_says_one_cause_once():
     assert text.splitlines()[1:] == [
         "FAIL stop.cancelled (spec MUST) in agent/a and 2 more",
         "  It was violated.",
+        f"  Effect: {summary.EFFECTS[RULES['stop.cancelled'].harm]}",
         "    0.412  provider  holds the stream open",
         "    0.431  client    session/cancel",
         "    0.498  agent     answers end_turn   <--",
@@ -46,6 +47,15 @@ def test_results_match_their_schema_and_survive_saving(tmp_path, sample):
     jsonschema.validate(json.loads(path.read_text()), schema)
     assert json.loads(path.read_text()).keys() == schema["properties"].keys()
     assert results_file.load(path) == sample
+
+
+def test_what_a_client_showed_is_printed_saved_and_in_the_schema(tmp_path):
+    sample = one("inconclusive", screen=["Sign in to go on"])
+    assert "screen    Sign in to go on" in shown(console.show, sample)
+    path = save(tmp_path / "results.json", sample)
+    assert results_file.load(path) == sample
+    (saved,) = json.loads(path.read_text())["results"][0]["checks"]
+    assert saved.keys() == json.loads(results_file.SCHEMA.read_text())["$defs"]["check"]["properties"].keys()
 
 
 @pytest.mark.parametrize(
@@ -87,7 +97,8 @@ def test_junit_has_a_case_for_each_check():
         ("agent/c", "tool.finalized"): ["skipped"],
         ("agent/c", "stop.cancelled"): [],
     }
-    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["7", "2", "1", "1"]
+    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["7", "2", "1", None]
+    assert [suite.get("skipped") for suite in root] == ["0", "0", "1"]
     assert "answers end_turn   <--" in root.find(".//failure").text
 
 

@@ -63,8 +63,9 @@ def test_the_latest_release_is_kept_apart_from_the_pinned_one(root):
     assert install.ensure(PACKAGE, root).version == "1.2.3"
 
 
-def test_every_target_has_a_built_in_profile():
-    assert {target.profile for target in targets.load().targets.values()} <= profiles.built_in().keys()
+def test_every_target_has_a_profile():
+    for target in targets.load().targets.values():
+        assert target.profile in profiles.built_in() or os.path.isfile(target.profile)
 
 
 @pytest.mark.parametrize(
