@@ -42,6 +42,24 @@ def test_a_failure_exits_1_with_a_trace_and_a_command_that_repeats_it(conform, t
     assert (again.code, again.findings, len(again.data["results"])) == (1, {"stop.cancelled"}, 1)
 
 
+def test_scenarios_share_a_process_unless_told_not_to(conform, tmp_path):
+    (tmp_path / "agent.py").write_text(FAULTY_EVERY_OTHER_START.replace("starts.tell() % 2", "False"))
+
+    def starts(log, *options):
+        scenarios = [*PLAIN, "--scenario", "agent/turn/no-usage", "-n", "1"]
+        assert conform("run", *scenarios, *options, "--", sys.executable, "agent.py", log).code == 0
+        return len((tmp_path / log).read_text())
+
+    assert starts("shared") < starts("fresh", "--fresh-process")
+
+
+def test_an_empty_file_can_become_a_baseline(conform, tmp_path):
+    (tmp_path / "known.txt").touch()
+    outcome = conform("run", *PLAIN, "--baseline", "known.txt", "--update-baseline", *REFERENCE)
+    assert outcome.code == 0, outcome
+    assert "[exercised]" in (tmp_path / "known.txt").read_text()
+
+
 def test_a_required_rule_that_nothing_exercises_exits_3(conform):
     outcome = conform("run", *PLAIN, *REFERENCE, "--require", "stop.cancelled")
     assert (outcome.code, outcome.rules("fail", "inconclusive")) == (3, set())

@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,7 @@ from acp_conform.cli import outputs
 from acp_conform.config import Settings
 from acp_conform.report import console, html, summary
 from acp_conform.results.model import Event
+from acp_conform.rules import RULES
 from support import invoke
 from tests.reports.samples import check, one, result, run, save
 
@@ -24,11 +26,11 @@ def test_a_finding_prints_as_it_is_found_once_and_not_if_it_is_known(tmp_path, c
     outputs.use_baseline(known, tmp_path / "known.txt", updating=True)
     results = [result(name, check(cause="end_turn")) for name in ("agent/a", "agent/b")]
     whole = run(result("agent/turn/plain", check("usage.omitted", cause="zeros")), *results)
-    live = outputs.live(whole, Settings(baseline=tmp_path / "known.txt"), profiles.load("reference"))
+    preview = outputs.previews(whole, Settings(baseline=tmp_path / "known.txt"), profiles.load("reference"))
     printed = []
-    with console.progress(3, live) as progress:
+    with console.progress(3, sys.stdout) as progress:
         for each in whole.results:
-            progress.advance(each)
+            progress.advance(each, preview(each))
             printed.append(capsys.readouterr().out)
     assert [text.count("FAIL") for text in printed] == [0, 1, 0]
     outputs.use_baseline(whole, tmp_path / "known.txt", updating=False)
@@ -63,6 +65,36 @@ def test_a_green_gate_is_a_few_lines_and_verbose_shows_all():
     gate = run(result("agent/a", *checks, check("tool.finalized", "not_applicable")))
     assert len(shown(gate).strip().splitlines()) == 5
     assert shown(gate, verbose=True).count("Fix:") == 18
+
+
+def test_warnings_that_no_user_would_notice_share_a_line():
+    rules = sorted(id for id, rule in RULES.items() if rule.harm == "cosmetic")[:2]
+    text = shown(run(result("agent/a", *(check(rule, severity="warning") for rule in [*rules, "stop.cancelled"]))))
+    assert f"ADVICE {rules[0]} and {rules[1]}: 2 causes, which no user would notice" in text
+    assert text.count("WARN") == text.count("WARN stop.cancelled") == 1
+
+
+@pytest.mark.parametrize(("outcome", "said"), [("violated", True), ("inconclusive", False)])
+def test_only_a_violation_says_its_effect(outcome, said):
+    assert ("\n  Effect: the user's session hangs" in shown(one(outcome, rule="turn.completes"))) == said
+
+
+@pytest.mark.parametrize("advice", ["Mend stop.cancelled first.", "Mend what agent/a finds first."])
+def test_a_check_that_waits_for_a_failure_to_be_mended_stands_under_it(advice):
+    waiting = result("agent/b", check("usage.omitted", "inconclusive", message=advice))
+    text = shown(run(result("agent/a", check()), waiting))
+    assert text.index("FAIL stop.cancelled") < text.index("\n  Then usage.omitted is undecided\n")
+    assert "INCONCLUSIVE" not in text
+    assert "INCONCLUSIVE usage.omitted" in shown(run(result("agent/a", check(baseline="known")), waiting))
+
+
+def test_an_update_of_the_baseline_names_what_it_accepts_and_removes(tmp_path, capsys):
+    for cause in ("old", "new"):
+        capsys.readouterr()
+        outputs.use_baseline(one("violated", cause=cause), tmp_path / "known.txt", updating=True)
+    said = capsys.readouterr().err
+    assert "ACCEPTED stop.cancelled [new] under [fail]. It was violated." in said
+    assert "REMOVED stop.cancelled [old] under [fail]." in said
 
 
 def test_the_page_has_the_request_the_stderr_and_the_screenshot():

@@ -5,6 +5,7 @@ import gc
 import os
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from ..history import History, fold
 from ..report import console
 from ..report.text import some
 from ..results import timeline
+from ..results.grouping import group_by
 from ..results.model import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
 from ..results.working_turn import why_none_worked
 from ..rules import RULES
@@ -29,7 +31,7 @@ from . import options, outputs
 
 
 @click.command(short_help="Judge saved traces, or logs.")
-@click.argument("paths", nargs=-1, required=True, metavar="TRACE...", type=click.Path(path_type=Path, readable=False))
+@click.argument("paths", nargs=-1, required=True, metavar="TRACE...", type=options.PATH)
 @click.option(
     "--side",
     type=click.Choice(["agent", "client"]),
@@ -46,28 +48,16 @@ def check(paths: tuple[Path, ...], side: Side | None, **_: object) -> int:
     """
     began = time.monotonic()
     settings = options.load_settings()
-    paths = tuple(dict.fromkeys(file for path in paths for file in _traces_at(path)))
+    paths = tuple(dict.fromkeys(options.files_in(paths, "*.jsonl", ".jsonl trace")))
     outputs.check_outputs(settings, paths, saves_traces=False)
     run = Run(SubjectInfo(None, paths[0].name if len(paths) == 1 else "traces"))
-
-    def notice(text: str) -> None:
-        run.notices.append(text)
-        console.notice(text)
-
-    repeats: dict[object, list[ScenarioResult]] = {}
-    unproven = []
-    for path in paths:
-        with _no_collection():
-            result, proof = _judge(path, settings, notice, side)
-        repeats.setdefault((result.name, result.protocol), []).append(result)
-        run.provider_unreached |= proof.provider_unreached
-        if proof.lack:
-            unproven.append(proof)
+    judged = [_judge(path, settings, partial(console.note, run), side) for path in paths]
+    repeats = group_by((each.result for each in judged), lambda result: (result.name, result.protocol))
     run.results = [merge_repeats(results) for results in repeats.values()]
-    if any(result.turn_worked for result in run.results):  # as in `run`, one scenario's turn serves the others
-        unproven = [proof for proof in unproven if not proof.of_a_run]
-    if unproven:
-        run.no_working_turn = f"No turn was seen to work: {some([str(proof.lack) for proof in unproven], 3)}."
+    run.provider_unreached = any(each.provider_unreached for each in judged)
+    worked = any(result.turn_worked for result in run.results)  # as in `run`, one scenario's turn serves the others
+    if lacks := [each.lack for each in judged if each.lack and not (worked and each.of_a_run)]:
+        run.no_working_turn = f"No turn was seen to work: {some(lacks, 3)}."
     run.seconds = round(time.monotonic() - began, 2)
     return outputs.finish(run, settings)
 
@@ -82,17 +72,10 @@ def _no_collection() -> Iterator[None]:
         gc.enable()
 
 
-def _traces_at(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    if found := sorted(path.glob("*.jsonl")):
-        return found
-    raise ConformError(f"{path}: this folder holds no .jsonl trace")
+class _Judged(NamedTuple):
+    """A trace's verdicts, and what it shows beside them."""
 
-
-class _Proof(NamedTuple):
-    """What a trace shows beside its verdicts."""
-
+    result: ScenarioResult
     lack: str | None
     """Why it cannot support exit 0."""
     of_a_run: bool
@@ -100,12 +83,11 @@ class _Proof(NamedTuple):
 
 
 def judge_file(path: Path, settings: Settings, notice: Callable[[str], None]) -> ScenarioResult:
-    return _judge(path, settings, notice, None)[0]
+    return _judge(path, settings, notice, None).result
 
 
-def _judge(
-    path: Path, settings: Settings, notice: Callable[[str], None], side: Side | None
-) -> tuple[ScenarioResult, _Proof]:
+@_no_collection()
+def _judge(path: Path, settings: Settings, notice: Callable[[str], None], side: Side | None) -> _Judged:
     with logs.as_trace(path, notice) as source:
         history = fold(trace_io.read(source, notice, path))
         _require_content(path, history)
@@ -125,7 +107,7 @@ def _judge(
     if not header.scenario:
         _list_left_out(history, result, notice)
     lack = None if proven else f"{path} {why_none_worked(history)}"
-    return result, _Proof(lack, of_a_run, history.observes.model == "unreached")
+    return _Judged(result, lack, of_a_run, history.observes.model == "unreached")
 
 
 def _list_left_out(history: History, result: ScenarioResult, notice: Callable[[str], None]) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from ..results import baseline
 from ..results.masking import REFERENCE, Masker, as_references
 from ..runner.snapshots import Snapshots
 from ..trace.folder import reserve
-from . import options, outputs, skeleton, workflow
+from . import options, outputs, starters
 from .startup import open_session
 
 _DIALECTS: dict[str | None, str] = {
@@ -76,17 +76,16 @@ def init(force: bool, **_options: object) -> int:
     written = _without_secrets(settings, mask)
     try:
         with open_session(settings, profile) as session:
-            found, network = session.warm_up, session.target.network
+            found, closed = session.warm_up, session.target.network
     except NotTestable as problem:
         saved = _save_trace(problem.trace, settings, mask)
         _, advice = _offer_profile(written, profile, path)
         raise ConformError(f"{problem}\n{saved}\n{advice}") from None
     assert isinstance(found, AgentWarmUp)
-    for label, text in _findings(found, settings):
+    unplayed = [("Not played", text) for text in found.unplayed]
+    network = network_words(closed.kind, closed.refused)
+    for label, text in (*_findings(found, settings), *unplayed, ("Network", network)):
         console.say(one_line(mask.text(text)), f"{label + ':':<12}", "bold")
-    for text in found.unplayed:
-        console.say(one_line(mask.text(text)), "Not played: ", "bold")
-    console.say(mask.text(network_words(network.kind, network.refused)), f"{'Network:':<12}", "bold")
     if not found.turn_worked or (found.facts.shell and found.facts.tool_latency is None):
         said = f"\n{found.dead_end}" if found.dead_end else found.last_words
         console.say(mask.message(said) or "\nIt said nothing, in its reply or on stderr.")
@@ -101,9 +100,9 @@ def init(force: bool, **_options: object) -> int:
         if not files.holds_data(BASELINE):
             files.write_atomic(BASELINE, baseline.dumps(baseline.new()))
         Snapshots(SNAPSHOTS, settings).begin()
-        if Path(".git").exists() and not os.path.lexists(workflow.FILE):
-            files.write_atomic(workflow.FILE, workflow.text())
-            console.say(f"\nWrote {workflow.FILE}. Check how it builds the agent and where it gets acp-conform.")
+        if Path(".git").exists() and not os.path.lexists(workflow := starters.WORKFLOW_FILE):
+            files.write_atomic(workflow, starters.workflow())
+            console.say(f"\nWrote {workflow}. Check how it builds the agent and where it gets acp-conform.")
     files.write_atomic(path, "\n".join(_lines(written)))
     console.say(mask.text(f"\nWrote {path}. {advice}"))
     return 3 if unreached else 0
@@ -146,7 +145,7 @@ def _offer_profile(
 ) -> tuple[Settings, str]:
     """Settings that name a profile file for the user to edit, and the words that say so. No file is replaced."""
     built_in = profiles.built_in().get(settings.profile or "")
-    file = Path(settings.profile) if settings.profile and not built_in else skeleton.FILE
+    file = Path(settings.profile) if settings.profile and not built_in else starters.PROFILE_FILE
     settings = replace(settings, profile=str(file))
     if file.exists():
         advice = f"Edit {file}"
@@ -154,7 +153,7 @@ def _offer_profile(
         files.write_atomic(file, built_in.read_text(encoding="utf-8"))
         advice = f"Edit {file}, a new copy of the profile {profile.name},"
     else:
-        files.write_atomic(file, skeleton.text(settings.command))
+        files.write_atomic(file, starters.profile(settings.command))
         settings = replace(settings, command=())  # it is in the profile now, where the user may add options to it
         advice = f"Fill in the new profile {file}"
     again = ["acp-conform", "init", *(["--force"] if force or config_file.exists() else [])]
@@ -209,13 +208,9 @@ def _lines(settings: Settings) -> Iterator[str]:
             yield f"# {comment}\n# {key} = {_toml(_EXAMPLES.get(name, value))}\n"
     yield "# Variables for the agent, beside those for OpenAI, Anthropic and Gemini. `true` passes on your own."
     yield "[env]"
-    yield from _variables(settings.env)
+    for name, value in settings.env.items():
+        yield f"{_toml(name)} = {_toml(True if value is None else value)}"
+    if not settings.env:
+        yield '# MY_BASE_URL = "{provider_url}/v1"'
     yield '\n# The severity of any rule: "error", "warning" or "off". See `acp-conform list rules`.'
     yield '[rules]\n# "usage.omitted" = "warning"\n'
-
-
-def _variables(env: Mapping[str, str | None]) -> Iterator[str]:
-    for name, value in env.items():
-        yield f"{_toml(name)} = {_toml(True if value is None else value)}"
-    if not env:
-        yield '# MY_BASE_URL = "{provider_url}/v1"'

@@ -1,7 +1,7 @@
 """The options that commands share. Each is named after its field of `config.Settings`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,9 +11,11 @@ from click.core import ParameterSource
 
 from .. import config
 from ..config import Settings
+from ..errors import ConformError
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _DEFAULTS = Settings()
+PATH = click.Path(path_type=Path, readable=False)
 _REPEATED = (
     *("config", "profile", "client", "protocol", "env", "inherit_env", "auth_method", "allow_logout", "network"),
     *("no_network", "no_model", "live", "timeout", "startup_timeout", "stop_wait", "error_style"),
@@ -36,7 +38,7 @@ def _flag(name: str, help: str) -> Callable[[Any], Any]:
 
 
 def _path(name: str, help: str, metavar: str = "FILE") -> Callable[[Any], Any]:
-    return click.option(name, type=click.Path(path_type=Path, readable=False), metavar=metavar, help=help)
+    return click.option(name, type=PATH, metavar=metavar, help=help)
 
 
 def _seconds(name: str, help: str) -> Callable[[Any], Any]:
@@ -159,6 +161,14 @@ def load_settings() -> Settings:
     """The current command's options, laid over the configuration file. Options of the command's own are left out."""
     options, known = given(), {field.name for field in fields(Settings)}
     return config.load({key: value for key, value in options.items() if key in known}, options.get("config"))
+
+
+def files_in(paths: Iterable[Path], pattern: str, kind: str) -> Iterator[Path]:
+    """Each file that was named, and those that match the pattern in each folder that was."""
+    for path in paths:
+        if not (found := sorted(path.glob(pattern)) if path.is_dir() else [path]):
+            raise ConformError(f"{path}: this folder holds no {kind}")
+        yield from found
 
 
 def repeat_arguments(options: Mapping[str, Any]) -> list[str]:

@@ -4,6 +4,7 @@ import copy
 import os
 import platform
 import sys
+from collections.abc import Callable
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +25,8 @@ from ..results.snapshot import masked_places
 from ..runner import catalogue
 from ..runner.snapshots import Snapshots
 from . import options
+
+_UNREACHED = "the agent never called the scripted provider; point it there, or pass --no-model"
 
 
 def _reports(settings: Settings) -> dict[str, Path]:
@@ -56,12 +59,6 @@ def check_outputs(settings: Settings, inputs: tuple[Path, ...] = (), saves_trace
         check_writable(settings.traces / "a trace", "--traces", settings.traces)
 
 
-def check_snapshots(folder: Path, settings: Settings, scenarios: list[str]) -> None:
-    if settings.update_snapshots:
-        check_writable(folder / "a snapshot", "--snapshots", folder)
-    Snapshots(folder, settings).check(scenarios)
-
-
 def check_writable(path: Path, option: str, shown: Path | None = None) -> None:
     about = f"{option} {shown or path} cannot be written"
     if os.path.isdir(path):
@@ -89,23 +86,21 @@ def _load_baseline(path: Path, updating: bool) -> baseline.Baseline:
     return baseline.new()
 
 
-def live(run: Run, settings: Settings, profile: Profile) -> console.Live | None:
-    """How a run prints its findings as they come. One that rewrites the baseline is about to excuse them all."""
-    if settings.update_baseline:
-        return None
-    known = baseline.load(settings.baseline) if settings.baseline else None
+def previews(run: Run, settings: Settings, profile: Profile) -> Callable[[ScenarioResult], Run]:
+    """Shows how each result stands while the run goes on: a masked run of a copy of it, with the baseline applied."""
+    known = _load_baseline(settings.baseline, settings.update_baseline) if settings.baseline else None
     subject = replace(run.subject, arguments=masker_for(settings, os.environ, profile).arguments(run.subject.arguments))
 
-    def alone(result: ScenarioResult) -> Run:
+    def preview(result: ScenarioResult) -> Run:
         part = Run(subject, [replace(result, checks=list(map(copy.copy, result.checks)))])
         if known:
             baseline.apply(known, part, catalogue.names)
         return part
 
-    return console.Live(alone, _stream(settings), settings.verbose)
+    return preview
 
 
-def _stream(settings: Settings) -> TextIO:
+def findings_stream(settings: Settings) -> TextIO:
     return sys.stderr if Path("/dev/stdout") in _reports(settings).values() else sys.stdout
 
 
@@ -143,23 +138,21 @@ def finish(run: Run, settings: Settings, profile: Profile | None = None) -> int:
 def publish(run: Run, settings: Settings, before: Run | None = None) -> int:
     """Apply the baseline, print the findings or the changes since `before`, write the reports, give the exit code."""
     run.required = sorted({*run.required, *settings.require})
-    if run.required and run.shard and run.shard[1] > 1:
+    if run.required and run.is_shard:
         console.notice("--require is decided when `acp-conform report` merges the shards.")
     if settings.baseline:
         use_baseline(run, settings.baseline, settings.update_baseline)
     if settings.update_snapshots and settings.snapshots:
         _update_snapshots(run, settings.snapshots, settings)
-    reports = _reports(settings)
-    stream = _stream(settings)
     comparison = compare(before, run) if before and run.whole else None
     if comparison:
-        console.show_changes(comparison, stream)
+        console.show_changes(comparison, findings_stream(settings))
     elif run.results or run.whole:
-        console.show(run, stream, settings.verbose)
+        console.show(run, findings_stream(settings), settings.verbose)
     if not run.whole:
         console.error(summary.breakage(run))
     code = (comparison or run).exit_code
-    for name, path in reports.items():
+    for name, path in _reports(settings).items():
         try:
             recognition.require_replaceable(path, name, f"--{name}")  # it may have been made during the run
             files.write_atomic(path, render(name, run, comparison))
@@ -188,61 +181,53 @@ def append_step_summary(text: str) -> None:
             console.notice(f"the step summary {path} cannot be written: {error.strerror}")
 
 
-def _note(run: Run, text: str) -> None:
-    run.notices.append(text)
-    console.notice(text)
-
-
 def use_baseline(run: Run, path: Path, updating: bool) -> None:
     """Mark the run's checks by the baseline, which is first brought up to date if that is asked."""
     known = _load_baseline(path, updating)
-    if updating and (reason := _why_not_update(run)):
-        if run.whole:
-            run.error = f"{path} was not updated, because {reason}"
-        else:
-            _note(run, f"{path} was not updated, because {reason}.")
-    elif updating:
+    if updating and not run.whole:
+        console.note(run, f"{path} was not updated, because the run did not finish.")
+    elif updating and _may_update(run, path):
         with files.locked(Path(os.path.realpath(path)).parent):  # another run may be updating it too
             known = _load_baseline(path, updating)
             _update_baseline(known, run, path)
     for entry, gone, unjudged in baseline.apply(known, run, catalogue.names):
         if gone:
-            _note(run, f"{entry.label} no longer shows in {some(gone, 3)}. --update-baseline takes that out of {path}.")
+            mended = f"{entry.label} no longer shows in {some(gone, 3)}"
+            console.note(run, f"{mended}. --update-baseline takes that out of {path}.")
         if unjudged:
             lists = f"{path} lists {entry.label} in {some(unjudged, 3)}"
-            _note(run, f"{lists}, where the rule was not judged this time. Delete an entry that is fixed.")
+            console.note(run, f"{lists}, where the rule was not judged this time. Delete an entry that is fixed.")
     lost = {check.rule for result in run.results for check in baseline.losses(known, result) if not result.has_lost}
     if lost:
-        why = (
-            f"{path} is of another catalogue, so this release may be the cause. Check that, then use --update-baseline"
+        why = f"{path} is of another catalogue, so this release may be the cause"
+        console.note(
+            run, f"No longer exercised: {some(sorted(lost), 5)}. {why}. Check that, then use --update-baseline."
         )
-        _note(run, f"No longer exercised: {some(sorted(lost), 5)}. {why}.")
     if unknown := baseline.unknown(known, run, catalogue.names):
-        _note(run, f"{path} lists what does not exist: {some(unknown, 20)}. --update-baseline removes it.")
+        console.note(run, f"{path} lists what does not exist: {some(unknown, 20)}. --update-baseline removes it.")
 
 
-def _why_not_update(run: Run) -> str | None:
-    """A baseline of a run that tested nothing would keep the build green whatever the subject did."""
-    if not run.whole:
-        return "the run did not finish"
-    if run.provider_unreached:
-        return "the agent never called the scripted provider; point it there, or pass --no-model"
-    return "no turn was seen to work" if run.no_working_turn else None
+def _may_update(run: Run, path: Path) -> bool:
+    """A baseline of a run that tested nothing would keep the build green whatever the subject did. That is an error."""
+    if run.whole and (run.provider_unreached or run.no_working_turn):
+        reason = _UNREACHED if run.provider_unreached else "no turn was seen to work"
+        run.error = f"{path} was not updated, because {reason}"
+    return run.whole
 
 
 def _update_snapshots(run: Run, folder: Path, settings: Settings) -> None:
     """Says what it accepts, and what it has had to mask."""
-    if reason := _why_not_update(run):
-        run.error = run.error or (f"{folder} was not updated, because {reason}" if run.whole else None)
+    if not _may_update(run, folder):
         return
     folder.mkdir(parents=True, exist_ok=True)
     with files.locked(folder):
         snapshots = Snapshots(folder, settings)
         accepted = [(result, each) for result in run.results for each in snapshots.differences(result)]
         written, removed = snapshots.update(run)
-    console.show_accepted(changes.grouped(each for each in accepted if each[1].how != "unrecorded"), _stream(settings))
+    accepted = [(result, each) for result, each in accepted if each.how != "unrecorded"]
+    console.show_accepted(changes.grouped(accepted), findings_stream(settings))
     if masked := sorted({place for result in run.results for place in masked_places(result.behaviour)}):
-        _note(run, f"These varied between the recordings, and are masked: {some(masked, 6)}.")
+        console.note(run, f"These varied between the recordings, and are masked: {some(masked, 6)}.")
     console.notice(f"Wrote {count(len(written), 'snapshot')} to {folder}, and removed {len(removed)}.")
 
 

@@ -11,24 +11,24 @@ from .. import config, files
 from ..errors import ConformError
 from ..report import console, matrix, recognition, summary
 from ..report.markdown import bug_report
-from ..report.merge import is_shard, merge
+from ..report.merge import merge
 from ..report.text import one_line
 from ..results import file as results_file
+from ..results.grouping import group_by
 from ..results.model import Run
 from . import outputs
-
-_PATH = click.Path(path_type=Path, readable=False)
+from .options import PATH, files_in
 
 
 @click.command(short_help="Merge, compare and render saved results.")
-@click.argument("results", nargs=-1, required=True, type=_PATH)
-@click.option("--compare", "before", metavar="BEFORE", multiple=True, type=_PATH, help="Say what changed since BEFORE.")
-@click.option("--matrix", "folder", metavar="DIR", type=_PATH, help="Write many subjects and nights as a site in DIR.")
-@click.option("--json", metavar="FILE", type=_PATH, help="Write the merged results.")
-@click.option("--junit", metavar="FILE", type=_PATH, help="Write JUnit XML.")
-@click.option("--html", metavar="FILE", type=_PATH, help="Write a self-contained HTML report.")
-@click.option("--markdown", metavar="FILE", type=_PATH, help="Write a Markdown report.")
-@click.option("--baseline", metavar="FILE", type=_PATH, help="Excuse the findings that FILE lists.")
+@click.argument("results", nargs=-1, required=True, type=PATH)
+@click.option("--compare", "before", metavar="BEFORE", multiple=True, type=PATH, help="Say what changed since BEFORE.")
+@click.option("--matrix", "folder", metavar="DIR", type=PATH, help="Write many subjects and nights as a site in DIR.")
+@click.option("--json", metavar="FILE", type=PATH, help="Write the merged results.")
+@click.option("--junit", metavar="FILE", type=PATH, help="Write JUnit XML.")
+@click.option("--html", metavar="FILE", type=PATH, help="Write a self-contained HTML report.")
+@click.option("--markdown", metavar="FILE", type=PATH, help="Write a Markdown report.")
+@click.option("--baseline", metavar="FILE", type=PATH, help="Excuse the findings that FILE lists.")
 @click.option("--update-baseline", is_flag=True, help="Rewrite the baseline from these results.")
 @click.option("--require", metavar="RULE", multiple=True, help="Exit 3 unless RULE was exercised.")
 @click.option("--finding", metavar="RULE[:CAUSE]", help="Write one finding as Markdown, for a bug report.")
@@ -43,23 +43,23 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
     acp-conform report results.json --finding stop.cancelled
     """
     given = {name: value for name, value in options.items() if value}
-    paths, earlier = _expand(results), _expand(before)
+    paths, earlier = (tuple(files_in(each, "**/*.json", ".json file")) for each in (results, before))
+    markdown = given.get("markdown")
+    if folder or "finding" in given:
+        mode = "matrix" if folder else "finding"
+        if refused := [*(["compare"] if before else []), *(given.keys() - {mode, "markdown"})]:
+            raise click.UsageError(f"--{mode} does not go with --{min(refused).replace('_', '-')}")
+        outputs.check_outputs(config.Settings(markdown=markdown), paths, saves_traces=False)
     if folder:
-        if refused := [*(["compare"] if before else []), *(given.keys() - {"markdown"})]:
-            raise click.UsageError(f"--matrix does not go with --{min(refused).replace('_', '-')}")
-        outputs.check_outputs(config.Settings(**given), paths, saves_traces=False)
         check_site(folder, "--matrix")
-        if "markdown" in given and given["markdown"].resolve() == (folder / "index.html").resolve():
-            raise ConformError(f"--markdown {given['markdown']} would overwrite the matrix")
-        _publish_columns(_columns(paths), folder, given.get("markdown"))
+        if markdown and markdown.resolve() == (folder / "index.html").resolve():
+            raise ConformError(f"--markdown {markdown} would overwrite the matrix")
+        _publish_columns(_columns(paths), folder, markdown)
         return 0
     if "finding" in given:
-        if refused := [*(["compare"] if before else []), *(given.keys() - {"finding", "markdown"})]:
-            raise click.UsageError(f"--finding does not go with --{min(refused).replace('_', '-')}")
-        outputs.check_outputs(config.Settings(markdown=given.get("markdown")), paths, saves_traces=False)
         text = bug_report(merge(_load(paths)), given["finding"])
-        if "markdown" in given:
-            files.write_atomic(given["markdown"], text)
+        if markdown:
+            files.write_atomic(markdown, text)
         else:
             console.say(text.rstrip())
         return 0
@@ -74,29 +74,17 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
     return outputs.publish(run, settings, old)
 
 
-def _expand(paths: tuple[Path, ...]) -> tuple[Path, ...]:
-    found: list[Path] = []
-    for path in paths:
-        inside = sorted(path.rglob("*.json")) if path.is_dir() else [path]
-        if not inside:
-            raise ConformError(f"{path}: this folder holds no .json file")
-        found += inside
-    return tuple(found)
-
-
-def _load(paths: tuple[Path, ...]) -> dict[Path, Run]:
+def _load(paths: Iterable[Path]) -> dict[Path, Run]:
     return {path: results_file.load(path) for path in paths}
 
 
 def _columns(paths: tuple[Path, ...]) -> Iterator[matrix.Column]:
     """One subject's runs are in memory at a time: whole runs as they are, and its shards merged."""
-    subjects: dict[str, list[Path]] = {}
-    for path in paths:
-        subjects.setdefault(matrix.name_of(results_file.load(path, head=True)), []).append(path)
+    subjects = group_by(paths, lambda path: matrix.name_of(results_file.load(path, head=True)))
     for _, own in sorted(subjects.items()):
-        loaded = _load(tuple(own))
-        shards = {path: run for path, run in loaded.items() if is_shard(run)}
-        whole = [run for run in loaded.values() if not is_shard(run)]
+        loaded = _load(own)
+        shards = {path: run for path, run in loaded.items() if run.is_shard}
+        whole = [run for run in loaded.values() if not run.is_shard]
         yield from matrix.columns([*whole, merge(shards)] if shards else whole)
 
 

@@ -1,6 +1,5 @@
 """`acp-conform run`: plays the scenarios on a subject and judges it."""
 
-import copy
 import shutil
 import tempfile
 import time
@@ -16,10 +15,10 @@ from ..drivers.scratch import parent_folder
 from ..errors import describe
 from ..report import console
 from ..report.text import count, some
-from ..results import baseline
 from ..results.model import Run, ScenarioResult, merge_repeats
-from ..runner import catalogue, selection, traces
+from ..runner import selection, traces
 from ..runner.plan import Job, make_plan, shard_of
+from ..runner.snapshots import Snapshots
 from ..scenario.agent_steps import Advertised
 from . import options, outputs
 from .startup import ReadySubject, note_what_worked, require_posix, session_of, subject_info
@@ -51,7 +50,9 @@ def run(**_: object) -> int:
     outputs.check_outputs(settings, tuple({each.path for each in scenarios if each.path}))
     outcome = Run(subject_info(profile), shard=shard)
     if settings.snapshots and not settings.live:
-        outputs.check_snapshots(settings.snapshots, settings, [each.name for each in scenarios])
+        if settings.update_snapshots:
+            outputs.check_writable(settings.snapshots / "a snapshot", "--snapshots", settings.snapshots)
+        Snapshots(settings.snapshots, settings).check([each.name for each in scenarios])
         outcome.snapshots = str(settings.snapshots)
     if settings.update_snapshots:  # what differs between two recordings is masked
         settings = replace(settings, repeat=max(2, settings.repeat))
@@ -61,7 +62,7 @@ def run(**_: object) -> int:
         settings = _narrowed(settings, scenarios)
     scenarios = shard_of(scenarios, shard)
     if settings.last_failed and (failed := last_failed.among(scenarios)):
-        _note(outcome, f"--last-failed plays {len(failed)} of {count(len(scenarios), 'scenario')}.")
+        console.note(outcome, f"--last-failed plays {len(failed)} of {count(len(scenarios), 'scenario')}.")
         scenarios, settings = failed, _narrowed(settings, failed)
     elif settings.last_failed:
         console.notice("None of these scenarios failed last time, so --last-failed plays them all.")
@@ -92,18 +93,14 @@ def _narrowed(settings: config.Settings, played: Sequence[scenario.Scenario | Sc
     return replace(settings, scenario=tuple(sorted(each.name for each in played)))
 
 
-def _note(outcome: Run, text: str) -> None:
-    outcome.notices.append(text)
-    console.notice(text)
-
-
 def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: Run) -> None:
     """Add the scenarios' results to the run; if it is cut short, those so far."""
     from ..runner.confirmation import execute_and_confirm
     from ..runner.worker import JobResult
 
     settings = ready.target.settings
-    known = baseline.load(settings.baseline) if settings.baseline and settings.baseline.exists() else None
+    preview_of = outputs.previews(outcome, settings, ready.target.profile)
+    stream = None if settings.update_baseline else outputs.findings_stream(settings)  # an update excuses them all
     plan = make_plan(ready.target, scenarios, ready.warm_up.cpu_seconds)
     repeats: dict[str, dict[int, ScenarioResult]] = defaultdict(dict)
     unconfirmed: set[str] = set()
@@ -112,31 +109,29 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
         repeats[job.scenario.name][job.repeat] = done.result
         unconfirmed.update(f"{rule} in {job.scenario.name}" for rule in done.unconfirmed)
         if done.note:
-            _note(outcome, done.note)
-        progress.advance(done.result)
-        if not (settings.fail_fast or done.scratch):
-            return True
-        result = copy.deepcopy(done.result)
-        if known:
-            baseline.apply(known, Run(outcome.subject, [result]), catalogue.names)
+            console.note(outcome, done.note)
+        preview = preview_of(done.result)
+        progress.advance(done.result, preview)
+        (result,) = preview.results
         if done.scratch and selection.keeps_run_from_passing(result):
-            _note(outcome, _keep_scratch(done.scratch, result))
+            console.note(outcome, _keep_scratch(done.scratch, result))
         elif done.scratch:
             shutil.rmtree(done.scratch, ignore_errors=True)
         left = len(plan.jobs) - sum(map(len, repeats.values()))
         if settings.fail_fast and left and selection.has_failure(result):
-            _note(outcome, f"--fail-fast stopped the run at {result.name}, with {left} of {len(plan.jobs)} not played.")
+            unplayed = f"{left} of {len(plan.jobs)} not played"
+            console.note(outcome, f"--fail-fast stopped the run at {result.name}, with {unplayed}.")
             return False
         return True
 
     try:
-        with console.progress(len(plan.jobs), outputs.live(outcome, settings, ready.target.profile)) as progress:
+        with console.progress(len(plan.jobs), stream, settings.verbose) as progress:
             execute_and_confirm(plan, deliver)
     finally:
         outcome.results = [merge_repeats([runs[index] for index in sorted(runs)]) for runs in repeats.values()]
     if unconfirmed:
         text = f"Seen in a reused process but not in a fresh one, so not reported: {some(sorted(unconfirmed), 3)}."
-        _note(outcome, text)
+        console.note(outcome, text)
 
 
 def _keep_scratch(folder: Path, result: ScenarioResult) -> str:

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -59,7 +58,7 @@ def agent(script: Path | None, profile: str, trace: str | None, is_open: bool) -
     Give this command to an editor as its agent. SCRIPT is as for `model`.
     """
     require_posix()
-    settings = replace(Settings(), profile=profile, network=is_open)
+    settings = Settings(profile=profile, network=is_open)
     if not isinstance(chosen := profiles.for_run(settings), AgentProfile):
         raise ConformError(f"{profile} is the profile of a client; `list profiles` shows those of agents")
     front = _behind_a_front()

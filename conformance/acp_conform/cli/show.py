@@ -16,10 +16,10 @@ from ..history.behaviour import behaviour
 from ..history.stand_ins import StandIns
 from ..report import console
 from ..report.text import one_line
-from ..results import requests, timeline
+from ..results import timeline
 from ..results.crash import shortened
 from ..results.masking import Masker
-from ..results.model import Check, Event, result_of
+from ..results.model import Check, Event, by_offending_line, result_of
 from ..results.snapshot import as_yaml
 from ..trace import Line, logs
 from ..trace import io as trace_io
@@ -57,23 +57,19 @@ def show(place: str, of_model: bool, transcript: bool) -> int:
             console.say(as_yaml(behaviour(history, StandIns(history, without_secrets=mask.value), steady=False)))
             return 0
         told = timeline.told(history, trace_io.read(source, lambda _: None, path), mask)
-        broken: dict[int, list[Check]] = {}
-        for check in result_of(history, settings.policy).checks:
-            if check.outcome == "violated" and check.evidence:
-                broken.setdefault(check.evidence[-1], []).append(check)
         if of_model:
             _show_requests(path, history, told, mask)
-        elif line is not None:
+            return 0
+        if line is not None:
             near = [(event, record) for event, record in told if abs(event.line - line) <= CONTEXT]
             if not any(event.line == line for event, _ in near):
                 raise ConformError(f"{path}: has no record on line {line}; its last is on line {history.last.line}")
-            for event, record in near:
-                _show_event(event, record, broken.get(event.line, []), mask)
-                if event.line == line:
-                    _show_whole(history, line, record, mask)
-        else:
-            for event, record in told:
-                _show_event(event, record, broken.get(event.line, []), mask)
+            told = iter(near)
+        broken = by_offending_line(result_of(history, settings.policy).checks)
+        for event, record in told:
+            _show_event(event, record, broken.get(event.line, []), mask)
+            if event.line == line:
+                _show_whole(history, event.line, record, mask)
     return 0
 
 
@@ -93,7 +89,7 @@ def _show_whole(history: History, line: int, record: Line, mask: Masker) -> None
     sent = next((asked.sent for asked in history.records(ModelAsked) if asked.at.line == line), None)
     text = json.dumps(record.get("message", record), indent=2, ensure_ascii=False)
     if sent:
-        text = requests.in_words(sent, mask)
+        text = timeline.request_words(sent, mask)
     elif record.get("kind") in ("screen", "output") and isinstance(record.get("text"), str):
         text = record["text"]
     console.say(f"\n{_indented(text)}\n")
@@ -102,15 +98,14 @@ def _show_whole(history: History, line: int, record: Line, mask: Masker) -> None
 def _show_requests(path: Path, history: History, told: Iterator[tuple[Event, Line]], mask: Masker) -> None:
     if not history.first(ModelAsked):
         raise ConformError(f"{path}: holds no model request; only a scenario that an agent played has them")
-    sent = dict(requests.additions(history, mask))
+    sent = dict(timeline.request_additions(history, mask))
     for event, record in told:
         if event.lane != "provider":
             continue
         if record.get("event") == "request":
             console.say()
-            console.say(
-                f"(line {event.line}, at {event.t:.3f} s)", one_line(f"Request {record.get('request')}"), "bold"
-            )
+            label = one_line(f"Request {record.get('request')}")
+            console.say(f"(line {event.line}, at {event.t:.3f} s)", label, "bold")
             console.say(_indented(sent.get(event.line, "This trace does not keep what the model was sent.")))
         else:
             whole = record.get("text") if record.get("event") in ("text", "thought") else None

@@ -57,8 +57,7 @@ def session_of(run: Run, settings: Settings, profile: Profile) -> Iterator[Ready
         run.network, run.refused_hosts = ready.target.network.kind, ready.target.network.refused
         run.notices += ready.notices
         if ready.warm_up.dead_end:
-            run.notices.append(ready.warm_up.dead_end)
-            console.notice(ready.warm_up.dead_end)
+            console.note(run, ready.warm_up.dead_end)
             run.provider_unreached, run.no_working_turn = True, _STOPPED
         yield ready
 

@@ -36,16 +36,12 @@ class BehaviourChange:
         places = names[0] if len(names) == 1 else count(len(names), "scenario")
         if first.how == "unrecorded":
             return f"there is no snapshot yet of {places}"
-        wheres, whats = (
-            list(dict.fromkeys(getattr(each, part) for each in self.differences)) for part in ("where", "what")
-        )
+        wheres = list(dict.fromkeys(each.where for each in self.differences))
+        whats = list(dict.fromkeys(each.what for each in self.differences))
         is_ours = (" " in first.what or first.what in _OUR_WORDS.split()) and not _is_listed(first)
         what = f"the {first.what}" if is_ours else some([f"`{each}`" for each in whats], 6)
-        plural = (
-            len(whats) > 1
-            or (is_ours and first.what.split()[0].endswith("s") and first.what != "status")
-            or first.what == "tool calls"
-        )
+        is_plural_word = is_ours and first.what.split()[0].endswith("s") and first.what != "status"
+        plural = len(whats) > 1 or is_plural_word or first.what == "tool calls"
         how = "changed" if first.how == "changed" else f"{'are' if plural else 'is'} {first.how}"
         where = some([each or "the turn" for each in wheres], 4) if any(wheres) else ""
         return f"{where}{': ' if where else ''}{what} {how}, in {places}{_UNCOUNTED.get(self.standing, '')}"
@@ -78,12 +74,8 @@ def grouped(found: Iterable[tuple[ScenarioResult, Difference]]) -> list[Behaviou
         change.scenarios[result.name] = next((run.trace for run in result.runs if run.trace), None)
 
     def order(change: BehaviourChange) -> tuple[int, bool, int, str]:
-        return (
-            list(LABELS).index(change.standing),
-            change.differences[0].how != "gone",
-            -len(change.scenarios),
-            change.words,
-        )
+        is_gone = change.differences[0].how == "gone"
+        return list(LABELS).index(change.standing), not is_gone, -len(change.scenarios), change.words
 
     return sorted(groups.values(), key=order)
 

@@ -1,10 +1,10 @@
 """What changed between two runs. One cause's change in many scenarios is one change."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..results.model import Check, Key, Run, ScenarioResult, as_to_cause
+from ..results.model import Check, Key, Run, ScenarioResult, Verdict, as_to_cause
 from ..results.snapshot import Difference, differences
 from .changes import BehaviourChange, grouped
 from .summary import VERDICTS, Case, Cause
@@ -13,26 +13,18 @@ from .text import count
 Kind = Literal[
     "regressed", "newly failing", "fixed", "no longer exercised", "newly exercised", "newly checked", "flaky"
 ]
-NOUNS: dict[Kind, tuple[str, str]] = {
-    "regressed": ("regression", "regressions"),
-    "newly failing": ("newly failing rule", "newly failing rules"),
-    "fixed": ("fix", "fixes"),
-    "no longer exercised": ("rule no longer exercised", "rules no longer exercised"),
-    "newly exercised": ("rule newly exercised", "rules newly exercised"),
-    "newly checked": ("finding of a newer check", "findings of newer checks"),
-    "flaky": ("flaky rule", "flaky rules"),
+KINDS: dict[Kind, tuple[Verdict, str, str]] = {
+    "regressed": ("fail", "regression", "regressions"),
+    "newly failing": ("fail", "newly failing rule", "newly failing rules"),
+    "fixed": ("pass", "fix", "fixes"),
+    "no longer exercised": ("inconclusive", "rule no longer exercised", "rules no longer exercised"),
+    "newly exercised": ("pass", "rule newly exercised", "rules newly exercised"),
+    "newly checked": ("warn", "finding of a newer check", "findings of newer checks"),
+    "flaky": ("warn", "flaky rule", "flaky rules"),
 }
-"""`newly failing` is a violation where the earlier run had no verdict, so nothing shows that it ever worked.
+"""The verdict whose colour each takes, and what one and several are called.
+`newly failing` is a violation where the earlier run had no verdict, so nothing shows that it ever worked.
 `newly checked` is one that the earlier run's catalogue did not look for."""
-TONES: dict[Kind, str] = {
-    "regressed": "fail",
-    "newly failing": "fail",
-    "fixed": "pass",
-    "no longer exercised": "inconclusive",
-    "newly exercised": "pass",
-    "newly checked": "warn",
-    "flaky": "warn",
-}
 
 
 @dataclass
@@ -42,6 +34,10 @@ class Change(Cause):
     kind: Kind
     note: str
 
+    @property
+    def tone(self) -> Verdict:
+        return KINDS[self.kind][0]
+
 
 @dataclass
 class Comparison:
@@ -50,19 +46,19 @@ class Comparison:
     changes: list[Change]
     unchanged: int
     """A number of checks."""
-    behaviour: list[BehaviourChange] = field(default_factory=list)
+    behaviour: list[BehaviourChange]
     """It is no verdict, so it does not decide the exit code."""
 
     @property
     def tally(self) -> str:
-        numbers = {kind: sum(change.kind == kind for change in self.changes) for kind in NOUNS}
-        parts = [count(n, *NOUNS[kind]) for kind, n in numbers.items() if n or kind in ("regressed", "fixed")]
+        numbers = {kind: sum(change.kind == kind for change in self.changes) for kind in KINDS}
+        parts = [count(n, *KINDS[kind][1:]) for kind, n in numbers.items() if n or kind in ("regressed", "fixed")]
         parts += [count(len(self.behaviour), "change in behaviour", "changes in behaviour")] * bool(self.behaviour)
         return f"{', '.join(parts)}; {count(self.unchanged, 'check')} unchanged"
 
     @property
     def exit_code(self) -> int:
-        worse = [case.check for change in self.changes if TONES[change.kind] == "fail" for case in change.cases]
+        worse = [case.check for change in self.changes if change.tone == "fail" for case in change.cases]
         if any(check.verdict == "fail" and not check.excused for check in worse):
             return 1
         lost = any(change.kind == "no longer exercised" for change in self.changes)
@@ -93,8 +89,7 @@ def compare(before: Run, after: Run) -> Comparison:
         if kind == "newly failing" and (regression := groups.get(("regressed", rule, side, cause))):
             regression.cases += change.cases
             del groups[kind, rule, side, cause]
-    order = list(NOUNS)
-    changes = sorted(groups.values(), key=lambda change: (order.index(change.kind), change.check.rule))
+    changes = sorted(groups.values(), key=lambda change: (list(KINDS).index(change.kind), change.check.rule))
     return Comparison(before, after, changes, unchanged, grouped(_differences(before, after)))
 
 

@@ -6,16 +6,20 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from ..results.crash import MAX_LINES, PLAIN_LINES
+from ..results.grouping import group_by
 from ..results.masking import Masker
 from ..results.model import Check, Run, ScenarioResult, SubjectInfo
 from . import changes, summary
-from .compare import TONES, Comparison
+from .compare import Comparison
 from .text import count, for_log, network_words, one_line, some
+
+if TYPE_CHECKING:
+    import rich.progress
 
 _STYLES = {"fail": "1;31", "warn": "1;33", "inconclusive": "1;35", "pass": "32", "not_applicable": "2", "bold": "1"}
 MOST_CHANGES = 25
@@ -61,53 +65,53 @@ def notice(text: str) -> None:
     say(_mask.text(text), "note:", "warn", sys.stderr)
 
 
+def note(run: Run, text: str) -> None:
+    """A notice that the run's reports have too."""
+    run.notices.append(text)
+    notice(text)
+
+
 def error(text: str) -> None:
     say(_mask.text(text), "error:", "fail", sys.stderr)
 
 
 @dataclass
-class Live:
-    """How to print findings as they are found."""
-
-    alone: Callable[[ScenarioResult], Run]
-    """Gives a masked run of just this result, with the baseline applied."""
-    stream: TextIO
-    verbose: bool = False
-
-
-@dataclass
 class Progress:
     total: int
-    live: Live | None = None
-    tick: Callable[[], None] | None = None
-    """Moves the bar, if there is one."""
-    hide_bar: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+    stream: TextIO | None
+    """Where findings are printed as they are found, if they are."""
+    verbose: bool
+    bar: "rich.progress.Progress | None" = None
     done: int = 0
     last_line: float = field(default_factory=time.monotonic)
 
-    def advance(self, result: ScenarioResult) -> None:
+    def advance(self, result: ScenarioResult, preview: Run) -> None:
+        """`preview` is a masked run of just this result, with the baseline applied."""
         self.done += 1
-        page = _Page(self.live.alone(result), self.live.stream, self.live.verbose, _stacks) if self.live else None
-        if self.tick:
-            self.tick()
+        page = _Page(preview, self.stream, self.verbose, _stacks) if self.stream else None
+        if self.bar:
+            self.bar.advance(self.bar.task_ids[0])
         elif (page and page.verbose) or self.done == 1 or time.monotonic() - self.last_line > HEARTBEAT:
             self.last_line = time.monotonic()
             counter = f"[{self.done:>{len(str(self.total))}}/{self.total}]"
             say(one_line(result.name), f"{counter} {result.verdict.replace('_', ' '):<14}", stream=sys.stderr)
         if page and (news := page.news()):
-            with self.hide_bar():
-                for cause in news:
-                    page.finding(cause)
-                    _announced.add(cause.cases[0].cause_key)
+            if self.bar:
+                self.bar.stop()
+            for cause in news:
+                page.finding(cause)
+                _announced.add(cause.cases[0].cause_key)
+            if self.bar:
+                self.bar.start()
 
 
 @contextlib.contextmanager
-def progress(total: int, live: Live | None = None) -> Iterator[Progress]:
+def progress(total: int, stream: TextIO | None, verbose: bool = False) -> Iterator[Progress]:
     """A bar on a terminal. In a log, a line for the first result and then now and then, or with `-v` for each."""
     _announced.clear()
     _stacks.clear()
     if not _live(sys.stderr):
-        yield Progress(total, live)
+        yield Progress(total, stream, verbose)
         return
     from rich import progress as bars
     from rich.console import Console
@@ -115,15 +119,8 @@ def progress(total: int, live: Live | None = None) -> Iterator[Progress]:
     columns = (bars.SpinnerColumn(), bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
     console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
     with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
-
-        @contextlib.contextmanager
-        def hide_bar() -> Iterator[None]:
-            bar.stop()
-            yield
-            bar.start()
-
-        task = bar.add_task("", total=total)
-        yield Progress(total, live, lambda: bar.advance(task), hide_bar)
+        bar.add_task("", total=total)
+        yield Progress(total, stream, verbose, bar)
 
 
 def show(run: Run, stream: TextIO | None = None, verbose: bool = False) -> None:
@@ -147,11 +144,11 @@ def show_changes(comparison: Comparison, stream: TextIO | None = None) -> None:
     """Print each change once, a new violation with its evidence."""
     page = _Page(comparison.after, stream or sys.stdout)
     for change in comparison.changes:
-        if TONES[change.kind] == "fail":
+        if change.tone == "fail":
             page.finding(change, change.kind.upper())
         else:
             page.line()
-            page.line(f"{change.title(page.run)} in {change.where}", change.kind.upper(), TONES[change.kind])
+            page.line(f"{change.title(page.run)} in {change.where}", change.kind.upper(), change.tone)
             page.paragraph(change.note)
     if comparison.behaviour:
         page.line()
@@ -170,6 +167,13 @@ def _label(check: Check) -> str:
     if check.excused and check.baseline:
         return "WARN" if check.baseline == "later" else check.baseline.upper()
     return check.verdict.upper()
+
+
+def _shared_line(cause: summary.Cause) -> tuple[str, str]:
+    """Its label, and what it says of its causes."""
+    if cause.check.excused and cause.check.baseline:
+        return _label(cause.check), summary.STANDINGS[cause.check.baseline]
+    return ("ADVICE", "which no user would notice (-v says more)") if cause.cosmetic else ("WARN", "not failing")
 
 
 @dataclass
@@ -216,7 +220,7 @@ class _Page:
         advice = summary.advice(self.run, case)
         if fix := advice.pop("Fix", None):
             self.paragraph(f"Fix: {fix}")
-        if others := [other.place for other in cause.scenarios[1:]]:
+        if others := cause.places[1:]:
             self.paragraph(f"Also in: {some(others, len(others) if self.verbose else 6)}")
         for label, text in advice.items():  # never wrapped, so that they can be copied
             self.line(f"  {label}: {text}")
@@ -236,22 +240,13 @@ class _Page:
         """A line for each cause, the worst first. What needs nobody's attention shares a line."""
         causes = self.causes
         green_gate = self.run.exit_code == 0 and any(cause.check.excused for cause in causes)
-        shared: dict[tuple[str, str], list[summary.Cause]] = {}
+        shared = []
         for cause in causes:
-            check = cause.check
-            if self.verbose or not (check.excused or cause.cosmetic or green_gate):
-                if cause not in just_shown:
-                    self.entry(cause)
-            elif check.excused and check.baseline:
-                shared.setdefault((_label(check), summary.STANDINGS[check.baseline]), []).append(cause)
-            else:
-                key = (
-                    ("ADVICE", "which no user would notice (-v says more)")
-                    if cause.cosmetic
-                    else ("WARN", "not failing")
-                )
-                shared.setdefault(key, []).append(cause)
-        for (label, about), group in shared.items():
+            if not self.verbose and (cause.check.excused or cause.cosmetic or green_gate):
+                shared.append(cause)
+            elif cause not in just_shown:
+                self.entry(cause)
+        for (label, about), group in group_by(shared, _shared_line).items():
             rules = list(dict.fromkeys(rule for cause in group for rule in cause.rules))
             self.line(f"{some(rules, 5)}: {count(len(group), 'cause')}, {about}", label, "warn")
         if any(cause.check.baseline == "later" for cause in causes):
@@ -269,9 +264,9 @@ class _Page:
 
     def asides(self) -> None:
         run = self.run
-        skipped, observed, stale = summary.inapplicable(run), summary.observations(run), summary.stale(run)
-        if self.verbose:
-            for cause in observed:
+        skipped, stale = summary.inapplicable(run), summary.stale(run)
+        for cause in summary.causes(run, "pass") if self.verbose else ():
+            if cause.check.message:
                 self.line(f"{cause.check.rule} in {cause.where}: {cause.check.message}", "SEEN", "pass")
         if self.verbose or all(result.verdict == "not_applicable" for result in run.results):
             for cause in skipped:
@@ -300,9 +295,8 @@ class _Page:
             for line in change.example if self.verbose or (change.standing == "changed" and not label) else ():
                 self.line(f"    {line}")
             if self.verbose:
-                self.paragraph(
-                    f"  In: {some(list(change.scenarios), 12)}{f' ({change.trace})' if change.trace else ''}"
-                )
+                trace = f" ({change.trace})" if change.trace else ""
+                self.paragraph(f"  In: {some(list(change.scenarios), 12)}{trace}")
         if len(found) > len(shown):
             self.line(f"And {count(len(found) - len(shown), 'more change')}. -v shows all.")
 

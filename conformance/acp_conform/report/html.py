@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..results.model import Event, Key, Run, ScenarioResult
+from ..results.model import Event, Key, Run, ScenarioResult, by_offending_line
 from ..rules import RULES
 from . import changes, compare, summary
 from .text import count, network_words, printable
@@ -73,11 +73,8 @@ def _excerpt(case: summary.Case) -> list[Event]:
 
 def _breaches(result: ScenarioResult, repeat: int) -> dict[int, str]:
     """The label of each offending line in one run of a scenario."""
-    rules: dict[int, list[str]] = {}
-    for check in result.checks:
-        if check.run == repeat and (line := summary.Case(result, check).offending):
-            rules.setdefault(line, []).append(check.label)
-    return {line: f"Breaks {', '.join(broken)}" for line, broken in rules.items()}
+    broken = by_offending_line(check for check in result.checks if check.run == repeat)
+    return {line: f"Breaks {', '.join(check.label for check in checks)}" for line, checks in broken.items()}
 
 
 @cache
@@ -98,5 +95,5 @@ def _environment() -> "jinja2.Environment":
         digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
         environment.globals |= {name: Markup(text), f"{name}_hash": digest}
     environment.globals |= {"summary": summary, "count": count, "excerpt": _excerpt, "breaches": _breaches}
-    environment.globals |= {"RULES": RULES, "TONES": compare.TONES, "network_words": network_words, "changes": changes}
+    environment.globals |= {"RULES": RULES, "network_words": network_words, "changes": changes}
     return environment

@@ -9,8 +9,7 @@ from urllib.parse import quote
 from ..errors import ConformError
 from ..files import suggestion
 from ..results.model import Run, Verdict
-from . import changes as behaviour_changes
-from . import summary
+from . import changes, summary
 from .compare import Comparison
 from .text import for_log, network_words, one_line, some
 
@@ -53,10 +52,10 @@ def _sections(run: Run, comparison: Comparison | None) -> Iterator[str]:
     yield escape(f"Network: {network_words(run.network, run.refused_hosts)}.") if run.network else ""
     if comparison:
         yield f"### Since {escape(summary.subject(comparison.before))}, {escape(summary.day(comparison.before))}"
-        yield changes(comparison)
-    if changed := behaviour_changes.of_run(run):
-        yield f"### Against the snapshots\n\n{_list(_behaviour(changed))}"
-        yield _block([behaviour_changes.accept_command(run)], None)
+        yield differences(comparison)
+    if changed := changes.of_run(run):
+        yield f"### Against the snapshots\n\n{_list([_behaviour(change) for change in changed])}"
+        yield _block([changes.accept_command(run)], None)
     findings = summary.headlines(run)
     news = [cause for cause in findings if not cause.check.excused]
     for cause in news[:MAX_ITEMS]:
@@ -94,7 +93,7 @@ def _finding(run: Run, cause: summary.Cause) -> Iterator[str]:
     advice = summary.advice(run, case)
     if "Fix" in advice and cause.rule:
         yield f"**Fix:** {escape(advice['Fix'])} ([Source]({quote(cause.source, ':/#')}))"
-    if others := [other.place for other in cause.scenarios[1:]]:
+    if others := cause.places[1:]:
         yield f"**Also in:** {escape(some(others, 12))}"
     if "Repeat" in advice:
         yield _block([advice["Repeat"]])
@@ -136,7 +135,7 @@ def _bug_report(run: Run, cause: summary.Cause) -> Iterator[str]:
     if check.crashed:
         others = [each for each in case.result.checks if each.crashed and each.run == check.run and each is not check]
         yield _list([f"With it: {escape(each.message)}" for each in others if each.outcome == "violated"])
-    if places := [other.place for other in cause.scenarios[1:]]:
+    if places := cause.places[1:]:
         yield f"Also in {escape(some(places, 12))}."
     yield "## To repeat it"
     if subject.profile:
@@ -150,17 +149,14 @@ def _bug_report(run: Run, cause: summary.Cause) -> Iterator[str]:
         yield f"Attach {escape(case.result.scenario)}, which is not built in."
 
 
-def changes(comparison: Comparison) -> str:
+def differences(comparison: Comparison) -> str:
     items = []
     for change in comparison.changes:
         text = f"{change.title(comparison.after)} in {change.where}. {change.note}"
         items.append(f"**{change.kind.capitalize()}:** {escape(text)}")
-    return f"{comparison.tally}.\n\n{_list(items + _behaviour(comparison.behaviour))}".strip()
+    return f"{comparison.tally}.\n\n{_list([*items, *map(_behaviour, comparison.behaviour)])}".strip()
 
 
-def _behaviour(found: list[behaviour_changes.BehaviourChange]) -> list[str]:
-    lines = ((change.standing, [change.words, *change.example]) for change in found)
-    return [
-        f"**{behaviour_changes.LABELS[standing].capitalize()}:** {'<br>'.join(map(escape, words))}"
-        for standing, words in lines
-    ]
+def _behaviour(change: changes.BehaviourChange) -> str:
+    lines = map(escape, [change.words, *change.example])
+    return f"**{changes.LABELS[change.standing].capitalize()}:** {'<br>'.join(lines)}"

@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from .. import files
-from ..results.model import CaseRun, Key, Run, Verdict
+from ..results.model import CaseRun, Key, Run, ScenarioResult, Verdict
 from ..rules import RULES
 from . import html, markdown, summary
 from .compare import Comparison, compare
@@ -115,9 +115,8 @@ class Table:
     def rules(self) -> list[str]:
         """The pillars first."""
         found = {rule for column in self.columns for night in column.runs for rule in night.rules}
-        return [rule for rule in summary.PILLARS.values() if rule in found] + sorted(
-            found - {*summary.PILLARS.values()}
-        )
+        pillars = [rule for rule in summary.PILLARS.values() if rule in found]
+        return pillars + sorted(found.difference(pillars))
 
     @property
     def scenarios(self) -> list[str]:
@@ -164,23 +163,23 @@ def _write_pages(folder: Path, column: Column) -> Column:
             shown.setdefault(html.identity(cause), f"{Path(night.page).name}#finding-{number}")
     first_bar = len(column.nights) - SHOWN
     outlines = [Outline.of(night, index >= first_bar) for index, night in enumerate(column.nights)]
-    run = replace(
-        last.run,
-        results=[replace(each, runs=[CaseRun() for _ in each.runs], behaviour=None) for each in last.run.results],
-    )
-    comparison = last.comparison and replace(
-        last.comparison,
-        before=replace(last.comparison.before, results=[]),
-        after=run,
-        changes=[
-            replace(
-                change,
-                cases=[summary.Case(replace(result, runs=[], behaviour=None), check) for result, check in change.cases],
-            )
-            for change in last.comparison.changes
-        ],
-    )
-    return Column(column.name, [Night(run, last.page, comparison)], outlines)
+    return Column(column.name, [_lightened(last)], outlines)
+
+
+def _lightened(night: Night) -> Night:
+    """Without the timelines and behaviours, which take most of the memory and which the index does not show."""
+
+    def light(result: ScenarioResult) -> ScenarioResult:
+        return replace(result, runs=[CaseRun() for _ in result.runs], behaviour=None)
+
+    run, comparison = replace(night.run, results=list(map(light, night.run.results))), night.comparison
+    if comparison:
+        changes = [
+            replace(change, cases=[case._replace(result=light(case.result)) for case in change.cases])
+            for change in comparison.changes
+        ]
+        comparison = replace(comparison, before=replace(comparison.before, results=[]), after=run, changes=changes)
+    return Night(run, night.page, comparison)
 
 
 def write(folder: Path, subjects: Iterable[Column]) -> list[Column]:
@@ -204,7 +203,7 @@ def as_markdown(columns: list[Column], changes: bool = True) -> str:
         if not run.whole:
             parts.append(f"**{name}** is incomplete: {markdown.escape(summary.breakage(run))}")
         elif changes and comparison and (comparison.changes or comparison.behaviour):
-            parts.append(f"**{name}**: {markdown.changes(comparison)}")
+            parts.append(f"**{name}**: {markdown.differences(comparison)}")
     return "\n\n".join(parts) + "\n"
 
 

@@ -22,15 +22,11 @@ _SHARED_BY_SHARDS: dict[str, Callable[[Run], object]] = {
 }
 
 
-def is_shard(run: Run) -> bool:
-    return run.shard is not None and run.shard[1] > 1
-
-
 def merge(parts: Mapping[Path, Run]) -> Run:
     """One run from its parts. A part that is missing, repeated or from some other run is an error."""
     _agree(parts, _SHARED)
     runs = list(parts.values())
-    if any(map(is_shard, runs)):
+    if any(run.is_shard for run in runs):
         _agree(parts, _SHARED_BY_SHARDS)
         _all_shards(parts)
     seen: dict[tuple[str, int], Path] = {}

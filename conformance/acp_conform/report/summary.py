@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
 from ..results.crash import abridged, shortened
+from ..results.grouping import group_by
 from ..results.model import CaseRun, Check, Event, Run, ScenarioResult, Verdict
 from ..rules import RULES, Harm, Rule
 from .text import count, one_line, some
@@ -55,21 +56,12 @@ class Case(NamedTuple):
         return self.check.evidence[-1] if self.check.evidence and self.check.outcome == "violated" else None
 
     @property
-    def frequency(self) -> str:
-        """`2 of 9`, if the scenario was repeated."""
-        return f"{self.check.times} of {len(self.check.repeats)}" if len(self.check.repeats) > 1 else ""
-
-    @property
     def cause_key(self) -> object:
         """The same for all checks that have one verdict for one reason."""
         check = self.check
         rule = (check.rule, check.side, grounds(check)) if check.exercised else None
-        return (
-            check.verdict,
-            check.baseline if check.excused or check.baseline == "lost" else None,
-            rule,
-            check.cause or check.message,
-        )
+        standing = check.baseline if check.excused or check.baseline == "lost" else None
+        return check.verdict, standing, rule, check.cause or check.message
 
     @property
     def trace(self) -> str | None:
@@ -78,7 +70,9 @@ class Case(NamedTuple):
 
     @property
     def place(self) -> str:
-        return f"{self.scenario} ({self.frequency})" if self.frequency else self.scenario
+        """With how often, as in `(2 of 9)`, if the scenario was repeated."""
+        repeats = len(self.check.repeats)
+        return f"{self.scenario} ({self.check.times} of {repeats})" if repeats > 1 else self.scenario
 
     @property
     def scenario(self) -> str:
@@ -112,16 +106,13 @@ class Cause:
         return RULES.get(self.check.rule) if len(self.rules) == 1 else None
 
     @property
-    def scenarios(self) -> list[Case]:
-        """One case for each scenario."""
-        first: dict[int, Case] = {}
-        for case in self.cases:
-            first.setdefault(id(case.result), case)
-        return list(first.values())
+    def places(self) -> list[str]:
+        """One for each scenario."""
+        return [cases[0].place for cases in group_by(self.cases, lambda case: id(case.result)).values()]
 
     @property
     def where(self) -> str:
-        places = [case.place for case in self.scenarios]
+        places = self.places
         return f"{places[0]} and {len(places) - 1} more" if len(places) > 1 else places[0]
 
     def title(self, run: Run) -> str:
@@ -146,17 +137,12 @@ def grounds(check: Check) -> str:
 
 def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
     """News first, then the worst first. A reason that leaves many rules undecided is one cause."""
-    groups: dict[object, Cause] = {}
-    for result, check in run.checks():
-        if check.verdict in verdicts:
-            case = Case(result, check)
-            groups.setdefault(case.cause_key, Cause([])).cases.append(case)
-    order = list(VERDICTS)
+    cases = (Case(result, check) for result, check in run.checks() if check.verdict in verdicts)
     return sorted(
-        groups.values(),
+        map(Cause, group_by(cases, lambda case: case.cause_key).values()),
         key=lambda cause: (
             cause.check.excused,
-            order.index(cause.check.verdict),
+            list(VERDICTS).index(cause.check.verdict),
             get_args(Harm).index(cause.check.harm),
             cause.check.evidence[-1:] if cause.check.crashed else [],
             list(BASES).index(cause.check.basis),
@@ -191,11 +177,6 @@ def headlines(run: Run) -> list[Cause]:
     return standing
 
 
-def observations(run: Run) -> list[Cause]:
-    """Passes that have something to say."""
-    return [cause for cause in causes(run, "pass") if cause.check.message]
-
-
 def losses(run: Run) -> list[str]:
     """What the baseline saw exercised and no longer applies, once for each reason. The widest comes first."""
     lost = [cause for cause in causes(run, "not_applicable") if cause.check.baseline == "lost"]
@@ -212,11 +193,8 @@ def inapplicable(run: Run) -> list[Cause]:
 
 def by_rule(run: Run) -> dict[str, list[Case]]:
     """Each rule's checks, the worst first."""
-    order = list(VERDICTS)
-    rules: dict[str, list[Case]] = {}
-    for result, check in sorted(run.checks(), key=lambda pair: (pair[1].rule, order.index(pair[1].verdict))):
-        rules.setdefault(check.rule, []).append(Case(result, check))
-    return rules
+    checks = sorted(run.checks(), key=lambda pair: (pair[1].rule, list(VERDICTS).index(pair[1].verdict)))
+    return group_by(map(Case._make, checks), lambda case: case.check.rule)
 
 
 def stale(run: Run) -> list[str]:
@@ -253,22 +231,17 @@ def tally(run: Run) -> str:
     return f"{parts}; {passed}" if parts else passed
 
 
-def exercised(run: Run) -> dict[str, int]:
-    """In how many scenarios each pillar was decided."""
-    decided = Counter(rule for result in run.results for rule in {c.rule for c in result.checks if c.exercised})
-    return {name: decided[rule] for name, rule in PILLARS.items()}
-
-
 def coverage(run: Run) -> str:
+    """In how many scenarios each pillar was decided."""
     if run.subject.side == "client" or {check.side for _, check in run.checks()} == {"client"}:
         return "Stop reason, usage and finalization are an agent's duties; this run judged a client."
     unit = "scenario" if run.subject.side else "trace"
-    done = [f"{name} in {count(number, unit)}" for name, number in exercised(run).items() if number]
-    missed = [name for name, number in exercised(run).items() if not number]
-    parts = [
-        f"{label}: {', '.join(names)}." for label, names in (("Exercised", done), ("NOT exercised", missed)) if names
-    ]
-    return " ".join(parts)
+    decided = Counter(rule for result in run.results for rule in {c.rule for c in result.checks if c.exercised})
+    lists = {
+        "Exercised": [f"{name} in {count(decided[rule], unit)}" for name, rule in PILLARS.items() if decided[rule]],
+        "NOT exercised": [name for name, rule in PILLARS.items() if not decided[rule]],
+    }
+    return " ".join(f"{label}: {', '.join(names)}." for label, names in lists.items() if names)
 
 
 def conclusion(run: Run) -> str:

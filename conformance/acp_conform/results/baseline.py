@@ -19,20 +19,7 @@ from .baseline_file import ANY_CAUSE, FORMAT, Baseline, Comments, Entry, dumps, 
 from .model import CATALOGUE, Check, Key, Run, ScenarioResult, Standing
 from .scenario_patterns import BUILT_IN, shortest
 
-__all__ = [
-    "ANY_CAUSE",
-    "Baseline",
-    "Catalogue",
-    "Entry",
-    "apply",
-    "by_scenario",
-    "dumps",
-    "load",
-    "losses",
-    "new",
-    "unknown",
-    "update",
-]
+__all__ = ["ANY_CAUSE", "Baseline", "Entry", "dumps", "load", "new"]  # passed on from baseline_file
 
 Catalogue = Callable[[str, int], Set[str]]
 """Gives the names of the built-in scenarios of a side and a protocol version."""
@@ -202,11 +189,8 @@ def update(baseline: Baseline, run: Run, catalogue: Catalogue) -> None:
             members.setdefault(found, set()).add(result.name)
     for result in run.results:
         for check, entry in _promises(result):
-            if (
-                check.exercised
-                and not result.skipped
-                and {None, "inconclusive", "not_applicable"}.isdisjoint(check.repeats)
-            ):
+            in_every_repeat = {None, "inconclusive", "not_applicable"}.isdisjoint(check.repeats)
+            if check.exercised and in_every_repeat and not result.skipped:
                 members.setdefault(entry, set()).add(result.name)
     baseline.entries = {}
     for entry, names in members.items():
@@ -217,7 +201,7 @@ def update(baseline: Baseline, run: Run, catalogue: Catalogue) -> None:
     for entry in sorted(members.keys() - baseline.entries.keys()):
         _keep_comments(baseline, entry)
     baseline.format = FORMAT
-    if not run.selection and (run.shard is None or run.shard[1] == 1):
+    if not run.is_partial:
         # After part of the catalogue, newer checks in the rest of it must go on being only warnings.
         baseline.catalogue = max(baseline.catalogue, run.catalogue)
 

@@ -250,22 +250,19 @@ def _in_metadata(original: str, masked: str) -> str:
     return masked if is_real or masked == original else masked.replace("[masked:", "[masked ")
 
 
-def without_settings(value: Any) -> Any:
-    """A copy of some JSON in which no value of an `env` or `headers` shows, however short."""
+def without_settings(value: Any, inside: bool = False) -> Any:
+    """A copy of some JSON in which no value of an `env` or `headers` shows, however short.
+
+    Their shape and their names stay, since those may be what a finding is about.
+    """
     if isinstance(value, list):
-        return [without_settings(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {key: _hidden(item) if key in ("env", "headers") else without_settings(item) for key, item in value.items()}
-
-
-def _hidden(table: Any) -> Any:
-    """Its shape stays, since that may be what a finding is about."""
-    if isinstance(table, list):
-        return [_hidden(item) for item in table]
-    if isinstance(table, dict):
-        return {key: item if key == "name" else _hidden(item) for key, item in table.items()}
-    return "[masked]" if isinstance(table, str) else table
+        return [without_settings(item, inside) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: item if inside and key == "name" else without_settings(item, inside or key in ("env", "headers"))
+            for key, item in value.items()
+        }
+    return "[masked]" if inside and isinstance(value, str) else value
 
 
 def _escaped(text: str) -> str:

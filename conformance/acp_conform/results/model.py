@@ -1,6 +1,6 @@
 """The one result model that every report is made from."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Literal, NamedTuple
@@ -15,6 +15,7 @@ from ..rules.catalogue import found_since
 from ..rules.hollow import without_hollow_passes
 from ..trace import Side
 from ..trace.records import Lane, Skip
+from .grouping import group_by
 from .scenario_patterns import BUILT_IN
 from .snapshot import Difference, agreed
 from .working_turn import turn_worked
@@ -191,8 +192,7 @@ class ScenarioResult:
 
     @property
     def verdict(self) -> Verdict:
-        found = {check.verdict for check in self.checks} - ({"pass"} if self.skipped else set())
-        return worst(found)
+        return worst({check.verdict for check in self.checks} - ({"pass"} if self.skipped else set()))
 
     @property
     def name(self) -> str:
@@ -203,10 +203,7 @@ class ScenarioResult:
 
     def by_rule(self) -> dict[tuple[Side, str], list[Check]]:
         """By side and rule: one check for each cause that was found, or else a single check."""
-        groups: dict[tuple[Side, str], list[Check]] = {}
-        for check in self.checks:
-            groups.setdefault((check.side, check.rule), []).append(check)
-        return groups
+        return group_by(self.checks, lambda check: (check.side, check.rule))
 
 
 @dataclass
@@ -264,28 +261,25 @@ class Run:
         return self.complete and self.error is None
 
     @property
+    def is_shard(self) -> bool:
+        """Whether it is one of several. What holds of the whole run is then left for the merged run to tell."""
+        return self.shard is not None and self.shard[1] > 1
+
+    @property
     def is_partial(self) -> bool:
-        return bool(self.selection) or (self.shard is not None and self.shard[1] > 1)
+        return bool(self.selection) or self.is_shard
 
     @property
     def unmet(self) -> list[str]:
-        """The required rules that were not exercised. One shard cannot tell; the merged run can."""
-        if self.shard and self.shard[1] > 1:
-            return []
+        """The required rules that were not exercised."""
         exercised = {check.rule for _, check in self.checks() if check.exercised}
-        return [rule for rule in self.required if rule not in exercised]
-
-    @property
-    def nothing_applied(self) -> bool:
-        """Whether no scenario could show what it exists for. One shard cannot tell; the merged run can."""
-        if not self.results or (self.shard and self.shard[1] > 1):
-            return False
-        return all(result.skipped or result.verdict == "not_applicable" for result in self.results)
+        return [] if self.is_shard else [rule for rule in self.required if rule not in exercised]
 
     @property
     def unproven(self) -> str | None:
         """Why the run as a whole cannot exit 0, whatever its checks and its baseline say."""
-        return self.no_working_turn or (NOTHING_APPLIED if self.nothing_applied else None)
+        applied = any(not result.skipped and result.verdict != "not_applicable" for result in self.results)
+        return self.no_working_turn or (NOTHING_APPLIED if self.results and not (applied or self.is_shard) else None)
 
     @property
     def exit_code(self) -> int:
@@ -298,6 +292,11 @@ class Run:
             return 1
         undecided = any(check.verdict == "inconclusive" for check in counted)
         return 3 if undecided or self.unmet or self.unproven else 0
+
+
+def by_offending_line(checks: Iterable[Check]) -> dict[int, list[Check]]:
+    violations = (check for check in checks if check.outcome == "violated" and check.evidence)
+    return group_by(violations, lambda check: check.evidence[-1])
 
 
 def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check | None:
@@ -382,9 +381,7 @@ def merge_repeats(repeats: Sequence[ScenarioResult]) -> ScenarioResult:
     runs = [run for result in repeats for run in result.runs]
     runs = [run if index in shown else replace(run, timeline=[]) for index, run in enumerate(runs)]
     skipped, worked = all(each.skipped for each in repeats), any(each.turn_worked for each in repeats)
+    behaviour = reduce(agreed, (each.behaviour for each in repeats))
+    changes = list({(one.label, one.how, one.standing): one for each in repeats for one in each.changes}.values())
     merged = replace(repeats[0], checks=checks, runs=runs, skipped=skipped, turn_worked=worked)
-    merged.behaviour = reduce(agreed, (each.behaviour for each in repeats))
-    merged.changes = list(
-        {(one.label, one.how, one.standing): one for each in repeats for one in each.changes}.values()
-    )
-    return merged
+    return replace(merged, behaviour=behaviour, changes=changes)

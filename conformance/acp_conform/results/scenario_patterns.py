@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 
+from .grouping import group_by
+
 BUILT_IN = re.compile(r"(agent|client)(/[a-z0-9-]+)+(\[[a-z0-9-]+\])?")
 _GROUP = re.compile(r"(agent|client)(/[a-z0-9-]+)*/\*")
 _ESCAPED = re.compile(r"[#%{},\s\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -42,7 +44,7 @@ def shortest(members: Set[str], catalogue: Set[str]) -> ScenarioSet:
     """A short way to say exactly these members of the catalogue, and any others by name."""
     by_group, by_side = ScenarioSet(set(members - catalogue)), ScenarioSet(set(members - catalogue))
     for group, names in _by_group(catalogue).items():
-        inside, outside = names & members, names - members
+        inside, outside = set(names) & members, set(names) - members
         if len(inside) > len(outside) + 1:
             by_group.included.add(f"{group}*")
             by_group.excepted |= outside
@@ -54,11 +56,8 @@ def shortest(members: Set[str], catalogue: Set[str]) -> ScenarioSet:
     return min(exact, key=lambda each: len(each.included) + len(each.excepted), default=ScenarioSet(set(members)))
 
 
-def _by_group(names: Iterable[str]) -> dict[str, set[str]]:
-    groups: dict[str, set[str]] = {}
-    for name in sorted(names):
-        groups.setdefault(name[: name.rfind("/") + 1], set()).add(name)
-    return groups
+def _by_group(names: Iterable[str]) -> dict[str, list[str]]:
+    return group_by(sorted(names), lambda name: name[: name.rfind("/") + 1])
 
 
 def words(patterns: Set[str], width: int) -> Iterator[str]:

@@ -168,16 +168,12 @@ def with_common(common: Table, behaviour: Table) -> Table:
 
 
 def _with_standing_parts(table: Table, change: Any, keys: Keys = ()) -> Table:
-    changed = {}
+    changed = dict(table)
     for key, value in table.items():
         if name := standing_part((*keys, key)):
             changed[key] = change(name, value)
-        else:
-            changed[key] = (
-                _with_standing_parts(value, change, (*keys, key))
-                if isinstance(value, dict) and len(keys) < 2
-                else value
-            )
+        elif isinstance(value, dict) and len(keys) < 2:
+            changed[key] = _with_standing_parts(value, change, (*keys, key))
     return changed
 
 

@@ -1,8 +1,9 @@
-"""Puts the lines of a trace that matter into words, for the reports."""
+"""Puts the lines of a trace that matter, and its model requests, into words for the reports."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from ..history import History
@@ -14,12 +15,12 @@ from ..protocol import dig, tables
 from ..rules import RULES
 from ..trace import Line
 from ..trace.logs import UNJUDGED
-from ..trace.records import Lane, Output, Screen, Status, Stderr, parse
+from ..trace.records import Lane, ModelAsked, Output, Screen, Status, Stderr, parse
 from ..trace.records.base import as_json, quote
-from . import requests
+from ..trace.requests import SentMessage, SentRequest
 from .crash import crash_line, shortened, stderr_around
 from .masking import Masker, without_settings
-from .model import Check, Event, ScenarioResult
+from .model import Check, Event, ScenarioResult, by_offending_line
 
 WHOLE = 150
 """A trace of up to this many lines is shown whole. Of a longer one: its ends, and what surrounds the evidence."""
@@ -56,12 +57,9 @@ def illustrate(result: ScenarioResult, history: History, read: Reader, mask: Mas
     wanted = {line for check in result.checks for line in check.evidence}
     wanted |= {*range(1, 1 + (last if last <= WHOLE else 3 * CONTEXT)), *range(last - 2 * CONTEXT, last + 1)}
     wanted |= {near for line in cited for near in range(line - CONTEXT, line + CONTEXT + 1)}
-    violations: dict[int, list[Check]] = {}
-    for check in result.checks:
-        if check.outcome == "violated" and check.evidence:
-            violations.setdefault(check.evidence[-1], []).append(check)
+    violations = by_offending_line(result.checks)
     stderr = list(history.records(Stderr))
-    sent = dict(requests.additions(history, mask, MAX_PART)) if cited else {}
+    sent = dict(request_additions(history, mask, MAX_PART)) if cited else {}
     events = result.runs[0].timeline = []
     for event, record in told(history, read({line for line in wanted if 1 <= line <= last}), mask):
         broken = violations.get(event.line, [])
@@ -188,6 +186,40 @@ def _message(message: Any, answers: str) -> str:
         return f"{method} {quote(' '.join(texts))}"
     if method == "session/request_permission" and (call := dig(params, "toolCall", "toolCallId")):
         return f"{method} for {call}"
-    if str(method).startswith("_") and not params:
-        return str(method)
     return f"{method} {as_json(params)}" if params else str(method)
+
+
+def request_additions(history: History, mask: Masker, limit: int | None = None) -> Iterator[tuple[int, str]]:
+    """Each kept request's line, and what it adds to the request before. `limit` is for each text in it."""
+    before = None
+    for asked in history.records(ModelAsked):
+        if asked.sent:
+            yield asked.at.line, request_words(asked.sent, mask, before, limit)
+            before = asked.sent
+
+
+def request_words(sent: SentRequest, mask: Masker, before: SentRequest | None = None, limit: int | None = None) -> str:
+    parts = [("model", sent.model)] if not before or before.model != sent.model else []
+    if not before or before.instructions != sent.instructions:
+        parts.append(("instructions", sent.instructions))
+    if not before or before.tools != sent.tools:
+        parts.append(("tools", ", ".join(sent.tools) or "none"))
+    pairs = zip(before.messages if before else [], sent.messages, strict=False)
+    if same := len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))):
+        parts.append(("messages", f"the first {same} as in the request before"))
+    parts += (part for message in sent.messages[same:] for part in _request_parts(message))
+    masked = (mask.text(f"{label}: {text}") for label, text in parts)
+    return "\n".join((shortened(text, limit) if limit else text).replace("\n", "\n    ") for text in masked)
+
+
+def _request_parts(message: SentMessage) -> Iterator[tuple[str, str]]:
+    if message.reasoning:
+        yield "reasoning", message.reasoning
+    if message.text or not (message.calls or message.results or message.media):
+        yield message.role, message.text
+    for call in message.calls:
+        yield f"call {call.id}", f"{call.name} {call.arguments}"
+    for result in message.results:
+        yield f"{'failure' if result.error else 'result'} of {result.id}", result.text
+    for digest in message.media:
+        yield f"{message.role}'s media", digest
