@@ -50,9 +50,9 @@ def speed(folder: Path) -> Iterator[Figure]:
         theirs, _ = _acplint(folder, url)
     yield Figure(
         "A full run against acplint's, on the reference agent",
-        "faster",
+        "half the time",
         f"{ours.wall:.1f} s against {theirs.wall:.1f} s",
-        ours.wall < theirs.wall,
+        ours.wall <= theirs.wall / 2,
     )
 
 

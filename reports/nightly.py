@@ -1,4 +1,4 @@
-"""`python -m reports.nightly`: runs the real agents and clients, and builds their matrix. See docs/contributing/nightly.md."""
+"""`python -m reports.nightly`: runs the real agents and clients, and builds their matrix."""
 
 import shutil
 import sys

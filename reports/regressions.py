@@ -1,4 +1,4 @@
-"""`python -m reports.regressions`: does the catalogue tell a buggy release from its fix? See docs/contributing/nightly.md."""
+"""`python -m reports.regressions`: does the catalogue tell a buggy release from its fix?"""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""Loads and checks a mock script. See docs/mocks.md. A validator would take longer to import than a mock to start."""
+"""Loads and checks a mock script by hand, since a validator would take longer to import than a mock to start."""
 
 import json
 import re
@@ -143,7 +143,7 @@ class Script:
     """Whether, in v2, a prompt is answered only once its steps have been played."""
 
     def steps_named(self, name: str) -> list[Step]:
-        return [step for turn in self.turns for step in _unnested(turn) if step.name == name]
+        return [step for turn in [*self.turns, *self.methods.values()] for step in _unnested(turn) if step.name == name]
 
 
 _KEYS = {key: hint.__metadata__[0] for key, hint in Script.__annotations__.items() if key != "is_replay"}

@@ -33,9 +33,7 @@ class Moody(Agent):
             "once": lambda: self.cancels > 1 and ticket(Path(sys.argv[2])) == 0,
             "worn": lambda: self.cancels > 1,
         }
-        faults._FAULTS.clear()
-        if moods[sys.argv[1]]():
-            faults._FAULTS.add("end-turn-on-cancel")
+        faults.FILTERS[:] = [faults.WIRE_FAULTS["end-turn-on-cancel"][1]] if moods[sys.argv[1]]() else []
         super()._cancel(session)
 
 

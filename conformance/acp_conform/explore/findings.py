@@ -90,7 +90,7 @@ def _undecided(explorer: Explorer, point: str, reason: str, out: Path) -> Scenar
     check = Check(rule.id, target.profile.side, rule.grounds(protocol).basis, rule.severity, "inconclusive", reason)
     check.repeats = [check.verdict]
     case = next(other.case for other in explorer.space.points if other.name == point)
-    path = out / f"{target.profile.side}-sweep-{point}.yaml"
+    path = out / f"{target.profile.side}-sweep-{point}{'.v2' * (protocol >= 2)}.yaml"
     path = saving.save(path, explorer.space, rule.id, case, protocol, [])
     return ScenarioResult(path.as_posix(), None, protocol, render(explorer.space, case)["title"], [check], [CaseRun()])
 

@@ -65,7 +65,7 @@ MockEvent = Literal[
     "unknown-values",  # Unknown categories and ids follow.
     "unusual-lifecycle",  # States, ids and an order follow that version 2 allows, but few agents use.
 ]
-"""The mock's notes that rules and the driver read. docs/reference/mocks.md lists them. A user's script may note any other."""
+"""The mock's notes that rules and the driver read. A user's script may note any other."""
 Probe = Literal[
     "present-file",  # Reads a file that exists.
     "missing-file",  # Reads one that does not.
