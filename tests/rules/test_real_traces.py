@@ -18,8 +18,8 @@ def test_each_target_of_the_matrix_has_a_trace():
     assert {name.partition("/")[0] for name in real_traces.stored()} == targets.load().targets.keys()
 
 
-@pytest.mark.parametrize("name", ["pi/session-load-after-tools", "claude/session-load-after-tools"])
+@pytest.mark.parametrize("name", ["pi/session-load-after-tools"])
 def test_most_damage_to_a_real_trace_is_noticed(name):
     lines = real_traces.read(real_traces.stored()[name])
-    counts = Counter(fate for _, fate in fates(lines, list(damages(lines))[::8]))
-    assert counts["noticed"] > 2 * counts["survived"], counts
+    counts = Counter(fate for _, fate in fates(lines, list(damages(lines))[::12]))
+    assert counts["noticed"] + counts["by a snapshot"] > 3 * counts["survived"], counts

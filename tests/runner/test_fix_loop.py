@@ -50,7 +50,7 @@ def test_what_cannot_go_together_is_refused(invoke, arguments, words):
 def test_last_failed_keeps_a_failure_until_it_is_played_and_passes(conform, tmp_path):
     both = faults("end-turn-on-cancel", "zero-usage")
     assert played(conform("run", *both, *THREE, "-n", "1", "--last-failed")) == [CANCEL, USAGE, PLAIN]
-    stopped = conform("run", *both, *THREE, "-n", "1", "--last-failed", "-x")
+    stopped = conform("run", *both, *THREE, "-n", "1", "--last-failed", "-x", "--fresh-process")
     assert (stopped.code, played(stopped), stopped.data["selection"]) == (1, [CANCEL], [CANCEL]), stopped
     mended = conform("run", *REFERENCE, *THREE, "-n", "1", "--lf")
     assert (mended.code, played(mended), mended.data["selection"]) == (0, [CANCEL, USAGE], [CANCEL, USAGE]), mended
@@ -60,7 +60,16 @@ def test_last_failed_keeps_a_failure_until_it_is_played_and_passes(conform, tmp_
 def test_fail_fast_passes_over_what_the_baseline_lists(conform, tmp_path):
     listed = "".join(f"{CANCEL} v1 agent {rule}\n" for rule in ("stop.cancelled", "usage.omitted"))
     (tmp_path / "known").write_text(f"format = 1\ncatalogue = 1\n[fail]\n{listed}")
-    outcome = conform("run", *faults("end-turn-on-cancel", "zero-usage"), *THREE, "-n1", "-x", "--baseline", "known")
+    outcome = conform(
+        "run",
+        *faults("end-turn-on-cancel", "zero-usage"),
+        *THREE,
+        "-n1",
+        "-x",
+        "--baseline",
+        "known",
+        "--fresh-process",
+    )
     assert (outcome.code, played(outcome)) == (1, [CANCEL, USAGE]), outcome
     assert f"stopped the run at {USAGE}, with 1 of 3 not played" in outcome.stderr
 

@@ -78,9 +78,10 @@ def test_one_process_serves_every_scenario_that_passes(conform, tmp_path):
 @pytest.mark.parametrize(("options", "starts"), [([], 2), (["--strict"], 4)])
 def test_a_warning_is_confirmed_once_and_a_failure_every_time(conform, tmp_path, options, starts):
     (tmp_path / "agent.py").write_text(COUNTS_ITS_STARTS)
-    chosen = ["--scenario", "agent/turn/max-tokens", "--repeat", "3", "--env", "REFERENCE_FAULTS=ignore-finish-reason"]
+    (tmp_path / "cut.yaml").write_text(f"variants: {{a: {{}}, b: {{}}, c: {{}}}}\nsteps: [{SCENARIOS['cut']}]")
+    chosen = ["--scenario", "cut.yaml", "--env", "REFERENCE_FAULTS=ignore-finish-reason"]
     outcome = conform("run", *chosen, *options, "--reuse-process", "-n", "1", "--", sys.executable, "agent.py")
-    assert outcome.checks["agent/turn/max-tokens", "stop.mapping"]["repeats"] == ["fail" if options else "warn"] * 3
+    assert {outcome.verdicts[f"cut.yaml[{each}]", "stop.mapping"] for each in "abc"} == {"fail" if options else "warn"}
     assert len((tmp_path / "starts").read_text()) == starts
 
 
@@ -96,10 +97,12 @@ def test_scenarios_that_use_up_a_process_come_last_and_a_skipped_one_judges_noth
 
 def test_a_finding_that_a_fresh_process_does_not_confirm_is_only_mentioned(conform, tmp_path):
     (tmp_path / "agent.py").write_text(SPOILS_WITH_USE)
-    (tmp_path / "turn.yaml").write_text("exercises: [stop.spurious-cancel]\nsteps: [prompt: Hello, wait: turn_end]")
-    options = ["--scenario", "turn.yaml", "--no-model", "--repeat", "2", "--reuse-process", "-n", "1"]
+    (tmp_path / "turn.yaml").write_text(
+        "exercises: [stop.spurious-cancel]\nvariants: {a: {}, b: {}}\nsteps: [prompt: Hello, wait: turn_end]"
+    )
+    options = ["--scenario", "turn.yaml", "--no-model", "-n", "1"]
     outcome = conform("run", *options, "--", sys.executable, "agent.py")
-    assert outcome.checks["turn.yaml", "stop.spurious-cancel"]["repeats"] == ["pass", "pass"]
+    assert outcome.verdicts["turn.yaml[b]", "stop.spurious-cancel"] == "pass"
     assert "not in a fresh one, so not reported: stop.spurious-cancel [cancelled] in turn.yaml" in outcome.stderr
     assert not (tmp_path / "acp-conform-traces").exists()
 

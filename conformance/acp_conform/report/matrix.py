@@ -191,7 +191,7 @@ def write(folder: Path, subjects: Iterable[Column]) -> list[Column]:
     return columns
 
 
-def as_markdown(columns: list[Column], changes: bool = True) -> str:
+def as_markdown(columns: list[Column]) -> str:
     """The last night's verdicts, and what changed in it."""
     parts = ["\n".join(_markdown_table(table)) for table in _tables(columns)]
     parts.append(
@@ -202,7 +202,7 @@ def as_markdown(columns: list[Column], changes: bool = True) -> str:
         run, comparison, name = column.last.run, column.last.comparison, markdown.escape(column.name)
         if not run.whole:
             parts.append(f"**{name}** is incomplete: {markdown.escape(summary.breakage(run))}")
-        elif changes and comparison and (comparison.changes or comparison.behaviour):
+        elif comparison and (comparison.changes or comparison.behaviour):
             parts.append(f"**{name}**: {markdown.differences(comparison)}")
     return "\n\n".join(parts) + "\n"
 
