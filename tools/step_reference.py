@@ -48,7 +48,11 @@ def _step(name: str, kind: Any) -> tuple[str, ...]:
         return name, f"**`{kind.SHORT}`**, and more", str(kind.__doc__)
     if kind is client_steps.Wait:
         return name, "*event*", str(kind.__doc__)
-    return name, _fields(kind, next(iter(keys(kind))) if kind.BARE else None), kind.__doc__
+    return name, _fields(kind, next(iter(keys(kind))) if kind.is_bare() else None), kind.__doc__
+
+
+def _event(name: str, event: agent_steps.Event) -> tuple[str, ...]:
+    return f"`{name}`", "; ".join(f"`{key}`" for key in event.keys), event.until
 
 
 def _prompt_fields() -> Iterable[tuple[str, ...]]:
@@ -62,25 +66,28 @@ def _prompt_fields() -> Iterable[tuple[str, ...]]:
 
 
 def tables() -> dict[str, str]:
-    agent, waits, items = agent_steps.AgentStep.TYPES, agent_steps.Wait.TYPES, model_items.Item.TYPES
+    agent, items = agent_steps.AgentStep.TYPES, model_items.Item.TYPES
+    procedures = {name: kind for name, kind in agent.items() if issubclass(kind, agent_steps.Procedure)}
     client: dict[Any, list[str]] = {}
     for name, kind in client_steps.ClientStep.TYPES.items():
         client.setdefault(kind, []).append(f"`{name}`")
     head = "Step | Takes | Does"
     return {
-        "agent steps": _table(head, (_step(f"`{name}`", kind) for name, kind in agent.items() if not kind.PROCEDURE)),
-        "procedures": _table(head, (_step(f"`{name}`", kind) for name, kind in agent.items() if kind.PROCEDURE)),
+        "agent steps": _table(
+            head, (_step(f"`{name}`", kind) for name, kind in agent.items() if name not in procedures)
+        ),
+        "procedures": _table(head, (_step(f"`{name}`", kind) for name, kind in procedures.items())),
         "prompt fields": _table("Field | Values | Meaning", _prompt_fields()),
         "model items": _table(
             "Item | Takes | The model",
             ((f"`{name}`", _fields(kind, name), kind.__doc__) for name, kind in items.items()),
         ),
         "agent events": _table(
-            "`wait` | Takes | Until", ((f"`{name}`", _fields(kind), kind.__doc__) for name, kind in waits.items())
+            "`wait` | Takes | Until", (_event(name, event) for name, event in agent_steps.EVENTS.items())
         ),
         "client steps": _table(head, (_step(", ".join(names), kind) for kind, names in client.items())),
         "client events": _table(
-            "`wait` | Waits for", ((f"`{name}`", text) for name, text in client_steps.EVENTS.items())
+            "`wait` | Waits for", ((f"`{event.name.lower()}`", event.value) for event in client_steps.Event)
         ),
     }
 

@@ -14,7 +14,7 @@ from acp_conform.explore.pool import scenario_of
 from acp_conform.explore.rendering import render
 from acp_conform.explore.space import Space
 from acp_conform.mock_agents.player import script
-from acp_conform.scenario import agent_steps, agent_waits
+from acp_conform.scenario import agent_steps
 
 agent, client = Space("agent"), Space("client")
 both_sides = pytest.mark.parametrize("space", [agent, client], ids=["agent", "client"])
@@ -89,9 +89,9 @@ def test_the_harness_is_a_conforming_client(case):
             assert session not in open_turns.values()
             newest = step.turn or object()
             open_turns[newest] = session
-        elif isinstance(step, agent_steps.Wait | agent_steps.TurnStep):
+        elif isinstance(step, agent_steps.TurnStep):
             assert (step.turn or newest) in open_turns
-            if isinstance(step, agent_waits.TurnEnd):
+            if isinstance(step, agent_steps.Wait) and step.event == "turn_end":
                 del open_turns[step.turn or newest]
     assert not open_turns
 

@@ -1,7 +1,6 @@
 """How steps are read, and what their declarations say of needs and reuse. No process is started."""
 
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
@@ -14,17 +13,18 @@ from acp_conform.drivers.facts import AgentFacts
 from acp_conform.drivers.target import Target
 from acp_conform.errors import ConformError
 from acp_conform.history import fold
-from acp_conform.scenario import agent_steps, agent_waits, client_steps, model_items
+from acp_conform.scenario import agent_steps, model_items
 
 
 def parse(*steps, **keys):
     return scenario.parse({"steps": list(steps), **keys}, "mine", Path("mine.yaml"))
 
 
-def test_each_step_and_event_has_its_function_and_its_words():
-    declared = {*agent_steps.AgentStep.TYPES.values(), *agent_steps.Wait.TYPES.values()} - {agent_steps.Wait}
-    assert set(PERFORMERS) == declared
-    assert tuple(client_steps.EVENTS) == get_args(client_steps.Event)
+def test_each_step_and_event_has_its_function():
+    steps = {f"do_{name}": kind for name, kind in agent_steps.AgentStep.TYPES.items() if name != "wait"}
+    events = {f"wait_for_{name}": agent_steps.Wait for name in agent_steps.EVENTS}
+    taken = {name: [*function.__annotations__.values()][1] for name, function in PERFORMERS.items()}
+    assert taken == steps | events
 
 
 def test_shorthands_are_written_out():
@@ -34,7 +34,7 @@ def test_shorthands_are_written_out():
     assert loaded.steps == (
         agent_steps.Prompt(model=((*items, model_items.Hold()),)),
         agent_steps.Cancel(session="other"),
-        agent_waits.TurnEnd(),
+        agent_steps.Wait(event="turn_end"),
         agent_steps.Watch(seconds=2),
         agent_steps.Restart(),
     )

@@ -278,7 +278,7 @@ class Script:
         for item, call, record in made:
             is_raw = call.raw and reply.encoder.carries_raw(call)
             record.cut, record.arguments = item.partial, call.raw if is_raw else call.arguments
-            if item.ODD:
+            if isinstance(item, items.Odd):
                 oddity: records.Oddity = "malformed" if isinstance(item, items.Malformed) else "unknown-tool"
                 self._log(records.OddReply(oddity, call.id), reply)
         if whole := [(call, record) for item, call, record in made if not item.partial]:

@@ -15,7 +15,6 @@ from ..declared import FLAG, OBJECT, TEXT, TEXTS
 from ..errors import ConformError
 from ..rules import RULES
 from ..trace import Side
-from . import agent_waits as agent_waits  # declares the events of `wait`
 from .agent_steps import Advertised, AgentStep, Restart, Start
 from .base import BadStep, Step
 from .client_steps import ClientStep

@@ -1,10 +1,9 @@
-"""The steps of agent scenarios. Each has one `@performs` function in drivers/agent/steps/."""
+"""The steps of agent scenarios. Each step, and each event of `wait`, has one function in drivers/agent/steps/."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple, cast
 
-from .. import files
-from ..declared import FLAG, NAME, OBJECT, TEXT, build, key
+from ..declared import FLAG, NAME, OBJECT, TEXT, key
 from . import model_items
 from .base import TRUE, BadStep, Inventory, Need, Spoils, Step, list_of, one_of, whole
 
@@ -26,10 +25,12 @@ class AgentStep(Step):
     TYPES: ClassVar[dict[str, Any]] = {}
     LAUNCHES: ClassVar[bool] = False
     """Whether it starts a process. Before any other step, one is started if none is running."""
-    PROCEDURE: ClassVar[bool] = False
-    """Whether it is a whole test behind one word. Add none where `send` would do."""
     optional = False
     """Whether the scenario goes on if the agent lacks or refuses it. Only a `MethodStep` has this as a key."""
+
+
+class Procedure(AgentStep):
+    """A whole test behind one word. Add none where `send` would do."""
 
 
 class SessionStep(AgentStep):
@@ -38,9 +39,13 @@ class SessionStep(AgentStep):
 
 
 class MethodStep(SessionStep):
-    """Calls a method that an agent need not have."""
+    """Calls a method that an agent need not have. The step has the name of that feature."""
 
     optional: bool = key(TRUE, False)
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return (cast(Need, self.NAME),)
 
 
 class TurnStep(AgentStep):
@@ -121,25 +126,51 @@ class Prompt(AgentStep, name="prompt"):
 class Converse(AgentStep, name="converse"):
     """Plays that many plain turns. Each follows the one before it at once, as prompts do that a user has queued."""
 
-    BARE = True
     needs = ("model",)
     turns: int = key(whole(1, 150))
 
 
-class Wait(AgentStep, name="wait"):
+class Event(NamedTuple):
+    until: str
+    """Its words in the manual."""
+    keys: tuple[str, ...] = ("turn",)
+    """Those of `Wait` that it heeds. An event with `turn` is one of the named turn, or else of the newest."""
+    needs_prompt: bool = True
+
+
+EVENTS = {
+    "model_request": Event("The agent has called the model."),
+    "model_held": Event("The reply has reached its `hold`."),
+    "command_running": Event("The `long` command is in the process table."),
+    "permission": Event("A permission request is open."),
+    "backoff": Event("Halfway between an `http_error` and its retry. An earlier turn must show how long that is."),
+    "told": Event("After a provider's failure, the turn has ended or the user has been told something."),
+    "turn_end": Event(
+        "The turn has ended, and 300 ms more. `seconds` takes the place of `--timeout`.", keys=("turn", "seconds")
+    ),
+    "accepted": Event("The agent has answered the prompt (v2)."),
+    "requires_action": Event("The agent has reported that state (v2)."),
+    "withdrawal": Event("The agent has withdrawn its permission requests (v2)."),
+    "subagent": Event("The model of each subagent has finished: those of the named turn, or else all."),
+    "terminals_released": Event("The agent has released its terminals.", keys=()),
+    "stored": Event(
+        "After `close_stdin`, the agent has had up to 4 s to exit. Unlike `exit`, this is not judged.", keys=()
+    ),
+    "exit": Event("The agent and all that it started are gone.", keys=(), needs_prompt=False),
+    "mcp": Event("The agent has spoken to the MCP server.", keys=(), needs_prompt=False),
+}
+
+
+class Wait(TurnStep, name="wait"):
     """Waits for an [event](#events)."""
 
-    TYPES: ClassVar[dict[str, Any]] = {}  # a subclass for each event: see agent_waits.py
     SHORT = "for"
+    event: str = key({"enum": list(EVENTS)}, name="for")
+    seconds: float | None = key({"type": "number", "exclusiveMinimum": 0, "maximum": 3600}, None)
 
-    @classmethod
-    def schema(cls) -> Any:
-        return files.table(["for"], **{"for": {"enum": list(cls.TYPES)}}, **cls.all_keys())
-
-    @classmethod
-    def read(cls, name: str, argument: Any) -> Step:
-        wait: type[Wait] = cls.TYPES[argument["for"]]
-        return build(wait, argument)
+    def check(self, earlier: Sequence[Step]) -> None:
+        if EVENTS[self.event].needs_prompt:
+            require_prompt(earlier, self.turn if "turn" in EVENTS[self.event].keys else None)
 
 
 class Cancel(SessionStep, name="cancel"):
@@ -207,28 +238,24 @@ class Choose(SessionStep, name="choose"):
 class Stall(AgentStep, name="stall"):
     """Reads nothing until the agent has filled the pipe (at most 5 s), and for that many seconds more."""
 
-    BARE = True
     seconds: float = key({"type": "number", "minimum": 0, "maximum": 600})
 
 
 class Command(AgentStep, name="command"):
     """Runs a listed slash command with a harmless name, such as `/status` or `/compact`, to its end."""
 
-    BARE = True
     purpose: Purpose = key(one_of(Purpose))
 
 
 class Watch(AgentStep, name="watch"):
     """Keeps recording."""
 
-    BARE = True
     seconds: float = key({"type": "number", "minimum": 0, "maximum": 600})
 
 
 class UseSession(AgentStep, name="session"):
     """Opens that session, or makes it the current one."""
 
-    BARE = True
     name: str = key(NAME)
 
 
@@ -257,32 +284,24 @@ class Open(SessionStep, name="open"):
 class Elicit(AgentStep, name="elicit"):
     """Has the stdio MCP server ask the user a question, and answers it so."""
 
-    BARE = True
     answer: Elicited = key(one_of(Elicited))
 
 
 class Load(MethodStep, name="load"):
     """Calls `session/load`. In v2 it is a resume with a replay."""
 
-    needs = ("load",)
-
 
 class Resume(MethodStep, name="resume"):
     """Calls `session/resume`."""
-
-    needs = ("resume",)
 
 
 class Close(MethodStep, name="close"):
     """Calls `session/close`."""
 
-    needs = ("close",)
-
 
 class Delete(MethodStep, name="delete"):
     """Deletes a session, or an id as it is written. A `list` beside it is left out if the agent has none."""
 
-    needs = ("delete",)
     waives = ("list",)
     id: str | None = key(NAME, None)
 
@@ -290,7 +309,6 @@ class Delete(MethodStep, name="delete"):
 class Fork(MethodStep, name="fork"):
     """Calls `session/fork`. The copy becomes the session `as`, and the current one, if that is given."""
 
-    needs = ("fork",)
     name: str | None = key(NAME, None, name="as")
 
 
@@ -321,7 +339,6 @@ class SetTitle(SessionStep, name="set_title"):
 class ListSessions(MethodStep, name="list"):
     """Lists sessions through all pages, or asks once with that cursor."""
 
-    needs = ("list",)
     folder: str | None = key(_FOLDER, None)
     cursor: str | None = key(NAME, None)
 
@@ -352,7 +369,6 @@ class Start(AgentStep, name="start"):
 class Serve(AgentStep, name="serve"):
     """Sets how file requests and new terminals are answered from now on."""
 
-    BARE = True
     how: Literal["errors", "normally"] = key({"enum": ["errors", "normally"]})
 
     @property
@@ -363,7 +379,6 @@ class Serve(AgentStep, name="serve"):
 class Uses(AgentStep, name="uses"):
     """Ends the scenario as not applicable unless the agent has used that service."""
 
-    BARE = True
     service: Literal["fs", "terminal"] = key({"enum": ["fs", "terminal"]})
 
 
@@ -389,7 +404,6 @@ class Initialize(AgentStep, name="initialize"):
 class Authenticate(AgentStep, name="authenticate"):
     """Asks for `auth/status` if the agent advertises it, and logs in with that method if it lists any."""
 
-    BARE = True
     spoils = "folders"
     method: str = key(NAME)
 
@@ -405,14 +419,12 @@ class Send(AgentStep, name="send"):
     """Sends it as written, and waits for the response to a request. `{session}`, `{session:NAME}`, `{workspace}` and
     `{home}` are filled in, and `{former}` is the current session even if it has been closed or deleted."""
 
-    BARE = True
     message: Mapping[str, Any] = key(OBJECT)
 
 
 class SendGarbage(AgentStep, name="garbage"):
     """Sends a line that need not be JSON."""
 
-    BARE = True
     spoils = "process"
     text: str = key(NAME)
 
@@ -429,53 +441,44 @@ class Resend(TurnStep, name="resend"):
     """Sends the same prompt again."""
 
 
-class SetMode(SessionStep, name="set_mode"):
+class SetMode(SessionStep, Procedure, name="set_mode"):
     """Sets another listed mode, and the first again (v1)."""
 
-    PROCEDURE = True
 
-
-class SetConfig(SessionStep, name="set_config"):
+class SetConfig(SessionStep, Procedure, name="set_config"):
     """Sets a config option to another listed value, and to the first again."""
 
-    PROCEDURE = True
 
-
-class TrySettings(SessionStep, name="try_settings"):
+class TrySettings(SessionStep, Procedure, name="try_settings"):
     """Plays a turn under each listed mode, model and config value (at most 6 of a setting, and 16 in all), and one
     after values that are not listed."""
 
-    PROCEDURE = True
     needs = ("model",)
     spoils = "folders"
 
 
-class Instruct(SessionStep, name="instruct"):
+class Instruct(SessionStep, Procedure, name="instruct"):
     """Asks for a session with a system prompt. Later steps can use it only if it is named."""
 
-    PROCEDURE = True
     needs = ("systemPrompt",)
     mode: PromptMode = key(one_of(PromptMode), "append")
     unknown_block: bool = key(TRUE, False)
 
 
-class TakeOffer(AgentStep, name="take_offer"):
+class TakeOffer(Procedure, name="take_offer"):
     """If the agent answered `initialize` with a real version other than the run's, asks a new process for that one."""
 
-    PROCEDURE = True
     spoils = "process"
 
 
-class TryUndeclared(AgentStep, name="try_undeclared"):
+class TryUndeclared(Procedure, name="try_undeclared"):
     """Lists and loads sessions, if the agent did not advertise that (v1)."""
 
-    PROCEDURE = True
     needs = ("undeclared_method",)
     spoils = "process"
 
 
-class FinishBackground(AgentStep, name="finish_background"):
+class FinishBackground(Procedure, name="finish_background"):
     """Ends the turn's `background` command, and watches what the agent then does."""
 
-    PROCEDURE = True
     spoils = "process"

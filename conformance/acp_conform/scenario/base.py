@@ -1,4 +1,4 @@
-"""How a step, a wait or a model item is declared: one subclass gives its name, its schema and its row in the manual.
+"""How a step or a model item is declared: one subclass gives its name, its schema and its row in the manual.
 
 The subclass becomes a frozen dataclass whose `declared.key` fields are the keys of the file. Its docstring is what
 tools/step_reference.py prints.
@@ -36,14 +36,8 @@ class Declared:
     def __init_subclass__(cls, name: str = "") -> None:
         dataclass(frozen=True, kw_only=True)(cls)
         if name:
-            parent: Any = cls.__base__
-            assert name not in parent.TYPES, f"{name} is declared twice"
-            cls.NAME, parent.TYPES[name] = name, cls
-
-    @classmethod
-    def all_keys(cls) -> dict[str, Any]:
-        """The schema of each key that any of `TYPES` has."""
-        return {name: schema for each in cls.TYPES.values() for name, schema in schema_of(each)["properties"].items()}
+            assert name not in cls.TYPES, f"{name} is declared twice"
+            cls.NAME, cls.TYPES[name] = name, cls
 
     @property
     def needs(self) -> Sequence[Need]:
@@ -58,8 +52,6 @@ class Declared:
 class Step(Declared):
     SHORT: ClassVar[str | None] = None
     """The key that the argument stands for when it is a plain word, as in `cancel: other`."""
-    BARE: ClassVar[bool] = False
-    """Whether the argument is always the value of the only field, as in `watch: 2`."""
 
     @property
     def waives(self) -> Sequence[Need]:
@@ -67,8 +59,13 @@ class Step(Declared):
         return ()
 
     @classmethod
+    def is_bare(cls) -> bool:
+        """Whether it has just one key, and that is required. Its argument is then the value alone: `watch: 2`."""
+        return len(keys(cls)) == len(schema_of(cls)["required"]) == 1
+
+    @classmethod
     def schema(cls) -> Any:
-        return next(iter(schema_of(cls)["properties"].values())) if cls.BARE else schema_of(cls)
+        return next(iter(schema_of(cls)["properties"].values())) if cls.is_bare() else schema_of(cls)
 
     @classmethod
     def in_full(cls, argument: Any) -> Any:
@@ -79,7 +76,7 @@ class Step(Declared):
 
     @classmethod
     def read(cls, name: str, argument: Any) -> "Step":
-        return build(cls, dict.fromkeys(keys(cls), argument) if cls.BARE else argument)
+        return build(cls, dict.fromkeys(keys(cls), argument) if cls.is_bare() else argument)
 
     def check(self, earlier: Sequence["Step"]) -> None:
         """Raise `BadStep` if it cannot follow these steps."""

@@ -1,38 +1,28 @@
 """The steps of client scenarios."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal, get_args
+from enum import Enum
+from typing import Any, ClassVar, get_args
 
 from ..declared import FLAG, NAME, OBJECT, TEXTS, build, key
 from ..trace.records import Action
-from .base import BadStep, Step, one_of
+from .base import BadStep, Step
 
-Event = Literal[
-    "output",
-    "end",
-    "permission",
-    "open_permission",
-    "answers",
-    "stop_wait",
-    "idle_update",
-    "gone",
-    "retired",
-    "services",
-    "allowed",
-]
-EVENTS: dict[Event, str] = {
-    "output": "The turn's first output.",
-    "end": "The turn's end.",
-    "permission": "A permission request.",
-    "open_permission": "A request that stays open. The scenario is not applicable if none does.",
-    "answers": "The answers to the agent's open requests, for 2 s.",
-    "stop_wait": "The client to give up, or its `stop_wait` to pass.",
-    "idle_update": "An update outside a turn.",
-    "gone": "The mock's exit.",
-    "retired": "The client to end each agent that it has abandoned.",
-    "services": "The turn's end, while each write or command that the client asks about is allowed.",
-    "allowed": "The turn's end, while each permission request is allowed.",
-}
+
+class Event(Enum):
+    """A file names one in lower case. The value is its words in the manual."""
+
+    OUTPUT = "The turn's first output."
+    END = "The turn's end."
+    PERMISSION = "A permission request."
+    OPEN_PERMISSION = "A request that stays open. The scenario is not applicable if none does."
+    ANSWERS = "The answers to the agent's open requests, for 2 s."
+    STOP_WAIT = "The client to give up, or its `stop_wait` to pass."
+    IDLE_UPDATE = "An update outside a turn."
+    GONE = "The mock's exit."
+    RETIRED = "The client to end each agent that it has abandoned."
+    SERVICES = "The turn's end, while each write or command that the client asks about is allowed."
+    ALLOWED = "The turn's end, while each permission request is allowed."
 
 
 class ClientStep(Step):
@@ -57,14 +47,12 @@ ClientStep.TYPES |= dict.fromkeys(get_args(Action), Act)
 class Wait(ClientStep, name="wait"):
     """Waits for one of the events below."""
 
-    BARE = True
-    event: Event = key(one_of(Event))
+    event: Event = key({"enum": [each.name.lower() for each in Event]}, read=lambda name: Event[name.upper()])
 
 
 class Needs(ClientStep, name="needs"):
     """Makes the scenario not applicable unless the client advertises that, such as `elicitation.form`."""
 
-    BARE = True
     capability: str = key(NAME)
 
 
@@ -88,5 +76,4 @@ class Expect(ClientStep, name="expect"):
 class Watch(ClientStep, name="watch"):
     """Keeps recording."""
 
-    BARE = True
     seconds: float = key({"type": "number", "minimum": 0})

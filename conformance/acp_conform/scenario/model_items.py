@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_args
 
 from .. import files
-from ..declared import NAME, OBJECT, TEXT, build, key, keys
+from ..declared import NAME, OBJECT, TEXT, build, key, keys, schema_of
 from ..trace.records import CommandKind
 from ..trace.records.provider import Ending, Habit
 from .base import TRUE, BadStep, Declared, Need, Spoils, list_of, one_of, whole
@@ -25,8 +25,10 @@ class Item(Declared):
     TYPES: ClassVar[dict[str, Any]] = {}
     USUAL: ClassVar[Any] = True
     """The value that its name alone stands for."""
-    ODD: ClassVar[bool] = False
-    """Whether an agent may give up the turn because of it."""
+
+
+class Odd(Item):
+    """An agent may give up the turn because of it."""
 
 
 class Text(Item, name="text"):
@@ -112,17 +114,14 @@ class NamedCall(ToolCall, name="call"):
     call: Mapping[str, Any] = key(_CALL)
 
 
-class Malformed(ToolCall, name="malformed"):
+class Malformed(ToolCall, Odd, name="malformed"):
     """Calls the shell tool with arguments that are not JSON or, if the API cannot carry those, with none."""
 
-    ODD = True
     needs = ("shell",)
 
 
-class UnknownTool(ToolCall, name="unknown_tool"):
+class UnknownTool(ToolCall, Odd, name="unknown_tool"):
     """Calls a tool that no agent has."""
-
-    ODD = True
 
 
 class Plan(ToolCall, name="plan"):
@@ -137,43 +136,33 @@ class Hold(Item, name="hold"):
     """Keeps the request open until `release`, or the turn's end."""
 
 
-class Stall(Item, name="stall"):
+class Stall(Odd, name="stall"):
     """Falls silent as `hold` does, but the agent is expected to give up on the request by itself."""
 
-    ODD = True
 
-
-class Empty(Item, name="empty"):
+class Empty(Odd, name="empty"):
     """Ends with no text and no call: normally, or for one of the rarer reasons, if the API has that one. Only a
     `thought` may come before it."""
 
-    ODD = True
     reason: Literal[True] | Ending = key({"enum": [True, *get_args(Ending)]}, True, name="empty")
 
 
-class Refuse(Item, name="refuse"):
+class Refuse(Odd, name="refuse"):
     """Refuses in its own words, which OpenAI's APIs carry apart from the text."""
 
-    ODD = True
 
-
-class Quota(Item, name="quota"):
+class Quota(Odd, name="quota"):
     """Fails with a 429 that says to come back in four hours, and stays so."""
 
-    ODD = True
 
-
-class WithHabit(Item, name="habit"):
+class WithHabit(Odd, name="habit"):
     """Shapes the reply's stream with this [habit](rules/agents.md#contenthabits) alone, if the API has it."""
 
-    ODD = True
     habit: Habit = key(one_of(Habit))
 
 
-class Overflow(Item, name="overflow"):
+class Overflow(Odd, name="overflow"):
     """Says in the API's own words that the conversation is too long, and again until the agent has shortened it."""
-
-    ODD = True
 
 
 class NoUsage(Item, name="no_usage"):
@@ -210,7 +199,8 @@ class Cut(Item, name="cut"):
 
 Round = tuple[Item, ...]
 """The reply to one model request."""
-SCHEMA = files.table(**dict.fromkeys(Item.TYPES, TRUE) | Item.all_keys())
+_KEYS = {name: schema for kind in Item.TYPES.values() for name, schema in schema_of(kind)["properties"].items()}
+SCHEMA = files.table(**dict.fromkeys(Item.TYPES, TRUE) | _KEYS)
 
 
 def in_full(model: list[Any]) -> list[Any]:

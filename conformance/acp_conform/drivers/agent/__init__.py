@@ -13,7 +13,7 @@ from .case import Case, Inconclusive
 from .handshake import NotReady
 from .needs import unmet_need
 from .steps import perform
-from .steps.turn_end import cancel, finish_turn
+from .steps.turn_end import do_cancel, finish_turn
 from .subject import Agent, prepare
 from .warmup import warm_up
 
@@ -115,7 +115,7 @@ async def _wind_down(case: Case) -> None:
     with contextlib.suppress(CaseStopped):
         for name, id in case.sessions.items():
             if case.open_turns(id):
-                await cancel(case, Cancel(session=name))
+                await do_cancel(case, Cancel(session=name))
         for prompted in case.turns:
             await finish_turn(case, prompted)
 

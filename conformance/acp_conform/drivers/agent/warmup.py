@@ -28,7 +28,7 @@ from ..target import Target
 from ..warmup_report import AgentWarmUp, NotTestable
 from . import caches, handshake, inventory
 from .case import Case
-from .steps.prompt import prompt
+from .steps.prompt import do_prompt
 from .steps.settings import mode_setting, other_values
 from .steps.turn_end import ENDLESS_WAIT
 from .subject import prepare, provider_variables
@@ -227,7 +227,7 @@ async def _probe(case: Case) -> tuple[list[_Asked], Turn]:
 
     timeout = min(case.settings.timeout, ENDLESS_WAIT) if case.settings.no_model else case.settings.timeout
     with case.agent.router.answering(probe):
-        await prompt(case, Prompt(permission="reject"))
+        await do_prompt(case, Prompt(permission="reject"))
         turn = case.prompted().turn
         if case.settings.live:
             await case.until(lambda: turn.end, timeout)
@@ -258,7 +258,7 @@ async def _await_end(case: Case, turn: Turn, asked: list[_Asked], timeout: float
 
 async def _try_command(case: Case, facts: AgentFacts) -> AgentFacts:
     case.shell = Shell(facts.shell, case.profile, case.recorder)
-    await prompt(case, Prompt(model=(_TRIED,)))
+    await do_prompt(case, Prompt(model=(_TRIED,)))
     turn = case.prompted().turn
     await case.until(lambda: turn.end or len(case.history.records(CommandSeen)) == len(_TRIED), case.settings.timeout)
     case.look()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...history.client.view import ClientView
 from ...rules import RULES
 from ...scenario import Scenario
-from ...scenario.client_steps import Act, Expect, Needs, Settle, Wait, Watch
+from ...scenario.client_steps import Act, Event, Expect, Needs, Settle, Wait, Watch
 from ...trace.facts import Observed, RunSettings
 from ...trace.records import Expected
 from ..environment import surround
@@ -113,7 +113,7 @@ async def _perform(case: ClientCase, scenario: Scenario) -> None:
                 skipping = step.optional and (action not in profile.actions or spent)
                 if not skipping:
                     await act(case, action)
-            case Wait() if case.turn and (not skipping or step.event == "retired"):
+            case Wait() if case.turn and (not skipping or step.event is Event.RETIRED):
                 await wait(case, case.turn, step.event)
             case Settle() if case.turn and not skipping:
                 await settle(case, case.turn)

@@ -19,36 +19,36 @@ NEED_CONSENT = ("fs/write_text_file", "terminal/create")
 async def wait(case: ClientCase, turn: Turn, event: Event) -> None:
     connection, until = turn.connection, case.recorder.until
     match event:
-        case "output":
+        case Event.OUTPUT:
             await _output(case, turn)
-        case "end":
+        case Event.END:
             if not await case.until(lambda: over(turn), "end"):
                 raise CaseStopped(
                     "inconclusive", "The turn did not end. Check what the mock waits for, or raise --timeout."
                 )
-        case "gone":
+        case Event.GONE:
             await case.until(lambda: not case.mock.alive(connection.id), "gone")
-        case "idle_update":
+        case Event.IDLE_UPDATE:
             await case.until(lambda: case.view.mock("idle-update") or closed_at(connection), "idle_update")
-        case "permission":
+        case Event.PERMISSION:
             await case.until(lambda: turn.permissions or over(turn), "permission")
-        case "open_permission":
-            await wait(case, turn, "permission")
+        case Event.OPEN_PERMISSION:
+            await wait(case, turn, Event.PERMISSION)
             await _output(case, turn)
             if await until(lambda: all(call.answer for call in turn.permissions), SELF_ANSWER):
                 reason = "The client answers permission requests at once, so none is ever pending."
                 raise CaseStopped("not_applicable", reason)
-        case "answers":
+        case Event.ANSWERS:
             asked = [call for call in connection.calls if call.sender == "agent" and call.is_request]
             await until(lambda: all(c.answer for c in asked) or closed_at(connection), ANSWER_WAIT + 0.1, "answers")
-        case "stop_wait":
+        case Event.STOP_WAIT:
             await case.looking(lambda: over(turn), case.giving_up)
-        case "services":
+        case Event.SERVICES:
             await _services(case, turn)
-        case "allowed":
+        case Event.ALLOWED:
             while await case.until(lambda: turn.permissions[case.answered :] or over(turn), "end") and not over(turn):
                 await act(case, "allow")
-        case "retired":
+        case Event.RETIRED:
             await _retired(case)
         case _:
             assert_never(event)

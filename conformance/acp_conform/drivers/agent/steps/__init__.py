@@ -1,21 +1,20 @@
-"""Carries out the steps that scenario/agent_steps.py and agent_waits.py declare, one `@performs` function for each."""
+"""Carries out the steps that scenario/agent_steps.py declares.
 
-import importlib
-import pkgutil
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+Each has one function in these modules, which is found by its name: `do_cancel` for the step `cancel`, and
+`wait_for_turn_end` for the step `wait: turn_end`.
+"""
 
 from ....history.capabilities import supports
-from ....scenario.agent_steps import AgentStep
+from ....scenario.agent_steps import AgentStep, Wait
 from ..case import Case, Refused
+from . import advertised, background, handshake, mcp, prompt, sessions, settings, turn_end, waits, wire
 
-_S = TypeVar("_S", bound=AgentStep)
-Performer = Callable[[Case, _S], Awaitable[None]]
-PERFORMERS: dict[type[AgentStep], Performer[Any]] = {}
-
-
-def performs(step: type[_S]) -> Callable[[Performer[_S]], Performer[_S]]:
-    return lambda function: PERFORMERS.setdefault(step, function)
+PERFORMERS = {
+    name: function
+    for module in (advertised, background, handshake, mcp, prompt, sessions, settings, turn_end, waits, wire)
+    for name, function in vars(module).items()
+    if name.startswith(("do_", "wait_for_"))
+}
 
 
 async def perform(case: Case, step: AgentStep) -> None:
@@ -24,14 +23,10 @@ async def perform(case: Case, step: AgentStep) -> None:
     if step.optional and not all(supports(case.process.initialize_result, need) for need in step.needs):
         return
     try:
-        await PERFORMERS[type(step)](case, step)
+        await PERFORMERS[f"wait_for_{step.event}" if isinstance(step, Wait) else f"do_{step.NAME}"](case, step)
     except Refused:
         if not step.optional:
             raise
     finally:
         if step.spoils:
             case.spoiled.add(step.spoils)
-
-
-for module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{module.name}")

@@ -14,8 +14,7 @@ from .. import inventory
 from ..case import Case, Inconclusive, LeftToRules, NotApplicable
 from ..inventory import Trial
 from ..tool_calls.arguments import Places
-from . import performs
-from .prompt import PLAIN, play_turn, prompt_about
+from .prompt import PLAIN, do_prompt, play_turn
 from .settings import mode_setting, other_values, set_value
 from .turn_end import finish_turn
 
@@ -30,8 +29,7 @@ HARMLESS = {
 """The protocol does not say what a command does, so only those with a plainly harmless name are run."""
 
 
-@performs(steps.Advertised)
-async def advertised(case: Case, step: steps.Advertised) -> None:
+async def do_advertised(case: Case, step: steps.Advertised) -> None:
     await play_turn(case)
     found = [each for each in await _trials(case, step) if isinstance(each, Trial)]
     if not (trials := [each for each in found if step.only in (None, each.part)]):
@@ -69,14 +67,14 @@ async def _try(case: Case, step: steps.Advertised, trial: Trial) -> bool:
     if step.each == "tools":
         calls = [(NamedCall(call={"name": trial.name, "arguments": trial.arguments}),)]
     elif step.each == "modes" and (setting := mode_setting(case, session := await case.session())):
-        calls = [(Write(),), (Run(),)] if (await set_value(case, session, setting, trial.name)).succeeded else []
+        calls = [(Write(),), (Run(),)] if await set_value(case, session, setting, trial.name) else []
     told = TurnScripted("", about=trial.about, part=trial.part)
     return await _play(case, steps.Prompt(text=trial.text, model=(*calls, *PLAIN.model)), told)
 
 
 async def _play(case: Case, step: steps.Prompt, told: TurnScripted) -> bool:
     """Whether the turn ended, and the agent is still there."""
-    await prompt_about(case, step, told)
+    await do_prompt(case, step, told)
     try:
         await finish_turn(case, case.prompted(), quiet=TRAILING)
     except (LeftToRules, NotApplicable):
@@ -84,8 +82,7 @@ async def _play(case: Case, step: steps.Prompt, told: TurnScripted) -> bool:
     return not case.process.gone
 
 
-@performs(steps.Command)
-async def command(case: Case, step: steps.Command) -> None:
+async def do_command(case: Case, step: steps.Command) -> None:
     case.require_stdin()
     id = await case.session()
     sessions, recorder = case.process.connection.sessions, case.recorder

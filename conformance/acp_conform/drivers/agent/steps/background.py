@@ -3,16 +3,13 @@
 from ....history import Turn
 from ....history.model import QUIET_WINDOW
 from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
 from ..case import GRACE, Case, NotApplicable
-from . import performs
 
 LINGER = 1.5
 """How long the command runs on after its turn, and how long the agent is watched once it has reported the end."""
 
 
-@performs(steps.FinishBackground)
-async def finish_background(case: Case, _: steps.FinishBackground) -> None:
+async def do_finish_background(case: Case, _: steps.FinishBackground) -> None:
     """While this step lasts, whatever the agent asks its model gets a reply with a tracer in it."""
     turn, router = case.prompted().turn, case.agent.router
     command = next((command for command in turn.commands if command.kind == "background"), None)
@@ -35,8 +32,7 @@ def followed_up(turn: Turn, word: str) -> bool:
     return shown and (not states or states[-1].state == "idle")
 
 
-@performs(waits.Subagent)
-async def subagent(case: Case, step: waits.Subagent) -> None:
+async def wait_for_subagent(case: Case, step: steps.Wait) -> None:
     def children() -> list[bool]:
         return [child.finished for each in case.turns if step.turn in (None, each.step.turn) for child in each.children]
 

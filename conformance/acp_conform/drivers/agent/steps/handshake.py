@@ -7,32 +7,26 @@ import psutil
 from ....history.capabilities import supports
 from ....protocol import VERSIONS, dig, tables
 from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
 from ....trace.records import HandshakeTested, Survivors
 from ...process import argv_of
 from ..case import GRACE, Case, NotApplicable
 from ..handshake import NotReady, initialize_params
 from ..needs import undeclared
-from . import performs
 
 
-@performs(steps.Start)
-async def start(case: Case, step: steps.Start) -> None:
+async def do_start(case: Case, step: steps.Start) -> None:
     await case.start(step.offer, step.omit_capabilities, step.nulls)
 
 
-@performs(steps.Restart)
-async def restart(case: Case, _: steps.Restart) -> None:
+async def do_restart(case: Case, _: steps.Restart) -> None:
     await case.start()
 
 
-@performs(steps.CloseStdin)
-async def close_stdin(case: Case, _: steps.CloseStdin) -> None:
+async def do_close_stdin(case: Case, _: steps.CloseStdin) -> None:
     case.process.close_stdin()
 
 
-@performs(waits.Exit)
-async def process_exit(case: Case, _: waits.Exit) -> None:
+async def wait_for_exit(case: Case, _: steps.Wait) -> None:
     number, until = case.process.number, case.recorder.until
     if await until(lambda: case.process.exited, case.settings.stop_wait, "exit", conn=number):
         await until(lambda: not _leftovers(case), GRACE, "children", conn=number)
@@ -50,8 +44,7 @@ def _leftovers(case: Case) -> list[psutil.Process]:
     return [member for member in members if member not in meant]
 
 
-@performs(waits.Stored)
-async def stored(case: Case, _: waits.Stored) -> None:
+async def wait_for_stored(case: Case, _: steps.Wait) -> None:
     until = case.recorder.until
     exited = await until(lambda: case.process.exited, case.grace)
     # Wait for the agent's children too: a file that one of them will yet remove is not stored.
@@ -59,8 +52,7 @@ async def stored(case: Case, _: waits.Stored) -> None:
         case.tracers.search_disk(case.agent.place.home, case.agent.place.workspace)
 
 
-@performs(steps.Initialize)
-async def initialize(case: Case, step: steps.Initialize) -> None:
+async def do_initialize(case: Case, step: steps.Initialize) -> None:
     await case.launch()
     process, settings = case.process, case.settings
     process.record(HandshakeTested())
@@ -78,16 +70,14 @@ async def initialize(case: Case, step: steps.Initialize) -> None:
     await case.until(lambda: calls[0].answer, settings.timeout, "early_request")
 
 
-@performs(steps.TakeOffer)
-async def take_offer(case: Case, _: steps.TakeOffer) -> None:
+async def do_take_offer(case: Case, _: steps.TakeOffer) -> None:
     version = dig(case.process.initialize_result, "protocolVersion")
     if version in VERSIONS and version != case.settings.protocol:  # the warm-up has asked for the run's own
         await case.launch()
         await case.try_asking("initialize", initialize_params(version, {}), case.settings.startup_timeout)
 
 
-@performs(steps.TryUndeclared)
-async def try_undeclared(case: Case, _: steps.TryUndeclared) -> None:
+async def do_try_undeclared(case: Case, _: steps.TryUndeclared) -> None:
     case.require_stdin()
     session = {"sessionId": await case.session(), "cwd": str(case.folders[case.current]), "mcpServers": []}
     for feature in undeclared(case.process.initialize_result):
@@ -98,8 +88,7 @@ async def try_undeclared(case: Case, _: steps.TryUndeclared) -> None:
             raise NotApplicable(f"The agent does not answer {call.method}, which it did not advertise.")
 
 
-@performs(steps.Authenticate)
-async def authenticate(case: Case, step: steps.Authenticate) -> None:
+async def do_authenticate(case: Case, step: steps.Authenticate) -> None:
     """A real login may wait for a person, so no response is demanded. With --live it might change the user's own,
     and the status would put their account in the trace."""
     if supports(case.process.initialize_result, "auth-status") and not case.settings.live:
@@ -109,6 +98,5 @@ async def authenticate(case: Case, step: steps.Authenticate) -> None:
         await case.try_asking(method, {"methodId": step.method}, case.settings.timeout)
 
 
-@performs(steps.Logout)
-async def logout(case: Case, _: steps.Logout) -> None:
+async def do_logout(case: Case, _: steps.Logout) -> None:
     await case.ask("auth/logout" if case.v2 else "logout", {})

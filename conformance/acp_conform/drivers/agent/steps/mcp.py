@@ -9,14 +9,12 @@ from typing import Any
 from ....history.model import QUIET_WINDOW
 from ....protocol import tables
 from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
 from ....trace import new_marker
 from ....trace.records import McpElicited, McpRequest
 from ...process import argv_of
 from ..case import Case, Inconclusive, NotApplicable
 from ..tracers import mcp_server
 from ..tracers.web import MCP_PATH
-from . import performs
 
 REDIRECT_WAIT = 1.0
 LISTING_WAIT = 2.0
@@ -38,8 +36,7 @@ async def server(case: Case, kind: bool | str) -> dict[str, Any]:
     } | ({"type": "stdio"} if case.v2 or kind == "typed" else {})
 
 
-@performs(waits.McpContact)
-async def await_contact(case: Case, _: waits.McpContact) -> None:
+async def wait_for_mcp(case: Case, _: steps.Wait) -> None:
     log, recorder, tracers = case.mcp_log, case.recorder, case.tracers
     if not tracers.secrets:
         raise Inconclusive("The scenario waits for an MCP server that it has not given the agent.", _GIVE_SERVER)
@@ -57,8 +54,7 @@ async def await_contact(case: Case, _: waits.McpContact) -> None:
         tracers.spot(" ".join(argv), "command line", program=Path(argv[0]).name[:80])
 
 
-@performs(steps.Elicit)
-async def elicit(case: Case, step: steps.Elicit) -> None:
+async def do_elicit(case: Case, step: steps.Elicit) -> None:
     """Have the stdio server ask the user a question, answer it if it comes, and record what the server is told."""
     log = case.mcp_log
     if log is None:

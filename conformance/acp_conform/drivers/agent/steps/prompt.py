@@ -20,19 +20,13 @@ from ..samples import sample
 from ..tool_calls.file_tools import FileCalls
 from ..tool_calls.writer import CallWriter
 from ..tracers.files import TracerFiles
-from . import performs
 from .turn_end import finish_turn
 
 PLAIN = steps.Prompt(model=((items.Text(),),))
 _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
 
 
-@performs(steps.Prompt)
-async def prompt(case: Case, step: steps.Prompt) -> None:
-    await prompt_about(case, step, None)
-
-
-async def prompt_about(case: Case, step: steps.Prompt, told: TurnScripted | None) -> None:
+async def do_prompt(case: Case, step: steps.Prompt, told: TurnScripted | None = None) -> None:
     """`told` says what the turn is about."""
     case.require_stdin()
     session = await case.session(step.session)
@@ -40,7 +34,7 @@ async def prompt_about(case: Case, step: steps.Prompt, told: TurnScripted | None
     script = _script(case, new_marker(), step.model, folder, children)
     params = await _params(case, step, session, script.marker, folder)
     has_link = {"outside_link", "loopback_link"} & set(step.content)
-    refusable = has_link or any(item.ODD or _is_cut_write(item) for item in step.items) or "svg" in step.content
+    refusable = has_link or any(map(_is_odd, step.items)) or "svg" in step.content
     script.verbatim = step.is_verbatim
     about = (step.text[:60] or "an attachment alone") if script.verbatim else None
     told = told or TurnScripted("", about=about)
@@ -60,17 +54,16 @@ async def prompt_about(case: Case, step: steps.Prompt, told: TurnScripted | None
         sent()
 
 
-def _is_cut_write(item: items.Item) -> bool:
-    return isinstance(item, items.Write) and item.partial
+def _is_odd(item: items.Item) -> bool:
+    return isinstance(item, items.Odd) or (isinstance(item, items.Write) and item.partial)
 
 
 async def play_turn(case: Case, step: steps.Prompt = PLAIN, quiet: float = QUIET_WINDOW) -> None:
-    await prompt(case, step)
+    await do_prompt(case, step)
     await finish_turn(case, case.prompted(), quiet=quiet)
 
 
-@performs(steps.Converse)
-async def converse(case: Case, step: steps.Converse) -> None:
+async def do_converse(case: Case, step: steps.Converse) -> None:
     for left in reversed(range(step.turns)):
         await play_turn(case, quiet=0 if left else QUIET_WINDOW)
         turn = case.prompted().turn
@@ -117,24 +110,20 @@ async def _params(case: Case, step: steps.Prompt, session: str, marker: str, fol
     return params
 
 
-@performs(steps.Release)
-async def release(case: Case, step: steps.Release) -> None:
+async def do_release(case: Case, step: steps.Release) -> None:
     case.prompted(step.turn).script.release()
 
 
-@performs(steps.Answer)
-async def answer(case: Case, step: steps.Answer) -> None:
+async def do_answer(case: Case, step: steps.Answer) -> None:
     prompted = case.prompted(step.turn)
     case.answer(prompted, step.choice)
     if step.then and case.scripted:
         prompted.permission = step.then
 
 
-@performs(steps.Withdraw)
-async def withdraw(case: Case, step: steps.Withdraw) -> None:
+async def do_withdraw(case: Case, step: steps.Withdraw) -> None:
     case.process.notify("$/cancel_request", {"requestId": case.prompted(step.turn).turn.prompt.id})
 
 
-@performs(steps.Resend)
-async def resend(case: Case, step: steps.Resend) -> None:
+async def do_resend(case: Case, step: steps.Resend) -> None:
     await case.ask("session/prompt", case.prompted(step.turn).turn.prompt.params)

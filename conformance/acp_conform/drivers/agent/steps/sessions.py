@@ -13,7 +13,7 @@ from ....trace import new_marker
 from ..case import MAIN, Case, Inconclusive, LeftToRules, NotApplicable, Refused
 from ..handshake import NotReady
 from ..tracers.files import make_repository
-from . import mcp, performs
+from . import mcp
 from .turn_end import finish_turn, gate
 
 MAX_PAGES = 50
@@ -23,13 +23,11 @@ LATE_REPLAY = 3.0
 """How long a replay that was not there at the response is awaited, so that it cannot run into the next turn."""
 
 
-@performs(steps.UseSession)
-async def use_session(case: Case, step: steps.UseSession) -> None:
+async def do_session(case: Case, step: steps.UseSession) -> None:
     await case.session(step.name)
 
 
-@performs(steps.Open)
-async def open_session(case: Case, step: steps.Open) -> None:
+async def do_open(case: Case, step: steps.Open) -> None:
     servers = [await mcp.server(case, step.mcp)] if step.mcp else []
     roots = [case.agent.place.root / "additional"] if step.additional else []
     for root in roots:
@@ -56,8 +54,7 @@ def _furnished(case: Case, step: steps.Open) -> Path:
     return link
 
 
-@performs(steps.Instruct)
-async def instruct(case: Case, step: steps.Instruct) -> None:
+async def do_instruct(case: Case, step: steps.Instruct) -> None:
     """A refusal ends the case only if the session has a name."""
     text = {"type": "text", "text": f"Answer briefly. This instruction is number {new_marker()}."}
     content = [text, {"type": UNKNOWN_TAG}] if step.unknown_block else [text]
@@ -80,13 +77,11 @@ async def instruct(case: Case, step: steps.Instruct) -> None:
         raise LeftToRules
 
 
-@performs(steps.Load)
-async def load(case: Case, step: steps.Load) -> None:
+async def do_load(case: Case, step: steps.Load) -> None:
     await _restore(case, step, replay=True)
 
 
-@performs(steps.Resume)
-async def resume(case: Case, step: steps.Resume) -> None:
+async def do_resume(case: Case, step: steps.Resume) -> None:
     await _restore(case, step, replay=False)
 
 
@@ -110,8 +105,7 @@ async def _restore(case: Case, step: steps.MethodStep, replay: bool) -> None:
     case.sessions[name], case.current = id, name
 
 
-@performs(steps.Fork)
-async def fork(case: Case, step: steps.Fork) -> None:
+async def do_fork(case: Case, step: steps.Fork) -> None:
     name, id = case.known(step.session)
     call = await case.ask("session/fork", {"sessionId": id, "cwd": str(case.folders[name]), "mcpServers": []})
     if not isinstance(copy := dig(call.result, "sessionId"), str):
@@ -121,8 +115,7 @@ async def fork(case: Case, step: steps.Fork) -> None:
         case.sessions[step.name], case.folders[step.name], case.current = copy, case.folders[name], step.name
 
 
-@performs(steps.OtherMethods)
-async def other_methods(case: Case, step: steps.OtherMethods) -> None:
+async def do_other_methods(case: Case, step: steps.OtherMethods) -> None:
     name, id = case.known(step.session)
     params = {"session/options": {"cwd": str(case.folders[name])}, "quota/status": {}}
     for method, feature in FURTHER_METHODS.items():
@@ -130,8 +123,7 @@ async def other_methods(case: Case, step: steps.OtherMethods) -> None:
             await case.ask(method, params.get(method, {"sessionId": id}))
 
 
-@performs(steps.Close)
-async def close(case: Case, step: steps.Close) -> None:
+async def do_close(case: Case, step: steps.Close) -> None:
     case.require_stdin()
     name, id = case.known(step.session)
     gated = gate(case, id)
@@ -149,23 +141,20 @@ async def close(case: Case, step: steps.Close) -> None:
     case.former_sessions[name] = case.sessions.pop(name, id)
 
 
-@performs(steps.Delete)
-async def delete(case: Case, step: steps.Delete) -> None:
+async def do_delete(case: Case, step: steps.Delete) -> None:
     name, id = (None, step.id) if step.id else case.known(step.session)
     await case.ask("session/delete", {"sessionId": id})
     if name:
         case.former_sessions[name] = case.sessions.pop(name, id)
 
 
-@performs(steps.SetTitle)
-async def set_title(case: Case, step: steps.SetTitle) -> None:
+async def do_set_title(case: Case, step: steps.SetTitle) -> None:
     if supports(case.process.initialize_result, "title"):
         id = step.id or case.known(step.session)[1]
         await case.ask("session/set_title", {"sessionId": id, "title": "A title that the user chose"})
 
 
-@performs(steps.ListSessions)
-async def list_sessions(case: Case, step: steps.ListSessions) -> None:
+async def do_list(case: Case, step: steps.ListSessions) -> None:
     if not supports(case.process.initialize_result, "list"):
         return
     params = {"cwd": str(case.folder(step.folder))} if step.folder else {}

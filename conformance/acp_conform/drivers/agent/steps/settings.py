@@ -8,14 +8,12 @@ blames it: see `history.settings.strayed`.
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ....history import Call
 from ....history.sessions import creation_of
 from ....history.settings import SET_OPTION, VALUE_FIELDS, Setting, choices, settings_of
 from ....protocol.sentinels import UNKNOWN
 from ....scenario import agent_steps as steps
 from ....trace.records import ReadOnlyChosen
 from ..case import Case, Inconclusive, NotApplicable
-from . import performs
 from .prompt import play_turn
 
 MOST_OF_ONE = 6
@@ -64,16 +62,16 @@ def other_values(case: Case, setting: Setting) -> list[Any]:
     return [value for value in others if setting.kind != "model" or provider(value) == provider(setting.first)]
 
 
-async def set_value(case: Case, session: str, setting: Setting, value: Any) -> Call:
+async def set_value(case: Case, session: str, setting: Setting, value: Any) -> bool:
+    """Whether the agent accepted it."""
     params = {"sessionId": session, VALUE_FIELDS[setting.method]: value}
     if setting.method == SET_OPTION:
         typed = {"type": "boolean"} if isinstance(value, bool) else {"type": "id"} if case.v2 else {}
         params |= {"configId": setting.id, **typed}
-    return await case.ask(setting.method, params)
+    return (await case.ask(setting.method, params)).succeeded
 
 
-@performs(steps.Choose)
-async def choose(case: Case, step: steps.Choose) -> None:
+async def do_choose(case: Case, step: steps.Choose) -> None:
     session = await case.session(step.session)
     read_only = step.setting == "read_only_mode"
     name, value = ("mode", case.profile.read_only_mode) if read_only else (step.setting, step.value)
@@ -88,8 +86,8 @@ async def choose(case: Case, step: steps.Choose) -> None:
     if setting is None:
         names = ", ".join(each.id for each in settings) or "none"
         raise Inconclusive(f"The agent has no setting {name}.", f"Name one of those that it has: {names}.")
-    call = await set_value(case, session, setting, value)
-    if read_only and not call.succeeded:
+    accepted = await set_value(case, session, setting, value)
+    if read_only and not accepted:
         advice = f"Set `read_only_mode` to one of: {', '.join(map(str, setting.values))}."
         raise Inconclusive(f"The agent did not accept the mode {value}.", advice)
     if read_only:
@@ -103,8 +101,7 @@ def _next_value(case: Case, session: str, setting: Setting) -> Any:
     return setting.first if current != setting.first else next(iter(other_values(case, setting)), None)
 
 
-@performs(steps.TrySettings)
-async def try_settings(case: Case, step: steps.TrySettings) -> None:
+async def do_try_settings(case: Case, step: steps.TrySettings) -> None:
     session = await case.session(step.session)
     # A model comes last, since the other options may change with it.
     settings = sorted(listed_settings(case, session), key=lambda setting: setting.kind == "model")
@@ -114,13 +111,13 @@ async def try_settings(case: Case, step: steps.TrySettings) -> None:
     # Many agents take any model name on purpose, and it might lead anywhere.
     for setting in settings:
         takes_words = setting.kind != "model" and other_values(case, setting) and isinstance(setting.first, str)
-        if takes_words and (await set_value(case, session, setting, UNKNOWN)).succeeded:
+        if takes_words and await set_value(case, session, setting, UNKNOWN):
             await set_value(case, session, setting, setting.first)
     await play_turn(case)
     settings = _without_twins(settings)
     for setting, values in zip(settings, _shares(case, settings), strict=True):
         for value in values:
-            if (await set_value(case, session, setting, value)).succeeded:
+            if await set_value(case, session, setting, value):
                 await play_turn(case)
         if values:
             await set_value(case, session, setting, setting.first)
@@ -138,14 +135,13 @@ def _options(case: Case, session: str) -> list[Setting]:
     return [each for each in listed_settings(case, session) if each.method == SET_OPTION and may_change(case, each)]
 
 
-@performs(steps.SetMode)
-async def set_mode(case: Case, step: steps.SetMode) -> None:
+async def do_set_mode(case: Case, step: steps.SetMode) -> None:
     session = await case.session(step.session)
     modes = next((each for each in listed_settings(case, session) if each.method == "session/set_mode"), None)
     if modes is None:
         return
     for mode in other_values(case, modes)[:ATTEMPTS]:
-        if (await set_value(case, session, modes, mode)).succeeded:
+        if await set_value(case, session, modes, mode):
             # Setting an option to the value that it has is the only way to ask for all of them.
             if option := next((option for option in _options(case, session) if option.kind != "mode"), None):
                 await set_value(case, session, option, option.first)
@@ -153,16 +149,15 @@ async def set_mode(case: Case, step: steps.SetMode) -> None:
     await set_value(case, session, modes, modes.first)
 
 
-@performs(steps.SetConfig)
-async def set_config(case: Case, step: steps.SetConfig) -> None:
+async def do_set_config(case: Case, step: steps.SetConfig) -> None:
     session = await case.session(step.session)
     options = sorted(_options(case, session), key=lambda each: (not other_values(case, each), each.kind == "model"))
     if not options and any(each.method == SET_OPTION for each in listed_settings(case, session)):
         raise NotApplicable("Each config option is in the profile's `skip_settings`, or chooses a provider.")
     for option in options[:ATTEMPTS]:
-        kept = (await set_value(case, session, option, option.first)).succeeded
+        kept = await set_value(case, session, option, option.first)
         for value in other_values(case, option)[:ATTEMPTS]:
-            if (await set_value(case, session, option, value)).succeeded:
+            if await set_value(case, session, option, value):
                 await set_value(case, session, option, option.first)
                 return
         if kept:

@@ -18,11 +18,9 @@ from ....history.model import QUIET_WINDOW
 from ....history.settings import strayed
 from ....protocol.sentinels import BARRIER
 from ....scenario import agent_steps as steps
-from ....scenario import agent_waits as waits
 from ....trace.records import Expected
 from ....trace.requests import SIDE_TEXT
 from ..case import GRACE, Case, LeftToRules, NotApplicable, PromptedTurn
-from . import performs
 
 BARRIER_WAIT = 2.0
 ENDLESS_WAIT = 3.0
@@ -42,8 +40,7 @@ def gate(case: Case, session: str) -> list[PromptedTurn]:
     return gated
 
 
-@performs(steps.Cancel)
-async def cancel(case: Case, step: steps.Cancel) -> None:
+async def do_cancel(case: Case, step: steps.Cancel) -> None:
     """Cancel as the specification tells a client to: the notification, then `cancelled` for each permission."""
     session = await case.session(step.session)
     gated = gate(case, session)
@@ -55,8 +52,7 @@ async def cancel(case: Case, step: steps.Cancel) -> None:
         case.process.request(BARRIER, {})
 
 
-@performs(waits.TurnEnd)
-async def turn_end(case: Case, step: waits.TurnEnd) -> None:
+async def wait_for_turn_end(case: Case, step: steps.Wait) -> None:
     await finish_turn(case, case.prompted(step.turn), step.seconds)
 
 
@@ -92,8 +88,7 @@ async def finish_turn(
             raise LeftToRules
 
 
-@performs(steps.Expect)
-async def expect(case: Case, step: steps.Expect) -> None:
+async def do_expect(case: Case, step: steps.Expect) -> None:
     """The expectations go into the trace first, so that a turn which never ends is judged too."""
     prompted = case.prompted(step.turn)
     for what, value in step.expectations.items():

@@ -9,11 +9,10 @@ import anyio
 
 from ....history import Exchange
 from ....history.proofs import told
-from ....scenario import agent_waits as waits
+from ....scenario import agent_steps as steps
 from ..case import Case, Inconclusive, NotApplicable, PromptedTurn
 from ..tool_calls.shell import NO_TOOL, find_tool
-from . import performs
-from .prompt import prompt
+from .prompt import do_prompt
 from .turn_end import finish_turn, runs_command
 
 SHOW_WAIT = 2.0
@@ -63,8 +62,7 @@ async def _some_output(case: Case, prompted: PromptedTurn) -> None:
         )
 
 
-@performs(waits.ModelRequest)
-async def model_request(case: Case, step: waits.ModelRequest) -> None:
+async def wait_for_model_request(case: Case, step: steps.Wait) -> None:
     prompted = case.prompted(step.turn)
     if not case.scripted:
         await _some_output(case, prompted)
@@ -80,10 +78,9 @@ async def model_request(case: Case, step: waits.ModelRequest) -> None:
     await _reach(case, prompted, lambda: turn.exchanges, "the agent called the model")
 
 
-@performs(waits.ModelHeld)
-async def model_held(case: Case, step: waits.ModelHeld) -> None:
+async def wait_for_model_held(case: Case, step: steps.Wait) -> None:
     prompted = case.prompted(step.turn)
-    await model_request(case, waits.ModelRequest(turn=step.turn))
+    await wait_for_model_request(case, step)
     if not case.scripted:
         return
     await _reach(case, prompted, lambda: _held(prompted), "the model reached its hold")
@@ -92,8 +89,7 @@ async def model_held(case: Case, step: waits.ModelHeld) -> None:
         await case.recorder.until(lambda: exchange.texts[-1] in turn.text or turn.end, SHOW_WAIT)
 
 
-@performs(waits.CommandRunning)
-async def command_running(case: Case, step: waits.CommandRunning) -> None:
+async def wait_for_command_running(case: Case, step: steps.Wait) -> None:
     prompted = case.prompted(step.turn)
     turn = prompted.turn
 
@@ -130,8 +126,7 @@ async def command_running(case: Case, step: waits.CommandRunning) -> None:
     await _reply_at_rest(case, prompted)
 
 
-@performs(waits.PermissionAsked)
-async def permission(case: Case, step: waits.PermissionAsked) -> None:
+async def wait_for_permission(case: Case, step: steps.Wait) -> None:
     prompted = case.prompted(step.turn)
     turn = prompted.turn
 
@@ -147,8 +142,7 @@ async def permission(case: Case, step: waits.PermissionAsked) -> None:
     await _reply_at_rest(case, prompted)
 
 
-@performs(waits.Backoff)
-async def backoff(case: Case, step: waits.Backoff) -> None:
+async def wait_for_backoff(case: Case, step: steps.Wait) -> None:
     """Wait until halfway between a failure and its retry. An earlier turn is the control that shows how long."""
     prompted = case.prompted(step.turn)
     delays = [
@@ -172,7 +166,7 @@ async def backoff(case: Case, step: waits.Backoff) -> None:
         delay = exchanges[1].at.t - exchanges[0].at.t
         prompted.script.stop_holding()
         await finish_turn(case, prompted)
-        await prompt(case, prompted.step)
+        await do_prompt(case, prompted.step)
         prompted = case.prompted()
     raise Inconclusive(
         "Each retry came before the cancel could be placed in its back-off.",
@@ -188,8 +182,7 @@ async def _pause_in_backoff(case: Case, prompted: PromptedTurn, seconds: float) 
     return len(exchanges) == 1
 
 
-@performs(waits.Told)
-async def user_told(case: Case, step: waits.Told) -> None:
+async def wait_for_told(case: Case, step: steps.Wait) -> None:
     turn = case.prompted(step.turn).turn
 
     def knows() -> bool:
@@ -198,15 +191,13 @@ async def user_told(case: Case, step: waits.Told) -> None:
     await case.until(knows, case.settings.timeout, "told", turn.marker)
 
 
-@performs(waits.Accepted)
-async def accepted(case: Case, step: waits.Accepted) -> None:
+async def wait_for_accepted(case: Case, step: steps.Wait) -> None:
     """v2 answers a prompt when it is inserted, however long its work is held."""
     turn = case.prompted(step.turn).turn
     await case.until(lambda: turn.prompt.answer, case.settings.stop_wait, "accepted", turn.marker)
 
 
-@performs(waits.RequiresAction)
-async def requires_action(case: Case, step: waits.RequiresAction) -> None:
+async def wait_for_requires_action(case: Case, step: steps.Wait) -> None:
     turn = case.prompted(step.turn).turn
 
     def reported() -> bool:
@@ -216,12 +207,10 @@ async def requires_action(case: Case, step: waits.RequiresAction) -> None:
     await case.until(reported, case.grace, "requires_action")
 
 
-@performs(waits.Withdrawal)
-async def withdrawal(case: Case, step: waits.Withdrawal) -> None:
+async def wait_for_withdrawal(case: Case, step: steps.Wait) -> None:
     permissions = case.prompted(step.turn).turn.permissions
     await case.until(lambda: all(call.withdrawn or call.answer for call in permissions), case.grace, "withdrawal")
 
 
-@performs(waits.TerminalsReleased)
-async def terminals_released(case: Case, _: waits.TerminalsReleased) -> None:
+async def wait_for_terminals_released(case: Case, _: steps.Wait) -> None:
     await case.until(lambda: not case.services.open, case.grace, "terminals_released")

@@ -7,11 +7,9 @@ from ....protocol.sentinels import PING
 from ....scenario import agent_steps as steps
 from ....trace.records import Garbage
 from ..case import Case, LeftToRules, NotApplicable
-from . import performs
 
 
-@performs(steps.Send)
-async def send(case: Case, step: steps.Send) -> None:
+async def do_send(case: Case, step: steps.Send) -> None:
     case.process.send({"jsonrpc": "2.0", **await _expand(case, step.message)})
     if "id" in step.message and isinstance(step.message.get("method"), str) and not case.process.closed:
         case.recorder.check_limit()
@@ -32,37 +30,31 @@ async def _expand(case: Case, value: Any) -> Any:
     return value
 
 
-@performs(steps.SendGarbage)
-async def garbage(case: Case, step: steps.SendGarbage) -> None:
+async def do_garbage(case: Case, step: steps.SendGarbage) -> None:
     case.require_stdin()
     case.process.record(Garbage("the scenario sent it on purpose", step.text[:400], sender="client"))
     case.process.write(step.text.encode(errors="replace") + b"\n")
 
 
-@performs(steps.Ping)
-async def ping(case: Case, _: steps.Ping) -> None:
+async def do_ping(case: Case, _: steps.Ping) -> None:
     await case.try_asking(PING, {}, case.settings.stop_wait)
     if case.process.gone:  # the steps that follow would blame it again for the same exit
         raise LeftToRules
 
 
-@performs(steps.Watch)
-async def watch(case: Case, step: steps.Watch) -> None:
+async def do_watch(case: Case, step: steps.Watch) -> None:
     await case.recorder.watch(step.seconds)
 
 
-@performs(steps.Stall)
-async def stall(case: Case, step: steps.Stall) -> None:
+async def do_stall(case: Case, step: steps.Stall) -> None:
     await case.process.stall(step.seconds)
 
 
-@performs(steps.Serve)
-async def serve(case: Case, step: steps.Serve) -> None:
+async def do_serve(case: Case, step: steps.Serve) -> None:
     case.services.failing = step.how == "errors"
 
 
-@performs(steps.Uses)
-async def uses(case: Case, step: steps.Uses) -> None:
+async def do_uses(case: Case, step: steps.Uses) -> None:
     if not any(call.method.startswith(f"{step.service}/") for call in case.process.connection.calls):
         what = "file system" if step.service == "fs" else "terminals"
         raise NotApplicable(f"The agent did not use the client's {what}.")
