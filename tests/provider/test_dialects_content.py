@@ -203,7 +203,7 @@ def test_a_freeform_tool_of_chat_completions(model):
         tools = [{"type": "custom", "custom": {"name": "patch", "format": form}}]
         message = client.chat.completions.create(model="m", messages=HI, tools=tools).choices[0].message
         client.chat.completions.create(model="m", messages=[*HI, message])
-    assert (message.tool_calls[0].custom.input, model.requests[0].tools[0].grammar) == ("*** x", "start: /.+/")
+    assert (message.tool_calls[0].custom.input, model.requests[0].tools[0].freeform) == ("*** x", True)
     assert list(model.last.tool_calls) == model.parts
 
 

@@ -100,7 +100,7 @@ def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, seconds:
     try:
         with _progress(seconds) as (tell, show), event_loop() as loop:
             limits, cpu = Limits(seed, seconds, cases), session.warm_up.cpu_seconds
-            explorer = loop.call(Explorer, session.target, session.driver, cpu, limits, listed, tell)
+            explorer = loop.call(Explorer, session.target, cpu, limits, listed, tell)
             tell(f"exploring with --seed {seed}")
             running = loop.start_task_soon(explorer.run)
             while not wait([running], 0.25).done:

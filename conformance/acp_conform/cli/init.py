@@ -12,8 +12,9 @@ import click
 
 from .. import config, files, profiles, scenario
 from ..config import Settings
+from ..drivers.facts import AgentFacts
 from ..drivers.secrets import masker_for
-from ..drivers.warmup_report import AgentWarmUp, NotTestable
+from ..drivers.target import NotTestable, WarmUp
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
@@ -81,7 +82,6 @@ def init(force: bool, **_options: object) -> int:
         saved = _save_trace(problem.trace, settings, mask)
         _, advice = _offer_profile(written, profile, path)
         raise ConformError(f"{problem}\n{saved}\n{advice}") from None
-    assert isinstance(found, AgentWarmUp)
     unplayed = [("Not played", text) for text in found.unplayed]
     network = network_words(closed.kind, closed.refused)
     for label, text in (*_findings(found, settings), *unplayed, ("Network", network)):
@@ -168,7 +168,7 @@ def _needing_shell(protocol: int) -> str:
     return f"{needing} of {count(len(scenarios), 'scenario')}"
 
 
-def _findings(found: AgentWarmUp, settings: Settings) -> Iterator[tuple[str, str]]:
+def _findings(found: WarmUp[AgentFacts], settings: Settings) -> Iterator[tuple[str, str]]:
     facts = found.facts
     who = " ".join(filter(None, (found.name, found.version))) or "an agent that gives no name"
     yield "Handshake", f"{who}, ACP version {settings.protocol}"

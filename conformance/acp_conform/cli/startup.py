@@ -12,7 +12,7 @@ from typing import Any
 from .. import profiles
 from ..config import Settings
 from ..drivers.secrets import masker_for
-from ..drivers.target import AnyTarget, Driver, Target, WarmUp
+from ..drivers.target import AnyTarget, Target, WarmUp
 from ..errors import ConformError
 from ..profiles import Profile
 from ..report import console
@@ -30,7 +30,6 @@ _LAUNCHERS = ("bun", "bunx", "deno", "env", "java", "node", "npx", "python", "ru
 class ReadySubject:
     target: AnyTarget
     """With the warm-up's facts, and a scratch folder that lasts as long as this does."""
-    driver: Driver
     warm_up: WarmUp[Any]
     notices: tuple[str, ...]
     """What the user has been told on the way."""
@@ -86,13 +85,12 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
         notices.append(f"This looks like {known}, which needs its built-in profile: add --profile {known}")
         console.notice(notices[0])
     with network.closing(settings) as closed, cleaning_up() as scratch:
-        driver = driver_for(profile.side)
         target = Target(profile, settings, None, network=closed, scratch=scratch)
         with event_loop() as loop:
-            starting = loop.start_task_soon(driver.warm_up, target)
+            starting = loop.start_task_soon(driver_for(profile.side).warm_up, target)
             if not futures.wait([starting], SLOW_START).done:
                 console.notice(f"Still waiting for the {profile.side} to start and take a first prompt.{closed.advice}")
             warm_up = starting.result()
         for text in warm_up.notices:
             console.notice(text)
-        yield ReadySubject(target.after(warm_up), driver, warm_up, (*notices, *warm_up.notices))
+        yield ReadySubject(target.after(warm_up), warm_up, (*notices, *warm_up.notices))

@@ -2,13 +2,14 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Literal, Protocol, TypeVar, cast
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from ..config import Settings
+from ..errors import ConformError
 from ..profiles import AgentProfile, ClientProfile, Profile
 from ..scenario import Scenario
 from ..trace.facts import ClientFacts
@@ -17,7 +18,6 @@ from .recorder import Recorder
 
 P = TypeVar("P", bound=Profile, covariant=True)
 F = TypeVar("F", covariant=True)
-_Learned = TypeVar("_Learned")
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,8 @@ class Target(Generic[P, F]):
     pid: int = field(default_factory=os.getpid)
     """With `began`, it tells this run's saved traces from another's."""
 
-    def knowing(self, facts: _Learned) -> "Target[P, _Learned]":
-        return cast("Target[P, _Learned]", replace(cast(Any, self), facts=facts))
-
-    def after(self, warm_up: "WarmUp[_Learned]") -> "Target[P, _Learned]":
-        return replace(self.knowing(warm_up.facts), warm_up_worked=warm_up.turn_worked)
+    def after(self, warm_up: "WarmUp[Any]") -> "Target[P, F]":
+        return replace(self, facts=warm_up.facts, warm_up_worked=warm_up.turn_worked)
 
 
 AnyTarget = Target[Profile, object]
@@ -93,17 +90,24 @@ class WarmUp(Generic[F]):
     """What the subject has that a run will leave out, each with why and how to change that."""
     dead_end: str | None = None
     """Why nothing more may be played, if that is so. It is not masked yet."""
+    trace: tuple[str, ...] = ()
+    """With `last_words`, what `init` saves and shows of an agent when something went wrong. Neither is masked yet."""
+    last_words: str = ""
+
+
+class NotTestable(ConformError):
+    """The subject started, but did not get as far as a turn. `trace` is not masked yet."""
+
+    def __init__(self, message: str, trace: Sequence[str]) -> None:
+        super().__init__(message)
+        self.trace = trace
 
 
 class Subject(Protocol):
     """A started subject, which can serve one case or many."""
 
-    @property
-    def reusable(self) -> bool:
-        """Whether its last case left it fit for another."""
-
     def serves(self, scenario: Scenario) -> bool:
-        """Whether it is reusable, and its running process suits this scenario."""
+        """Whether its last case left it fit for another, and its running process suits this scenario."""
 
     async def play(self, scenario: Scenario) -> Recorder:
         """Run one case to its end record."""

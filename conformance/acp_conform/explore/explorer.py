@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import anyio
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from ..drivers.target import AnyTarget, Driver
+from ..drivers.target import AnyTarget
 from ..results.model import Check, Key
 from ..runner.plan import make_plan
 from .faults import FaultLog
@@ -45,7 +45,6 @@ class Explorer:
     def __init__(
         self,
         target: AnyTarget,
-        driver: Driver,
         start_cpu: float,
         limits: Limits,
         baseline: Mapping[Key, str],
@@ -58,7 +57,7 @@ class Explorer:
         self.sweep = Sweep(space, abilities_of(target))
         self.search = Search()
         swept = [scenario_of(point.case, space, point.name) for point in space.points]
-        self._pool = Pool(target, driver, space, make_plan(target, swept, start_cpu).workers)
+        self._pool = Pool(target, space, make_plan(target, swept, start_cpu).workers)
         self._deadline = anyio.current_time() + limits.seconds
         self.fault_log = FaultLog(self._pool, self.sweep, Known(baseline, self._pool), self._deadline, tell)
         self._swept = anyio.Event()

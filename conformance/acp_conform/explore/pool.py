@@ -10,10 +10,11 @@ import anyio
 
 from .. import scenario as scenarios
 from ..drivers.recorder import Recorder
-from ..drivers.target import AnyTarget, Driver
+from ..drivers.target import AnyTarget
 from ..results.model import Check, result_of
 from ..rules.base import Finding, unproven
 from ..rules.judge import shortfall
+from ..runner.worker import driver_for
 from ..scenario import Scenario
 from .rendering import render
 from .space import Case, Space
@@ -66,7 +67,6 @@ class _Job:
 @dataclass
 class Pool:
     target: AnyTarget
-    driver: Driver
     space: Space
     width: int
     _jobs: list[_Job] = field(default_factory=list)
@@ -118,7 +118,7 @@ class Pool:
     async def _serve(self) -> None:
         job = await self._next()
         while True:
-            async with self.driver.start(self.target, reuse=True) as subject:
+            async with driver_for(self.target.profile.side).start(self.target, reuse=True) as subject:
                 earlier = None
                 for _ in range(CASES_PER_PROCESS):
                     recorder = await subject.play(job.scenario)

@@ -29,8 +29,6 @@ class Tool:
     """The API's type for a tool that it defines itself, such as `local_shell`. The dialect supplies the schema."""
     freeform: bool = False
     """Whether it takes plain text and no JSON. The schema shows that text as one argument, `input`."""
-    grammar: str = ""
-    """The Lark grammar or the regular expression that a freeform tool's text must match."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +112,11 @@ class ModelRequest:
     """False if the real API would leave usage out of the reply because the request did not ask for it."""
     hides_reasoning: bool = False
     """Whether it has the model reason, but does not ask for the text of that."""
+
+    @property
+    def since_last_reply(self) -> tuple[Message, ...]:
+        last = max((index for index, each in enumerate(self.messages) if each.role == "assistant"), default=-1)
+        return self.messages[last + 1 :]
 
 
 @dataclass(frozen=True)

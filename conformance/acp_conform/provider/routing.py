@@ -105,7 +105,7 @@ class Router:
         last = request.messages[-1]
         if script.state() == "cancelled" and last.role == "user" and not last.results:
             # A retry or a follow-up ends with the prompt or with tool results. This one asks something else.
-            recent = request.messages[_after_last_reply(request) :]
+            recent = request.since_last_reply
             if not any(message.results or script.marker in message.text for message in recent):
                 return "it asks something new after the cancel"
         return ""
@@ -113,10 +113,6 @@ class Router:
     async def _invalid(self, http: Request, response: Response, dialect: Dialect, status: int, why: str) -> None:
         self.record(InvalidRequest(http.method[:20], http.path[:200], why))
         await response.json(status, dialect.error(status, why))
-
-
-def _after_last_reply(request: ModelRequest) -> int:
-    return max((index + 1 for index, m in enumerate(request.messages) if m.role == "assistant"), default=0)
 
 
 async def _reply(dialect: Dialect, request: ModelRequest, response: Response, text: str, habits: Habits = ()) -> None:

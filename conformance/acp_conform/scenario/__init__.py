@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import files
-from ..declared import FLAG, OBJECT, TEXT, TEXTS
+from ..declared import FLAG, OBJECT, TEXT, TEXTS, build, key, schema_of
 from ..errors import ConformError
 from ..rules import RULES
 from ..trace import Side
@@ -24,13 +24,8 @@ FOLDER = Path(str(package_files("acp_conform.scenarios")))
 
 _COMMON = {
     "format": {},
-    "title": TEXT,
     "side": {"enum": ["agent", "client"]},
     "exercises": TEXTS,
-    "protocols": {"type": "array", "items": {"enum": [1, 2]}, "minItems": 1},
-    "since": {"type": "integer", "minimum": 1},
-    "racy": FLAG,
-    "only_when_named": FLAG,
     "variants": {"type": "object", "additionalProperties": OBJECT, "propertyNames": TEXT},
 }
 _KEYS: dict[Side, dict[str, Any]] = {
@@ -46,7 +41,7 @@ class Scenario:
     id: str
     """`agent/cancel/mid-stream` for a built-in one, and the path for a user's."""
     side: Side
-    title: str = ""
+    title: str = key(TEXT, "")
     exercises: tuple[str, ...] = ()
     """The rules that it promises to exercise."""
     steps: tuple[Step, ...] = ()
@@ -54,12 +49,12 @@ class Scenario:
     variant: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The mock's settings: those of `set`, and over them those of its variant."""
-    protocols: tuple[int, ...] = (1, 2)
-    since: int = 1
+    protocols: tuple[int, ...] = key({"type": "array", "items": {"enum": [1, 2]}, "minItems": 1}, (1, 2))
+    since: int = key({"type": "integer", "minimum": 1}, 1)
     """The catalogue version that added it."""
-    racy: bool = False
+    racy: bool = key(FLAG, False)
     """Whether it is a race by design, so that an unchanged subject may show a fault in some runs and not in others."""
-    only_when_named: bool = False
+    only_when_named: bool = key(FLAG, False)
     """Whether it is left out of a whole run, and of a pattern that also matches ordinary scenarios."""
     path: Path | None = None
     without_model: bool = False
@@ -118,18 +113,15 @@ def parse(data: Any, id: str, path: Path) -> list[Scenario]:
         for variant in data.get("variants") or [None]
     }
     return [
-        Scenario(
+        build(
+            Scenario,
+            data,
             id=id,
             side=side,
-            title=data.get("title", ""),
             exercises=_promised(data.get("exercises", ()), own[variant]),
             steps=tuple(own[variant]),
             variant=variant,
             settings=data.get("set", {}) | settings,
-            protocols=tuple(data.get("protocols", (1, 2))),
-            since=data.get("since", 1),
-            racy=data.get("racy", False),
-            only_when_named=data.get("only_when_named", False),
             path=path,
             without_model=data.get("without_model", False),
             mock=(mock := _mock_of(data, variant)),
@@ -144,7 +136,7 @@ def _mock_of(data: Mapping[str, Any], variant: str | None) -> Any:
 
 
 def _digest(data: Mapping[str, Any], mock: Any) -> str:
-    played = [data.get(key) for key in ("steps", "variants", "set", "mock")]
+    played = [data.get(name) for name in ("steps", "variants", "set", "mock")]
     folder, name = Path(str(package_files("acp_conform.mock_agents"))), f"{mock!s:.80}"
     built_in = next(filter(os.path.isfile, (folder / f"{name}.yaml", folder / "recordings" / f"{name}.jsonl")), None)
     return f"{zlib.crc32(ascii([played, built_in.read_bytes() if built_in else False]).encode()):08x}"
@@ -159,7 +151,8 @@ def _promised(exercises: Sequence[str], steps: Sequence[Step]) -> tuple[str, ...
 @cache
 def _schema(side: Side) -> dict[str, Any]:
     step = files.table(**{name: kind.schema() for name, kind in _STEPS[side].items()}, variant=TEXT)
-    return files.table(["steps"], **_COMMON, **_KEYS[side], steps={"type": "array", "minItems": 1, "items": step})
+    steps = {"type": "array", "minItems": 1, "items": step}
+    return schema_of(Scenario, **_COMMON, **_KEYS[side], steps=steps) | {"required": ["steps"]}
 
 
 def _in_full(step: Any, side: Side) -> Any:

@@ -26,14 +26,16 @@ _START_ADVICE = (
 
 class AgentSubject:
     def __init__(self, agent: Agent, reuse: bool) -> None:
-        self.reusable = False
+        self._reusable = False
         """Whether the last case left a process running that is fit for another."""
         self._agent = agent
         self._reuse = reuse
 
     def serves(self, scenario: Scenario) -> bool:
         """Whether the running process can play this scenario. If not, a new subject should: its HOME may be spoiled."""
-        return self.reusable and (scenario.offer == self._agent.offer or bool(unmet_need(scenario, self._agent.target)))
+        return self._reusable and (
+            scenario.offer == self._agent.offer or bool(unmet_need(scenario, self._agent.target))
+        )
 
     async def play(self, scenario: Scenario) -> Recorder:
         if stop := unmet_need(scenario, self._agent.target):
@@ -74,8 +76,8 @@ class AgentSubject:
         self._agent.detach()
         await case.services.close()
         await case.sites.close()
-        self.reusable = self._reuse and _at_rest(case)
-        if not self.reusable:
+        self._reusable = self._reuse and _at_rest(case)
+        if not self._reusable:
             await self._agent.kill()
         return recorder
 

@@ -129,7 +129,8 @@ class Case:
         self.process.spelling = "sparse" if omit_capabilities else "nulls" if nulls else "usual"
         if omit_capabilities:
             self.process.record(Offer([]))
-        await self.agent.initialize(None if omit_capabilities else self.services.capabilities)
+        capabilities = None if omit_capabilities else self.services.capabilities
+        await handshake.initialize(self.process, self.agent.target, self.agent.redirect_url, capabilities)
 
     async def until(
         self, condition: Callable[[], object], seconds: float, awaited: Awaited | None = None, turn: str | None = None

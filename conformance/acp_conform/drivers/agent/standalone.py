@@ -111,8 +111,7 @@ def _words(request: ModelRequest) -> list[str]:
 
 def _since_last_reply(request: ModelRequest) -> str | None:
     """What the user has said. None if the request only brings the results of tool calls."""
-    last = max((index for index, each in enumerate(request.messages) if each.role == "assistant"), default=-1)
-    recent = request.messages[last + 1 :]
+    recent = request.since_last_reply
     text = "\n".join(message.text for message in recent)
     has_words = re.sub(r"(?s)<([\w-]+)>.*?</\1>", "", text).strip()  # between tags are the agent's own notes
     return None if any(message.results for message in recent) and not has_words else text

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 from collections.abc import AsyncIterator, Sequence, Set
-from typing import Any
 
 import anyio
 import anyio.abc
@@ -12,14 +11,12 @@ from ...profiles import AgentProfile
 from ...provider import http
 from ...provider.routing import Router
 from ...scenario.agent_steps import Offered
-from ...trace import Line
 from ...trace.records import Closed, Record
 from ..environment import Surroundings, surround
 from ..process import background
 from ..recorder import Recorder
 from ..target import AgentTarget
 from . import caches
-from .handshake import initialize
 from .process import AgentProcess, connect
 
 PROVIDER_ENV = {
@@ -50,18 +47,20 @@ class Agent:
         self.router = Router(self._record, bool(target.facts.tools), target.facts.side_requests)
         self.tasks = tasks
         self._numbers = itertools.count(1)
-        self._handshake: list[Line] = []
         self._stop = anyio.Event()
         self._stopped = anyio.Event()
 
     def attach(self, recorder: Recorder) -> None:
         """Record into this trace from now on. A process that is already running brings its handshake along."""
         self.recorder = recorder
-        if self.process:
-            self.process.recorder = recorder
-            self.process.stderr.begin_trace()
-            for record in self._handshake:
-                recorder.add(record)
+        if process := self.process:
+            call = next(iter(process.connection.named("initialize")))  # in the trace that it is leaving
+            process.recorder = recorder
+            process.stderr.begin_trace()
+            envelope = {"jsonrpc": "2.0", "id": call.id}
+            asked, told = envelope | {"method": call.method, "params": call.params}, envelope | {"result": call.result}
+            recorder.add({"from": "client", "conn": process.number, "message": asked})
+            recorder.add({"from": "agent", "conn": process.number, "message": told})
 
     def detach(self) -> None:
         assert self.recorder
@@ -75,19 +74,6 @@ class Agent:
         self.process = await self.tasks.start(self._keep_process)
         self.offer = dict.fromkeys(offer).keys()  # a set that keeps its order
 
-    async def initialize(self, capabilities: dict[str, Any] | None) -> None:
-        assert self.process
-        provider_url = None if self._configured else self.place.values["provider_url"]
-        await initialize(self.process, self.target, provider_url, capabilities)
-        self._handshake = []
-        for call in self.process.connection.named("initialize"):
-            envelope = {"jsonrpc": "2.0", "id": call.id}
-            asked, told = envelope | {"method": call.method, "params": call.params}, envelope | {"result": call.result}
-            self._handshake += [
-                {"from": sender, "conn": self.process.number, "message": message}
-                for sender, message in (("client", asked), ("agent", told))
-            ]
-
     async def kill(self) -> None:
         if self.process:
             if not self.process.closed:
@@ -97,11 +83,12 @@ class Agent:
             self.process = None
 
     @property
-    def _configured(self) -> bool:
-        """Whether the user has said how the agent gets its model."""
+    def redirect_url(self) -> str | None:
+        """Where to point the providers that the agent lists. None if the user has said how it gets its model."""
         profile, settings = self.target.profile, self.target.settings
         texts = [*profile.command, *profile.env.values(), *profile.files.values(), *settings.env.values()]
-        return settings.live or any("{provider_url}" in (text or "") for text in texts)
+        is_configured = settings.live or any("{provider_url}" in (text or "") for text in texts)
+        return None if is_configured else self.place.values["provider_url"]
 
     async def _keep_process(self, *, task_status: anyio.abc.TaskStatus[AgentProcess]) -> None:
         """A task of its own holds the process, so that a case can end one and start another."""

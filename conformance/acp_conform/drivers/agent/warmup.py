@@ -3,7 +3,7 @@
 import contextlib
 import json
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import anyio
 import psutil
@@ -24,8 +24,7 @@ from ...trace.records import CommandSeen, InvalidRequest, Limit, ModelCall
 from ...trace.records.provider import Habit
 from ..facts import AgentFacts
 from ..recorder import CaseStopped, Recorder
-from ..target import Target
-from ..warmup_report import AgentWarmUp, NotTestable
+from ..target import NotTestable, Target, WarmUp
 from . import caches, handshake, inventory
 from .case import Case
 from .steps.prompt import do_prompt
@@ -63,7 +62,7 @@ class _Asked(NamedTuple):
     answer: str
 
 
-async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
+async def warm_up(target: Target[AgentProfile, Any]) -> WarmUp[AgentFacts]:
     """If the streams of real services are too much for the agent, it is tried with tidy ones."""
 
     def worked(facts: AgentFacts) -> tuple[bool, int]:
@@ -76,10 +75,10 @@ async def warm_up(target: Target[AgentProfile, object]) -> AgentWarmUp:
     return replace(tidy, notices=(TIDY, *tidy.notices)) if worked(tidy.facts) > worked(found.facts) else found
 
 
-async def _warm_up(target: Target[AgentProfile, object], habits: tuple[Habit, ...]) -> AgentWarmUp:
+async def _warm_up(target: Target[AgentProfile, Any], habits: tuple[Habit, ...]) -> WarmUp[AgentFacts]:
     recorder = Recorder(Scenario("warm-up", "agent"), target.settings.protocol, RunSettings(), Observed())
     assumed = AgentFacts("live" if target.settings.live else "scripted", habits=habits)
-    async with prepare(target.knowing(assumed)) as agent:
+    async with prepare(replace(target, facts=assumed)) as agent:
         case = Case(agent, recorder)
         try:
             await case.start()
@@ -102,14 +101,14 @@ async def _warm_up(target: Target[AgentProfile, object], habits: tuple[Habit, ..
         modes = tuple(other_values(case, setting)) if setting else ()
         facts = replace(facts, initialize_result=result, processes=target.profile.processes, trouble=trouble)
         facts = replace(facts, commands=tuple(listed.value if listed else ()), modes=modes, habits=habits)
-        found = AgentWarmUp(
+        found = WarmUp(
             facts,
             name,
             version,
             tuple(notices),
             _cpu_seconds(case),
             turn_worked=trouble is None,
-            unplayed=tuple(inventory.unplayed(target.knowing(facts))),
+            unplayed=tuple(inventory.unplayed(replace(target, facts=facts))),
             dead_end=_why_unreached(case, turn, trouble) + last_words + target.network.advice if unreached else None,
             trace=_trace(recorder),
             last_words=last_words,

@@ -1,7 +1,7 @@
 """Plays one client scenario, step by step."""
 
 import contextlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ...history.client.view import ClientView
 from ...rules import RULES
@@ -24,12 +24,20 @@ from .user import User, waits_of
 from .waits import settle, wait
 
 
-async def play(target: ClientTarget, scenario: Scenario) -> Recorder:
-    for _ in range(target.profile.start_attempts):
-        recorder, failed_to_start = await _attempt(target, scenario)
-        if not failed_to_start:
-            break
-    return recorder
+@dataclass(frozen=True)
+class Client:
+    target: ClientTarget
+
+    def serves(self, scenario: Scenario) -> bool:
+        """A client is told its agent when it starts, and each case has its own mock, so none is ever reused."""
+        return False
+
+    async def play(self, scenario: Scenario) -> Recorder:
+        for _ in range(self.target.profile.start_attempts):
+            recorder, failed_to_start = await _attempt(self.target, scenario)
+            if not failed_to_start:
+                break
+        return recorder
 
 
 async def _attempt(target: ClientTarget, scenario: Scenario) -> tuple[Recorder, bool]:

@@ -23,13 +23,13 @@ from ...trace.records import Limit, Output, ProcessExited, ProcessStarted, Scree
 from ..recorder import Recorder
 from ..secrets import masker_for
 from ..target import AnyTarget, Target, WarmUp
-from .steps import play
+from .steps import Client
 
 PLAIN, STOPPED = "client/plain", "client/cooperative"
 SCREEN_LINES, OUTPUT_LINES, WIDTH = 50, 10, 200
 
 
-async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
+async def warm_up(target: Target[ClientProfile, Any]) -> WarmUp[ClientFacts]:
     profile = target.profile.completed()
     before = os.times()
     control = await _play(target, PLAIN)
@@ -72,9 +72,9 @@ async def warm_up(target: Target[ClientProfile, object]) -> WarmUp[ClientFacts]:
     return WarmUp(facts, name, version, tuple(notices), cpu_seconds, turn_worked=turn_worked)
 
 
-async def _play(target: Target[ClientProfile, object], id: str) -> Recorder:
+async def _play(target: Target[ClientProfile, Any], id: str) -> Recorder:
     [control] = scenario.load(scenario.built_in("client")[id], id)
-    return await play(target.knowing(ClientFacts()), control)
+    return await Client(replace(target, facts=ClientFacts())).play(control)
 
 
 def _why_untestable(history: History, profile: ClientProfile, protocol: int) -> str | None:

@@ -80,10 +80,8 @@ def function_tool(declared: Json, schema: Any) -> Tool:
 
 
 def freeform_tool(declared: Json) -> Tool:
-    """An OpenAI custom tool. Chat Completions nests the grammar one level deeper than Responses."""
-    form = mapping(declared.get("format"))
-    grammar = string((mapping(form.get("grammar")) or form).get("definition"))
-    return replace(function_tool(declared, object_schema({"input": STRING})), freeform=True, grammar=grammar)
+    """An OpenAI custom tool."""
+    return replace(function_tool(declared, object_schema({"input": STRING})), freeform=True)
 
 
 def past_call(id: Any, name: Any, given: Any) -> Call:
