@@ -54,7 +54,7 @@ def load_script(path: Path) -> list[ScriptedTurn]:
         try:
             turns.append(ScriptedTurn(tuple(map(items.read_round, turn["model"])), turn.get("when")))
         except BadStep as error:
-            raise files.problem(path, ["turns", index, "model"], str(error)) from None
+            raise files.problem(path, ["turns", index, "model"], error.args[0]) from None
     return turns
 
 
