@@ -98,7 +98,8 @@ def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, s
     items = common.mappings(body.get("input"))
     for item, following in zip(items, [*items[1:], {"role": "user"}], strict=False):
         id = common.string(item.get("id")) if item.get("type") == "reasoning" else ""
-        if id and following.get("role") in ("user", *_SYSTEM_ROLES):
+        is_looked_up = id and body.get("store") is not False  # no report shows this of a stateless request
+        if is_looked_up and following.get("role") in ("user", *_SYSTEM_ROLES):
             yield "lone-reasoning", "a reasoning item is not followed by its message or call"
         if id and item.get("encrypted_content") not in (None, common.signature(id)):
             yield "signature", "a reasoning item's encrypted_content is not the one that it was given when done"
