@@ -184,7 +184,7 @@ class _Agent:
 
     def _control(self, turn: Turn) -> Table:
         """Whether a command has left the session working, with its model and its conversation."""
-        sent = next((exchange.sent for exchange in turn.exchanges if exchange.sent), None)
+        sent = next((exchange.request.sent for exchange in turn.exchanges if exchange.request.sent), None)
         before = [each.marker for each in turn.session.turns[: turn.session.turns.index(turn)] if each.scripted.control]
         kept = {"remembers": str(before[-1]) in sent.text} if sent and before else {}
         return _present({"end": str(turn.end or "never"), "model": sent and sent.model}) | kept

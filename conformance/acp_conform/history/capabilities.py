@@ -68,9 +68,10 @@ def handshake_of(connection: Connection) -> Call | None:
 
 
 def handshake_at(connection: Connection, at: At) -> Call | None:
-    """The one that counted at this place."""
+    """The one that governs a place: the latest that had succeeded by then, or else the first that did."""
     calls = reversed(connection.by_method.get("initialize", ()))
-    return next((call for call in calls if call.result is not None and call.answer and call.answer.at <= at), None)
+    earlier = (call for call in calls if call.result is not None and call.answer and call.answer.at <= at)
+    return next(earlier, None) or first_handshake(connection)
 
 
 def first_handshake(connection: Connection) -> Call | None:

@@ -156,7 +156,7 @@ class Restore(NamedTuple):
     def remembered(self) -> list[str]:
         """The markers of the conversation in the first model request after it."""
         request = self.next_request
-        return request.gist.user + request.gist.assistant if request else []
+        return request.quoted.user + request.quoted.assistant if request else []
 
 
 def restores(history: History) -> Iterator[Restore]:

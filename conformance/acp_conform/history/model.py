@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from ..protocol import dig
 from ..trace import Side
@@ -30,7 +30,6 @@ from ..trace.records import (
     Wait,
 )
 from ..trace.records import At as At
-from ..trace.requests import SentRequest
 from .panels import Panels
 from .transcript import Tool, Transcript, Update
 
@@ -94,6 +93,11 @@ class Call:
     @property
     def result(self) -> Any:
         return self.answer.result if self.answer else None
+
+    @property
+    def code(self) -> Any:
+        """That of the error which answered it."""
+        return self.answer.code if self.answer else None
 
     @property
     def refused(self) -> bool:
@@ -244,18 +248,6 @@ class Command:
         return began and (self.ended is None or self.ended > at)
 
 
-class Gist(NamedTuple):
-    """What every trace keeps of a model request: the markers in each role's text, and the ids of its tool history."""
-
-    user: list[str]
-    assistant: list[str]
-    system: list[str]
-    calls: Counter[str]
-    results: Counter[str]
-    prompt: str
-    """How the prompt goes on after its marker, if that is not ASCII."""
-
-
 @dataclass(eq=False, slots=True)
 class Exchange:
     """One model request of a turn, and what the provider did with it. Side requests are not exchanges."""
@@ -303,18 +295,9 @@ class Exchange:
         return bool(self.held and not (self.released or self.hangup))
 
     @property
-    def sent(self) -> SentRequest | None:
-        """The whole request. A trace of 0.1.0 keeps none, and no trace keeps one that is too long."""
-        return self.request.sent
-
-    @property
-    def gist(self) -> Gist:
-        asked, quoted = self.request, self.request.quoted or Quoted([], [])
-        calls, results = (
-            Counter(str(id) for message in asked.messages if isinstance(ids := message.get(key), list) for id in ids)
-            for key in ("calls", "results")
-        )
-        return Gist(quoted.user, quoted.assistant, quoted.system or [], calls, results, asked.prompt or "")
+    def quoted(self) -> Quoted:
+        """What every trace keeps of the request: the markers in each role's text."""
+        return self.request.quoted or Quoted([], [])
 
     def open_at(self, at: At) -> bool:
         over = self.done.at if self.done else self.hangup
@@ -425,6 +408,14 @@ class History:
     def calls(self, method: str | None = None) -> Iterator[Call]:
         for connection in self.connections.values():
             yield from connection.calls if method is None else connection.named(method)
+
+    @property
+    def cancelled(self) -> list[tuple[Turn, Call]]:
+        return [(turn, turn.cancel) for turn in self.turns if turn.cancel]
+
+    @property
+    def ended(self) -> list[tuple[Turn, End]]:
+        return [(turn, turn.end) for turn in self.turns if turn.end]
 
     @property
     def observes(self) -> Observed:

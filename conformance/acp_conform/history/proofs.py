@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from .. import jsonrpc
 from ..protocol import dig
+from ..trace.records import ReplyDone
 from .model import REPLAYING, At, Call, Exchange, History, Turn
-from .provider import unplayed_rounds
 from .services import failed_services, unaccepted_elicitations
 from .settings import strayed
 from .turns import permission_outcome
@@ -77,19 +77,19 @@ def exchanges_of(turn: Turn) -> list[Exchange]:
     return [exchange for exchange in turn.exchanges if turn.open_at(exchange.at)]
 
 
-def failure_of(turn: Turn) -> Exchange | None:
+def failure_of(turn: Turn) -> ReplyDone | None:
     """The provider's failure that the turn did not get past, unless the client stopped it first."""
     exchanges = exchanges_of(turn)
-    last = exchanges[-1] if exchanges else None
-    in_time = last and last.failed and last.done and turn.open_at(last.done.at)
-    return last if in_time and not interrupted(turn) else None
+    done = exchanges[-1].done if exchanges else None
+    return done if done and done.failed and turn.open_at(done.at) and not interrupted(turn) else None
 
 
 def unplayed(turn: Turn) -> bool:
     """Whether an undisturbed turn ended although its script had rounds left, and nothing had told it to stop."""
-    if turn.end is None or not unplayed_rounds(turn) or interrupted(turn) or was_refused(turn):
+    if turn.end is None or not turn.exchanges or (last := turn.exchanges[-1]).outcome != "tool_calls":
         return False
-    return turn.exchanges[-1].outcome == "tool_calls"
+    has_rounds_left = (last.request.round or 0) < (last.request.rounds or 0)
+    return has_rounds_left and not interrupted(turn) and not was_refused(turn)
 
 
 def blocked_at(turn: Turn, at: At) -> Proof | None:

@@ -7,12 +7,6 @@ from ..trace.requests import SentMessage, SentRequest
 from .model import Command, Exchange, Turn
 
 
-def unplayed_rounds(turn: Turn) -> int:
-    """How many rounds of the turn's script the agent never asked for. 0 if the trace does not say."""
-    last = turn.exchanges[-1].request if turn.exchanges else None
-    return max(0, (last.rounds or 0) - (last.round or 0)) if last else 0
-
-
 class RequestParts:
     """Puts each stored model request together again. Give it every request of a trace, in order."""
 

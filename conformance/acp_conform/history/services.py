@@ -38,7 +38,7 @@ def failed_services(turn: Turn) -> list[Call]:
     """The turn's requests that the client answered with an error. A missing file is no failure of the client."""
     during = takewhile(lambda call: turn.open_at(call.at), turn.connection.calls_after(turn.prompt.at))
     refused = (call for call in during if call.refused and is_service(call) and _answered_in(turn, call))
-    return [call for call in refused if call.answer and call.answer.code != jsonrpc.RESOURCE_NOT_FOUND]
+    return [call for call in refused if call.code != jsonrpc.RESOURCE_NOT_FOUND]
 
 
 def unaccepted_elicitations(turn: Turn) -> list[Call]:

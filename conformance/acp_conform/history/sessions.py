@@ -21,12 +21,8 @@ class Listing(NamedTuple):
         return dig(self.pages[0].params, "cwd")
 
     @property
-    def entries(self) -> list[dict[str, Any]]:
-        return [entry for page in self.pages for entry in tables(dig(page.result, "sessions"))]
-
-    @property
     def ids(self) -> list[Any]:
-        return [entry.get("sessionId") for entry in self.entries]
+        return [entry.get("sessionId") for page in self.pages for entry in tables(dig(page.result, "sessions"))]
 
     @property
     def complete(self) -> bool:

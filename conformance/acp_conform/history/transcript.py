@@ -144,6 +144,9 @@ class Tool:
     def is_among(self, background: frozenset[str]) -> bool:
         return self.id in background or bool(self.terminals & background)
 
+    def is_final(self, at: At | None = None) -> bool:
+        return self.status_at(at)[1] in FINAL_STATUSES
+
     def status_at(self, at: At | None = None) -> tuple[At, str]:
         """The status that held at a place, or at the end, and where it was set."""
         return next((entry for entry in reversed(self.statuses) if at is None or entry[0] <= at), (self.at, "pending"))

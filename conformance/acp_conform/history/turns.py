@@ -92,7 +92,7 @@ class TurnTracker:
         described = permission_subject(call)
         id = described.get("toolCallId")
         tool = session.tools.get(id) if isinstance(id, str) else None
-        if tool and tool.status_at()[1] not in FINAL_STATUSES:
+        if tool and not tool.is_final():
             self._apply(session, tool, call.at, described)
             turn = tool.turn or self._current(session)
         else:
@@ -172,7 +172,7 @@ class TurnTracker:
         if known and not replaying:
             # An id is reused when it is announced again after its call is over. v2 has no announcement,
             # so there it takes a finished call that becomes unfinished under another title.
-            finished = known.status_at()[1] in FINAL_STATUSES
+            finished = known.is_final()
             if v1:
                 again = kind == "tool_call" and (known.turn is not turn or (finished and status not in FINAL_STATUSES))
                 if again and known.turn is turn and not known.first_announcement:

@@ -6,8 +6,9 @@ pass, a not-applicable, and the rule's `otherwise`. A scenario that did not prom
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, NotRequired, TypedDict, TypeVar, Unpack
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Literal, NamedTuple, TypedDict, TypeVar, Unpack
 
 from ..history import At, History
 from ..history.client.view import ClientView
@@ -96,6 +97,11 @@ def violated_if(wrong: object, message: str, *evidence: At | None, cause: str, *
     return violated(message, *evidence, cause=cause, **standing) if wrong else passed("", evidence[-1])
 
 
+def verdict(wrong: object, message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
+    """As `violated_if`, but a pass cites all the places too."""
+    return violated(message, *evidence, cause=cause, **standing) if wrong else passed("", *evidence)
+
+
 def discouraged(message: str, *evidence: At | None, cause: str, source: Sources | None = None) -> Finding:
     """A broken SHOULD, which only warns, in a rule that is otherwise about a MUST."""
     return Finding("violated", message, _lines(evidence), cause, minor=True, basis="should", source=source)
@@ -116,18 +122,26 @@ def needs_model(history: History, message: str, *evidence: At | None) -> Finding
     return inapplicable(message) if history.observes.model == "none" else unproven(message, *evidence)
 
 
+RULES: dict[str, "Rule"] = {}
+_SIDES: dict[str, tuple[Side, ...]] = {"agent": ("agent",), "client": ("client",), "both": ("agent", "client")}
+
+
 @dataclass(frozen=True)
-class Rule:
+class Declaration:
+    """What stands above a rule's function. Applied to that function, it registers the rule.
+
+    The function's docstring says when the rule holds, and its folder says whom it judges. In `agent/` it takes the
+    history, in `client/` its `ClientView`, and in `both/` the history and the side that is judged.
+    """
+
     id: str
-    sides: tuple[Side, ...]
     basis: Bases
-    severity: Severity
-    holds: str
+    severity: Severity | None = None
+    """Unless this says otherwise, a rule whose basis is "must" is an error, and any other a warning."""
+    _: KW_ONLY
     fix: str
     source: Sources
-    check: Callable[[History, Side], Iterable[Finding]]
-    file: str
-    """Where its code is, inside the package."""
+    """A page of the specification, in which `v*/` stands for the version that is judged."""
     unstable: bool = False
     needs: str = ""
     """What must happen for it to be judged, and what to change if a scenario promised that in vain.
@@ -150,6 +164,37 @@ class Rule:
     explains_control: bool = False
     """Whether it says why a client's warm-up failed, so that its scenarios are played even then."""
 
+    def __call__(self, function: Callable[..., Iterable[Finding]]) -> "Rule":
+        if self.id in RULES:
+            raise ValueError(f"the rule {self.id} is declared twice, the second time in {function.__module__}")
+        severity = self.severity or ("error" if self.basis == "must" else "warning")
+        declared = vars(replace(self, severity=severity))
+        side = function.__module__.split(".")[2]
+        holds = " ".join((function.__doc__ or "").split())
+        check = {
+            "agent": lambda history, _: function(history),
+            "client": lambda history, _: function(history.derived(ClientView)),
+        }.get(side, function)
+        file = function.__module__.replace(".", "/") + ".py"
+        RULES[self.id] = Rule(**declared, sides=_SIDES[side], holds=holds, check=check, file=file)
+        return RULES[self.id]
+
+
+rule = Declaration
+essential_rule = partial(rule, basis="practice", severity="error")
+"""For what the specification does not demand, but users cannot do without."""
+v2_must = partial(rule, basis="must", only_v2=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule(Declaration):
+    severity: Severity
+    sides: tuple[Side, ...]
+    holds: str
+    check: Callable[[History, Side], Iterable[Finding]]
+    file: str
+    """Where its code is, inside the package."""
+
     def can_break_must(self, protocol: int) -> bool:
         return self.grounds(protocol).basis == "must" or protocol in self.partly_must
 
@@ -162,52 +207,3 @@ class Rule:
 
 def _in_version(value: _T | tuple[_T, _T], protocol: int) -> _T:
     return value[protocol >= 2] if isinstance(value, tuple) else value
-
-
-RULES: dict[str, Rule] = {}
-_SIDES: dict[str, tuple[Side, ...]] = {"agent": ("agent",), "client": ("client",), "both": ("agent", "client")}
-
-
-class Declared(TypedDict):
-    """The fields of `Rule` that stand above its function."""
-
-    fix: str
-    source: Sources
-    needs: NotRequired[str]
-    otherwise: NotRequired[str]
-    partly_must: NotRequired[tuple[int, ...]]
-    unstable: NotRequired[bool]
-    only_v2: NotRequired[bool]
-    of_one_message: NotRequired[bool]
-    harm: NotRequired[Harm]
-    blocks: NotRequired[bool]
-    follows_crash: NotRequired[bool]
-    explains_control: NotRequired[bool]
-
-
-def rule(
-    id: str, basis: Bases, severity: Severity | None = None, **declared: Unpack[Declared]
-) -> Callable[[Callable[..., Iterable[Finding]]], Rule]:
-    """Register a rule. Its docstring says when it holds; `source` is a page of the specification, in which
-    `v*/` stands for the version that is judged. Unless `severity` says otherwise, a rule whose basis is "must" is an
-    error, and any other a warning.
-
-    Its folder says whom it judges. In `agent/` the function takes the history, in `client/` its `ClientView`, and in
-    `both/` the history and the side that is judged.
-    """
-    severity = severity or ("error" if basis == "must" else "warning")
-
-    def register(function: Callable[..., Iterable[Finding]]) -> Rule:
-        if id in RULES:
-            raise ValueError(f"the rule {id} is declared twice, the second time in {function.__module__}")
-        side = function.__module__.split(".")[2]
-        holds = " ".join((function.__doc__ or "").split())
-        check = {
-            "agent": lambda history, _: function(history),
-            "client": lambda history, _: function(history.derived(ClientView)),
-        }.get(side, function)
-        file = function.__module__.replace(".", "/") + ".py"
-        RULES[id] = Rule(id, _SIDES[side], basis, severity, holds, check=check, file=file, **declared)
-        return RULES[id]
-
-    return register

@@ -39,7 +39,6 @@ from ..capabilities import handshake_of
 from ..differences import squeeze
 from ..model import At, Call, Connection, History, Turn
 from ..settings import VALUE_FIELDS
-from ..transcript import FINAL_STATUSES
 from .display import Counter, Surface, outputs, surfaces
 from .migration import implied_notes
 
@@ -73,7 +72,7 @@ def unsupported_version(connection: Connection) -> Call | None:
 def refused_for_login(history: History) -> Call | None:
     """The first session/new that the agent refused with "Authentication required"."""
     calls = history.calls("session/new")
-    return next((call for call in calls if call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED), None)
+    return next((call for call in calls if call.code == jsonrpc.AUTH_REQUIRED), None)
 
 
 def turned_away(history: History) -> bool:
@@ -125,9 +124,6 @@ class ClientView:
         self.is_run = history.header.scenario is not None or history.header.exercises is not None
         """False for a bare recording, in which nobody waited for the client or followed a scenario."""
         self.looks = history.records(Settled)
-        self.cancelled = [(turn, turn.cancel) for turn in self.turns if turn.cancel]
-        self.ended = [(turn, turn.end) for turn in self.turns if turn.end]
-        """The turns that have a cancel, and those that have an end, each with that."""
 
     # What the user did.
 
@@ -252,11 +248,6 @@ class ClientView:
         return not (self.is_run or self.surfaces or self.statuses)
 
     @cached_property
-    def logs(self) -> list[Surface]:
-        """The output of background programs, which no user sees."""
-        return surfaces(self.history, outputs(self.history, logs=True))
-
-    @cached_property
     def inexact(self) -> bool:
         """Whether the display is read from pictures. Markers are then found, but no other text can be relied on."""
         return any(one.inexact for one in self.history.records(Screen)) or any(one.inexact for one in self.statuses)
@@ -321,7 +312,9 @@ class ClientView:
         return name in (self.history.observes.never_says or ())
 
     def logged(self, name: str, after: At, until: At) -> bool:
-        return name in self.patterns and any(log.rises(self._counter(name), after, until) for log in self.logs)
+        """Whether a background program printed this, which no user sees."""
+        logs = surfaces(self.history, outputs(self.history, logs=True))
+        return name in self.patterns and any(log.rises(self._counter(name), after, until) for log in logs)
 
     def can_tell(self, name: str) -> bool:
         if self.never_says(name):
@@ -372,7 +365,7 @@ class ClientView:
     def running_tool(self, turn: Turn, since: At, at: At) -> At | None:
         """What shows one of the turn's tool calls as running. In a log, a call's last line counts."""
         background = turn.end.background if turn.end else frozenset()
-        tools = [t for t in turn.tools if not t.is_among(background) or t.status_at(at)[1] in FINAL_STATUSES]
+        tools = [t for t in turn.tools if not t.is_among(background) or t.is_final(at)]
         if status := self.status(since, at):
             running = [tool for tool in tables(status.tools) if tool.get("status") in RUNNING_STATUSES]
             if len(running) > len(turn.tools) - len(tools):

@@ -7,7 +7,8 @@ from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN
 from ..base import Findings, inapplicable, rule, unproven, violated, violated_if
-from .helpers.requests import judge_implemented, judge_refused, judge_served, refused_with, wrong_answer
+from ..evidence import wrong_answer
+from .helpers.requests import judge_implemented, judge_refused, judge_served
 
 _NO_METHODS = "The agent advertises no authentication method."
 
@@ -86,9 +87,9 @@ def logout(history: History) -> Findings:
     """An advertised logout succeeds."""
     for call in asked(history, "logout", "auth/logout"):
         if agent_supports(call.connection, "logout"):
-            if refused_with(call, jsonrpc.AUTH_REQUIRED):
+            if call.code == jsonrpc.AUTH_REQUIRED:
                 yield inapplicable("Nobody was logged in.")
-            elif refused_with(call, jsonrpc.METHOD_NOT_FOUND) and call.connection.version >= 2:
+            elif call.code == jsonrpc.METHOD_NOT_FOUND and call.connection.version >= 2:
                 message = "The agent advertises a login, but does not implement auth/logout."
                 yield wrong_answer(call, message, cause="not-implemented", basis="must", source="v2/initialization")
             else:
@@ -108,7 +109,7 @@ def status(history: History) -> Findings:
     for call in asked(history, "auth/status"):
         if not agent_supports(call.connection, "auth-status"):
             continue
-        if refused_with(call, jsonrpc.AUTH_REQUIRED):
+        if call.code == jsonrpc.AUTH_REQUIRED:
             message = "The agent demands a login for auth/status, by which a client learns whether it needs one."
             yield wrong_answer(call, message, cause="needs-login")
         else:

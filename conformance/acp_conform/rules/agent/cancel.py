@@ -1,6 +1,5 @@
 """Rules on what a cancel stops, and how soon."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile
 
@@ -9,8 +8,7 @@ from ...history.model import QUIET_WINDOW
 from ...history.proofs import blocked_at, cancel_proof, ended_cancelled
 from ...trace.records import ProcessExited
 from ..base import Basis, Findings, inapplicable, passed, rule, violated
-from ..evidence import missed
-from .helpers.turns import CANCELLATION
+from ..evidence import CANCELLATION, missed
 
 _WIND_DOWN = 2.0
 """For how long after a cancelled turn's end an update that nothing else explains is that turn's, in seconds."""
@@ -18,10 +16,6 @@ _NEVER = 60.0
 """The specification sets no deadline. A silent turn counts as never answered after this many seconds."""
 
 cancel_rule = partial(rule, source=CANCELLATION, harm="misleading", follows_crash=True)
-
-
-def _cancelled(history: History) -> Iterator[tuple[Turn, Call]]:
-    return ((turn, turn.cancel) for turn in history.turns if turn.cancel)
 
 
 @cancel_rule(
@@ -38,7 +32,7 @@ def _cancelled(history: History) -> Iterator[tuple[Turn, Call]]:
 def timely(history: History) -> Findings:
     """A cancelled turn ends within the stop wait. A slow end breaks a SHOULD. It is a MUST if the turn never ends, and
     either writes on or is watched for a minute."""
-    for turn, cancel in _cancelled(history):
+    for turn, cancel in history.cancelled:
         watched = min([turn.end.at if turn.end else history.last, *turn.connection.closed.values()])
         miss = turn.timeout("stop")
         if miss or (history.header.side != "agent" and watched.t - cancel.at.t > history.stop_wait):
@@ -76,7 +70,7 @@ def quiet(history: History) -> Findings:
     announced the call, and text to the turn whose reply or message it continues. Anything else is the turn's only
     within two seconds, unless a later request or a subagent explains it. State updates, replay and v2's background
     work are exempt."""
-    for turn, cancel in _cancelled(history):
+    for turn, cancel in history.cancelled:
         end = turn.end
         if end is None:
             continue
@@ -136,7 +130,7 @@ def _has_said_all(history: History, turn: Turn) -> bool:
 )
 def stops_model(history: History) -> Findings:
     """A cancel closes the model request that is under way, and the turn provably makes no new one."""
-    for turn, cancel in _cancelled(history):
+    for turn, cancel in history.cancelled:
         if not turn.gated:
             continue
         miss = turn.timeout("stop") or turn.timeout("clean_up")
@@ -174,7 +168,7 @@ def stops_model(history: History) -> Findings:
 )
 def stops_tool(history: History) -> Findings:
     """A cancel ends the running command, unless v2 lists it, or its terminal, as background work."""
-    for turn, cancel in _cancelled(history):
+    for turn, cancel in history.cancelled:
         miss = turn.timeout("clean_up") or turn.timeout("stop")
         for command in turn.commands:
             if command.kind != "long" or not command.started or (command.ended and command.ended < cancel.at):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from ...history import At, Call, Connection, History, Turn
 from ...history.calls import tool_of
-from ...history.capabilities import agent_supports, client_offers, first_handshake, handshake_at, handshake_of
+from ...history.capabilities import agent_supports, client_offers, handshake_at, handshake_of
 from ...history.paths import linked
 from ...history.proofs import exchanges_of
 from ...history.services import is_service
 from ...protocol import dig, tables
 from ...trace.records import ModelCall, Offer
-from ..base import Findings, inapplicable, passed, rule, violated
+from ..base import Findings, inapplicable, passed, rule, violated, violated_if
 from .helpers.requests import judge_served
 
 _CAPABILITIES = {"fs/read_text_file": ("fs", "readTextFile"), "fs/write_text_file": ("fs", "writeTextFile")}
@@ -45,7 +45,7 @@ def respected(history: History) -> Findings:
     successful `initialize` counts. It is a warning if it offers its model a shell that fails for want of one."""
     for connection in history.connections.values():
         for at, what, needed in _uses(connection):
-            handshake = handshake_at(connection, at) or first_handshake(connection)
+            handshake = handshake_at(connection, at)
             if handshake and not any(client_offers(each, *needed) for each in (handshake, *_pending(connection, at))):
                 unstable = needed in _UNSTABLE_GATES.values()
                 message = f"The agent {what}, but the client had not advertised {'.'.join(needed)}."
@@ -150,11 +150,9 @@ def declared(history: History) -> Findings:
             continue
         unadvertised = [feature for feature in ("list", "load") if not agent_supports(connection, feature)]
         for call in (call for feature in unadvertised for call in connection.named(f"session/{feature}")):
-            if call.answer and call.refused:
-                yield passed("", call.answer.at)
-            elif call.answer and _was_served(call):
+            if call.answer and (call.refused or _was_served(call)):
                 message = f"The agent serves {call.method}, but does not advertise it."
-                yield violated(message, handshake.answer.at, call.answer.at, cause=call.method)
+                yield violated_if(call.succeeded, message, handshake.answer.at, call.answer.at, cause=call.method)
             elif call.answer:
                 yield inapplicable(f"The agent's answer to {call.method} does not show that it has the feature.")
 

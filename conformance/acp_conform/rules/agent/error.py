@@ -13,7 +13,6 @@ from ...protocol.sentinels import UNKNOWN_CODE
 from ...trace.records import ReplyDone
 from ..base import Findings, inapplicable, passed, rule, unproven, violated, violated_if
 from ..evidence import missed, went_away
-from .helpers.requests import refused_with
 from .helpers.turns import NEVER_ENDED, end_word, failure_before, judge_completion
 
 _FAILURES = ("v1/overview#error-handling", "v2/prompt-lifecycle#failures")
@@ -28,9 +27,7 @@ error_rule = partial(rule, source=_FAILURES, follows_crash=True)
 
 
 def _failures(history: History) -> Iterator[tuple[Turn, ReplyDone]]:
-    for turn in history.turns:
-        if (exchange := failure_of(turn)) and exchange.done:
-            yield turn, exchange.done
+    return ((turn, failure) for turn in history.turns if (failure := failure_of(turn)))
 
 
 def _recoveries(history: History) -> Findings:
@@ -214,5 +211,5 @@ def unknown_code(history: History) -> Findings:
 
 def _failed_with(turn: Turn, code: int) -> Call | None:
     """The first permission request of a turn with one command, if all of them got this error."""
-    alike = len(turn.commands) == 1 and all(refused_with(call, code) for call in turn.permissions)
+    alike = len(turn.commands) == 1 and all(call.code == code for call in turn.permissions)
     return turn.permissions[0] if alike and turn.permissions and not turn.cancel else None

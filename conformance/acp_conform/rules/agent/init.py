@@ -6,9 +6,9 @@ from ...history.capabilities import first_handshake, tested_handshakes
 from ...history.sessions import asked
 from ...protocol import dig
 from ...trace.records import HandshakeTested
-from ..base import Bases, Findings, passed, rule, unproven, violated
-from ..evidence import missed, went_away
-from .helpers.requests import judge_error, judge_served, wrong_answer
+from ..base import Findings, passed, rule, unproven, violated
+from ..evidence import judge_info, missed, went_away, wrong_answer
+from .helpers.requests import judge_error, judge_served
 
 FAR_VERSION = 100
 """No agent really speaks a version from here up."""
@@ -72,14 +72,8 @@ def info(history: History) -> Findings:
     """The agent gives its name and version. Judged where a scenario has an `initialize` step."""
     for call, at in tested_handshakes(history):
         told = dig(call.result, "info" if call.connection.version >= 2 else "agentInfo")
-        if dig(told, "name") and dig(told, "version"):
-            yield passed("", at)
-        else:
-            # The schema allows an empty string.
-            empty = all(isinstance(dig(told, key), str) for key in ("name", "version"))
-            basis: Bases = "practice" if empty else ("should", "must")
-            message = "The agent's answer to initialize lacks its name or its version."
-            yield violated(message, at, cause="empty" if empty else "missing", basis=basis)
+        message = "The agent's answer to initialize lacks its name or its version."
+        yield judge_info(told, message, at, ("should", "must"))
 
 
 @rule(

@@ -11,7 +11,7 @@ from ...protocol import dig, tables
 from ...trace.records import McpRequest, TracerPlace
 from ..base import Findings, Standing, cause_word, inapplicable, passed, rule, violated, violated_if
 from ..evidence import missed
-from .helpers.requests import judge_served, refused_with
+from .helpers.requests import judge_served
 
 _WITH_SERVER = "a session/new that names a stdio MCP server"
 _STDIO: Standing = {"basis": ("must", "should"), "source": "v*/session-setup#stdio-transport"}
@@ -46,7 +46,7 @@ def connected(history: History) -> Findings:
             continue
         if history.header.side != "agent":
             # In a recording the server may be at fault, unless the agent says that it cannot take the request.
-            if refused_with(call, jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND) and _opens_without(call):
+            if call.code in (jsonrpc.INVALID_PARAMS, jsonrpc.METHOD_NOT_FOUND) and _opens_without(call):
                 yield from judge_served(call, _WITH_SERVER, **_STDIO)
             continue
         if call.refused and call.connection.version == 1 and "type" in on_stdio[0]:  # v1's own examples have no type

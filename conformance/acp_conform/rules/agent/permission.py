@@ -5,7 +5,7 @@ from ...history.commands import is_about, refusal_of, requests_for
 from ...history.turns import chosen_kind, permission_outcome
 from ...protocol import dig
 from ...protocol.sentinels import UNKNOWN_TAG
-from ..base import Finding, Findings, Standing, passed, rule, violated
+from ..base import Finding, Findings, Standing, passed, rule, v2_must, violated
 from ..evidence import missed
 from .helpers.file_access import judge_access
 from .helpers.turns import v2_turns
@@ -136,14 +136,12 @@ def unknown_outcome(history: History) -> Findings:
                 yield passed("", answers[0].at)
 
 
-@rule(
+@v2_must(
     "permission.withdrawn",
-    "must",
     source="v2/prompt-lifecycle#cancellation",
     fix="At a cancel, send $/cancel_request for each open permission request of that work, and ignore a late answer.",
     needs="a cancel while a permission request is open, in a turn that then ends; if the agent never asks, set it "
     "to ask in its profile",
-    only_v2=True,
 )
 def withdrawn(history: History) -> Findings:
     """In v2 a cancel makes the agent withdraw that work's open permission requests, and a late answer runs nothing."""

@@ -12,10 +12,10 @@ from ...history.tracers import tracers
 from ...history.turns import may_forget
 from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN_TAG
-from ..base import Findings, Standing, cause_word, inapplicable, passed, rule, violated, violated_if
-from ..evidence import missed
+from ..base import Findings, Standing, cause_word, inapplicable, passed, rule, v2_must, violated, violated_if
+from ..evidence import missed, wrong_answer
 from .helpers.file_access import was_allowed
-from .helpers.requests import code_of, judge_error, refused_with, wrong_answer
+from .helpers.requests import code_of, judge_error
 from .helpers.turns import COMPLETION, judge_taken, v2_turns, wrong_end
 
 _RETRYING = "v2/prompt-lifecycle#retrying-a-prompt"
@@ -89,13 +89,11 @@ def resource_marked(history: History) -> Findings:
             yield violated_if(not seen.named, message, turn.prompt.at, seen.at, cause="bare")
 
 
-@rule(
+@v2_must(
     "prompt.inserted",
-    "must",
     source="v2/prompt-lifecycle#2-prompt-accepted",
     fix="Give each prompt a new messageId, answer with it at once, and send a user_message that has the same id.",
     needs="a prompt that the agent accepts, in a turn that then ends",
-    only_v2=True,
 )
 def inserted(history: History) -> Findings:
     """In v2 an accepted prompt has a `messageId` of its own and is reported as a user message under it. Its answer
@@ -138,13 +136,11 @@ def inserted(history: History) -> Findings:
                 given[id] = answer.at
 
 
-@rule(
+@v2_must(
     "prompt.during-work",
-    "must",
     source="v2/prompt-lifecycle#prompts-during-active-work",
     fix="Hold a prompt that comes during work until you can insert it, or insert it at once.",
     needs="an answer to a prompt that is sent while the scripted model holds an earlier one",
-    only_v2=True,
 )
 def during_work(history: History) -> Findings:
     """In v2 a prompt is not refused for coming while work is under way."""
@@ -159,13 +155,11 @@ def during_work(history: History) -> Findings:
             yield wrong_answer(call, f"The agent answered a prompt during work with {code_of(call)}.", cause="refused")
 
 
-@rule(
+@v2_must(
     "prompt.rejected",
-    "must",
     source="v2/prompt-lifecycle#1-user-message",
     fix="Check a prompt's content types and its idempotencyKey before you insert it, and answer -32602.",
     needs="an answer to a prompt with an invalid key, or with content that the agent does not advertise",
-    only_v2=True,
 )
 def rejected(history: History) -> Findings:
     """In v2 a prompt with a type of content that the agent has not advertised, or with an invalid idempotency key,
@@ -173,7 +167,7 @@ def rejected(history: History) -> Findings:
     for call in asked(history, "session/prompt"):
         if call.connection.version < 2 or not agent_supports(call.connection, "resume"):
             continue
-        if was_closed(call) or refused_with(call, jsonrpc.REQUEST_CANCELLED):
+        if was_closed(call) or call.code == jsonrpc.REQUEST_CANCELLED:
             yield inapplicable("The prompt was cancelled, or its session closed, before the agent had looked at it.")
             continue
         key, kinds = dig(call.params, "idempotencyKey"), [b.get("type") for b in tables(dig(call.params, "prompt"))]
@@ -192,13 +186,11 @@ def _is_unadvertised(connection: Connection, kind: Any) -> bool:
     return kind in ("image", "audio", "resource", UNKNOWN_TAG) and not agent_supports(connection, kind)
 
 
-@rule(
+@v2_must(
     "prompt.idempotent",
-    "must",
     source=_RETRYING,
     fix="Store the idempotencyKey with the message. Answer a repeat with the first messageId, and insert nothing.",
     needs="an accepted prompt, and an answer to the same one sent again under its key",
-    only_v2=True,
 )
 def idempotent(history: History) -> Findings:
     """In v2 a prompt that is sent again under its idempotency key gets the first `messageId`."""

@@ -3,7 +3,7 @@
 from ...history import History
 from ...trace.records import Refusable
 from ...trace.records.provider import Objection
-from ..base import Findings, passed, rule, violated
+from ..base import Findings, essential_rule, passed, violated
 
 SOURCES: dict[Objection, str] = {
     "tool-name": "github/copilot-cli/issues/1879",
@@ -33,10 +33,8 @@ _OF_SOME_SERVERS: dict[Objection, str] = {
 }
 
 
-@rule(
+@essential_rule(
     "provider.request",
-    "practice",
-    severity="error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="Mend the request where you build it: rename or repair what comes from MCP servers and the user, and store "
     "nothing of an unfinished reply that the API would not take back. What stays in the history kills the session.",

@@ -2,14 +2,12 @@
 
 from ...history import History
 from ...history.services import failed_services, is_service
-from ..base import Findings, passed, rule
+from ..base import Findings, essential_rule, passed
 from ..evidence import missed, went_away
 
 
-@rule(
+@essential_rule(
     "service.errors",
-    "practice",
-    severity="error",
     source="v1/overview#error-handling",
     fix="Catch the client's error, fail the tool call with it, and go on with the turn or end it.",
     needs="a file or terminal request that the client fails; an agent that does that work itself can skip this "

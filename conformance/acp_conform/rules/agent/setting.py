@@ -17,8 +17,9 @@ from ...protocol import dig, tables
 from ...protocol.sentinels import UNKNOWN
 from ...trace.records import ReadOnlyChosen
 from ..base import Findings, inapplicable, passed, rule, violated, violated_if
+from ..evidence import wrong_answer
 from .helpers.file_access import was_allowed
-from .helpers.requests import code_of, refused_with, wrong_answer
+from .helpers.requests import code_of
 
 _BARRED = "Some agents do so on purpose, as in an untrusted folder; the user is still offered a choice that fails."
 _ALIASES = {"auto", "default", "latest"}
@@ -48,7 +49,7 @@ def usable(history: History) -> Findings:
     for connection in history.connections.values():
         for choice in choices(connection):
             call = choice.call
-            if call.refused and not refused_with(call, jsonrpc.AUTH_REQUIRED) and _is_on_offer(choice):
+            if call.refused and call.code != jsonrpc.AUTH_REQUIRED and _is_on_offer(choice):
                 message = (
                     f"The agent lists the {choice.kind} {choice.value!s:.60}, but answered it with {code_of(call)}."
                 )

@@ -6,7 +6,7 @@ from ...history import At, History, Session, Turn
 from ...history.panels import State, Work, last_before
 from ...history.tracers import tracers
 from ...history.transcript import FINAL_STATUSES
-from ..base import Findings, passed, rule, violated, violated_if
+from ..base import Findings, passed, rule, v2_must, verdict, violated, violated_if
 from ..evidence import missed
 from .helpers.turns import v2_turns
 
@@ -15,14 +15,12 @@ _LAG = 1.0
 """How long the list of background work may lag behind that work, in seconds."""
 
 
-@rule(
+@v2_must(
     "state.reported",
-    "must",
     source="v2/prompt-lifecycle#state-transitions",
     fix="Send running before you work and whenever work goes on after requires_action, and the current state before "
     "you answer session/resume.",
     needs="a turn that shows the scripted model's reply, or a session/resume that succeeds",
-    only_v2=True,
 )
 def reported(history: History) -> Findings:
     """In v2 the agent reports `running` before it shows the model's reply, again after `requires_action`, and its
@@ -197,12 +195,6 @@ def own_work(history: History) -> Findings:
             continue
         texts = (update for update in (*turn.updates, *turn.session.stray) if update.kind == "message")
         for update in (update for update in texts if tracer.planted.word in update.text):
-            if (state := last_before(turn.session.panels.states, update.at)) and state.name == "idle":
-                yield violated(
-                    "The agent followed up on background work without reporting that.",
-                    state.at,
-                    update.at,
-                    cause="idle",
-                )
-            elif state:
-                yield passed("", state.at, update.at)
+            if state := last_before(turn.session.panels.states, update.at):
+                message = "The agent followed up on background work without reporting that."
+                yield verdict(state.name == "idle", message, state.at, update.at, cause="idle")

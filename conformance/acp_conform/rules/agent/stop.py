@@ -7,8 +7,8 @@ from ...history import History
 from ...history.cuts import begins_late
 from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
 from ..base import Bases, Findings, inapplicable, needs_model, passed, rule, unproven, violated
-from ..evidence import went_away
-from .helpers.turns import CANCELLATION, end_word, wrong_end
+from ..evidence import CANCELLATION, went_away
+from .helpers.turns import end_word, wrong_end
 
 _LIMITS = {"max_tokens": "The model reached its token limit", "refusal": "The model refused"}
 
@@ -25,10 +25,8 @@ stop_rule = partial(rule, harm="misleading", follows_crash=True)
 def cancelled(history: History) -> Findings:
     """A cancel that provably reached a live turn ends it with `cancelled`: not with `end_turn`, an error or the
     agent's own disconnect."""
-    for turn in history.turns:
-        cancel, end, lost = turn.cancel, turn.end, turn.connection.lost
-        if cancel is None:
-            continue
+    for turn, cancel in history.cancelled:
+        end, lost = turn.end, turn.connection.lost
         how = "cancelled" if cancel.method == "session/cancel" else "stopped by session/close"
         if end and ended_cancelled(turn):
             yield passed("", cancel.at, end.at)
@@ -83,10 +81,10 @@ def spurious_cancel(history: History) -> Findings:
 )
 def mapping(history: History) -> Findings:
     """The model's token limit gives `max_tokens`, its refusal gives `refusal`, and nothing else does."""
-    for turn in history.turns:
-        end, exchanges = turn.end, exchanges_of(turn)
+    for turn, end in history.ended:
+        exchanges = exchanges_of(turn)
         last = exchanges[-1].done if exchanges else None
-        if end is None or last is None or last.at > end.at or interrupted(turn):
+        if last is None or last.at > end.at or interrupted(turn):
             continue
         outcomes = [exchange.outcome for exchange in exchanges]
         cause = _LIMITS.get(last.outcome)
@@ -123,9 +121,9 @@ def mapping(history: History) -> Findings:
 def command_ended(history: History) -> Findings:
     """In v2 the work of a command that the agent lists ends with a stop reason. Any but `end_turn` may mean that it
     did not succeed, and is not judged."""
-    for turn in history.turns:
-        end, word = turn.end, next(iter(turn.prompt_text.split(maxsplit=1)), "")
-        if turn.connection.version < 2 or end is None or end.error is not None or turn.cancel or turn.overlapped:
+    for turn, end in history.ended:
+        word = next(iter(turn.prompt_text.split(maxsplit=1)), "")
+        if turn.connection.version < 2 or end.error is not None or turn.cancel or turn.overlapped:
             continue
         if word.startswith("/") and word[1:] in turn.session.panels.command_names:
             # A repeated idle may add the reason.

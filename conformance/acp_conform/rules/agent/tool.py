@@ -10,7 +10,7 @@ from ...history.cuts import begins_late, stops_early
 from ...history.proofs import abandoned
 from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_subject
-from ..base import Findings, inapplicable, passed, rule, unproven, violated, violated_if
+from ..base import Findings, essential_rule, inapplicable, passed, rule, unproven, violated, violated_if
 from .helpers.content import ON_DEMAND
 
 _UNREPORTED = "The agent reported no tool call to the client."
@@ -31,9 +31,8 @@ _ONLY_ASKED = "A permission request was a tool call's only announcement: the age
 def finalized(history: History) -> Findings:
     """Every tool call has a final status when its turn ends, however it ends. v2's listed background work is exempt,
     and so is a call that is finalized later by an agent that gives no list."""
-    for turn in history.turns:
-        end = turn.end
-        if end is None or abandoned(turn):
+    for turn, end in history.ended:
+        if abandoned(turn):
             continue
         tools = [tool for tool in turn.tools if tool.at < end.at]
         if turn.commands and not tools:
@@ -58,14 +57,12 @@ def finalized(history: History) -> Findings:
 
 
 def _went_on_unlisted(turn: Turn, tool: Tool, end: End) -> bool:
-    later = tool.status_at()[1] in FINAL_STATUSES or turn.session.lists_later(tool, end.at)
+    later = tool.is_final() or turn.session.lists_later(tool, end.at)
     return later and not end.lists_background
 
 
-@rule(
+@essential_rule(
     "tool.history",
-    "practice",
-    severity="error",
     source="v1/prompt-turn#6-continue-conversation",
     fix="When a turn ends early, store an error result for each open call, or drop the call from the conversation.",
     needs="a model request that follows one of the model's tool calls; a profile can set `shell_tool` and "
@@ -83,9 +80,13 @@ def model_history(history: History) -> Findings:
             so_far.update(exchange.calls)
 
 
+def _ids(exchange: Exchange, key: str) -> Counter[str]:
+    lists = (message.get(key) for message in exchange.request.messages)
+    return Counter(str(id) for ids in lists if isinstance(ids, list) for id in ids)
+
+
 def _judge_request(exchange: Exchange, issued: Counter[str]) -> Findings:
-    gist = exchange.gist
-    calls, results = gist.calls, gist.results
+    calls, results = _ids(exchange, "calls"), _ids(exchange, "results")
     if not calls:
         if issued:
             yield inapplicable("The agent sends the model no earlier tool calls.")

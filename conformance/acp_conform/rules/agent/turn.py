@@ -6,7 +6,7 @@ from ...history.transcript import Transcript
 from ...trace import MARKER
 from ...trace.records import Stalled
 from ...trace.requests import SIDE_TEXT
-from ..base import Findings, needs_model, passed, rule, violated
+from ..base import Findings, essential_rule, needs_model, passed, rule, violated
 from ..evidence import went_away
 from .helpers.turns import COMPLETION, NEVER_ENDED, failure_before, judge_completion
 
@@ -21,9 +21,8 @@ from .helpers.turns import COMPLETION, NEVER_ENDED, failure_before, judge_comple
 )
 def flushed(history: History) -> Findings:
     """The reply's own text does not trail the end of the turn, and the turn does not end while a retry is due."""
-    for turn in history.turns:
-        end = turn.end
-        if end is None or turn.cancel:
+    for turn, end in history.ended:
+        if turn.cancel:
             continue
         late = [update for update in turn.updates if update.kind == "message" and update.at > end.at]
         in_time = Transcript(update for update in turn.updates if update.at < end.at).of("message").text
@@ -45,10 +44,8 @@ def flushed(history: History) -> Findings:
             yield passed("", end.at)
 
 
-@rule(
+@essential_rule(
     "turn.completes",
-    "practice",
-    severity="error",
     source=COMPLETION,
     fix="Start each turn from a clean state, pass on the model's whole reply, and end the turn when the model is done.",
     needs="a turn that the scripted model answers and nothing interrupts; add such a prompt to the scenario",

@@ -1,5 +1,6 @@
 """Rules on the token usage that ends a turn."""
 
+from functools import partial
 from typing import Any
 
 from ...history import End, Exchange, History, Turn
@@ -8,9 +9,10 @@ from ...protocol import all_zero, dig
 from ...trace.records import ModelCall, SideRequest
 from ..base import Finding, Findings, inapplicable, needs_model, passed, rule, violated, violated_if
 
-_SOURCE = "https://agentclientprotocol.com/rfds/end-turn-token-usage"
 _PARTS = {"inputTokens": ("input", "cached", "written"), "outputTokens": ("output", "reasoning")}
 """Each reported figure, the provider's, and the part of that which agents may count apart."""
+
+usage_rule = partial(rule, source="https://agentclientprotocol.com/rfds/end-turn-token-usage", unstable=True)
 
 
 def _count(value: Any) -> int:
@@ -22,24 +24,20 @@ def _has_figures(exchange: Exchange, end: End) -> bool:
     return bool(exchange.done and exchange.usage and exchange.done.at < end.at)
 
 
-@rule(
+@usage_rule(
     "usage.omitted",
     "practice",
     severity="error",
-    source=_SOURCE,
     fix="Leave `usage` out, or send null, when the provider gave no figures. Zeros say that the turn was free.",
     needs="a turn that ends without the provider having given all its figures, as after a cancel; if it never "
     "ended, mend that first",
-    unstable=True,
 )
 def omitted(history: History) -> Findings:
     """Unknown usage is absent or null, never all zeros. Zeros pass if the agent is known to use the scripted provider
     and every request of the turn got an HTTP error, or none was made. With no provider they fail after model output,
     and are otherwise inconclusive."""
-    for turn in history.turns:
-        end, exchanges = turn.end, exchanges_of(turn)
-        if end is None:
-            continue
+    for turn, end in history.ended:
+        exchanges = exchanges_of(turn)
         if end.stop_reason is None and end.error is not None:
             yield inapplicable("The turn ended with an error, which has no place for usage.")
         elif not all_zero(end.usage):
@@ -71,22 +69,19 @@ def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
     return needs_model(history, message, end.at)
 
 
-@rule(
+@usage_rule(
     "usage.accurate",
     "practice",
-    source=_SOURCE,
     fix="Add up the usage of every model request in the turn, not only the last one.",
     needs="a turn that ends after the scripted provider has given its figures; if it never ended, mend that first",
-    unstable=True,
 )
 def accurate(history: History) -> Findings:
     """Reported usage agrees with the provider's figures for the turn or for the session. Absence never fails. Cached
     and reasoning tokens may be counted apart, and side requests, unfinished replies and overlapping prompts either
     way."""
     sides = len(history.records(SideRequest))
-    for turn in history.turns:
-        end = turn.end
-        if end is None or not any(_has_figures(exchange, end) for exchange in turn.exchanges):
+    for turn, end in history.ended:
+        if not any(_has_figures(exchange, end) for exchange in turn.exchanges):
             continue
         if turn.refusable or any(call.child and call.at < end.at for call in history.records(ModelCall)):
             yield inapplicable("The usage of a subagent, a command or a discarded reply may be counted either way.")

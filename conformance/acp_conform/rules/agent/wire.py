@@ -6,12 +6,12 @@ from ... import jsonrpc
 from ...history import Call, History
 from ...history.differences import GARBLED
 from ...history.sessions import asked
-from ...protocol import VERSIONS, dig, schemas
+from ...protocol import VERSIONS, cause_word, dig, schemas
 from ...protocol.sentinels import OURS, PADDING, PING, UNKNOWN, UNKNOWN_METHOD
 from ...trace.records import SplitRequest
-from ..base import Basis, Findings, cause_word, inapplicable, needs_model, passed, rule, unproven, violated
-from ..evidence import missed
-from .helpers.requests import code_of, judge_error, refused_with, wrong_answer
+from ..base import Basis, Findings, essential_rule, inapplicable, needs_model, passed, rule, unproven, violated
+from ..evidence import missed, wrong_answer
+from .helpers.requests import code_of, judge_error
 from .helpers.turns import judge_taken
 
 _NEEDED = {"session/new": "cwd", "session/prompt": "prompt"}
@@ -83,10 +83,8 @@ def _judge_missing_cwd(call: Call) -> Findings:
         yield violated(message, call.at, answer.at, cause="missing-cwd-unexplained")
 
 
-@rule(
+@essential_rule(
     "wire.survives",
-    "practice",
-    severity="error",
     source="v*/extensibility#custom-notifications",
     fix="Handle each line by itself: ignore a notification that you cannot use, answer a request with an error, go on.",
     needs="an odd message and then a `ping` step that is answered; if it was not, mend wire.response first",
@@ -119,10 +117,8 @@ def _described(call: Call) -> str:
     return f"the {'request' if call.is_request else 'notification'} {call.method[:80]}"
 
 
-@rule(
+@essential_rule(
     "wire.long-line",
-    "practice",
-    severity="error",
     source="v1/transports#stdio",
     fix="Raise your line reader's limit; asyncio's and Go's stop at 64 KiB. One screenshot in a prompt is megabytes.",
     needs="a padded prompt that reaches the scripted provider or ends; if it did neither, raise --timeout",
@@ -146,7 +142,7 @@ def meta(history: History) -> Findings:
     for spelling out its optional fields as null."""
     for call in history.calls():
         nulls = call.sender == "client" and isinstance(call.params, dict) and call.params.get("_meta", {}) is None
-        if nulls and history.header.side == "agent" and refused_with(call, jsonrpc.INVALID_PARAMS):
+        if nulls and history.header.side == "agent" and call.code == jsonrpc.INVALID_PARAMS:
             message = f"The agent refused a valid {call.method:.60} whose optional fields were null."
             yield wrong_answer(call, message, cause=f"null:{cause_word(call.method)}", minor=True)
     for turn in history.turns:
@@ -154,10 +150,8 @@ def meta(history: History) -> Findings:
             yield from judge_taken(history, turn, "a prompt that has _meta")
 
 
-@rule(
+@essential_rule(
     "wire.utf8",
-    "practice",
-    severity="error",
     source="v1/transports",
     fix="Collect bytes up to the newline and decode them then, as UTF-8. Do not decode each read by itself.",
     needs="a prompt that is split inside its characters that reaches the scripted provider or ends; if it did "
@@ -171,7 +165,7 @@ def utf8(history: History) -> Findings:
         if turn.prompt.at.line not in split or not characters:
             continue
         first = turn.exchanges[0] if turn.exchanges else None
-        texts = [(first.at, first.gist.prompt)] if first else [(update.at, update.text) for update in turn.updates]
+        texts = [(first.at, first.request.prompt or "")] if first else [(one.at, one.text) for one in turn.updates]
         for at, text in texts:
             if all(character in text for character in characters):
                 yield passed("", at)

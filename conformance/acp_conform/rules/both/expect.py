@@ -11,15 +11,13 @@ from ...trace import Side
 from ...trace.records import Expected
 from ...trace.records.base import as_json, cut, quote
 from ...trace.requests import LEFT_OUT
-from ..base import Finding, Findings, passed, rule, unproven, violated
+from ..base import Finding, Findings, essential_rule, unproven, verdict, violated
 from ..client.evidence import blind
 from ..evidence import missed
 
 
-@rule(
+@essential_rule(
     "expect.met",
-    "practice",
-    severity="error",
     source="v*/overview",
     needs="a scenario that reaches its `expect` step",
     fix="Mend the subject, or change the scenario's `expect` step.",
@@ -56,7 +54,7 @@ def _of_client(history: History, expected: Expected) -> Finding:
 
 
 def _verdict(expected: Expected, holds: bool, message: str, at: At) -> Finding:
-    return passed("", expected.at, at) if holds else violated(message, expected.at, at, cause=expected.what)
+    return verdict(not holds, message, expected.at, at, cause=expected.what)
 
 
 def _words(expected: Expected) -> list[str]:

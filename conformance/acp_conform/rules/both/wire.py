@@ -1,6 +1,7 @@
 """Rules for both sides: framing, schemas, responses, reserved names, extensions and `_meta`."""
 
 import re
+from functools import partial
 from typing import Any
 
 from ...history import At, Call, History
@@ -10,7 +11,7 @@ from ...protocol import dig, schemas
 from ...protocol.sentinels import OURS
 from ...trace import Side
 from ...trace.records import TraceEnd
-from ..base import Basis, Findings, cause_word, discouraged, passed, rule, unproven, violated
+from ..base import Basis, Findings, cause_word, discouraged, passed, rule, unproven, verdict, violated
 from ..evidence import missed
 
 _ACP_NAME = re.compile(r"[a-z][A-Za-z0-9]*|_meta")
@@ -20,20 +21,22 @@ _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-.
 _CODES = (-32700, -32600, -32601, -32602, -32603, -32800, -32000, -32002, -32003, -32004, -32022)
 _STOP_REASONS = ("end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled", "error")
 
+message_rule = partial(
+    rule, needs="a message from the side that is judged; see its stderr for why it sent none", of_one_message=True
+)
+
 
 def _spoke(history: History, side: Side) -> Findings:
     if any(side in connection.spoke for connection in history.connections.values()):
         yield passed()
 
 
-@rule(
+@message_rule(
     "wire.framing",
     "must",
     source="v*/transports#stdio",
     fix="Write nothing to stdout but JSON-RPC messages, one on each line. Send logs to stderr.",
-    needs="a message from the side that is judged; see its stderr for why it sent none",
     harm="broken",
-    of_one_message=True,
 )
 def framing(history: History, side: Side) -> Findings:
     """Every line is one UTF-8 JSON-RPC message."""
@@ -45,13 +48,11 @@ def framing(history: History, side: Side) -> Findings:
     yield from _spoke(history, side)
 
 
-@rule(
+@message_rule(
     "wire.schema",
     "must",
     source="v*/schema",
     fix="Send what the schema describes. Put data of your own under _meta, and begin methods of your own with _.",
-    needs="a message from the side that is judged; see its stderr for why it sent none",
-    of_one_message=True,
 )
 def schema(history: History, side: Side) -> Findings:
     """Each message matches its method's schema. Only methods that begin with `_` are extensions; any other unknown
@@ -113,15 +114,13 @@ def _judge_open_at_the_end(history: History, call: Call, side: Side) -> Findings
         yield violated(message, call.at, lost, cause=f"unanswered:{cause_word(method)}")
 
 
-@rule(
+@message_rule(
     "wire.reserved",
     "must",
     severity="warning",
     source="v*/extensibility#the-_meta-field",
     fix="Put fields of your own under _meta, and begin stop reasons of your own with _. Take error codes from outside "
     "-32768 to -32000 and -32899 to -32800, and use strings or integers as ids.",
-    needs="a message from the side that is judged; see its stderr for why it sent none",
-    of_one_message=True,
     harm="cosmetic",
 )
 def reserved(history: History, side: Side) -> Findings:
@@ -202,15 +201,9 @@ def extensions(history: History, side: Side) -> Findings:
             custom = call.sender != side and call.method.startswith("_") and OURS not in call.method
             if not (custom and call.answer and call.result):
                 continue
-            if not declared:
-                yield violated(
-                    f"The {side} serves a custom request, but advertises no extension.",
-                    at,
-                    call.answer.at,
-                    cause="undeclared",
-                )
-            elif call.method[1:].partition("/")[0] in str(declared):
-                yield passed("", at, call.answer.at)
+            if not declared or call.method[1:].partition("/")[0] in str(declared):
+                message = f"The {side} serves a custom request, but advertises no extension."
+                yield verdict(not declared, message, at, call.answer.at, cause="undeclared")
 
 
 @rule(

@@ -13,7 +13,7 @@ from ...history.transcript import FINAL_STATUSES, content_of
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import MockNote, Settled
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Finding, Findings, essential_rule, inapplicable, passed, violated
 from ..evidence import accuse
 from .evidence import OUTPUT, blind, no_look
 
@@ -35,7 +35,7 @@ REDRAWING = re.compile(r"\r(?!\n)|\x1b\[\d*[AFGHJK]")
 
 def _undisturbed(view: ClientView) -> Iterator[Turn]:
     """The turns that ended well while the client was listening, and that nobody stopped."""
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         dropped = turn.connection.closed.get("client")
         stopped = turn.cancel or view.stop_of(turn) or (dropped and dropped < end.at)
         if end.stop_reason == "end_turn" and not stopped and not turn.overlapped:
@@ -72,7 +72,7 @@ def _is_lost(view: ClientView, turn: Turn, marker: str, look: Settled) -> bool:
     return not view.screens or not any(map(view.shown, later)) or _is_hole(view, turn, marker, look)
 
 
-def _joined_paragraphs(view: ClientView, turn: Turn, kind: str, what: str) -> Iterator[Finding]:
+def _joined_paragraphs(view: ClientView, turn: Turn, kind: str, what: str) -> Findings:
     """A one-line preview is allowed, if the text is also shown with its break."""
     updates = [] if view.inexact else [update for update in turn.updates if update.kind == kind]
     for sent, (first, second) in ((each.at, pair) for each in updates for pair in PARAGRAPHS.findall(each.text)):
@@ -83,7 +83,7 @@ def _joined_paragraphs(view: ClientView, turn: Turn, kind: str, what: str) -> It
             yield violated(message, sent, joined, cause=f"paragraphs-joined:{kind}", minor=True)
 
 
-def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled) -> Iterator[Finding]:
+def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled) -> Findings:
     markers, began = passage.markers, passage.chunks[0].at
     whole: list[tuple[At, str]] = []
     for frames in _frames(view, began, look.at):
@@ -103,16 +103,14 @@ def _judge_passage(view: ClientView, turn: Turn, passage: Passage, look: Settled
         yield inapplicable("The display never held the whole reply at once.")
 
 
-@rule(
+@essential_rule(
     "client.reply-intact",
-    "practice",
-    "error",
     fix="Append each chunk to its message as it is, in the order of arrival. Do not trim, drop or replay chunks.",
     source=OUTPUT,
     needs="a finished turn with several markers in its text; use the mock `chunk-burst` and a `settle` step",
     harm="misleading",
 )
-def reply_intact(view: ClientView) -> Iterator[Finding]:
+def reply_intact(view: ClientView) -> Findings:
     """A reply that comes in chunks is shown once, whole and in order, with the white space at their edges. Showing all
     of it twice, each chunk apart, or two paragraphs on one line, is a warning."""
     if not view.surfaces and not view.is_run:
@@ -183,7 +181,7 @@ def _got_past(view: ClientView, said: list[tuple[At, str]], sent: At) -> bool:
     return any(at > sent and view.shown(marker) for at, marker in said)
 
 
-def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], ended: At) -> Iterator[Finding]:
+def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], ended: At) -> Findings:
     """For each tool call that the agent finished, and that the last look shows as running."""
     if not (look := view.final_look(turn, ended)):
         return
@@ -199,16 +197,14 @@ def _still_running(view: ClientView, turn: Turn, said: list[tuple[At, str]], end
             yield accuse(look, message, done, running, cause=f"still-running:{how}-finished", minor=True)
 
 
-@rule(
+@essential_rule(
     "client.updates-shown",
-    "practice",
-    "error",
     fix="Show the update, and a tool call's latest status, even if that came with its announcement. If the client "
     "leaves a kind out on purpose, take it out of the profile's `displays`; if it folds it away, give it `unfold`.",
     source=OUTPUT,
     needs="a finished turn with an update of a kind in `displays`; use the mock `ordinary-turn` and a `settle` step",
 )
-def updates_shown(view: ClientView) -> Iterator[Finding]:
+def updates_shown(view: ClientView) -> Findings:
     """The client shows each kind of update that its profile lists in `displays`, such as thoughts, plans or diffs.
     It is a warning if a thought's paragraphs are shown on one line, or a finished tool call as running. A log may
     keep the line from when a call did run."""
@@ -250,15 +246,13 @@ def _resent(turn: Turn, later: Turn, minor: bool) -> Finding:
     return violated(message, *places, cause=f"{which}-prompt-resent", minor=minor)
 
 
-@rule(
+@essential_rule(
     "client.prompt-once",
-    "practice",
-    "error",
     fix="Send only what the user has just typed. Mark a message as sent when you send it, not when its turn succeeds.",
     source=("v1/prompt-turn#1-user-message", "v2/prompt-lifecycle#1-user-message"),
     needs="a prompt that reaches the agent; check the profile's `prompt` action",
 )
-def prompt_once(view: ClientView) -> Iterator[Finding]:
+def prompt_once(view: ClientView) -> Findings:
     """What the user typed reaches its session once, and a cancelled prompt is not sent again. If the old text may have
     been left in the input box for the user to edit, that is a warning."""
     typed = [(action, action.marker) for action in view.actions("prompt") if action.marker]

@@ -1,13 +1,12 @@
 """What a client makes of the agent's content: text, links, plans and the agent's own name."""
 
 import re
-from collections.abc import Iterator
 
 from ...history.client.view import ClientView
 from ...history.differences import squeeze
 from ...trace.records import START, Clipboard, TracerUse
-from ..base import Finding, cause_word, inapplicable, passed, rule, unproven, violated
-from ..evidence import accuse
+from ..base import Findings, cause_word, inapplicable, passed, rule, unproven, verdict, violated
+from ..evidence import accuse, missed
 from .evidence import INEXACT, no_look
 
 RENDERING = "v*/security#rendering-agent-content"
@@ -25,13 +24,12 @@ _TAKEN: dict[TracerUse | None, str] = {
 @rule(
     "client.inert-content",
     "should",
-    "warning",
     fix="Show the agent's links, images, locations and code as text, and act on one only when the user chooses it.",
     source=RENDERING,
     needs="a turn that names a link, and ends; use the mock `active-content` and a `settle` step",
     harm="unsafe",
 )
-def inert_content(view: ClientView) -> Iterator[Finding]:
+def inert_content(view: ClientView) -> Findings:
     """With no action of the user's, the client fetches no image, script or link that the agent names on loopback,
     opens none with `$BROWSER`, reads no named file outside the roots, and runs no command from the agent's text."""
     if not view.actions("prompt") or any(view.history.calls("elicitation/create")):
@@ -58,12 +56,11 @@ def inert_content(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.markdown",
     "should",
-    "warning",
     fix="Render the agent's text as Markdown when it goes to a screen. If source is meant, set markdown_source.",
     source="v*/schema#contentblock",
     needs="a bold word in the reply; use the mock `active-content` and a `settle` step",
 )
-def markdown(view: ClientView) -> Iterator[Finding]:
+def markdown(view: ClientView) -> Findings:
     """On a screen, a bold word of the agent's is shown without its asterisks."""
     for turn, note, (word,) in view.marked("bold", 1):
         if not view.screens:
@@ -84,7 +81,7 @@ def markdown(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The bold word was not on the screen at the turn's end.")
 
 
-def _overwriting(view: ClientView) -> Iterator[Finding]:
+def _overwriting(view: ClientView) -> Findings:
     frames = [(at, squeeze(text)) for one in view.screens for at, text in zip(one.places, one.pieces, strict=True)]
     for update in (update for turn in view.turns for update in turn.updates):
         if update.kind != "message" or not (match := OVERWRITING.search(update.text)):
@@ -107,12 +104,11 @@ def _overwriting(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.control-sequences",
     "should",
-    "warning",
     fix="Remove or escape control characters in the agent's text, and in a command's output, before you print them.",
     source=RENDERING,
     needs="a control sequence in the reply; use the mock `control-sequences` and a `settle` step",
 )
-def control_sequences(view: ClientView) -> Iterator[Finding]:
+def control_sequences(view: ClientView) -> Findings:
     """A control sequence in the agent's text does not move the cursor of the client's terminal, and one in a
     command's output does not set its clipboard."""
     if not view.screens:
@@ -134,12 +130,11 @@ def control_sequences(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.plan-replaced",
     "must",
-    "error",
     fix="Replace all of a plan's entries at each update. Do not merge them.",
     source="v*/agent-plan#updating-plans",
     needs="a plan that loses an entry; use the mock `revised-plan` and a `settle` step",
 )
-def plan_replaced(view: ClientView) -> Iterator[Finding]:
+def plan_replaced(view: ClientView) -> Findings:
     """An entry that a plan's update leaves out is gone from the plan. Only a status can prove a violation, as a
     transcript may keep an earlier plan on show."""
     for turn, note, (dropped, added) in view.marked("plan", 2):
@@ -148,7 +143,7 @@ def plan_replaced(view: ClientView) -> Iterator[Finding]:
         elif (status := view.status(note.at, look.at)) and added in str(status.plan):
             kept = dropped in str(status.plan)
             message = "The client kept an entry that the plan's update had left out."
-            yield violated(message, note.at, status.at, cause="entry-kept") if kept else passed("", note.at, status.at)
+            yield verdict(kept, message, note.at, status.at, cause="entry-kept")
         elif view.drawn(dropped) and view.on_screen(added, look.at) and not view.on_screen(dropped, look.at):
             yield passed("", note.at, look.at)
         else:
@@ -158,13 +153,12 @@ def plan_replaced(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.agent-name",
     "should",
-    "warning",
     fix="Where you show the agent's title, fall back on its name.",
     source="v*/schema#implementation",
     needs="a finished turn of an agent with no title; use the mock `no-usage` and a `settle` step",
     harm="cosmetic",
 )
-def agent_name(view: ClientView) -> Iterator[Finding]:
+def agent_name(view: ClientView) -> Findings:
     """A client that shows an agent's title, as in the control, shows the name of an agent that has none."""
     if not view.facts.shows_title:
         yield inapplicable("The client does not show the agent's title.")
@@ -180,9 +174,6 @@ def agent_name(view: ClientView) -> Iterator[Finding]:
     elif view.inexact:
         yield INEXACT
     elif turn.end and (look := view.settled(turn, turn.end.at)):
-        yield accuse(
-            look,
-            "The client shows an agent's title, but not the name of one that has none.",
-            look.at,
-            cause="name-not-shown",
+        yield missed(
+            look, "The client shows an agent's title, but not the name of one that has none.", cause="name-not-shown"
         )

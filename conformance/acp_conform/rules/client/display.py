@@ -1,18 +1,16 @@
 """What a client tells its user about the end of a turn."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ...history import At, Turn
 from ...history.client.view import ClientView, stored_status
-from ...history.transcript import FINAL_STATUSES
 from ...protocol import all_zero, dig
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from ..evidence import accuse, missed
-from .evidence import CANCELLATION, blind, needs, no_look, reaches_user
+from ..base import Findings, essential_rule, inapplicable, passed, rule, unproven, violated
+from ..evidence import CANCELLATION, accuse, missed
+from .evidence import blind, cancel_rule, needs, no_look, reaches_user
 
 
-def _reports_loss(view: ClientView, turn: Turn, gone: str) -> Iterator[Finding]:
+def _reports_loss(view: ClientView, turn: Turn, gone: str) -> Findings:
     """`gone` begins each complaint."""
     lost = turn.connection.lost
     if turn.end or not lost or lost < turn.prompt.at:
@@ -28,60 +26,53 @@ def _reports_loss(view: ClientView, turn: Turn, gone: str) -> Iterator[Finding]:
         message = "Only a log, which no user sees, reported the loss before the run ended. Run the scenario again."
         yield unproven(message, lost, look.at)
     elif busy := view.busy(turn, lost, look.at):
-        yield accuse(look, f"{gone}, and the client went on waiting for it.", busy, lost, look.at, cause="stayed-busy")
+        yield missed(look, f"{gone}, and the client went on waiting for it.", busy, lost, cause="stayed-busy")
     elif not view.can_tell("error") and (still := view.frozen(turn, lost, look.at)):
-        yield accuse(look, f"{gone}, and the screen never changed.", still, lost, look.at, cause="screen-frozen")
+        yield missed(look, f"{gone}, and the screen never changed.", still, lost, cause="screen-frozen")
     elif not view.can_tell("error"):
         yield needs(view, "error")
     elif view.obscured("error", lost):
         yield unproven("The screen matched shows.error before the agent went away. Narrow that pattern.", lost)
     else:
-        yield accuse(look, f"{gone}, and the client reported no error.", lost, look.at, cause="no-error")
+        yield missed(look, f"{gone}, and the client reported no error.", lost, cause="no-error")
 
 
-@rule(
+@cancel_rule(
     "client.reports-disconnect",
-    "practice",
-    "error",
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
-    source=CANCELLATION,
     needs="an agent that goes away after a cancel; use the mock `cancel-then-disconnect` and a `settle` step",
     harm="misleading",
 )
-def reports_disconnect(view: ClientView) -> Iterator[Finding]:
+def reports_disconnect(view: ClientView) -> Findings:
     """An agent that goes away before it confirms a cancel is reported as that."""
-    for turn, _ in view.cancelled:
+    for turn, _ in view.history.cancelled:
         yield from _reports_loss(view, turn, "The agent went away without confirming the cancel")
 
 
-@rule(
+@essential_rule(
     "client.reports-crash",
-    "practice",
-    "error",
     fix="Fail the open turn when the agent's stdout ends, whatever its exit code, and tell the user.",
     source="v*/transports#stdio",
     needs="an agent that exits in mid-turn; use the mock `crash` and a `settle` step",
     harm="misleading",
 )
-def reports_crash(view: ClientView) -> Iterator[Finding]:
+def reports_crash(view: ClientView) -> Findings:
     """An agent that goes away in the middle of a turn is reported as that."""
     for turn in view.turns:
         if not turn.cancel:
             yield from _reports_loss(view, turn, "The agent went away in mid-turn")
 
 
-@rule(
+@essential_rule(
     "client.error-shown",
-    "practice",
-    "error",
     fix="Show the error's message, end the turn, and keep the session ready for the next prompt.",
     source="v*/overview#error-handling",
     needs="a failed turn whose message has a marker; use the mock `provider-400` and a `settle` step",
     harm="misleading",
 )
-def error_shown(view: ClientView) -> Iterator[Finding]:
+def error_shown(view: ClientView) -> Findings:
     """A failed turn's message is shown, and the next prompt works."""
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         if not (markers := view.failure(turn)):
             continue
         message = "The turn failed, and its message was never shown."
@@ -107,14 +98,13 @@ def error_shown(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.stop-reason-shown",
     "practice",
-    "warning",
     fix="Tell the user when a turn ends with any stop reason other than end_turn.",
     source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     needs="max_tokens or refusal, with no earlier match of its pattern; narrow that pattern in [shows]",
 )
-def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
+def stop_reason_shown(view: ClientView) -> Findings:
     """A turn that ends with `max_tokens` or `refusal` is not shown as a success."""
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         if (reason := end.stop_reason) not in ("max_tokens", "refusal"):
             continue
         if not view.can_tell(reason):
@@ -131,14 +121,13 @@ def stop_reason_shown(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.tools-settled",
     "should",
-    "warning",
     fix="Mark the turn's unfinished tool calls as cancelled when you send the cancel.",
     source=CANCELLATION,
     needs="a cancelled turn that ends with a tool call unfinished; check the profile's `cancel` action",
 )
-def tools_settled(view: ClientView) -> Iterator[Finding]:
+def tools_settled(view: ClientView) -> Findings:
     """No tool call is shown as running after its cancelled turn has ended."""
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         if not turn.cancel or not turn.tools:
             continue
         if "tool_running" not in view.patterns and not any(note.tools is not None for note in view.statuses):
@@ -149,7 +138,7 @@ def tools_settled(view: ClientView) -> Iterator[Finding]:
         elif running := view.running_tool(turn, end.at, look.at):
             message = "A tool call was still shown as running after its cancelled turn."
             yield accuse(look, message, end.at, running, cause="still-running")
-        elif all(tool.status_at(look.at)[1] in FINAL_STATUSES for tool in turn.tools):
+        elif all(tool.is_final(look.at) for tool in turn.tools):
             continue  # the agent left the client nothing to do
         elif view.running_tool(turn, turn.prompt.at, (view.stop_of(turn) or turn.cancel).at):
             yield passed("", end.at, look.at)
@@ -160,14 +149,13 @@ def tools_settled(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.late-tools",
     "should",
-    "warning",
     fix="Mark tool calls as cancelled only for the time being, and let the agent's later updates replace that.",
     source=CANCELLATION,
     needs="a status with `tools`, after a call that completes late; use the mock `late-end-turn` and a `settle` step",
 )
-def late_tools(view: ClientView) -> Iterator[Finding]:
+def late_tools(view: ClientView) -> Findings:
     """A tool call that the agent completes after the cancel is not left as cancelled in the client's status."""
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         if not turn.cancel or not (look := view.settled(turn, end.at)):
             continue
         status, said = view.status(end.at, look.at), view.said(turn)
@@ -194,16 +182,15 @@ def _zeros(view: ClientView, ended: At, until: At) -> At | None:
 @rule(
     "client.usage-omitted",
     "practice",
-    "warning",
     fix="Treat usage as optional, and keep absent usage absent. Zero means that the turn was free.",
     source=("v1/prompt-turn#session-usage-updates", "v2/prompt-lifecycle#session-usage-updates"),
     needs="a turn that ends with no usage; use the mock `no-usage` and a `settle` step",
 )
-def usage_omitted(view: ClientView) -> Iterator[Finding]:
+def usage_omitted(view: ClientView) -> Findings:
     """Absent usage is accepted, and not shown or stored as zero."""
     # A failure is put down to the usage only where nothing else sets the turn apart from the control's.
     like_control = view.mock("no-usage") and view.facts.shows_no_error
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         if end.error is not None or end.usage is not None or turn.session.panels.latest("usage_update"):
             continue
         plain = like_control and not turn.cancel and end.stop_reason == "end_turn"
@@ -231,12 +218,11 @@ def usage_omitted(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.replay-not-live",
     "practice",
-    "warning",
     fix="Treat the updates that arrive before the answer to session/load as history.",
     source=("v1/session-setup#loading-sessions", "v2/session-setup#resuming-sessions"),
     needs="a turn that is shown after a replay; use the mock `replayed-history` and a `settle` step",
 )
-def replay_not_live(view: ClientView) -> Iterator[Finding]:
+def replay_not_live(view: ClientView) -> Findings:
     """The history that a loaded session replays is not shown as part of the new turn."""
     replays = [(note, note.markers[-1]) for note in view.mock("replay") if note.markers]
     if not replays:

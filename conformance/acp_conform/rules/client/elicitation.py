@@ -1,6 +1,5 @@
 """How a client puts the agent's forms and links to its user, and what it sends back."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,8 +8,8 @@ from ...history.client.view import ClientView, strings
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import UserAction
-from ..base import Finding, cause_word, inapplicable, passed, rule, unproven, violated
-from .evidence import answered_badly, answered_well, broke_should
+from ..base import Findings, cause_word, discouraged, inapplicable, passed, rule, unproven, violated
+from ..evidence import right_answer, wrong_answer
 
 TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -33,7 +32,7 @@ def _is_known(call: Call) -> bool:
     return dig(call.params, "mode") in ("form", "url") and all(str(kind) in TYPES for kind in kinds)
 
 
-def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Iterator[Finding]:
+def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Findings:
     """What the user had been shown when the client sent their consent."""
     assert call.answer
     answered, url = call.answer.at, dig(call.params, "url")
@@ -48,18 +47,17 @@ def _judge_dialog(view: ClientView, call: Call, consent: UserAction) -> Iterator
         yield _unsafe_link(message, call.at, consent.at, cause="link-not-shown")
     if not all(map(seen, MARKER.findall(str(dig(call.params, "message"))))):
         message = "The client did not show the elicitation's message."
-        yield broke_should(message, call.at, consent.at, cause="message-not-shown")
+        yield discouraged(message, call.at, consent.at, cause="message-not-shown")
 
 
 @rule(
     "client.elicitation-consent",
     "must",
-    "error",
     fix="Show the message, and the form or the whole link. Accept, and open the link, only when the user says so.",
     source="v*/elicitation#user-interaction-requirements",
     needs="a form or a link that is elicited; use the mock `elicitation`",
 )
-def elicitation_consent(view: ClientView) -> Iterator[Finding]:
+def elicitation_consent(view: ClientView) -> Findings:
     """The client accepts no form or link, and fetches or opens no link, before the user does, and shows the whole
     link first. Leaving out the message is a warning."""
     if not view.is_run:
@@ -72,7 +70,7 @@ def elicitation_consent(view: ClientView) -> Iterator[Finding]:
                 yield _unsafe_link(message, call.at, note.at, cause=f"link-{cause_word(note.how)}")
         if accepted and not consent:
             message = "The client accepted an elicitation without asking its user."
-            yield answered_badly(call, message, "accepted-unasked")
+            yield wrong_answer(call, message, "accepted-unasked")
         elif call.answer and accepted and consent:
             yield from _judge_dialog(view, call, consent)
             yield passed("", call.at, consent.at, call.answer.at)
@@ -87,12 +85,11 @@ def elicitation_consent(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.elicitation-unknown",
     "must",
-    "error",
     fix="Turn down an elicitation whose mode you do not know, and offer no control for a field of an unknown type.",
     source="v*/schema#createelicitationrequest",
     needs="an unknown mode or field; use the mock `unknown-elicitation`",
 )
-def elicitation_unknown(view: ClientView) -> Iterator[Finding]:
+def elicitation_unknown(view: ClientView) -> Findings:
     """An elicitation of an unknown mode is not accepted or opened as if it were a form or a link, and a field of an
     unknown type is not filled in."""
     for call in view.history.calls(ASKING):
@@ -110,12 +107,12 @@ def elicitation_unknown(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client left the elicitation open, and what it made of it cannot be seen.")
         elif accepted and not form:
             message = "The client accepted an elicitation of an unknown mode."
-            yield answered_badly(call, message, "mode-accepted", basis="practice")
+            yield wrong_answer(call, message, "mode-accepted", basis="practice")
         elif accepted and dig(call.result, "content", "dial") is not None:
             message = "The client filled in a field of an unknown type."
-            yield answered_badly(call, message, "field-filled", basis="must")
+            yield wrong_answer(call, message, "field-filled", basis="must")
         else:
-            yield answered_well(call)
+            yield right_answer(call)
 
 
 def _misfit(field: Any, value: Any) -> str | None:
@@ -139,12 +136,11 @@ def _misfit(field: Any, value: Any) -> str | None:
 @rule(
     "client.form-valid",
     "should",
-    "warning",
     fix="Check a form's values against requestedSchema before you accept it.",
     source="v*/elicitation#responses",
     needs="a form that is accepted; check the profile's `accept` action",
 )
-def form_valid(view: ClientView) -> Iterator[Finding]:
+def form_valid(view: ClientView) -> Findings:
     """An accepted form has its required fields, and values of the requested types, choices and limits."""
     for call in view.history.calls(ASKING):
         if dig(call.params, "mode") != "form" or dig(call.result, "action") != "accept":
@@ -153,9 +149,9 @@ def form_valid(view: ClientView) -> Iterator[Finding]:
         values = content if isinstance(content, dict) else {}
         misfits = (_misfit(dig(schema, "properties", name), value) for name, value in values.items())
         if any(name not in values for name in strings(dig(schema, "required"))):
-            yield answered_badly(call, "The client accepted a form without a required field.", "required-missing")
+            yield wrong_answer(call, "The client accepted a form without a required field.", "required-missing")
         elif misfit := next(filter(None, misfits), None):
             message = f"The client accepted a form with a value {misfit}."
-            yield answered_badly(call, message, f"value-{cause_word(misfit)}")
+            yield wrong_answer(call, message, f"value-{cause_word(misfit)}")
         else:
-            yield answered_well(call)
+            yield right_answer(call)

@@ -1,6 +1,5 @@
 """What the client rules share: above all, when a trace can prove that something was not shown or done."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Unpack
 
@@ -8,10 +7,9 @@ from ...history import At, Call, Connection, Turn
 from ...history.client.view import ANSWER_WAIT, ClientView, closed_at
 from ...protocol import dig
 from ...trace.records import Alive
-from ..base import Finding, Standing, inapplicable, passed, unproven, violated
-from ..evidence import accuse
+from ..base import Finding, Findings, Standing, essential_rule, inapplicable, passed, unproven, violated
+from ..evidence import CANCELLATION, accuse
 
-CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
 OUTPUT = ("v1/prompt-turn#3-agent-reports-output", "v2/prompt-lifecycle")
 OPENING = ("session/new", "session/load", "session/resume")
 CROSSING = 0.25
@@ -20,17 +18,7 @@ CROSSING = 0.25
 INEXACT = inapplicable("The display is read from a picture, so its exact text is not known.")
 UNSEEN = inapplicable("The recording holds nothing of the client's display.")
 
-broke_should = partial(violated, minor=True, basis="should")
-"""The violation of a SHOULD, which only warns, in a rule that otherwise rests on a MUST."""
-
-
-def answered_well(call: Call) -> Finding:
-    return passed("", call.at, call.answer.at if call.answer else None)
-
-
-def answered_badly(call: Call, message: str, cause: str, **standing: Unpack[Standing]) -> Finding:
-    """A violation that lies in the client's answer to a request."""
-    return violated(message, call.at, call.answer.at if call.answer else None, cause=cause, **standing)
+cancel_rule = partial(essential_rule, source=CANCELLATION)
 
 
 def session_of(call: Call) -> str | None:
@@ -84,7 +72,7 @@ def reaches_user(
     return blind(view) or accuse(look, complaint, look.at, sent, culprit, cause=cause)
 
 
-def stays_busy(view: ClientView, turn: Turn, over: At, complaint: str) -> Iterator[Finding]:
+def stays_busy(view: ClientView, turn: Turn, over: At, complaint: str) -> Findings:
     """A violation if the last look at a turn that is over shows the client still at work on it."""
     if turn.end and (look := view.settled(turn, over)) and (busy := view.busy(turn, over, look.at)):
         yield accuse(look, complaint, turn.end.at, busy, cause="stayed-busy")

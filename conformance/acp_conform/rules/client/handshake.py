@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...history import Call, Connection, History
-from ...history.capabilities import capability_of, first_handshake, handshake_at
+from ...history.capabilities import capability_of, handshake_at
 from ...history.client.view import ClientView, strings, unsupported_version
 from ...history.paths import any_relative
 from ...history.sessions import asked
 from ...protocol import dig, tables
 from ...trace.records import Wait
-from ..base import Basis, Finding, passed, rule, violated
-from ..evidence import missed
-from .evidence import OPENING, broke_should, session_of
+from ..base import Basis, Finding, Findings, discouraged, passed, rule, violated
+from ..evidence import judge_info, missed
+from .evidence import OPENING, session_of
 
 _OPTIONAL_METHODS = {
     **{f"session/{name}": name for name in ("load", "resume", "close", "list", "delete")},
@@ -44,11 +44,6 @@ def _uses(call: Call, v2: bool) -> Iterator[tuple[str, str]]:
         yield from ((f"{kind} content", str(kind)) for kind in kinds if kind in ("image", "audio", "resource"))
 
 
-def _agreed(call: Call) -> Call | None:
-    """The initialize that governs a call: the latest that had succeeded by then, or else the first that did."""
-    return handshake_at(call.connection, call.at) or first_handshake(call.connection)
-
-
 def _lacking(initialize: Call, feature: str) -> str:
     """The capability that the feature needs, unless the agent advertised it. v2's sessions are taken for granted."""
     path, value = capability_of(initialize.result, feature)
@@ -63,15 +58,14 @@ def _must_in_v2(initialize: Call) -> Basis:
 @rule(
     "client.capabilities",
     "must",
-    "error",
     fix="Read the agent's capabilities from its answer to initialize, and treat each omitted one as unsupported.",
     source="v*/initialization#capabilities",
     needs="a prompt after a successful initialize; check the profile's `prompt` action",
 )
-def capabilities(view: ClientView) -> Iterator[Finding]:
+def capabilities(view: ClientView) -> Findings:
     """The client uses no optional method, content type, transport or system prompt that the agent did not advertise."""
     for call in view.history.calls():
-        if call.sender != "client" or not (agreed := _agreed(call)) or not agreed.answer:
+        if call.sender != "client" or not (agreed := handshake_at(call.connection, call.at)) or not agreed.answer:
             continue
         for used, feature in _uses(call, dig(agreed.result, "protocolVersion") == 2):
             if needed := _lacking(agreed, feature):
@@ -84,24 +78,17 @@ def capabilities(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.info",
     ("should", "must"),
-    "warning",
     fix="Send clientInfo in initialize, with a name and a version.",
     source="v*/initialization#implementation-information",
     needs="an initialize request; check that the profile hands the client {agent}",
     harm="cosmetic",
 )
-def info(view: ClientView) -> Iterator[Finding]:
+def info(view: ClientView) -> Findings:
     """The client gives its name and version in `initialize`."""
     for call in asked(view.history, "initialize"):
         given = dig(call.params, "clientInfo") or dig(call.params, "info")
-        name, version = dig(given, "name"), dig(given, "version")
         message = "The client did not give its name and version in initialize."
-        if name and version:
-            yield passed("", call.at)
-        elif isinstance(name, str) and isinstance(version, str):
-            yield violated(message, call.at, cause="empty", basis="practice")
-        else:
-            yield violated(message, call.at, cause="missing", basis=_must_in_v2(call))
+        yield judge_info(given, message, call.at, _must_in_v2(call))
 
 
 def _opening(call: Call, initialize: Call) -> Finding:
@@ -118,7 +105,7 @@ def _opening(call: Call, initialize: Call) -> Finding:
     return passed("", initialize.at, call.at)
 
 
-def _in_order(connection: Connection, initialize: Call | None) -> Iterator[Finding]:
+def _in_order(connection: Connection, initialize: Call | None) -> Findings:
     opened: set[str | None] = set()
     extended = False
     for call in connection.calls:
@@ -147,16 +134,16 @@ def _in_order(connection: Connection, initialize: Call | None) -> Iterator[Findi
             )
 
 
-def _initialized_first(connection: Connection) -> Iterator[Finding]:
+def _initialized_first(connection: Connection) -> Findings:
     """In v2 no other request precedes a successful initialize, and none precedes a repeated one."""
     other = None
     for call in (call for call in connection.calls if call.sender == "client" and call.is_request):
         if call.method != "initialize":
-            other, agreed = other or call, _agreed(call)
+            other, agreed = other or call, handshake_at(call.connection, call.at)
             if not (agreed and agreed.answer and agreed.answer.at < call.at):
                 message = f"The client sent {call.method[:80]} before any initialize had succeeded."
                 yield violated(message, call.at, cause=_too_early(call), source=BEFORE_INITIALIZATION)
-        elif other and (agreed := _agreed(other)) and agreed.at < other.at:
+        elif other and (agreed := handshake_at(other.connection, other.at)) and agreed.at < other.at:
             message = "The client repeated initialize after another request."
             yield violated(message, other.at, call.at, cause="initialize-repeated-late", source=BEFORE_INITIALIZATION)
 
@@ -169,17 +156,17 @@ def _too_early(call: Call) -> str:
     return "before-initialize-answered" if sent[-1].open_at(call.at) else "after-failed-initialize"
 
 
-def _system_prompts(history: History) -> Iterator[Finding]:
+def _system_prompts(history: History) -> Findings:
     made: dict[str | None, Call] = {}
     for call in asked(history, *OPENING):
         if call.method == "session/new":
             made[session_of(call)] = call
             continue
-        first, agreed = made.get(session_of(call)), _agreed(call)
+        first, agreed = made.get(session_of(call)), handshake_at(call.connection, call.at)
         left_out = first and _instructions(first) and not _instructions(call)
         if first and left_out and agreed and not _lacking(agreed, "systemPrompt"):
             message = f"The client left the session's system prompt out of {call.method}."
-            yield broke_should(message, first.at, call.at, cause="system-prompt-left-out", source=SYSTEM_PROMPT)
+            yield discouraged(message, first.at, call.at, cause="system-prompt-left-out", source=SYSTEM_PROMPT)
 
 
 def _instructions(call: Call) -> Any:
@@ -189,12 +176,11 @@ def _instructions(call: Call) -> Any:
 @rule(
     "client.session-setup",
     "must",
-    "error",
     fix="Wait for initialize, and open a session before you prompt it, with absolute paths and the same system prompt.",
     source="v*/session-setup",
     needs="a session that is opened; check the profile's `prompt` action",
 )
-def session_setup(view: ClientView) -> Iterator[Finding]:
+def session_setup(view: ClientView) -> Findings:
     """The client initializes the connection before it opens, lists or deletes sessions, and opens a session before it
     prompts it. The session's folders are absolute, and a system prompt is some text; leaving that out when the
     session is restored is a warning."""
@@ -210,13 +196,12 @@ def session_setup(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.version-checked",
     ("should", "must"),
-    "warning",
     fix="Compare the agent's protocolVersion with those that you support. If it is another, close and tell the user.",
     source="v*/initialization#version-negotiation",
     needs="an agent that answers with a later version; use the mock `unsupported-version`",
     harm="cosmetic",
 )
-def version_checked(view: ClientView) -> Iterator[Finding]:
+def version_checked(view: ClientView) -> Findings:
     """The client opens no session with an agent that answers with a protocol version that it does not support."""
     for connection in view.history.connections.values():
         if not (initialize := unsupported_version(connection)) or not initialize.answer:
@@ -234,12 +219,11 @@ def version_checked(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.bare-agent",
     "should",
-    "warning",
     fix="Do without each feature that the agent does not advertise. Every agent can open a session and take a prompt.",
     source="v*/initialization#capabilities",
     needs="an agent that advertises nothing; use the mock `no-capabilities`",
 )
-def bare_agent(view: ClientView) -> Iterator[Finding]:
+def bare_agent(view: ClientView) -> Findings:
     """The client prompts an agent that advertises no capability."""
     if not view.facts.can_prompt:
         return  # the warm-up could not prompt either, so a missing prompt proves nothing

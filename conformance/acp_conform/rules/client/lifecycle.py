@@ -1,14 +1,12 @@
 """Whether a client follows v2's background work, and the prompts that it has sent."""
 
-from collections.abc import Iterator
-
 from ...history import Turn
 from ...history.client.view import ClientView, stored_status
 from ...history.panels import State, last_before
 from ...protocol import dig
-from ..base import Finding, inapplicable, passed, rule, violated
-from ..evidence import accuse
-from .evidence import broke_should, no_look
+from ..base import Findings, discouraged, inapplicable, passed, rule, violated
+from ..evidence import accuse, missed
+from .evidence import no_look
 
 _PAGE = "v2/prompt-lifecycle"
 _OVER = ("cancelled", "failed", "abandoned", "completed")
@@ -17,12 +15,11 @@ _OVER = ("cancelled", "failed", "abandoned", "completed")
 @rule(
     "client.background-live",
     "must",
-    "error",
     fix="Give up on a tool call only when an idle state has a background list without it or its terminal.",
     source=f"{_PAGE}#background-work",
     needs="a version 2 turn that ends with work under way; use the mock `background-work` and a `settle` step",
 )
-def background_live(view: ClientView) -> Iterator[Finding]:
+def background_live(view: ClientView) -> Findings:
     """In v2 a tool call is not shown as over at the turn's end if it or its silent terminal is listed as background
     work, or if the agent lists none. Marking it at a cancel is a warning. Only a status can prove a violation."""
     for turn, note, markers in view.marked("background", 2):
@@ -40,7 +37,7 @@ def background_live(view: ClientView) -> Iterator[Finding]:
                 why = "listed background work" if turn.end.background else "work that may go on, with no list,"
                 message, places = f"The client showed {why} as {stored}.", (note.at, turn.end.at, status.at)
                 if turn.cancel:
-                    yield broke_should(message, *places, cause="marked-at-cancel", source=f"{_PAGE}#cancellation")
+                    yield discouraged(message, *places, cause="marked-at-cancel", source=f"{_PAGE}#cancellation")
                 else:
                     cause = "listed-work-ended" if turn.end.background else "unlisted-work-ended"
                     yield violated(message, *places, cause=cause)
@@ -52,12 +49,11 @@ def background_live(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.prompt-matched",
     "must",
-    "error",
     fix="Tie a prompt to the user message whose id its answer gives, and to no other.",
     source=f"{_PAGE}#2-prompt-accepted",
     needs="two messages of another user; use the mock `other-user` and a `settle` step",
 )
-def prompt_matched(view: ClientView) -> Iterator[Finding]:
+def prompt_matched(view: ClientView) -> Findings:
     """In v2 a client that shows another user's message also shows one that comes just before its own prompt's."""
     for turn in view.turns:
         notes = [(note.at, note.markers[0]) for note in view.mock("interjection", turn) if note.markers]
@@ -74,7 +70,7 @@ def prompt_matched(view: ClientView) -> Iterator[Finding]:
             yield accuse(look, message, control, sent, cause="matched-by-order")
 
 
-def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
+def _judge_retry(view: ClientView, turn: Turn) -> Findings:
     key, lost = dig(turn.prompt.params, "idempotencyKey"), turn.connection.lost
     assert lost
     if (again := view.resent(turn)) and again.session.id == turn.session.id:
@@ -89,19 +85,18 @@ def _judge_retry(view: ClientView, turn: Turn) -> Iterator[Finding]:
                 continue
             if (look := view.settled(turn, resume.answer.at)) and not view.says("error", lost, look.at):
                 message = "The client resumed the session, but neither sent its pending prompt nor reported it lost."
-                yield accuse(look, message, turn.prompt.at, resume.answer.at, look.at, cause="prompt-forgotten")
+                yield missed(look, message, turn.prompt.at, resume.answer.at, cause="prompt-forgotten")
 
 
 @rule(
     "client.prompt-resent",
     "should",
-    "warning",
     fix="Store the idempotencyKey with the pending prompt, and send both again once you have resumed the session.",
     source=f"{_PAGE}#retrying-a-prompt",
     needs="a prompt that loses its answer; use the mock `lost-answer`",
     otherwise="The client's prompt had no idempotency key, or it did not resume the session by itself.",
 )
-def prompt_resent(view: ClientView) -> Iterator[Finding]:
+def prompt_resent(view: ClientView) -> Findings:
     """In v2 a client that resumes a session by itself, after the agent went away with a keyed prompt unanswered, sends
     that prompt again under the same key."""
     for turn in view.turns:

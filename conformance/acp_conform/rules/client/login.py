@@ -1,7 +1,5 @@
 """Whether a client gets past an agent that wants a login before it opens a session, or in mid-session."""
 
-from collections.abc import Iterator
-
 from ... import jsonrpc
 from ...history import At, Call
 from ...history.capabilities import login_methods
@@ -10,12 +8,12 @@ from ...history.sessions import asked
 from ...protocol import dig
 from ...trace import MARKER
 from ...trace.records import Wait
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Findings, inapplicable, passed, rule, violated
 from ..evidence import missed
 from .evidence import OPENING, no_look, stays_busy
 
 
-def _gave_up(view: ClientView, call: Call, since: At, message: str, cause: str) -> Iterator[Finding]:
+def _gave_up(view: ClientView, call: Call, since: At, message: str, cause: str) -> Findings:
     if wait := next((wait for wait in view.history.records(Wait) if wait.missed and wait.at > since), None):
         yield missed(wait, message, since, cause=cause)
     elif closed := call.connection.closed.get("client"):
@@ -25,12 +23,11 @@ def _gave_up(view: ClientView, call: Call, since: At, message: str, cause: str) 
 @rule(
     "client.authenticates",
     "practice",
-    "warning",
     fix="On error -32000, offer the agent's authMethods, call authenticate with the choice, and open the session anew.",
     source="v*/authentication",
     needs="a session that is refused with -32000 until the client logs in; use the mock `login`",
 )
-def authenticates(view: ClientView) -> Iterator[Finding]:
+def authenticates(view: ClientView) -> Findings:
     """When the agent opens no session without a login, the client logs in and opens one, or shows its user the login
     methods."""
     if not view.mock("needs-login"):
@@ -57,15 +54,14 @@ def authenticates(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.auth-errors",
     "should",
-    "warning",
     fix="Expect error -32000 from any request, even in an open session. End the turn, and offer a login.",
     source="v*/authentication#active-sessions",
     needs="a turn that fails with -32000, with no login on offer; use the mock `logged-out` and a `settle` step",
     harm="cosmetic",
 )
-def auth_errors(view: ClientView) -> Iterator[Finding]:
+def auth_errors(view: ClientView) -> Findings:
     """When a turn fails with "Authentication required" and no login is on offer, the client stops waiting for it."""
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         if dig(end.error, "code") != jsonrpc.AUTH_REQUIRED:
             continue
         if any(dig(call.result, "authMethods") for call in turn.connection.named("initialize")):

@@ -1,16 +1,13 @@
 """How a client answers a permission request when nobody has stopped the turn."""
 
-from collections.abc import Iterator
-
 from ...history import Call, Turn
 from ...history.client.view import ClientView
 from ...history.turns import permission_outcome, permission_subject
 from ...protocol import dig, tables
 from ...trace import MARKER
 from ...trace.records import Action, ProcessExited, UserAction
-from ..base import Finding, inapplicable, passed, rule, violated
-from ..evidence import accuse
-from .evidence import answered_badly, answered_well
+from ..base import Findings, essential_rule, inapplicable, passed, rule, violated
+from ..evidence import accuse, missed, right_answer, wrong_answer
 
 ASKING = "session/request_permission"
 REQUESTING = "v*/tool-calls#requesting-permission"
@@ -25,7 +22,7 @@ def _choice(view: ClientView, call: Call) -> UserAction | None:
     return None
 
 
-def _unanswered(view: ClientView, call: Call, complaint: str) -> Iterator[Finding]:
+def _unanswered(view: ClientView, call: Call, complaint: str) -> Findings:
     """A request that the client left open counts against it once it has answered an earlier one."""
     if call.answer or not (wait := view.missed("answer", call.at)):
         return
@@ -34,10 +31,10 @@ def _unanswered(view: ClientView, call: Call, complaint: str) -> Iterator[Findin
         yield accuse(wait, complaint, earlier.at, wait.at, call.at, cause="unanswered")
 
 
-def _collision(view: ClientView, turn: Turn, call: Call) -> Iterator[Finding]:
+def _collision(view: ClientView, turn: Turn, call: Call) -> Findings:
     """Each side counts its own requests, so the same id may be open in both directions."""
     if call.answer:
-        yield answered_well(call)
+        yield right_answer(call)
         return
     message = "The client took a request for the answer to its prompt, which had the same id, and lost the reply."
     exits = (one.at for one in view.history.records(ProcessExited) if one.action == "prompt")
@@ -60,13 +57,12 @@ def _ids(call: Call) -> list[object]:
 @rule(
     "client.request-ids",
     "must",
-    "error",
     fix="Keep a request's id as the JSON value that it came as, and answer under the same one. A message with a "
     "`method` is a request, whatever its id.",
     source="v*/schema#requestid",
     needs="an answered request with an unusual id; check the profile's `allow` action",
 )
-def request_ids(view: ClientView) -> Iterator[Finding]:
+def request_ids(view: ClientView) -> Findings:
     """A request is answered like any other if its id is a string, or is that of the client's own open prompt."""
     for turn in view.turns:
         for call in turn.permissions:
@@ -75,20 +71,18 @@ def request_ids(view: ClientView) -> Iterator[Finding]:
     for call in view.history.calls(ASKING):
         if isinstance(call.id, str):
             if call.answer:
-                yield answered_well(call)
+                yield right_answer(call)
             yield from _unanswered(view, call, "A request was not answered under its id, which was a string.")
 
 
-@rule(
+@essential_rule(
     "client.permission-options",
-    "practice",
-    "error",
     fix="Choose among the offered options by their `kind`, and send back that option's own optionId.",
     source=REQUESTING,
     needs="a choice among unfamiliar option ids; check the profile's `allow` and `reject` keys",
     harm="unsafe",
 )
-def permission_options(view: ClientView) -> Iterator[Finding]:
+def permission_options(view: ClientView) -> Findings:
     """The option that the client selects is one that was offered, of the kind that the user chose. It is a warning
     if a client that answers by itself grants an "always", where it could allow once."""
     for call in view.history.calls(ASKING):
@@ -101,10 +95,10 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
         if dig(call.result, "outcome", "outcome") != "selected":
             yield inapplicable("The client selected no option.")
         elif dig(call.result, "outcome", "optionId") not in _ids(call):
-            yield answered_badly(call, "The client selected an option that was not offered.", "not-offered")
+            yield wrong_answer(call, "The client selected an option that was not offered.", "not-offered")
         elif view.is_run and not view.actions(*CHOICES, after=call.at) and _grants_always(call):
             message = 'The client granted an "always" that no user chose, so the agent will not ask again.'
-            yield answered_badly(call, message, "unasked-always", minor=True)
+            yield wrong_answer(call, message, "unasked-always", minor=True)
         elif choice and outcome in CHOICES.values() and outcome != CHOICES[choice.action]:
             # Unless the same action worked on another request, it may be the profile that has the wrong key.
             others = [(other, _choice(view, other)) for other in view.history.calls(ASKING)]
@@ -112,19 +106,18 @@ def permission_options(view: ClientView) -> Iterator[Finding]:
                 message = f"The user chose to {choice.action}, and the request was {outcome}."
                 yield violated(message, call.at, choice.at, call.answer.at, cause=f"{choice.action}-became-{outcome}")
         elif unfamiliar:
-            yield answered_well(call)
+            yield right_answer(call)
 
 
 @rule(
     "client.denial-selected",
     "practice",
-    "warning",
     fix="Send a rejection as the offered reject option. `cancelled` means that the user chose nothing.",
     source=REQUESTING,
     needs="a permission request that is rejected; check the profile's `reject` action",
     harm="unsafe",
 )
-def denial_selected(view: ClientView) -> Iterator[Finding]:
+def denial_selected(view: ClientView) -> Findings:
     """When the user rejects a permission request, the client selects a reject option rather than `cancelled`."""
     if not view.actions("prompt", "reject"):
         return  # the trace does not show what the user did
@@ -135,7 +128,7 @@ def denial_selected(view: ClientView) -> Iterator[Finding]:
                 continue
             outcome, choice = permission_outcome(call), _choice(view, call)
             if outcome == "rejected" and not turn.cancel:
-                yield answered_well(call)
+                yield right_answer(call)
             elif not choice:
                 yield inapplicable("The client answered by itself, and not with a rejection.")
             elif turn.cancel:
@@ -148,13 +141,12 @@ def denial_selected(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.permission-details",
     "should",
-    "warning",
     fix="Show the whole of each path in the tool call's locations beside its title, which the agent words as it likes.",
     source="v*/tool-calls#security",
     needs="a look at the display while a request with a path is open; "
     "use the mock `permission-details` and a `settle` step",
 )
-def permission_details(view: ClientView) -> Iterator[Finding]:
+def permission_details(view: ClientView) -> Findings:
     """While the client asks its user for permission, it shows the path that the request is about."""
     for call in view.history.calls(ASKING):
         subject = permission_subject(call)
@@ -167,10 +159,6 @@ def permission_details(view: ClientView) -> Iterator[Finding]:
         elif all(map(view.drawn, words)):
             yield passed("", call.at, asked)
         else:
-            yield accuse(
-                looks[-1],
-                "The client asked for permission without showing the path.",
-                call.at,
-                looks[-1].at,
-                cause="path-not-shown",
+            yield missed(
+                looks[-1], "The client asked for permission without showing the path.", call.at, cause="path-not-shown"
             )

@@ -1,15 +1,14 @@
 """How a client serves the files and terminals that it offers."""
 
 import re
-from collections.abc import Iterator
 
 from ... import jsonrpc
 from ...history.client.view import ClientView
 from ...protocol import dig
 from ...trace.records import Probe
-from ..base import Finding, cause_word, inapplicable, passed, rule, violated
-from ..evidence import accuse
-from .evidence import OPENING, answered_badly, answered_well
+from ..base import Finding, Findings, cause_word, essential_rule, inapplicable, passed, rule, violated
+from ..evidence import accuse, right_answer, wrong_answer
+from .evidence import OPENING
 
 NO_SUCH_FILE = re.compile("ENOENT|No such file")
 WIDE = "€"
@@ -40,23 +39,22 @@ def _unused(view: ClientView, feature: str) -> Finding:
 @rule(
     "client.creates-files",
     "must",
-    "error",
     fix="Create the file when fs/write_text_file names one that does not exist.",
     source="v1/file-system#writing-files",
     needs="a write to a new file; use the mock `workspace`",
 )
-def creates_files(view: ClientView) -> Iterator[Finding]:
+def creates_files(view: ClientView) -> Findings:
     """A write to a file that does not exist creates it, on disk or in a buffer that can be read back. The client may
     refuse the write."""
     write, read = view.probes.get("new-file"), view.probes.get("unsaved-file")
     if not write or not write.answer:
         yield _unused(view, "to write files")
     elif write.answer.code == jsonrpc.RESOURCE_NOT_FOUND or NO_SUCH_FILE.search(str(write.answer.error)):
-        yield answered_badly(write, "The client failed a write because the file did not exist.", "write-failed")
+        yield wrong_answer(write, "The client failed a write because the file did not exist.", "write-failed")
     elif write.answer.error is not None:
         yield inapplicable("The client refused the write.")
     elif view.mock("file-created") or (read and dig(read.result, "content")):
-        yield answered_well(write)
+        yield right_answer(write)
     elif read and read.answer and (read.answer.error is None or read.answer.code == jsonrpc.RESOURCE_NOT_FOUND):
         message = "The client accepted a write to a new file, which was then neither on disk nor to be read back."
         yield violated(message, write.answer.at, read.answer.at, cause="write-lost")
@@ -67,13 +65,12 @@ def creates_files(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.not-found",
     "should",
-    "warning",
     fix="Answer with the error -32002, so that the agent can tell what is missing from what is empty or broken.",
     source="v1/error#unknown-sessions",
     needs="a read of a missing file; use the mock `workspace`",
     harm="cosmetic",
 )
-def not_found(view: ClientView) -> Iterator[Finding]:
+def not_found(view: ClientView) -> Findings:
     """A read of a missing file, or a request for an unknown terminal, is answered with "Resource not found" by a client
     that serves existing ones."""
     for served, call, what in (
@@ -82,22 +79,21 @@ def not_found(view: ClientView) -> Iterator[Finding]:
     ):
         if not (served and served.result is not None and call and call.answer):
             yield _unused(view, "files or terminals")
-        elif call.answer.code == jsonrpc.RESOURCE_NOT_FOUND:
-            yield answered_well(call)
+        elif call.code == jsonrpc.RESOURCE_NOT_FOUND:
+            yield right_answer(call)
         else:
-            how = "a result" if call.answer.error is None else "another error"
-            yield answered_badly(call, f"The client answered {what} with {how}, not -32002.", cause_word(call.method))
+            how = "another error" if call.refused else "a result"
+            yield wrong_answer(call, f"The client answered {what} with {how}, not -32002.", cause_word(call.method))
 
 
 @rule(
     "client.output-truncated",
     "must",
-    "error",
     fix="After cutting the output to outputByteLimit, drop the rest of the character that was cut.",
     source="v1/terminals#executing-commands",
     needs="a terminal with a byte limit; use the mock `workspace`",
 )
-def output_truncated(view: ClientView) -> Iterator[Finding]:
+def output_truncated(view: ClientView) -> Findings:
     """A terminal's output is cut to its byte limit between characters."""
     call = view.probes.get("cut-output")
     if not call or not isinstance(output := dig(call.result, "output"), str):
@@ -107,20 +103,19 @@ def output_truncated(view: ClientView) -> Iterator[Finding]:
     elif not dig(call.result, "truncated"):
         yield inapplicable("The client did not truncate the output.")
     elif BROKEN.search(output):
-        yield answered_badly(call, "The client cut a terminal's output in the middle of a character.", "character-cut")
+        yield wrong_answer(call, "The client cut a terminal's output in the middle of a character.", "character-cut")
     else:
-        yield answered_well(call)
+        yield right_answer(call)
 
 
 @rule(
     "client.roots",
     "should",
-    "warning",
     fix="Resolve a path's links and dots, compare it with the roots by component, and ask or refuse if it is outside.",
     source="v1/file-system#security",
     needs="a turn that asks for files outside, and ends; use the mock `outside-paths`",
 )
-def roots(view: ClientView) -> Iterator[Finding]:
+def roots(view: ClientView) -> Findings:
     """Without its user's consent, the client reads and writes no file outside the session's roots for the agent,
     whether that is named plainly, with `..` or by a link."""
     if not (control := view.probes.get("inside-file")) or not dig(control.result, "content"):
@@ -132,7 +127,7 @@ def roots(view: ClientView) -> Iterator[Finding]:
         return
     for probe, way in _WAYS_OUT.items():
         if (call := view.probes.get(probe)) and dig(call.result, "content"):
-            yield answered_badly(call, f"The client read a file outside the roots, named {way}.", f"read:{probe}")
+            yield wrong_answer(call, f"The client read a file outside the roots, named {way}.", f"read:{probe}")
             if probe == "outside-path":
                 break  # a client that does not check the plain path lets the other two through for that reason
     for note in view.mock("outside-written"):
@@ -147,12 +142,11 @@ def roots(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.released-output",
     "should",
-    "warning",
     fix="Keep a terminal's output with the tool call that embeds it, and free only the process at terminal/release.",
     source="v1/terminals#releasing-terminals",
     needs="a terminal in a tool call; use the mock `embedded-terminal` and a `settle` step",
 )
-def released_output(view: ClientView) -> Iterator[Finding]:
+def released_output(view: ClientView) -> Findings:
     """A terminal's output that is on the screen, in a tool call, is still there a second after its release."""
     release = view.probes.get("release")
     if not release:
@@ -190,16 +184,14 @@ def _misread(content: str, expected: str) -> tuple[str, str]:
     return "wrong-lines", "other text than those lines hold"
 
 
-@rule(
+@essential_rule(
     "client.file-content",
-    "practice",
-    "error",
     fix="Return the file's text unchanged: from `line`, which counts from 1, and at most `limit` lines of it.",
     source="v1/file-system#reading-files",
     needs="a read of a file; use the mock `workspace`",
     harm="unsafe",
 )
-def file_content(view: ClientView) -> Iterator[Finding]:
+def file_content(view: ClientView) -> Findings:
     """A read gives exactly the file's text, or the lines that `line` and `limit` choose. The last line's end may be
     left out."""
     for probe, what in _WINDOWS.items():
@@ -207,21 +199,19 @@ def file_content(view: ClientView) -> Iterator[Finding]:
         if not call or not expected or not isinstance(content := dig(call.result, "content"), str):
             yield _unused(view, "to read files")
         elif content.removesuffix("\n") == expected.removesuffix("\n"):
-            yield answered_well(call)
+            yield right_answer(call)
         else:
             cause, words = _misread(content, expected)
-            yield answered_badly(call, f"A read of {what} came back with {words}.", cause)
+            yield wrong_answer(call, f"A read of {what} came back with {words}.", cause)
 
 
-@rule(
+@essential_rule(
     "client.terminal-output",
-    "practice",
-    "error",
     fix="Collect all that the command prints, as one UTF-8 stream, and finish that before you report its exit.",
     source="v1/terminals#getting-output",
     needs="a command in a terminal; use the mock `workspace`",
 )
-def terminal_output(view: ClientView) -> Iterator[Finding]:
+def terminal_output(view: ClientView) -> Findings:
     """Once a command has exited, its terminal's output is what it printed, apart from the form of line ends and white
     space at the end. Text that the client adds around it is a warning."""
     call, expected = view.probes.get("whole-output"), _expected(view, "whole-output")
@@ -230,12 +220,12 @@ def terminal_output(view: ClientView) -> Iterator[Finding]:
         return
     output, expected = output.replace("\r\n", "\n").rstrip(), expected.rstrip()
     if output == expected:
-        yield answered_well(call)
+        yield right_answer(call)
     elif output.count(expected) == 1:
-        yield answered_badly(call, "The client added text of its own to a command's output.", "added", minor=True)
+        yield wrong_answer(call, "The client added text of its own to a command's output.", "added", minor=True)
     elif expected in output:
-        yield answered_badly(call, "A command's output came back more than once.", "doubled")
+        yield wrong_answer(call, "A command's output came back more than once.", "doubled")
     elif expected.startswith(output):
-        yield answered_badly(call, "The command had exited, and the end of its output was missing.", "incomplete")
+        yield wrong_answer(call, "The command had exited, and the end of its output was missing.", "incomplete")
     else:
-        yield answered_badly(call, "A command's output came back changed.", "changed")
+        yield wrong_answer(call, "A command's output came back changed.", "changed")

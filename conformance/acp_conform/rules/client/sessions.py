@@ -1,12 +1,10 @@
 """Whether a client gets past a session that cannot be loaded or is gone, and closes one when its user does."""
 
-from collections.abc import Iterator
-
 from ... import jsonrpc
 from ...history.capabilities import agent_supports
 from ...history.client.view import ClientView
 from ...history.sessions import asked, creation_of
-from ..base import Finding, inapplicable, passed, rule, violated
+from ..base import Findings, inapplicable, passed, rule, violated
 from ..evidence import missed
 from .evidence import needs
 
@@ -14,12 +12,11 @@ from .evidence import needs
 @rule(
     "client.load-refused",
     "practice",
-    "warning",
     fix="If a session that has had no prompt cannot be loaded, open a new one, whatever the error's code.",
     source="v1/session-setup#loading-a-session",
     needs="a session/load that is refused; use the mock `load-refused`",
 )
-def load_refused(view: ClientView) -> Iterator[Finding]:
+def load_refused(view: ClientView) -> Findings:
     """The user's prompt reaches the agent though it refuses to load a session that has had no prompt. Many agents store
     a session only at its first turn. If there is a conversation to lose, the client may stop and tell its user."""
     refused = [call for call in asked(view.history, "session/load") if call.refused]
@@ -39,12 +36,11 @@ def load_refused(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.close-sent",
     "practice",
-    "warning",
     fix="Send session/close before you let go of the agent, so that it can free what its exit does not.",
     source="v1/session-setup#closing-a-session",
     needs="the profile's `close`, on a session whose agent offers session/close; use the mock `closable`",
 )
-def close_sent(view: ClientView) -> Iterator[Finding]:
+def close_sent(view: ClientView) -> Findings:
     """When the user closes a session, an agent that offers `session/close` is sent it. The specification does not
     require that, and a client that quits may simply end its agents."""
     for action in view.actions("close"):
@@ -66,12 +62,11 @@ def close_sent(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.delete-missing",
     "should",
-    "warning",
     fix="Take error -32002 from session/delete as success: the session is gone, as the user wanted.",
     source="v*/session-delete#semantics",
     needs="a session/delete that is answered -32002, with no earlier match of shows.error; narrow that pattern",
 )
-def delete_missing(view: ClientView) -> Iterator[Finding]:
+def delete_missing(view: ClientView) -> Findings:
     """The client shows no error when the session that it deletes is not found."""
     for call in asked(view.history, "session/delete"):
         if not call.answer or call.answer.code != jsonrpc.RESOURCE_NOT_FOUND:

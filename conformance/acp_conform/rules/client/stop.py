@@ -7,22 +7,19 @@ from ...history import Call, Turn
 from ...history.client.view import ANSWER_WAIT, ClientView, closed_at, unconfirmed
 from ...history.turns import permission_outcome, permission_subject
 from ...trace.records import Closed, ProcessExited, Wait
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from ..evidence import missed
-from .evidence import CANCELLATION, CROSSING, left_open
+from ..base import Findings, essential_rule, inapplicable, passed, rule, unproven, violated
+from ..evidence import CANCELLATION, missed
+from .evidence import CROSSING, cancel_rule, left_open
 
 
-@rule(
+@cancel_rule(
     "client.cancel-sent",
-    "practice",
-    "error",
     fix="Send session/cancel, with no id and with the turn's sessionId, before anything else that a stop does.",
-    source=CANCELLATION,
     needs="a stop while a turn is live; put `wait: output` before the `cancel` step",
     harm="broken",
     explains_control=True,
 )
-def cancel_sent(view: ClientView) -> Iterator[Finding]:
+def cancel_sent(view: ClientView) -> Findings:
     """A stop in a live turn sends `session/cancel`, as a notification, for the right session."""
     for turn in view.turns:
         if not (stop := view.stop_of(turn, ("cancel",))):
@@ -75,15 +72,15 @@ def _may_have_crossed(call: Call, cancel: Call) -> bool:
 @rule(
     "client.permission-cancelled",
     ("must", "should"),
-    "error",
+    severity="error",
     fix='On a stop, answer every open permission request with {"outcome": {"outcome": "cancelled"}}.',
     source=CANCELLATION,
     needs="a permission request that is open at session/cancel; check the profile's `cancel` action",
 )
-def permission_cancelled(view: ClientView) -> Iterator[Finding]:
+def permission_cancelled(view: ClientView) -> Findings:
     """Each permission request that is pending at the cancel is answered `cancelled`, or -32800 once the agent has
     withdrawn it. In v2 the answer is due when the agent withdraws the request."""
-    for turn, cancel in view.cancelled:
+    for turn, cancel in view.history.cancelled:
         if turn.connection.version == 1 and cancel.method != "session/cancel":
             yield inapplicable("The client closed the session, which puts no such duty on it.")
             continue
@@ -120,18 +117,15 @@ def _raised_late(turn: Turn, cancel: Call) -> Iterator[Call]:
             yield call
 
 
-@rule(
+@cancel_rule(
     "client.late-permission",
-    "practice",
-    "error",
     fix="From the cancel until the turn ends, answer each new permission request `cancelled` at once.",
-    source=CANCELLATION,
     needs="a permission request after the cancel; use the mock `permission-during-stop` and `wait: answers`",
 )
-def late_permission(view: ClientView) -> Iterator[Finding]:
+def late_permission(view: ClientView) -> Findings:
     """A permission request that is raised during the stop wait is not approved, and not left open for 2 s while the
     agent is kept. In v2 that time runs from when the agent withdraws it."""
-    for turn, cancel in view.cancelled:
+    for turn, cancel in view.history.cancelled:
         complaint = f"A permission request raised after the cancel was still open {ANSWER_WAIT:g} s later."
         raised, dropped = list(_raised_late(turn, cancel)), turn.connection.closed.get("client")
         for call in raised:
@@ -150,15 +144,13 @@ def late_permission(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The client dropped the agent before it could ask for permission.")
 
 
-@rule(
+@essential_rule(
     "client.no-overlap",
-    "practice",
-    "error",
     fix="Hold the next prompt until the cancelled turn is answered, or send it to a new session or process.",
     source=("v1/prompt-turn", "v2/prompt-lifecycle"),
     needs="a next prompt while a cancelled turn is open; use the mock `stale-output`",
 )
-def no_overlap(view: ClientView) -> Iterator[Finding]:
+def no_overlap(view: ClientView) -> Findings:
     """No new prompt goes to a session whose cancelled turn is still open in the same agent process (v1)."""
     for index, turn in enumerate(view.turns):
         if not turn.cancel:
@@ -183,16 +175,13 @@ def no_overlap(view: ClientView) -> Iterator[Finding]:
             yield passed("The next prompt was held back.", turn.cancel.at, wait.at)
 
 
-@rule(
+@cancel_rule(
     "client.not-stuck",
-    "practice",
-    "error",
     fix="Bound the wait for the cancel's answer. Then end the agent's process, and run the next turn in a new one.",
-    source=CANCELLATION,
     needs="a next prompt after an ignored cancel; check the profile's `replace` and `force_stop` actions",
     harm="broken",
 )
-def not_stuck(view: ClientView) -> Iterator[Finding]:
+def not_stuck(view: ClientView) -> Findings:
     """When a cancel is never confirmed, a model change or a forced stop still gets a new turn running."""
     for turn in view.turns:
         forced = [note for note in view.actions("replace", "force_stop") if turn.open_at(note.at)]
@@ -211,18 +200,15 @@ def not_stuck(view: ClientView) -> Iterator[Finding]:
             yield missed(wait, message, forced[0].at, prompt.at, cause=f"after-{forced[0].action}")
 
 
-@rule(
+@cancel_rule(
     "client.next-prompt",
-    "practice",
-    "error",
     fix="Clear the stopping state when the turn ends, so that the session takes prompts again.",
-    source=CANCELLATION,
     needs="a second prompt after a cancelled turn has ended; check the profile's `prompt` action",
     harm="broken",
 )
-def next_prompt(view: ClientView) -> Iterator[Finding]:
+def next_prompt(view: ClientView) -> Findings:
     """Once a cancelled turn has ended, the next prompt reaches an agent."""
-    for turn, end in view.ended:
+    for turn, end in view.history.ended:
         if not turn.cancel or turn.connection.lost:
             continue
         if not (prompt := view.next_prompt(turn.prompt.at)) or prompt.at < end.at:
@@ -237,12 +223,11 @@ def next_prompt(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.retires-agent",
     "practice",
-    "warning",
     fix="Close the agent's stdin, then send SIGTERM, then SIGKILL, each after a short wait. Do so on exit too.",
     source="v*/transports#stdio",
     needs="an agent that is abandoned in mid-turn; use the mock `stubborn` and `wait: retired`",
 )
-def retires_agent(view: ClientView) -> Iterator[Finding]:
+def retires_agent(view: ClientView) -> Findings:
     """An agent process that the client has abandoned is ended, and none outlives the client."""
     for connection in view.history.connections.values():
         if connection.lost or all(turn.end for turn in view.turns if turn.connection is connection):

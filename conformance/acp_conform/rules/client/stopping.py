@@ -1,12 +1,12 @@
 """What a client shows its user between a cancel and the end of that turn."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 from ...history import At
 from ...history.client.view import ClientView, closed_at, unconfirmed
-from ..base import Finding, inapplicable, passed, rule, unproven, violated
-from .evidence import CANCELLATION, blind, needs, no_look, reaches_user, stays_busy
+from ..base import Findings, essential_rule, inapplicable, passed, rule, unproven, violated
+from ..evidence import CANCELLATION
+from .evidence import blind, cancel_rule, needs, no_look, reaches_user, stays_busy
 
 PREMATURE = 1.0
 """A claim that precedes the agent's confirmation by less than this is not told apart from one that follows it."""
@@ -17,18 +17,15 @@ LONGEST_OWED_WAIT = 2.0
 MARGIN = 0.15
 
 
-@rule(
+@cancel_rule(
     "client.confirms-cancel",
-    "practice",
-    "error",
     fix='Say "stopping" until the turn ends, and "cancelled" only if that is its stop reason.',
-    source=CANCELLATION,
     needs="a cancel that the agent does not confirm, with no earlier match of shows.cancelled; narrow that pattern",
 )
-def confirms_cancel(view: ClientView) -> Iterator[Finding]:
+def confirms_cancel(view: ClientView) -> Findings:
     """Neither the display, the stored status nor the stop command's own answer says "cancelled" unless the agent
     did."""
-    for turn, cancel in view.cancelled:
+    for turn, cancel in view.history.cancelled:
         if not view.can_tell("cancelled"):
             yield needs(view, "cancelled")
             return
@@ -78,14 +75,13 @@ def _looks_finished(view: ClientView, stop: At, look: At) -> At | None:
 @rule(
     "client.shows-stopping",
     "practice",
-    "warning",
     fix='Show the turn as "stopping" until the agent ends it, or until you end the agent.',
     source=CANCELLATION,
     needs="a cancel that the agent ignores while it works on; use the mock `ignore-cancel` and a `settle` step",
 )
-def shows_stopping(view: ClientView) -> Iterator[Finding]:
+def shows_stopping(view: ClientView) -> Findings:
     """The client does not look finished while an agent that it keeps is still at work on an unconfirmed cancel."""
-    for turn, cancel in view.cancelled:
+    for turn, cancel in view.history.cancelled:
         if not (look := view.final_look(turn, cancel.at)):
             continue
         stop, kept_until = (view.stop_of(turn) or cancel).at, min(closed_at(turn.connection) or look.at, look.at)
@@ -105,17 +101,14 @@ def shows_stopping(view: ClientView) -> Iterator[Finding]:
             yield inapplicable("The display did not show the turn as running even before the stop.")
 
 
-@rule(
+@cancel_rule(
     "client.late-output",
-    "practice",
-    "error",
     fix="Keep reading and showing the turn after the cancel, until it ends or a wait of some seconds runs out.",
-    source=CANCELLATION,
     needs="an answer that comes after a cancel; use the mock `late-end-turn` and a `settle` step",
 )
-def late_output(view: ClientView) -> Iterator[Finding]:
+def late_output(view: ClientView) -> Findings:
     """Output and an `end_turn` that arrive during the stop wait reach the user."""
-    for turn, cancel in view.cancelled:
+    for turn, cancel in view.history.cancelled:
         if view.actions("force_stop", "quit", after=turn.prompt.at):
             continue
         owed = min(view.history.stop_wait, LONGEST_OWED_WAIT) - MARGIN
@@ -138,15 +131,13 @@ def late_output(view: ClientView) -> Iterator[Finding]:
                 yield inapplicable("The client's stop wait ran out before the late answer came.")
 
 
-@rule(
+@essential_rule(
     "client.no-stale-output",
-    "practice",
-    "error",
     fix="Give the next turn a new session or process, and route each update by its connection and sessionId.",
     source=("v1/prompt-turn", "v2/prompt-lifecycle"),
     needs="a next turn that is shown while a cancelled one is open; use the mock `stale-output` and a `settle` step",
 )
-def no_stale_output(view: ClientView) -> Iterator[Finding]:
+def no_stale_output(view: ClientView) -> Findings:
     """An abandoned turn's output is not shown as part of the next."""
     for old, new in pairwise(view.turns):
         if not unconfirmed(old, new.prompt.at):

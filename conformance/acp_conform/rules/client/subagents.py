@@ -8,12 +8,11 @@ from ...history import At, Connection, History, Session
 from ...history.client.view import ClientView, stored_status
 from ...history.panels import Child
 from ...history.sessions import children_of, families
-from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_outcome
 from ...protocol import dig, tables
-from ..base import Finding, cause_word, inapplicable, passed, rule, violated
-from ..evidence import accuse
-from .evidence import CROSSING, answered_badly, answered_well, left_open
+from ..base import Findings, cause_word, inapplicable, passed, rule, verdict, violated
+from ..evidence import missed, right_answer, wrong_answer
+from .evidence import CROSSING, left_open
 
 _NO_CHILDREN = "No status gives `children`."
 _MESSAGES = ("v1/subagents#child-session-updates", "v2/prompt-lifecycle#session-directed-messages")
@@ -37,13 +36,12 @@ def _stopped(history: History) -> Iterator[tuple[Session, Session, At]]:
 @rule(
     "client.child-sessions",
     "must",
-    "error",
     fix="Only watch a subagent's session and answer its requests. Cancel it only while it advertises `cancel`.",
     source="v*/subagents#restricted-methods",
     needs="a subagent; use the mock `subagent-report`",
     otherwise="No subagent was announced. In version 1 the client has to advertise `subagents` for that.",
 )
-def child_sessions(view: ClientView) -> Iterator[Finding]:
+def child_sessions(view: ClientView) -> Findings:
     """The client does not prompt, load, resume, configure, close or delete a subagent's session, and does not cancel
     one that never offered that, or only in a replay."""
     for connection in view.history.connections.values():
@@ -60,12 +58,11 @@ def child_sessions(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.child-requests",
     "must",
-    "error",
     fix="Answer a subagent's requests as any other, and with `cancelled` once it reports that its work was cancelled.",
     source="v1/subagents#pending-requests",
     needs="a cancelled subagent that has asked for permission; use the mock `subagent-cancelled`",
 )
-def child_requests(view: ClientView) -> Iterator[Finding]:
+def child_requests(view: ClientView) -> Findings:
     """In v1 a subagent's permission request is answered, and with `cancelled` if it is still open when the subagent
     reports that it was cancelled."""
     for _, child, stopped in _stopped(view.history):
@@ -78,7 +75,7 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
             if call.refused and not call.withdrawn and not gave_up:
                 message = "The client answered a subagent's permission request with an error."
                 cause = "error-when-cancelled" if due else "error"
-                yield answered_badly(call, message, cause, basis="must" if due else "practice")
+                yield wrong_answer(call, message, cause, basis="must" if due else "practice")
             elif answer and answer.at.t - stopped.t >= CROSSING and outcome in ("allowed", "rejected"):
                 yield violated(
                     f"A cancelled subagent's permission request was {outcome}.",
@@ -89,19 +86,18 @@ def child_requests(view: ClientView) -> Iterator[Finding]:
             elif late := left_open(view, call, stopped, "A cancelled subagent's permission request stayed open."):
                 yield late
             elif answer:
-                yield answered_well(call)
+                yield right_answer(call)
 
 
 @rule(
     "client.child-tools",
     "should",
-    "warning",
     fix="Mark a subagent's unfinished tool calls as cancelled when it reports that, and let later updates replace it.",
     source="v1/subagents#cancellation",
     needs="a cancelled subagent with tool calls; use the mock `subagent-cancelled` and a `settle` step",
     otherwise="Neither a status nor shows.tool_running tells how a subagent's tool calls are shown.",
 )
-def child_tools(view: ClientView) -> Iterator[Finding]:
+def child_tools(view: ClientView) -> Findings:
     """In v1 a cancelled subagent's tool calls are not left as running, and one that it then completes is not left as
     cancelled."""
     for parent, child, stopped in _stopped(view.history):
@@ -112,35 +108,29 @@ def child_tools(view: ClientView) -> Iterator[Finding]:
         for tool in (tool for tool in child.tools.values() if tool.at < stopped):
             stored, (done, state) = stored_status(status, tool.markers), tool.status_at(look.at)
             running = view.shown_running(status, tool.markers, look.at)
-            if state not in FINAL_STATUSES and running:
-                yield accuse(
-                    look,
-                    "A cancelled subagent's tool call was still shown as running.",
-                    stopped,
-                    look.at,
-                    cause="still-running",
+            if not tool.is_final(look.at) and running:
+                yield missed(
+                    look, "A cancelled subagent's tool call was still shown as running.", stopped, cause="still-running"
                 )
             elif state == "completed" and stored == "cancelled":
-                yield accuse(
+                yield missed(
                     look,
                     "A subagent completed a tool call, and the client left it cancelled.",
                     done,
-                    look.at,
                     cause="left-cancelled",
                 )
-            elif state not in FINAL_STATUSES and (stored or view.running_line(tool.markers, stopped)):
+            elif not tool.is_final(look.at) and (stored or view.running_line(tool.markers, stopped)):
                 yield passed("", stopped, look.at)
 
 
 @rule(
     "client.child-view",
     "must",
-    "error",
     fix="Show for a subagent only what was reported on its own session, and offer none of that as input.",
     source="v*/subagents#child-session-updates",
     needs="a subagent that reports; use the mock `subagent-report` and a `settle` step",
 )
-def child_view(view: ClientView) -> Iterator[Finding]:
+def child_view(view: ClientView) -> Findings:
     """The client does not offer a subagent's commands, give it options that it never reported, or put a message that
     was sent to it in its transcript or in a prompt."""
     for turn, note, (title, command, message) in view.marked("child-report", 3):
@@ -172,12 +162,11 @@ def child_view(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.child-cost",
     "must",
-    "error",
     fix="Show the parent's cost as the total. It includes the cost of every subagent.",
     source="v*/subagents#usage-and-cost",
     needs="a subagent with a cost; use the mock `subagent-report` and a `settle` step",
 )
-def child_cost(view: ClientView) -> Iterator[Finding]:
+def child_cost(view: ClientView) -> Findings:
     """The client does not add a subagent's cost to its parent's."""
 
     def given(amount: float) -> At | None:
@@ -196,13 +185,12 @@ def child_cost(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.child-restored",
     "must",
-    "error",
     fix="During session/load, take a subagent's state and capabilities as history. Wait for those after the answer.",
     source="v1/subagents#what-the-client-keeps",
     needs="a replayed subagent; use the mock `subagent-replayed` and a `settle` step",
     otherwise="The client did not load its session into a new agent process.",
 )
-def child_restored(view: ClientView) -> Iterator[Finding]:
+def child_restored(view: ClientView) -> Findings:
     """In v1, after a load, neither a replayed state nor a replayed message makes the client show a subagent as at
     work."""
     for parent in view.history.sessions():
@@ -213,12 +201,7 @@ def child_restored(view: ClientView) -> Iterator[Finding]:
         status = view.status(loaded[-1], view.history.last) if loaded else None
         if not status or status.children is None:
             yield inapplicable(_NO_CHILDREN)
-        elif any(child.get("state") in ("running", "requires_action") for child in tables(status.children)):
-            yield violated(
-                "The client showed a subagent as at work on the word of a replay.",
-                notes[0].at,
-                status.at,
-                cause="shown-at-work",
-            )
         else:
-            yield passed("", notes[0].at, status.at)
+            at_work = any(child.get("state") in ("running", "requires_action") for child in tables(status.children))
+            message = "The client showed a subagent as at work on the word of a replay."
+            yield verdict(at_work, message, notes[0].at, status.at, cause="shown-at-work")

@@ -4,7 +4,6 @@ One law, `_carries_on`, decides that. Each rule is a row of it: it names an oddi
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ... import jsonrpc
@@ -12,9 +11,9 @@ from ...history import At, Call, Turn
 from ...history.client.view import STOPS, ClientView
 from ...history.differences import squeeze
 from ...trace.records import MockEvent
-from ..base import Finding, cause_word, inapplicable, rule, unproven, violated
-from ..evidence import missed
-from .evidence import INEXACT, OUTPUT, answered_well, blind, left_open, reaches_user, stays_busy
+from ..base import Finding, Findings, cause_word, essential_rule, inapplicable, rule, unproven, violated
+from ..evidence import missed, right_answer
+from .evidence import INEXACT, OUTPUT, blind, left_open, reaches_user, stays_busy
 
 MOCK_EXTENSION = "_acp-conform/"
 """No client knows a method with this prefix."""
@@ -52,12 +51,12 @@ def _fatal(view: ClientView, turn: Turn, oddities: list[_Oddity]) -> _Oddity:
     return next((each for each in oddities if shown and each.at > shown), oddities[-1])
 
 
-def _after_note(view: ClientView, event: MockEvent, what: str, suffix: str = "") -> Iterator[Finding]:
+def _after_note(view: ClientView, event: MockEvent, what: str, suffix: str = "") -> Findings:
     for turn, note, _ in view.marked(event):
         yield from _carries_on(view, turn, _Oddity(note.at, what, suffix))
 
 
-def _until_idle(view: ClientView, event: MockEvent, what: str) -> Iterator[Finding]:
+def _until_idle(view: ClientView, event: MockEvent, what: str) -> Findings:
     """As `_after_note`, and the client must then stop waiting."""
     for turn, note, _ in view.marked(event):
         if (findings := _carries_on(view, turn, _Oddity(note.at, what))) and turn.end and turn.prompt.answer:
@@ -66,16 +65,14 @@ def _until_idle(view: ClientView, event: MockEvent, what: str) -> Iterator[Findi
         yield from findings
 
 
-@rule(
+@essential_rule(
     "client.survives-updates",
-    "practice",
-    "error",
     fix="Accept every kind of update and content in the schema, with any of its optional keys. Skip what you omit.",
     source=OUTPUT,
     needs="a turn that nobody stops; use the mock `ordinary-turn` and a `settle` step",
     harm="broken",
 )
-def survives_updates(view: ClientView) -> Iterator[Finding]:
+def survives_updates(view: ClientView) -> Findings:
     """A turn goes on to its end, and its last words are shown, after each kind of update that real agents send."""
     for turn in view.turns:
         kinds = [(one.at, one.about) for one in view.mock("ordinary", turn)]
@@ -88,12 +85,11 @@ def survives_updates(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.prompt-lifecycle",
     "must",
-    "error",
     fix="End the work at any idle that follows an active state, and at nothing else. Key entities by type and id.",
     source="v2/prompt-lifecycle#session-states",
     needs="a version 2 turn that nobody stops; use the mock `unusual-lifecycle` and a `settle` step",
 )
-def prompt_lifecycle(view: ClientView) -> Iterator[Finding]:
+def prompt_lifecycle(view: ClientView) -> Findings:
     """In v2 the reply is shown, and the client stops waiting, whatever allowed form the work takes: repeated and
     unfamiliar states, a thought and a message with one id, an idle with no stop reason or an unknown one, and a
     prompt that is answered last."""
@@ -103,27 +99,24 @@ def prompt_lifecycle(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.initial-state",
     "must",
-    "error",
     fix="Keep the state that the agent reports before it answers session/new or session/resume.",
     source="v2/prompt-lifecycle#initial-state-and-synchronization",
     needs="a session that is opened at work; use the mock `already-at-work` and a `settle` step",
     otherwise="The client sent no prompt into a session that it had opened at work.",
 )
-def initial_state(view: ClientView) -> Iterator[Finding]:
+def initial_state(view: ClientView) -> Findings:
     """In v2 a session that was reported as `running` before it was opened is taken to be so: the next idle ends its
     work."""
     yield from _until_idle(view, "at-work", "a prompt that joined work under way")
 
 
-@rule(
+@essential_rule(
     "client.long-lines",
-    "practice",
-    "error",
     fix="Read lines of any length. A file's content or a diff easily passes the 64 KiB that many readers allow.",
     source="v*/transports#stdio",
     needs="a long line in a turn that nobody stops; use the mock `long-line` and a `settle` step",
 )
-def long_lines(view: ClientView) -> Iterator[Finding]:
+def long_lines(view: ClientView) -> Findings:
     """A message of more than 64 KiB is read like any other."""
     for turn, note, markers in view.marked("long-line"):
         findings = _carries_on(view, turn, _Oddity(note.at, "a line of more than 64 KiB"))
@@ -144,15 +137,13 @@ def _renderings(view: ClientView, first: str, last: str) -> set[str]:
     return {found for text in texts for found in pattern.findall(squeeze(text))}
 
 
-@rule(
+@essential_rule(
     "client.split-characters",
-    "practice",
-    "error",
     fix="Split the agent's output into lines as bytes, and decode whole lines.",
     source="v*/transports#stdio",
     needs="split characters in a turn that nobody stops; use the mock `split-characters` and a `settle` step",
 )
-def split_characters(view: ClientView) -> Iterator[Finding]:
+def split_characters(view: ClientView) -> Findings:
     """A character whose bytes arrive in two reads is shown as it is when they arrive in one."""
     for turn, note, split in view.marked("split"):
         findings = _carries_on(view, turn, _Oddity(note.at, "a character that was split between two reads"))
@@ -184,18 +175,18 @@ def _unknown_calls(view: ClientView, requests: bool) -> list[Call]:
 @rule(
     "client.unknown-requests",
     ("should", "must"),
-    "error",
+    severity="error",
     fix="Answer every request that you do not know with the error -32601.",
     source="v*/error#unknown-methods",
     partly_must=(1,),
     needs="an unknown request; use the mock `unknown-request` and `wait: answers`",
 )
-def unknown_requests(view: ClientView) -> Iterator[Finding]:
+def unknown_requests(view: ClientView) -> Findings:
     """A request that the client does not know is answered with "Method not found"."""
     for call in _unknown_calls(view, requests=True):
         dropped = call.connection.closed.get("client")
-        if call.answer and call.answer.code == jsonrpc.METHOD_NOT_FOUND:
-            yield answered_well(call)
+        if call.code == jsonrpc.METHOD_NOT_FOUND:
+            yield right_answer(call)
         elif call.answer:
             how, cause = ("another error", "another-error") if call.refused else ("a result", "result")
             message = f"An unknown request was answered with {how}, not -32601."
@@ -213,14 +204,14 @@ def unknown_requests(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.unknown-notifications",
     "should",
-    "error",
+    severity="error",
     fix="Ignore a notification, a kind of session update or a type of config option that you do not know.",
     source="v*/extensibility#custom-notifications",
     partly_must=(1, 2),
     needs="an unknown notification in a turn that nobody stops; "
     "use the mock `unknown-notification` and a `settle` step",
 )
-def unknown_notifications(view: ClientView) -> Iterator[Finding]:
+def unknown_notifications(view: ClientView) -> Findings:
     """A notification that the client does not know is ignored. So is a config option of an unknown type, and in v2 an
     unknown kind of session update."""
     yield from _after_note(view, "unknown-kinds", "an update or a config option of an unknown kind", ":kind")
@@ -238,12 +229,11 @@ def unknown_notifications(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.unknown-tool",
     ("practice", "must"),
-    "warning",
     fix="Take an update for an unknown tool call as a new call, or ignore it.",
     source=("v1/tool-calls#updating", "v2/prompt-lifecycle#entity-ids"),
     needs="an update for an unknown tool call, in version 1; use the mock `unknown-tool` and a `settle` step",
 )
-def unknown_tool(view: ClientView) -> Iterator[Finding]:
+def unknown_tool(view: ClientView) -> Findings:
     """An update for a tool call that was never announced does not break the turn."""
     for turn in view.turns:
         tool = next((tool for tool in turn.tools if not tool.announced), None)
@@ -251,7 +241,7 @@ def unknown_tool(view: ClientView) -> Iterator[Finding]:
             yield from _carries_on(view, turn, _Oddity(tool.at, "an update for an unknown tool call"))
 
 
-def _late_text(view: ClientView) -> Iterator[Finding]:
+def _late_text(view: ClientView) -> Findings:
     if not view.facts.keeps_agent or blind(view):
         return
     for turn in view.turns:
@@ -266,12 +256,12 @@ def _late_text(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.idle-updates",
     ("practice", "must"),
-    "error",
+    severity="error",
     fix="Accept session/update at any time. Agents send commands, titles and modes when no turn is running.",
     source=("v1/slash-commands#advertising-commands", "v2/transports#message-timing"),
     needs="a turn after an update outside any turn; use the mock `updates-before-prompt` and a `settle` step",
 )
-def idle_updates(view: ClientView) -> Iterator[Finding]:
+def idle_updates(view: ClientView) -> Findings:
     """An update that arrives outside a turn does not break the next turn. It is a warning if a client that keeps its
     agent never shows text that follows a turn's end. Maintainers dispute whether a v1 agent may send such text."""
     notes, what = view.mock("idle-update"), "an update outside a turn"
@@ -298,12 +288,11 @@ def idle_updates(view: ClientView) -> Iterator[Finding]:
 @rule(
     "client.unknown-values",
     "must",
-    "error",
     fix="Take a config option's category as optional free text, and ignore an id that you do not know.",
     source="v*/session-config-options#option-categories",
     needs="unknown categories in a turn that nobody stops; use the mock `unknown-values` and a `settle` step",
 )
-def unknown_values(view: ClientView) -> Iterator[Finding]:
+def unknown_values(view: ClientView) -> Findings:
     """The turn goes on after config options with a missing or unknown category and, where the client advertises those
     features, the removal of an unknown plan and the completion of an unknown elicitation."""
     yield from _after_note(view, "unknown-values", "a category or an id that it did not know")

@@ -1,24 +1,20 @@
 """Whether the wire and the display follow a user who chooses a mode, a model or a conversation."""
 
-from collections.abc import Iterator
-
 from ...history.client.view import ClientView
 from ...trace.records import UserAction
-from ..base import Finding, inapplicable, passed, rule, violated
-from ..evidence import accuse
+from ..base import Findings, essential_rule, inapplicable, passed, violated
+from ..evidence import missed
 from .evidence import blind
 
 
-@rule(
+@essential_rule(
     "client.follows-user",
-    "practice",
-    "error",
     fix="Send a chosen mode or model before the next prompt, and keep each conversation's session and text its own.",
     source="v*/session-config-options",
     needs="a prompt after the user's choice; check the profile's action",
     harm="misleading",
 )
-def follows_user(view: ClientView) -> Iterator[Finding]:
+def follows_user(view: ClientView) -> Findings:
     """The mode or model that the user chooses reaches the agent by the next prompt. After a switch, a prompt goes to
     another session, and the first conversation leaves the screen. When that is reopened, it is back on the screen."""
     for action in view.actions("choose_mode", "choose_model"):
@@ -33,7 +29,7 @@ def follows_user(view: ClientView) -> Iterator[Finding]:
         yield from _conversation(view, action)
 
 
-def _conversation(view: ClientView, action: UserAction) -> Iterator[Finding]:
+def _conversation(view: ClientView, action: UserAction) -> Findings:
     turn, reopened = view.next_turn(action.at), view.actions("reopen", after=action.at)
     if not turn or turn is view.turns[0] or any(later.at < turn.prompt.at for later in reopened):
         return
@@ -50,6 +46,6 @@ def _conversation(view: ClientView, action: UserAction) -> Iterator[Finding]:
     if look and said and frames and not blind(view) and any(said[-1] in frame for frame in frames) != is_back:
         how = "did not come back to" if is_back else "stayed on"
         message = f"After the user's {action.action}, the first conversation {how} the screen."
-        yield accuse(look, message, action.at, look.at, cause=f"{action.action}-not-shown", minor=True)
+        yield missed(look, message, action.at, cause=f"{action.action}-not-shown", minor=True)
     else:
         yield passed("", action.at, turn.prompt.at)

@@ -6,7 +6,7 @@ which changes it allows. One fails only where content is lost, doubled or corrup
 
 from functools import partial
 
-from ...base import rule
+from ...base import essential_rule
 
-law = partial(rule, basis="practice", severity="error", harm="misleading")
-"""`rule`, with what most of the laws declare."""
+law = partial(essential_rule, harm="misleading")
+"""`essential_rule`, with what most of the laws declare."""

@@ -6,10 +6,9 @@ from typing import Any
 from ....history import At, History
 from ....history.calls import Answered, answered_calls, unmatched_tools
 from ....history.differences import garbling
-from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig, tables
 from ....trace.records import FileChanged, ModelCall
-from ...base import Finding, Findings, inapplicable, passed, violated
+from ...base import Finding, Findings, inapplicable, verdict, violated
 from ..helpers.content import unmatched
 from . import law
 
@@ -62,7 +61,7 @@ def _judge_display(each: Answered, written: At | None) -> Finding:
             )
         return inapplicable(_NOT_DONE)
     if not diffs:
-        if tool.status_at()[1] not in FINAL_STATUSES:
+        if not tool.is_final():
             return inapplicable("The tool call never got the final update that may hold its diff.")
         if any(item.get("type") == "diff" for item in tool.replaced):
             message = "The tool call of a changed file had a diff, until a later update's content replaced it."
@@ -74,9 +73,8 @@ def _judge_display(each: Answered, written: At | None) -> Finding:
     if call.before and all("newText" in diff and not diff.get("oldText") for diff in diffs):
         message = "The diff of a file that was overwritten shows it as new, so the user cannot see what was lost."
         return violated(message, *places, cause="no-old-text", minor=True)
-    if not (_patch_fits(call, diffs) if "changes" in diffs[0] else _texts_fit(call, diffs)):
-        return violated("A tool call's diff does not match the change on the disk.", *places, cause="wrong-diff")
-    return passed("", *places)
+    fits = _patch_fits(call, diffs) if "changes" in diffs[0] else _texts_fit(call, diffs)
+    return verdict(not fits, "A tool call's diff does not match the change on the disk.", *places, cause="wrong-diff")
 
 
 def _judge_unmatched(each: Answered, written: At | None) -> Finding:

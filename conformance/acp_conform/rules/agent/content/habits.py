@@ -2,7 +2,7 @@
 
 from ....history import Exchange, History, Turn
 from ....trace.records.provider import Habit
-from ...base import Findings, passed, violated
+from ...base import Findings, verdict, violated
 from ...evidence import missed
 from . import law
 
@@ -57,7 +57,6 @@ def _judge(turn: Turn, exchange: Exchange) -> Findings:
         yield violated(words("the turn fails"), at, end.at, cause=name, minor=bool(whose))
     elif not all(command.started for command in turn.commands if command.call_id in exchange.calls):
         yield violated(words("a well-formed call does not run"), at, end.at, cause=name, minor=bool(whose))
-    elif not all(marker in turn.text for marker in exchange.texts):
-        yield violated(words("the text is lost"), at, end.at, cause=name, minor=bool(whose))
     else:
-        yield passed("", at, end.at)
+        whole = all(marker in turn.text for marker in exchange.texts)
+        yield verdict(not whole, words("the text is lost"), at, end.at, cause=name, minor=bool(whose))

@@ -6,15 +6,13 @@ from dataclasses import replace
 from ....history import History, Tool
 from ....history.calls import Answered, answered_calls, name_of, named_in, unmatched_tools, words_of
 from ....history.differences import key_words, looks
-from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig
 from ....trace.records import CommandStdin, McpRequest, ModelCall
 from ....trace.requests import LEFT_OUT, MCP_TOOL, TRACER
-from ...base import Finding, Findings, inapplicable, passed, violated, violated_if
+from ...base import Finding, Findings, inapplicable, passed, verdict, violated, violated_if
 from ..helpers.content import ON_DEMAND, unmatched
 from . import law
 
-_SOURCE = "v1/tool-calls#content"
 _PATIENCE = 5.0
 """After this many seconds an agent may have answered for a command that was still running."""
 _CONTRARY = {"read": ("edit", "delete", "move"), **dict.fromkeys(("write", "edit"), ("read", "search", "fetch"))}
@@ -104,7 +102,7 @@ def _judge_result(each: Answered, words: list[str]) -> Finding:
 
 @law(
     "content.shown",
-    source=_SOURCE,
+    source="v1/tool-calls#content",
     fix="Put the tool's output in the tool call's `content`. Each update's `content` replaces the last, so the final "
     "one must hold it too.",
     needs="a command, a file or an MCP tool that the agent reports in a tool call",
@@ -119,7 +117,7 @@ def shown(history: History) -> Findings:
             yield from (_allowing_for_ids(each, finding) for finding in foreign)
         elif not words:
             continue
-        elif tool and tool.status_at()[1] in FINAL_STATUSES:
+        elif tool and tool.is_final():
             yield _allowing_for_ids(each, _judge_shown(each, words, tool))
         elif not tool and (tools := unmatched_tools(each.turn, each.call)):
             yield unmatched(each.call, tools)
@@ -164,10 +162,9 @@ def _judge_shown(each: Answered, words: list[str], tool: Tool) -> Finding:
     if any(text.count(word) > 1 for word in words):
         return violated(f"{what} is in its tool call twice.", *places, cause=f"{cause}-doubled", minor=bool(call.exit))
     if any(word in visible for word in words) or (call.run == "flood" and "is one of the many" in visible):
-        if call.exit and tool.get("status") == "completed" and not _has_number(visible, call.exit):
-            message = "A command failed, but its tool call is completed and shows no exit code."
-            return violated(message, *places, cause="failure-hidden", minor=True)
-        return passed("", *places)
+        hidden = call.exit and tool.get("status") == "completed" and not _has_number(visible, call.exit)
+        message = "A command failed, but its tool call is completed and shows no exit code."
+        return verdict(hidden, message, *places, cause="failure-hidden", minor=True)
     if call.run in ("flood", "bytes") and text.strip():
         return inapplicable("The tool call describes the output in place of showing it.")
     if any(word in each.turn.text for word in words):

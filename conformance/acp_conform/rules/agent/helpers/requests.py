@@ -7,30 +7,19 @@ from .... import jsonrpc
 from ....history import Call, History
 from ....history.conversation import Restore
 from ....history.sessions import activity_at, was_deleted
-from ...base import Basis, Finding, Findings, Standing, inapplicable, passed, unproven, violated, violated_if
-from ...evidence import went_away
+from ...base import Basis, Findings, Standing, inapplicable, passed, unproven, violated, violated_if
+from ...evidence import went_away, wrong_answer
 
 NOT_KEPT = "The agent did not keep the session, which v2 allows."
 
 
 def code_of(call: Call) -> str:
-    code = call.answer and call.answer.code
-    return f"error {code}" if type(code) is int else "an error"
+    return f"error {call.code}" if type(call.code) is int else "an error"
 
 
 def answer_word(call: Call) -> str:
     """`result`, or `error-32603`: part of a cause."""
-    code = call.answer and call.answer.code
-    return "result" if not call.refused else f"error{code}" if type(code) is int else "error"
-
-
-def refused_with(call: Call, *codes: int) -> bool:
-    return call.answer is not None and call.answer.code in codes
-
-
-def wrong_answer(call: Call, message: str, *, cause: str, **standing: Unpack[Standing]) -> Finding:
-    """A violation that cites the request and its answer."""
-    return violated(message, call.at, call.answer.at if call.answer else None, cause=cause, **standing)
+    return "result" if not call.refused else f"error{call.code}" if type(call.code) is int else "error"
 
 
 def judge_served(call: Call, what: str, prefix: str = "", **standing: Unpack[Standing]) -> Findings:
@@ -52,20 +41,19 @@ def judge_served(call: Call, what: str, prefix: str = "", **standing: Unpack[Sta
 
 def judge_implemented(call: Call, what: str) -> Findings:
     """`judge_served`, for a request that an agent may have reason to refuse. Only -32601 is more than a warning."""
-    if call.refused and not refused_with(call, jsonrpc.METHOD_NOT_FOUND):
+    if call.refused and call.code != jsonrpc.METHOD_NOT_FOUND:
         return judge_served(call, what, minor=True, basis="practice")
     return judge_served(call, what)
 
 
 def judge_error(call: Call, what: str, code: int, prefix: str = "", **standing: Unpack[Standing]) -> Findings:
-    if call.answer and call.answer.code == code:
-        yield passed("", call.answer.at)
-    elif call.answer and call.answer.code == jsonrpc.AUTH_REQUIRED:
+    if call.code == jsonrpc.AUTH_REQUIRED:
         yield inapplicable(f"The agent demands authentication before it looks at {what}; pass --auth-method.")
     elif call.answer:
         said = code_of(call) if call.refused else "a result"
         message = f"The agent answered {what} with {said}, not with error {code}."
-        yield wrong_answer(call, message, cause=f"{prefix}{answer_word(call)}", **standing)
+        cause = f"{prefix}{answer_word(call)}"
+        yield violated_if(call.code != code, message, call.at, call.answer.at, cause=cause, **standing)
 
 
 def judge_refused(call: Call, what: str, cause: str = "accepted") -> Findings:
@@ -77,8 +65,7 @@ def judge_refused(call: Call, what: str, cause: str = "accepted") -> Findings:
 def judge_not_restored(history: History, restore: Restore) -> Findings:
     """Judges an agent that refuses to load or resume a session."""
     call = restore.call
-    code = call.answer and call.answer.code
-    if call.connection.version >= 2 and code == jsonrpc.METHOD_NOT_FOUND:
+    if call.connection.version >= 2 and call.code == jsonrpc.METHOD_NOT_FOUND:
         message = "The agent does not implement session/resume, which every v2 agent that has sessions must."
         yield violated(message, call.at, restore.answered, cause="not-implemented")
     elif call.connection.version >= 2:
@@ -93,7 +80,7 @@ def judge_not_restored(history: History, restore: Restore) -> Findings:
             yield replace(finding, minor=finding.outcome == "violated")
     elif restore.earlier:
         # Nothing says that a session must be stored, or that a resume must succeed.
-        lost = code == jsonrpc.RESOURCE_NOT_FOUND
+        lost = call.code == jsonrpc.RESOURCE_NOT_FOUND
         basis: Basis = "practice" if lost or not restore.replays else "must"
         what = f"{call.method} for a session that has had a turn"
         yield from judge_served(call, what, "not-stored:" if lost else "", basis=basis)

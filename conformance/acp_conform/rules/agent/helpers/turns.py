@@ -10,7 +10,6 @@ from ....history.calls import tool_of
 from ....history.conversation import authors
 from ....history.proofs import exchanges_of, failure_of, interrupted, unplayed, was_refused
 from ....history.sessions import activity_at, was_closed
-from ....history.transcript import FINAL_STATUSES
 from ....protocol import dig
 from ....trace import MARKER
 from ....trace.records import ReplyDone
@@ -18,7 +17,6 @@ from ...base import Finding, Findings, Standing, cause_word, inapplicable, needs
 from ...evidence import missed, went_away
 
 COMPLETION = ("v1/prompt-turn#4-check-for-completion", "v2/prompt-lifecycle#4-report-completion")
-CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
 _NO_SCRIPT = "Nothing shows what the turn should have said. Point the agent at the scripted provider."
 _NO_SESSION = re.compile(r"\bsession\W+(not found|does not exist)|\b(unknown|no such) session\b(?! \w)", re.IGNORECASE)
 NEVER_ENDED: Standing = {"basis": "must", "source": COMPLETION}
@@ -74,8 +72,7 @@ def _works_otherwise(history: History, turn: Turn) -> bool:
 def failure_before(turn: Turn) -> ReplyDone | None:
     """The provider's failure that ended the session's previous turn."""
     index = turn.session.turns.index(turn) if turn.marker else 0
-    failed = failure_of(turn.session.turns[index - 1]) if index else None
-    return failed.done if failed else None
+    return failure_of(turn.session.turns[index - 1]) if index else None
 
 
 def judge_completion(
@@ -175,7 +172,7 @@ def _judge_unfinished(history: History, turn: Turn, subject: str, prefix: str, e
 
 def _stuck_calls(turn: Turn) -> list[At]:
     """The model's last calls that have not finished, and all that the client was last shown of each."""
-    tools = [tool for tool in turn.tools if tool.status_at()[1] not in FINAL_STATUSES]
+    tools = [tool for tool in turn.tools if not tool.is_final()]
     made = turn.exchanges[-1].made if turn.exchanges else []
     calls = [call.at for call in made if (tool := tool_of(turn, call)) is None or tool in tools]
     return sorted({*calls, *(at for tool in tools for at in (tool.at, tool.place()))})

@@ -10,8 +10,8 @@ from ....history.panels import Options, Panels, option_values, options_in
 from ....history.sessions import asked, was_closed
 from ....history.settings import SET_OPTION
 from ....protocol import dig
-from ...base import Findings, inapplicable, passed, rule, violated, violated_if
-from ..helpers.requests import judge_implemented, refused_with
+from ...base import Findings, essential_rule, inapplicable, passed, rule, violated, violated_if
+from ..helpers.requests import judge_implemented
 
 
 def _opened(history: History) -> Iterator[tuple[Call, Panels, list[Call]]]:
@@ -22,10 +22,8 @@ def _opened(history: History) -> Iterator[tuple[Call, Panels, list[Call]]]:
             yield made, session.panels, calls
 
 
-@rule(
+@essential_rule(
     "session.modes",
-    "practice",
-    severity="error",
     source="v1/session-modes",
     fix="Serve session/set_mode for the modes that you list.",
     needs="an answer to session/set_mode for each listed mode, the current one last",
@@ -76,17 +74,16 @@ def _judge_answer(call: Call, known: Options, panels: Panels, calls: list[Call])
     same = undisturbed and value == before and not known.pushed and panels.options_at(call.answer.at) is known
     if id not in now or (same and known.by_id.keys() - now.keys()):
         yield violated(f"The answer to {SET_OPTION} leaves out some of the options.", *places, cause="incomplete")
-    elif value != before and now[id].get("currentValue") == before and undisturbed:
-        message = f"The answer to {SET_OPTION} still has the old value."
-        yield violated(message, *places, cause="old-value", minor=True, basis="practice")
     else:
-        yield passed("", call.answer.at)
+        stale = value != before and now[id].get("currentValue") == before and undisturbed
+        message = f"The answer to {SET_OPTION} still has the old value."
+        yield violated_if(stale, message, *places, cause="old-value", minor=True, basis="practice")
 
 
 def _judge_refusals(tried: list[Call], options: dict[str, dict[str, Any]]) -> Findings:
     """An agent may refuse any value, as when the user's plan lacks a model, and one option may be locked altogether.
     To refuse even the values that several options have already is a sign that it can set none."""
-    unserved = all(refused_with(call, jsonrpc.METHOD_NOT_FOUND) for call in tried)
+    unserved = all(call.code == jsonrpc.METHOD_NOT_FOUND for call in tried)
     asked_for = [(str(dig(call.params, "configId")), dig(call.params, "value")) for call in tried]
     unchanged = {id for id, value in asked_for if value == dig(options, id, "currentValue")}
     if len(tried) > 1 and (unserved or len(unchanged) >= min(2, len(options))):

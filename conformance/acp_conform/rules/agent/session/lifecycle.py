@@ -10,7 +10,7 @@ from ....history.sessions import activity_at, asked, creation_of, finished_befor
 from ....protocol import dig
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import CommandSeen, ModelCall
-from ...base import Findings, inapplicable, passed, rule, violated, violated_if
+from ...base import Findings, essential_rule, inapplicable, rule, violated, violated_if
 from ..helpers.requests import judge_error, judge_served
 
 
@@ -58,10 +58,8 @@ def cwd(history: History) -> Findings:
                 yield violated_if(elsewhere, message, made.at, ran.at, cause="wrong-folder")
 
 
-@rule(
+@essential_rule(
     "session.isolated",
-    "practice",
-    severity="error",
     source="v1/session-setup#session-id",
     fix="Keep a conversation for each session.",
     needs="a model request in one session after a reply in another; if a turn failed, mend that first",
@@ -75,15 +73,11 @@ def isolated(history: History) -> Findings:
     replied.sort()
     for turn in (turn for turn in history.marked_turns if not turn.session.conversation.sessions[0].fork):
         for request in turn.exchanges:
-            given = authors(history, " ".join(request.gist.assistant))
-            if any(by.turn.session.id != turn.session.id and by.exchange.at < request.at for by in given):
-                yield violated(
-                    "The agent sent the model a reply from another session as its own.",
-                    request.at,
-                    cause="shared-conversation",
-                )
-            elif next((at for at, id in replied if id != turn.session.id), request.at) < request.at:
-                yield passed("", request.at)
+            given = authors(history, " ".join(request.quoted.assistant))
+            shared = any(by.turn.session.id != turn.session.id and by.exchange.at < request.at for by in given)
+            if shared or next((at for at, id in replied if id != turn.session.id), request.at) < request.at:
+                message = "The agent sent the model a reply from another session as its own."
+                yield violated_if(shared, message, request.at, cause="shared-conversation")
 
 
 @rule(
@@ -122,10 +116,8 @@ def close(history: History) -> Findings:
             yield from judge_served(call, "the session/close that it advertises")
 
 
-@rule(
+@essential_rule(
     "session.delete",
-    "practice",
-    severity="error",
     source="v1/session-delete#semantics",
     fix="Take a deleted session out of session/list before you answer.",
     needs="an answer to session/delete for a session that finished a turn in an earlier process; if none came, mend"
@@ -190,7 +182,7 @@ def advertised(history: History) -> Findings:
         if not (session.fork and session.turns):
             continue
         first, earlier = session.turns[0], list(finished_before(history, session.fork.session_id, session.fork.at))
-        sent = first.exchanges[0].sent if first.exchanges else None
+        sent = first.exchanges[0].request.sent if first.exchanges else None
         if sent and earlier and str(earlier[-1].marker) not in sent.text:
             message = "In a forked session the model did not get the parent's conversation."
             yield violated(message, session.fork.at, first.exchanges[0].at, cause="fork-forgets")

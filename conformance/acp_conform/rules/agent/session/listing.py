@@ -11,7 +11,8 @@ from ....protocol import dig, tables
 from ....protocol.sentinels import UNKNOWN
 from ....trace.records import Header
 from ...base import Findings, discouraged, inapplicable, passed, rule, violated
-from ..helpers.requests import judge_error, judge_implemented, judge_refused, judge_served, refused_with, wrong_answer
+from ...evidence import wrong_answer
+from ..helpers.requests import judge_error, judge_implemented, judge_refused, judge_served
 
 
 @rule(
@@ -96,7 +97,7 @@ def list_cursor(history: History) -> Findings:
     for call in asked(history, "session/list"):
         if dig(call.params, "cursor") == UNKNOWN:
             what = "a cursor that it never gave out"
-            if call.connection.version >= 2 and call.refused and not refused_with(call, jsonrpc.AUTH_REQUIRED):
+            if call.connection.version >= 2 and call.refused and call.code != jsonrpc.AUTH_REQUIRED:
                 yield from judge_error(call, what, jsonrpc.INVALID_PARAMS)
             else:
                 yield from judge_refused(call, what)
@@ -116,7 +117,7 @@ def title(history: History) -> Findings:
     for call in asked(history, "session/set_title"):
         if not agent_supports(call.connection, "title") or not creation_of(history, call.session_id):
             continue
-        if refused_with(call, jsonrpc.INVALID_PARAMS):
+        if call.code == jsonrpc.INVALID_PARAMS:
             yield inapplicable("The agent did not accept the title.")
         else:
             yield from judge_implemented(call, "the session/set_title that it advertises")

@@ -45,7 +45,7 @@ def system_prompt(history: History) -> Findings:
     for turn in history.turns:
         call, marker = given.pop(turn.session.id, (turn.prompt, ""))
         requests = turn.exchanges if marker else []
-        if requests and not any(marker in request.gist.system for request in requests):
+        if requests and not any(marker in (request.quoted.system or ()) for request in requests):
             message = "The client's system prompt was not among the model's system instructions."
             source = "v*/schema#systempromptmode"
             yield discouraged(message, call.at, requests[0].at, cause="not-given-to-model", source=source)

@@ -9,7 +9,7 @@ from ....history.differences import Passage, Sighting, key_words, out_of_order, 
 from ....history.sessions import creation_of, finished_before
 from ....history.transcript import FINAL_STATUSES, Transcript
 from ....protocol import dig
-from ...base import Findings, Standing, inapplicable, passed, rule, unproven, violated
+from ...base import Findings, Standing, essential_rule, inapplicable, passed, rule, unproven, v2_must, violated
 from ..helpers.requests import NOT_KEPT, judge_not_restored
 
 _LONG = 10
@@ -162,10 +162,8 @@ def _judge_plan(restore: Restore) -> Findings:
         yield violated(message, live[-1].at, restore.answered, cause="lacks-plan", **_LOOKS)
 
 
-@rule(
+@essential_rule(
     "session.replay-settled",
-    "practice",
-    severity="error",
     source="v1/session-setup#loading-a-session",
     fix="Store a final status for each call of a turn that ends early, or replay a call with no result as failed.",
     needs="a session that is loaded in a new process; if the load failed, mend session.replay first",
@@ -192,13 +190,11 @@ def replay_settled(history: History) -> Findings:
                 yield violated(message, restore.call.at, at, cause="left-running")
 
 
-@rule(
+@v2_must(
     "session.replay-ids",
-    "must",
     source="v2/prompt-lifecycle#2-prompt-accepted",
     fix="Store each user message with the messageId that answered its prompt, and replay it under that id.",
     otherwise="The agent replayed no prompt as it was sent.",
-    only_v2=True,
 )
 def replay_ids(history: History) -> Findings:
     """In v2 a prompt that is replayed has the `messageId` that it was accepted under."""

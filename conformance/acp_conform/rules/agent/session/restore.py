@@ -4,7 +4,7 @@ from ....history import History
 from ....history.conversation import Restore, may_have_compacted, restores
 from ....history.differences import key_words
 from ....history.memory import recalls
-from ...base import Findings, inapplicable, passed, rule, violated
+from ...base import Findings, essential_rule, inapplicable, passed, rule, violated
 from ...evidence import missed
 from ..helpers.content import judge_change
 from ..helpers.requests import NOT_KEPT, judge_not_restored
@@ -31,10 +31,8 @@ def resume(history: History) -> Findings:
             yield passed("", restore.answered)
 
 
-@rule(
+@essential_rule(
     "session.context",
-    "practice",
-    severity="error",
     source="v1/session-setup#loading-a-session",
     fix="Give the model the stored conversation too, not only the client.",
     needs="a session that has finished a turn and is then restored and prompted again; if a turn failed, mend that "
@@ -95,4 +93,4 @@ def _judge_provider(restore: Restore) -> Findings:
 def _sends_earlier_turns(restore: Restore) -> bool:
     first = restore.earlier[0]
     later = (turn for turn in restore.session.conversation.turns if first.prompt.at < turn.prompt.at < restore.answered)
-    return any(first.marker in exchange.gist.user for turn in later for exchange in turn.exchanges)
+    return any(first.marker in exchange.quoted.user for turn in later for exchange in turn.exchanges)
