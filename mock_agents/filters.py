@@ -41,6 +41,10 @@ def where(*kinds: str, **fields: Any) -> Test:
     return test
 
 
+def replace(test: Test, make: Callable[[Json], Json]) -> Filter:
+    return lambda message: [make(message) if test(message) else message]
+
+
 def drop(test: Test) -> Filter:
     return lambda message: [] if test(message) else [message]
 
@@ -87,9 +91,9 @@ def alter(test: Test, path: str | Iterable[str | int], change: Any) -> Filter:
     return lambda message: [_altered(message, [*_body_path(message), *keys], change) if test(message) else message]
 
 
-def mistake(field: str, *values: Any, to: Any) -> Filter:
+def mistake(path: str, *values: Any, to: Any) -> Filter:
     """Alters the field wherever it has one of these values."""
-    return alter(lambda message: body(message).get(field) in values, field, to)
+    return alter(where(), path, lambda value: to if value in values else value)
 
 
 def _altered(value: Any, keys: list[Any], change: Any) -> Any:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import subprocess
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from . import choices, commands, handshake, store
@@ -21,13 +21,13 @@ class Agent:
         self.turns: dict[Turn, asyncio.Task[None]] = {}
         self._cancel_pending = False
         self._closed: set[str] = set()
-        self._methods: dict[str, Callable[[Json], Json]] = {
+        self._methods: dict[str, Callable[[Json], Json | Awaitable[Json]]] = {
             "initialize": lambda params: handshake.initialize(self.peer, params),
             "authenticate": handshake.authenticate,
             "auth/login": handshake.authenticate,
-            "auth/status": handshake.status,
-            "logout": handshake.logout,
-            "auth/logout": handshake.logout,
+            "auth/status": lambda _: {"state": "not_required"},
+            "logout": lambda _: {},
+            "auth/logout": lambda _: {},
             "session/new": self._new_session,
             "session/load": lambda params: self._restore(params, replay=True),
             "session/resume": lambda params: self._restore(params, replay=params.get("replayFrom") is not None),
@@ -45,7 +45,7 @@ class Agent:
             self.peer.write("Listening on stdio")
         async for call in self.peer.calls():
             try:
-                self._dispatch(call)
+                await self._dispatch(call)
             except RpcError as error:
                 self._refuse(call, error)
             except (KeyError, TypeError, AttributeError) as error:
@@ -56,7 +56,7 @@ class Agent:
         if "id" in call:
             self.peer.send(id=call["id"], error=error.body)
 
-    def _dispatch(self, call: Json) -> None:
+    async def _dispatch(self, call: Json) -> None:
         method, params = call["method"], call.get("params") or {}
         if "id" not in call:
             if method == "session/cancel":
@@ -71,12 +71,11 @@ class Agent:
                 raise RpcError(-32600, "Send initialize first.")
         elif method == "session/prompt":
             self._prompt(call["id"], params)
-        elif method == "session/close" and not fault("no-close"):
+        elif method == "session/close":
             self._close(call["id"], self._session(params))
         elif method in self._methods:
-            self.peer.send(id=_narrowed(call["id"]), result=self._methods[method](params))
-        elif fault("answer-anything"):
-            self.peer.send(id=call["id"], result={})
+            result = self._methods[method](params)
+            self.peer.send(id=_narrowed(call["id"]), result=result if isinstance(result, dict) else await result)
         else:
             raise RpcError(-32601, "Method not found")
 
@@ -87,51 +86,52 @@ class Agent:
             raise RpcError(-32002, "There is no such session.")
         return self.sessions[params["sessionId"]]
 
-    def _new_session(self, params: Json) -> Json:
+    async def _new_session(self, params: Json) -> Json:
         if fault("obscure-missing-cwd") and not os.path.isdir(params["cwd"]):
             raise RpcError(-32603, "The engine failed to start.")
         session = Session(self.peer, params["cwd"])
         for other in self.sessions.values():
             session.id = other.id if fault("one-session-id") else session.id
             session.messages = other.messages if fault("one-conversation") else session.messages
-        self._activate(session, params)
+        await self._activate(session, params)
         if not fault("store-at-first-turn"):
             session.save()
-        if fault("forget-new-session"):
-            del self.sessions[session.id]
         asyncio.get_running_loop().call_soon(commands.advertise, session)
         return {"sessionId": session.id} | choices.describe(session)
 
-    def _activate(self, session: Session, params: Json) -> None:
+    async def _activate(self, session: Session, params: Json) -> None:
         session.instructions = _instructions(params.get("systemPrompt"))
-        session.directories = _directories(params.get("additionalDirectories") or [])
-        session.stop_servers()
+        directories = params.get("additionalDirectories") or []
+        if not all(map(os.path.isabs, directories)):
+            raise RpcError(-32602, "Each of additionalDirectories must be an absolute path.")
+        session.directories = directories
+        await session.stop_servers()
         if params.get("mcpServers") and not fault("ignore-mcp"):
             from . import mcp  # Only now, since its HTTP client is slow to import.
 
             for server in params["mcpServers"]:
-                mcp.connect(session, server)
+                await mcp.connect(session, server)
         self.sessions[session.id] = session
         self.peer.newest_session = session.id
 
-    def _restore(self, params: Json, replay: bool) -> Json:
+    async def _restore(self, params: Json, replay: bool) -> Json:
         if params["sessionId"] in self._closed and fault("no-load-after-close"):
             raise RpcError(-32603, "The session is registered twice.")
         session = self.sessions.get(params["sessionId"]) or restored(self.peer, params["sessionId"])
-        self._activate(session, params)
+        await self._activate(session, params)
         session.catch_up(replay)
         return {"sessionId": session.id} | choices.describe(session)  # not required, but some agents repeat it
 
-    def _fork(self, params: Json) -> Json:
+    async def _fork(self, params: Json) -> Json:
         parent, session = self._session(params), Session(self.peer, params["cwd"])
         session.messages, session.transcript = list(parent.messages), list(parent.transcript)
-        self._activate(session, params)
+        await self._activate(session, params)
         return {"sessionId": session.id} | choices.describe(session)
 
     def _close(self, id: Any, session: Session) -> None:
         async def answer() -> None:
             async with session.busy:
-                session.stop_servers()
+                await session.stop_servers()
                 self.peer.send(id=id, result={})
 
         del self.sessions[session.id]
@@ -164,10 +164,6 @@ class Agent:
                     other.cancel()
 
     def _cancel(self, session: Session) -> None:
-        if fault("exit-on-cancel"):
-            os._exit(1)
-        if fault("answer-notification"):
-            self.peer.send(id=None, result={})
         if fault("shared-cancel-flag"):
             self.peer.on_chunk = self._take_cancel_flag
             return
@@ -175,7 +171,7 @@ class Agent:
         self._cancel_pending = not turns and fault("sticky-cancel")
         for turn in turns:
             orphaned = fault("model-change-loses-turn") and turn.model != choices.current(turn.session, "model")
-            if not (orphaned or fault("ignore-cancel")):
+            if not orphaned:
                 turn.cancel()
 
     def _take_cancel_flag(self, session_id: str) -> None:
@@ -194,7 +190,7 @@ class Agent:
         if self.turns:
             await asyncio.wait(self.turns.values(), timeout=1)
         for session in self.sessions.values():
-            session.stop_servers()
+            await session.stop_servers()
 
 
 def _check_prompt(params: Json, key: Any) -> None:
@@ -203,8 +199,6 @@ def _check_prompt(params: Json, key: Any) -> None:
         raise RpcError(-32602, "That type of content is not supported.")
     if key is not None and not (isinstance(key, str) and 1 <= len(key) <= 255):
         raise RpcError(-32602, "That is not an idempotency key.")
-    if params.get("_meta") and fault("refuse-meta"):
-        raise RpcError(-32602, "Unknown field _meta.")
 
 
 def _instructions(prompt: Json | None) -> str:
@@ -214,14 +208,6 @@ def _instructions(prompt: Json | None) -> str:
     if fault("refuse-system-prompt") or not (supported or fault("any-system-prompt")):
         raise RpcError(-32602, "That system prompt is not supported.")
     return "" if fault("drop-system-prompt") else "".join(f"\n{block.get('text')}" for block in prompt["content"])
-
-
-def _directories(paths: list[str]) -> list[str]:
-    if paths and fault("refuse-directories"):
-        raise RpcError(-32602, "Unknown field additionalDirectories.")
-    if not all(map(os.path.isabs, paths)):
-        raise RpcError(-32602, "Each of additionalDirectories must be an absolute path.")
-    return paths
 
 
 def _narrowed(id: Any) -> Any:

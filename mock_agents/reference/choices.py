@@ -20,12 +20,9 @@ def describe(session: Session) -> Json:
 
 
 def set_mode(session: Session, params: Json) -> Json:
-    if session.peer.version >= 2 or fault("no-set-mode"):
+    if session.peer.version >= 2:
         raise RpcError(-32601, "Method not found")
-    if params["modeId"] not in VALUES["mode"] and fault("accept-any-mode"):
-        return {}
-    if not fault("stale-mode-option"):
-        _choose(session, "mode", params["modeId"])
+    _choose(session, "mode", params["modeId"])
     return {}
 
 

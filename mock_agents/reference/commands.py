@@ -1,8 +1,5 @@
 """The slash commands, which the agent handles without its model."""
 
-import os
-
-from .faults import fault
 from .session import Session, new_id
 
 COMMANDS = {"status": "Tells how long the conversation is", "compact": "Forgets the conversation"}
@@ -16,8 +13,6 @@ def advertise(session: Session) -> None:
 
 def handled(session: Session, text: str) -> bool:
     id, peer = new_id(), session.peer
-    if text == "/status" and fault("exit-on-command"):
-        os._exit(1)
     if text == "/status":
         session.say(f"The conversation has {len(session.messages)} messages.", id)
     elif text == "/compact":

@@ -13,8 +13,6 @@ def initialize(peer: Peer, params: Json) -> Json:
     # Some clients send the number as text. They mean version 1, and could not follow an answer in 2.
     peer.version = 1 if wanted in (1, "1") or (wanted == 2 and fault("retract-version")) else 2
     peer.client = params.get("clientCapabilities" if peer.version == 1 else "capabilities") or {}
-    if fault("need-capabilities") and not {"clientCapabilities", "capabilities"} & params.keys():
-        raise RpcError(-32602, "The client's capabilities are required.")
     files = peer.client.get("fs") or {}
     if fault("all-files-or-none") and files.get("readTextFile") != files.get("writeTextFile"):
         raise RpcError(-32602, "A client that reads files must write them too.")
@@ -49,16 +47,4 @@ def initialize(peer: Peer, params: Json) -> Json:
 def authenticate(params: Json) -> Json:
     if params["methodId"] != _METHOD and not fault("accept-any-login"):
         raise RpcError(-32602, "There is no such authentication method.")
-    return {}
-
-
-def status(_: Json) -> Json:
-    if fault("status-needs-login"):
-        raise RpcError(-32000, "Authentication required")
-    return {"state": "not_required"}
-
-
-def logout(_: Json) -> Json:
-    if fault("no-logout"):
-        raise RpcError(-32601, "Method not found")
     return {}

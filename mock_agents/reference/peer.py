@@ -10,7 +10,8 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from ..filters import through
-from .faults import FILTERS, fault, trait
+from .faults import FILTERS, INCOMING_FILTERS, fault, trait
+from .wire_faults import OwnAnswer
 
 Json = dict[str, Any]
 
@@ -79,17 +80,21 @@ class Peer:
         await asyncio.get_running_loop().connect_read_pipe(lambda: protocol(reader), sys.stdin)
         while line := await reader.readline():
             try:
-                message = json.loads(line)
+                sent = json.loads(line)
             except ValueError:
                 if fault("exit-on-garbage"):
                     raise
                 self.send(id=None, error={"code": -32700, "message": "Parse error"})
                 continue
-            if not isinstance(message, dict):
+            if not isinstance(sent, dict):
                 self.send(id=None, error={"code": -32600, "message": "Invalid request"})
-            elif "method" in message:
-                self._serving = message["method"]
-                yield message
-                self._serving = ""
-            elif (answer := self._waiting.get(message.get("id"))) and not answer.done():
-                answer.set_result(message)
+                continue
+            for message in through(INCOMING_FILTERS, [sent]):
+                if isinstance(message, OwnAnswer):
+                    self.send(**message)
+                elif "method" in message:
+                    self._serving = message["method"]
+                    yield message
+                    self._serving = ""
+                elif (answer := self._waiting.get(message.get("id"))) and not answer.done():
+                    answer.set_result(message)

@@ -1,7 +1,6 @@
 """Asks the user whether a tool call may run, and remembers an answer of "always"."""
 
 import asyncio
-import os
 from typing import Literal
 
 from .faults import fault
@@ -27,10 +26,8 @@ async def decide(session: Session, call_id: str, operation: str) -> Decision:
     if outcome.get("outcome") != "selected" and fault("unknown-is-approval"):
         return "allowed"
     option = outcome.get("optionId")
-    if option == "always" and not fault("forget-allow-always"):
-        session.always[operation] = True
-    if option == "never" and not fault("forget-reject-always"):
-        session.always[operation] = fault("reject-always-allows")
+    if option in ("always", "never"):
+        session.always[operation] = option == "always" or fault("reject-always-allows")
     return "allowed" if option in ("yes", "always") else "rejected"
 
 
@@ -45,9 +42,7 @@ async def _ask(session: Session, call_id: str) -> Json:
     asyncio.get_running_loop().call_soon(session.on_asking)
     try:
         answer = await session.peer.ask("session/request_permission", params)
-    except RpcError as error:
-        if fault("exit-on-unknown-code") and error.body["code"] not in range(-32800, -31999):
-            os._exit(1)
+    except RpcError:
         answer = {"outcome": {}}
     if session.peer.version >= 2 and not fault("stay-requires-action"):
         session.update("state_update", state="running")

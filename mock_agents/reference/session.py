@@ -59,9 +59,9 @@ class Session:
         kept = ("id", "cwd", "messages", "transcript", "keys", "choices", "directories")
         store.save(self.id, {name: getattr(self, name) for name in kept})
 
-    def stop_servers(self) -> None:
+    async def stop_servers(self) -> None:
         while self.servers:
-            self.servers.pop().stop()
+            await self.servers.pop().link.retire()
 
     def update(self, kind: str, /, **fields: Any) -> None:
         update = {"sessionUpdate": kind, **fields}
@@ -91,9 +91,7 @@ class Session:
 
 
 def restored(peer: Peer, id: str) -> Session:
-    record = store.find(id)
-    session = Session(peer, record["cwd"], id, record["messages"], transcript=record["transcript"], keys=record["keys"])
-    session.choices = record["choices"]
+    session = Session(peer, **store.find(id))
     if fault("load-loses-provider"):
         os.environ.pop("OPENAI_BASE_URL", None)
     if fault("load-without-context"):

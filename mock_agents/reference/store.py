@@ -44,8 +44,7 @@ def find(id: str) -> Json:
 def delete(params: Json) -> Json:
     if fault("delete-must-find"):
         find(params["sessionId"])
-    if not fault("keep-deleted"):
-        _file(params["sessionId"]).unlink(missing_ok=True)
+    _file(params["sessionId"]).unlink(missing_ok=True)
     return {}
 
 
@@ -58,8 +57,7 @@ def _info(record: Json) -> Json:
 
 def page(params: Json) -> Json:
     records = [json.loads(file.read_bytes()) for file in sorted(_file("").parent.glob("*.json"))]
-    cwd = None if fault("list-ignores-cwd") else params.get("cwd")
-    found = [_info(record) for record in records if cwd in (None, record["cwd"])]
+    found = [_info(record) for record in records if params.get("cwd") in (None, record["cwd"])]
     cursor = params.get("cursor") or "0"
     if not cursor.isdecimal() and not fault("accept-any-cursor"):
         raise RpcError(-32602, "That is not a cursor.")

@@ -61,10 +61,7 @@ class Turn:
                 if self._cancelled or not self._work:
                     await self._end_cancelled()
                 else:
-                    stop_reason = self._work.result()
-                    if fault("never-end"):
-                        await asyncio.Event().wait()
-                    self._end(stop_reason)
+                    self._end(self._work.result())
             except model.ProviderError as error:
                 self._end_failed(str(error))
             except RpcError as error:

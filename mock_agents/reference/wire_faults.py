@@ -1,10 +1,23 @@
-"""The faults that only alter what the correct agent sends: what each does, and the filter that does it."""
+"""The faults that only alter what the correct agent sends or is sent: what each does, and the filter that does it."""
 
+import os
 import uuid
 from collections.abc import Callable
 from typing import Any
 
-from ..filters import GONE, Filter, Json, Test, alter, body, double, drop, follow, last, mistake, swap, where
+from ..filters import GONE, Filter, Json, Test, alter, body, double, drop, follow, last, mistake, replace, swap, where
+
+
+class OwnAnswer(Json):
+    """A filter's answer to a call. It goes back to the client, and not on to the agent."""
+
+
+def _answering(**outcome: Json) -> Callable[[Json], Json]:
+    return lambda call: OwnAnswer(id=call.get("id"), **outcome)
+
+
+def _exit(_: Json) -> Json:
+    os._exit(1)
 
 
 def _during(*methods: str, test: Test) -> Test:
@@ -51,7 +64,18 @@ ENDING, RUNNING = where(stopReason=bool), where("state_update", state="running")
 MALFORMED = where(code=-32602, message=lambda text: text.startswith("Invalid params"))
 ACCEPTED, LISTING = where(messageId=bool, sessionUpdate=None), where(background=bool)
 COMPLETED, INTERRUPTED = where(*TOOL, status="completed"), where(*TOOL, status=_unfinished, content=None)
+BAD_MODE = _during("session/set_mode", test=where(code=-32602))
 
+PROMPTING, CANCEL, SET_MODE = where("session/prompt"), where("session/cancel"), where("session/set_mode")
+BARE_HELLO = where("initialize", clientCapabilities=None, capabilities=None)
+ROOTS = where(additionalDirectories=bool)
+STATUS_COMMAND = where("session/prompt", prompt=[{"type": "text", "text": "/status"}])
+ODD_ERROR = where(code=lambda code: code is not None and code not in range(-32800, -31999))
+
+DONE = _answering(result={})
+INVALID = _answering(error={"code": -32602, "message": "That is not supported."})
+UNSERVED = _answering(error={"code": -32601, "message": "Method not found"})
+LOG_IN = _answering(error={"code": -32000, "message": "Authentication required"})
 COMPLETION = _notice("elicitation/complete", elicitationId="login")
 PLAN = _update("plan_update", plan={"type": "items", "planId": "plan", "entries": []})
 CHILD = _update("subagent_update", sessionId="child")
@@ -72,6 +96,8 @@ WIRE_FAULTS: dict[str, tuple[str, Filter]] = {
     "banner": ("greets the user with its name when a session opens", follow(OPENED, _says("reference-agent 1\n"))),
     "list-nothing": ("lists no sessions", alter(_answer("session/list"), "sessions", [])),
     "bad-params-are-internal": ("reports invalid params as an internal error", alter(MALFORMED, "code", -32603)),
+    "answer-anything": ("answers an unknown method with a result", replace(where(code=-32601), DONE)),
+    "accept-any-mode": ("answers session/set_mode for an unknown mode with success", replace(BAD_MODE, DONE)),
     # Replays.
     "late-replay": ("replays a session after it has answered", swap(_replayed(*SAID, *TOOL), past=RESTORED)),
     "replay-no-prompts": ("leaves the user's messages out of a replay", drop(_replayed(*PROMPT))),
@@ -82,6 +108,7 @@ WIRE_FAULTS: dict[str, tuple[str, Filter]] = {
     "end-turn-on-cancel": ("answers a cancel with end_turn", mistake("stopReason", "cancelled", to="end_turn")),
     "ignore-finish-reason": ("takes a token limit or refusal for end_turn", mistake("stopReason", *CUT, to="end_turn")),
     "error-on-withdrawal": ("answers $/cancel_request with an internal error", mistake("code", -32800, to=-32603)),
+    "never-end": ("never ends a turn that went well", drop(where(stopReason="end_turn"))),
     "zero-usage": ("reports unknown usage as zeros", alter(where(stopReason=bool, usage=None), "usage", ZEROS)),
     "bare-error": ("gives the stop reason error without an error (v2)", alter(ENDING, "error", GONE)),
     "bad-update": ("sends an update that lacks a required field", alter(USAGE, "size", GONE)),
@@ -111,4 +138,30 @@ WIRE_FAULTS: dict[str, tuple[str, Filter]] = {
     "success-is-failed": ("reports every command as failed", alter(COMPLETED, "status", "failed")),
     "killed-is-completed": ("reports an interrupted command as completed", alter(INTERRUPTED, "status", "completed")),
     "leave-tools-open": ("sends no final status for a tool call that was interrupted", drop(INTERRUPTED)),
+}
+
+# These work on what the client sends, before the agent sees it.
+INCOMING_FAULTS: dict[str, tuple[str, Filter]] = {
+    # Requests.
+    "need-capabilities": ("refuses an initialize that leaves the capabilities out", replace(BARE_HELLO, INVALID)),
+    "status-needs-login": ("refuses auth/status until the user has logged in", replace(where("auth/status"), LOG_IN)),
+    "no-logout": ("advertises logout, but does not serve it", replace(where("logout", "auth/logout"), UNSERVED)),
+    "no-close": ("advertises session/close, but does not serve it", replace(where("session/close"), UNSERVED)),
+    "refuse-directories": ("advertises additionalDirectories, but refuses them", replace(ROOTS, INVALID)),
+    "forget-new-session": ("does not know a session that it has just opened", alter(PROMPTING, "sessionId", "lost")),
+    "list-ignores-cwd": ("lists the sessions of every folder", alter(where("session/list"), "cwd", GONE)),
+    "keep-deleted": ("goes on listing a deleted session", replace(where("session/delete"), DONE)),
+    "no-set-mode": ("lists modes, but does not serve session/set_mode", replace(SET_MODE, UNSERVED)),
+    "stale-mode-option": ("leaves the mode's config option as it was at session/set_mode", replace(SET_MODE, DONE)),
+    "refuse-meta": ("refuses a prompt that has _meta", replace(where("session/prompt", _meta=bool), INVALID)),
+    "exit-on-command": ("exits at one of the slash commands that it lists", replace(STATUS_COMMAND, _exit)),
+    # Cancels.
+    "answer-notification": ("responds to session/cancel", follow(CANCEL, DONE)),
+    "exit-on-cancel": ("exits at a cancel", replace(CANCEL, _exit)),
+    "ignore-cancel": ("takes no notice of a cancel", drop(CANCEL)),
+    # The client's answers.
+    "hang-on-client-error": ("waits for ever when the client answers with an error", drop(where(code=bool))),
+    "exit-on-unknown-code": ("exits when a request fails with a code that it does not know", replace(ODD_ERROR, _exit)),
+    "forget-allow-always": ("asks again after allow_always", mistake("outcome.optionId", "always", to="yes")),
+    "forget-reject-always": ("asks again after reject_always", mistake("outcome.optionId", "never", to="no")),
 }

@@ -111,12 +111,7 @@ def _offered(session: Session, capability: Any) -> bool:
 
 
 async def _ask(session: Session, method: str, **params: Any) -> Any:
-    try:
-        return await session.peer.ask(method, {"sessionId": session.id, **params})
-    except RpcError:
-        if fault("hang-on-client-error"):
-            await asyncio.Event().wait()
-        raise
+    return await session.peer.ask(method, {"sessionId": session.id, **params})
 
 
 async def _in_terminal(session: Session, command: str) -> tuple[int, str]:

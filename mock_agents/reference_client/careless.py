@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
-from .link import AgentError, Link, Message
+from .link import Link, LinkError, Message
 from .opening import Options
 
 _LINK = re.compile(r"http://127\.0\.0\.1:(\d+)(/[\w./]*)")
@@ -40,7 +40,7 @@ def act_on(update: Message, faults: Collection[str]) -> None:
 
 def choke_if(fault: str, faults: Collection[str]) -> None:
     if fault in faults:
-        raise AgentError
+        raise LinkError
 
 
 def inspect(link: Link, update: Message, options: Options) -> None:

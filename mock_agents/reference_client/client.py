@@ -7,8 +7,8 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from . import careless, opening
-from .link import AgentError, Disconnected, Link, Message
-from .opening import AUTH_REQUIRED, Options
+from .link import Disconnected, Link, LinkError, Message
+from .opening import Options
 from .questions import Forms, Permissions, Question
 from .reply import CONTROLS, Reply
 from .state import SessionState
@@ -88,7 +88,7 @@ class Client:
     async def _delete(self, link: Link, last: Reply) -> None:
         try:
             await link.request("session/delete", {"sessionId": self._session})
-        except AgentError as error:
+        except LinkError as error:
             if error.code != NOT_FOUND or "strict-delete" in self._faults:
                 last.state, last.error = "failed", str(error)
         self._changed()
@@ -100,7 +100,7 @@ class Client:
 
     async def _close_session(self, link: Link, session: str | None) -> None:
         if self._closes and "closes-silently" not in self._faults:
-            with contextlib.suppress(AgentError, Disconnected, TimeoutError):
+            with contextlib.suppress(LinkError, Disconnected, TimeoutError):
                 await asyncio.wait_for(link.request("session/close", {"sessionId": session}), CLOSE_WAIT)
         self._retire(link)
 
@@ -140,9 +140,8 @@ class Client:
                 self._finish(reply, "done")
             else:
                 self._finish(reply, "failed", "The agent went away before the turn ended.")
-        except (AgentError, OSError) as error:
-            if "hangs-on-auth" not in self._faults or getattr(error, "code", None) != AUTH_REQUIRED:
-                self._failed(reply, str(error))
+        except (LinkError, OSError) as error:
+            self._failed(reply, str(error))
 
     async def _submit(self, reply: Reply, retry: bool) -> tuple[Link, Message]:
         link = self._link if self._link and not self._link.gone.is_set() else await self._connect()
@@ -175,8 +174,6 @@ class Client:
         reason, reply.usage = ending.get("stopReason") or "end_turn", ending.get("usage")
         if reason not in STATES:
             self._failed(reply, (ending.get("error") or {}).get("message") or f"The agent stopped: {reason}")
-        elif reason == "end_turn" and reply.usage is None and "needs-usage" in self._faults:
-            self._failed(reply, "The answer has no usage.")
         else:
             self._finish(reply, STATES[reason])
 
@@ -238,7 +235,7 @@ class Client:
                 if "needs-empty-load" in self._faults:
                     await link.request("session/load", {"sessionId": self._session, **self._options.place})
             self._closes = opening.closes(agent)
-        except AgentError:
+        except LinkError:
             self._retire(link)
             self._link = None
             raise
@@ -300,8 +297,7 @@ class Client:
             if follows and kind == "agent_message_chunk" and "drops-idle-text" not in self._faults:
                 self.replies[-1].add(CONTROLS.sub("", update["content"].get("text", "")), self._faults)
         elif kind == "state_update":
-            has_ended = worked and not self.session_state.working
-            if has_ended and (update.get("stopReason") or "needs-stop-reason" not in self._faults):
+            if worked and not self.session_state.working:
                 self._ended(reply, update)
         elif kind == "agent_message_chunk":
             deaf = reply.state == "cancelled" or (reply.state == "stopping" and "drops-late-output" in self._faults)

@@ -19,6 +19,8 @@ def _no_diff(item: Any) -> Any:
 
 CHUNK, THOUGHT = where("agent_message_chunk"), where("agent_thought_chunk")
 TOOL, QUESTION = where("tool_call", "tool_call_update"), where("elicitation/create")
+UNCOUNTED = where(stopReason="end_turn", usage=None)
+BARE_IDLE = where("state_update", state="idle", stopReason=None)
 ZEROS = {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}
 
 # The faults that only alter a message on its way: what each does, and the filter that does it.
@@ -36,6 +38,11 @@ INCOMING: dict[str, tuple[str, Filter]] = {
         mistake("stopReason", "max_tokens", "refusal", to="end_turn"),
     ),
     "numeric-ids": ("Ignores a request with a string id", drop(lambda sent: type(sent.get("id")) is str)),
+    "needs-usage": ("Fails a finished turn that has no usage", alter(UNCOUNTED, "stopReason", "no usage")),
+    "needs-stop-reason": ("In version 2, stays busy after an idle state with no stop reason", drop(BARE_IDLE)),
+    "hangs-on-auth": ("Stays busy after an authentication error", drop(where(code=-32000))),
+    "ignores-limit": ("Ignores a read's limit when its line is 1", alter(where(line=1), "limit", GONE)),
+    "lines-from-zero": ("Counts a read's lines from 0", alter(where(line=bool), "line", lambda line: line + 1)),
 }
 OUTGOING: dict[str, tuple[str, Filter]] = {
     "relative-cwd": ("Sends a relative path as the session's working directory", alter(where(cwd=bool), "cwd", ".")),
@@ -66,7 +73,6 @@ FAULTS = {
     "dead-after-error": "Takes no prompt after a failed turn",
     "dead-after-cancel": "Takes no prompt after a cancelled turn",
     "tools-keep-running": "Leaves a cancelled turn's tool calls running",
-    "needs-usage": "Fails a finished turn that has no usage",
     "short-lines": "Cannot read a line over 64 KiB",
     "decodes-each-read": "Decodes every read by itself, which breaks a character that is split between two",
     "strict-notifications": "Drops the connection at a notification that it does not know",
@@ -82,7 +88,6 @@ FAULTS = {
     "cuts-characters": "Cuts a terminal's output in the middle of a character",
     "strict-categories": "Drops the connection at a config option of an unknown category",
     "strict-kinds": "Drops the connection at a config option of an unknown type",
-    "needs-stop-reason": "In version 2, stays busy after an idle state with no stop reason",
     "counted-keys": "In version 2, numbers its idempotency keys",
     "drops-late-tools": "Discards tool call updates that arrive after the cancel",
     "raw-text": "Prints the agent's control sequences",
@@ -106,7 +111,6 @@ FAULTS = {
     "drops-released-output": "Stops showing a terminal's output when it is released",
     "raw-output": "Prints a command's control sequences",
     "needs-load": "Refuses an agent that cannot load sessions",
-    "hangs-on-auth": "Stays busy after an authentication error",
     "strict-delete": "Reports an error when the session to delete is gone already",
     "leaves-child-requests": "Leaves open the permission request of a cancelled subagent",
     "child-tools-run-on": "Leaves a cancelled subagent's tool calls running",
@@ -132,8 +136,6 @@ FAULTS = {
     "resends-cancelled": "Sends a cancelled prompt again with the next one",
     "idle-on-send": "Shows the turn as done as soon as the cancel is sent, and keeps the agent",
     "never-authenticates": "Gives up when a session is refused for want of a login",
-    "ignores-limit": "Ignores a read's limit when its line is 1",
-    "lines-from-zero": "Counts a read's lines from 0",
     # No scenario of the catalogue meets these; `explore` does.
     "sweep-forgets-stop": "Leaves open a permission request that lands after the stop has swept pending ones",
     "stop-mutes-errors": "Once the user has stopped a turn, hides the message of every later failure",

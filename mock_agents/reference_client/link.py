@@ -1,4 +1,4 @@
-"""One agent process, and JSON-RPC with it."""
+"""One child process, and JSON-RPC with it: the client's agent, or an MCP server of the reference agent."""
 
 import asyncio
 import contextlib
@@ -11,20 +11,20 @@ from ..filters import through
 from .faults import INCOMING, OUTGOING
 
 GRACE = 0.4
-"""How long an agent gets after the end of its input, and again after SIGTERM."""
+"""How long a process gets after the end of its input, and again after SIGTERM."""
 
 Message = dict[str, Any]
 
 
-class AgentError(Exception):
-    """The agent answered with an error, or cannot be used."""
+class LinkError(Exception):
+    """The process answered with an error, or cannot be used."""
 
-    def __init__(self, message: str = "", code: int | None = None) -> None:
+    def __init__(self, message: str = "The connection has ended.", code: int | None = None) -> None:
         super().__init__(message)
         self.code = code
 
 
-class Disconnected(AgentError):
+class Disconnected(LinkError):
     pass
 
 
@@ -70,13 +70,13 @@ class Link:
                     data = data.decode(errors="replace").encode()
                 *lines, pending = (pending + data).split(b"\n")
                 if "short-lines" in self._faults and max(map(len, [*lines, pending])) > 1 << 16:
-                    raise AgentError
+                    raise LinkError
                 if "reorders-chunks" in self._faults:
                     chunks = [line for line in lines if b"agent_message_chunk" in line]
                     lines = [chunks.pop() if b"agent_message_chunk" in line else line for line in lines]
                 for message in through(self._incoming, list(filter(None, map(_parsed, lines)))):
                     await self._dispatch(message)
-        except AgentError:
+        except LinkError:
             assert self._process.stdin
             self._process.stdin.close()
         self.gone.set()
@@ -89,13 +89,13 @@ class Link:
             self._receive(self, message)
         elif (answer := self._waiting.pop(message.get("id", 0), None)) and not answer.done():
             if "error" in message:
-                answer.set_exception(AgentError(message["error"].get("message"), message["error"].get("code")))
+                answer.set_exception(LinkError(message["error"].get("message"), message["error"].get("code")))
             else:
                 answer.set_result(message.get("result") or {})
             await asyncio.sleep(0)  # the asker acts on an answer before the next message is handled
 
     async def retire(self) -> None:
-        """Close the agent's input, then ask it to end, then make it."""
+        """Close the process's input, then ask it to end, then make it."""
         assert self._process.stdin
         self._process.stdin.close()
         if "leaks-agent" in self._faults:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from .link import AgentError, Link, Message
+from .link import Link, LinkError, Message
 from .workspace import CAPABILITIES
 
 AUTH_REQUIRED = -32000
@@ -40,9 +40,9 @@ async def shake_hands(link: Link, options: Options) -> Message:
         for method in agent.get("authMethods", []):
             await link.request("authenticate", {"methodId": method["id"]})
     if agent.get("protocolVersion") != version and "any-version" not in faults:
-        raise AgentError(f"The agent speaks protocol version {agent.get('protocolVersion')}, not {version}.")
+        raise LinkError(f"The agent speaks protocol version {agent.get('protocolVersion')}, not {version}.")
     if "needs-load" in faults and not _loads(agent):
-        raise AgentError("The agent cannot load sessions.")
+        raise LinkError("The agent cannot load sessions.")
     return agent
 
 
@@ -62,7 +62,7 @@ def closes(agent: Message) -> bool:
 
 async def restore(link: Link, options: Options, agent: Message, session: str) -> bool:
     if _loads(agent) or "assumes-load" in options.faults:
-        with contextlib.suppress(AgentError):
+        with contextlib.suppress(LinkError):
             method = "session/load" if options.protocol == 1 else "session/resume"
             await link.request(method, {"sessionId": session, **options.place})
             return True
@@ -73,7 +73,7 @@ async def new_session(link: Link, options: Options, agent: Message) -> Message:
     """If the agent wants a login, the first method that it carries out itself is used."""
     try:
         return await link.request("session/new", options.place)
-    except AgentError as error:
+    except LinkError as error:
         methods = [method for method in agent.get("authMethods", []) if method.get("type", "agent") == "agent"]
         if error.code != AUTH_REQUIRED or not methods or "never-authenticates" in options.faults:
             raise

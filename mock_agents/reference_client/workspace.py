@@ -57,11 +57,8 @@ class Workspace:
     async def _do(self, method: str, params: Message) -> Message:
         if method == "fs/read_text_file":
             lines = self._inside(params["path"]).read_text("utf-8").splitlines(keepends=True)
-            line, limit = params.get("line"), params.get("limit")
-            start = (line or 0) if "lines-from-zero" in self._faults else (line or 1) - 1
-            return {
-                "content": "".join(lines[start:][: None if line == 1 and "ignores-limit" in self._faults else limit])
-            }
+            start = (params.get("line") or 1) - 1
+            return {"content": "".join(lines[start:][: params.get("limit")])}
         if method == "fs/write_text_file":
             with self._inside(params["path"]).open("r+b" if "creates-no-files" in self._faults else "wb") as file:
                 file.write(params["content"].encode())
