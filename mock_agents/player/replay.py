@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from acp_conform.errors import ConformError
+from acp_conform.protocol import dig
 from acp_conform.trace import logs
 
 from ..filters import Json
@@ -41,10 +42,6 @@ class _Episode:
     terminal_ids: list[str] = field(default_factory=list)
 
 
-def _dig(message: Json, part: str, key: str) -> Any:
-    return message[part].get(key) if isinstance(message.get(part), dict) else None
-
-
 def script_of(path: Path) -> Json:
     episodes: list[_Episode] = []
     for _, line in logs.read(path, lambda text: print(f"acp-conform mock: {text}", file=sys.stderr)):
@@ -62,18 +59,18 @@ def script_of(path: Path) -> Json:
             f"{path}: there is nothing to replay: it has no request of a client's. A script ends in .yaml"
         )
     prompts = [each for each in episodes if each.request["method"] == PROMPT]
-    loaded = [_dig(each.request, "params", "sessionId") for each in episodes if each.request["method"] in _OPENINGS]
+    loaded = [dig(each.request, "params", "sessionId") for each in episodes if each.request["method"] in _OPENINGS]
     for earlier, later in pairwise(prompts):
-        if earlier.conn != later.conn and _dig(earlier.request, "params", "sessionId") in loaded:
+        if earlier.conn != later.conn and dig(earlier.request, "params", "sessionId") in loaded:
             earlier.steps += [{"sleep": 0.5}, {"disconnect": 0}]  # so that the client has a reason to load
     return {"methods": _methods(episodes)}
 
 
 def _cause(episodes: list[_Episode], message: Json) -> _Episode:
     """The open prompt or load of the message's session, or else the latest request."""
-    session = _dig(message, "params", "sessionId")
+    session = dig(message, "params", "sessionId")
     waiting = [each for each in episodes if each.is_open and each.request["method"] in (PROMPT, *_OPENINGS)]
-    own = [each for each in waiting if _dig(each.request, "params", "sessionId") == session]
+    own = [each for each in waiting if dig(each.request, "params", "sessionId") == session]
     return (own or waiting or episodes)[-1]
 
 
@@ -85,11 +82,11 @@ def _from_client(episodes: list[_Episode], message: Json) -> None:
             episode.asked.remove(request)
             episode.steps += [] if episode.asked else [{"wait": "answers"}]
             if request["method"] == "terminal/create":
-                episode.terminal_ids.append(str(_dig(message, "result", "terminalId")))
-            elif (id := _dig(request, "params", "terminalId")) in episode.terminal_ids and "result" in message:
+                episode.terminal_ids.append(str(dig(message, "result", "terminalId")))
+            elif (id := dig(request, "params", "terminalId")) in episode.terminal_ids and "result" in message:
                 printed = episode.terminals[episode.terminal_ids.index(id)]["args"]
-                printed[1] = str(_dig(message, "result", "output") or printed[1])[:50_000]
-            elif request["method"] == ASKING and not episode.asked and (was := _dig(message, "result", "outcome")):
+                printed[1] = str(dig(message, "result", "output") or printed[1])[:50_000]
+            elif request["method"] == ASKING and not episode.asked and (was := dig(message, "result", "outcome")):
                 text = f"The client departs from the recording, in which it answered {json.dumps(was)}."
                 episode.steps.append({"when": {"answer": {"outcome": was}, "steps": [], "else": [{"complain": text}]}})
 
@@ -106,7 +103,7 @@ def _from_agent(episodes: list[_Episode], message: Json) -> None:
     call = {"method": method, "params": message["params"] if isinstance(message.get("params"), dict) else {}}
     offers = "terminal" if method.startswith("terminal/") else OFFERS.get(method.removesuffix("/create"))
     if method == "terminal/create":  # the recorded command is never run: this one prints what that did
-        call["params"] = {"sessionId": _dig(message, "params", "sessionId"), "command": "printf", "args": ["%s", ""]}
+        call["params"] = {"sessionId": dig(message, "params", "sessionId"), "command": "printf", "args": ["%s", ""]}
         episode.terminals.append(call["params"])
     if method == "$/cancel_request":
         return  # its id means nothing now
@@ -121,7 +118,7 @@ def _from_agent(episodes: list[_Episode], message: Json) -> None:
 
 def _methods(episodes: list[_Episode]) -> Json:
     """The n-th call of a method gets the n-th recorded episode, and any later call the last."""
-    folders = {cwd for each in episodes if isinstance(cwd := _dig(each.request, "params", "cwd"), str) and cwd[1:]}
+    folders = {cwd for each in episodes if isinstance(cwd := dig(each.request, "params", "cwd"), str) and cwd[1:]}
     methods: dict[str, list[_Episode]] = {}
     for episode in episodes:
         methods.setdefault(str(episode.request["method"]), []).append(episode)
@@ -139,8 +136,8 @@ def _methods(episodes: list[_Episode]) -> Json:
 
 def _mapped(episode: _Episode, folders: set[str]) -> list[Json]:
     """Its steps, with the names of the live session, folder and terminals in place of the recorded ones."""
-    made = next((_dig(step, "result", "sessionId") for step in episode.steps if "result" in step), None)
-    ids = {str(made or _dig(episode.request, "params", "sessionId")): "$session"}
+    made = next((dig(step, "result", "sessionId") for step in episode.steps if "result" in step), None)
+    ids = {str(made or dig(episode.request, "params", "sessionId")): "$session"}
     ids |= {id: f"$terminal{number}" for number, id in enumerate(episode.terminal_ids, 1)}
     text = json.dumps(episode.steps + [{"wait": "forever"}] * episode.is_open).replace("$", "$$")
     for id, name in ids.items():

@@ -133,8 +133,10 @@ class Answered(NamedTuple):
 
     @property
     def is_odd(self) -> bool:
-        """Whether the script gave it malformed arguments or an unknown name."""
-        return any(odd.call == self.call.id for exchange in self.turn.exchanges for odd in exchange.oddities)
+        """Whether the script gave it malformed arguments or an unknown name, or tried one habit of streams on it."""
+        own = next(each for each in self.turn.exchanges if self.call in each.made)
+        is_offered = not own.request.sent or self.call.name in own.request.sent.tools
+        return bool(own.habit) or not is_offered or any(odd.call == self.call.id for odd in own.oddities)
 
 
 def answered_calls(history: History) -> Iterator[Answered]:

@@ -99,7 +99,7 @@ class _Memory:
         held = [call for message in sent.messages for call in message.calls] if rounds else []
         results = [result for message in sent.messages for result in message.results] if rounds else []
         ids = turn.session.conversation.call_ids
-        for call in (call for each in rounds if not each.oddities and not turn.cancel for call in each.made):
+        for call in (call for each in rounds if not (each.oddities or each.habit or turn.cancel) for call in each.made):
             name, is_unique = name_of(call), ids[call.id] == 1
             own = [one for one in held if one.id == call.id and is_unique]
             own = own or [

@@ -9,9 +9,9 @@ CASES = [
     Case(
         "last-piece-only",
         "provider/call-habits",
-        "content.habits=pieces content.habits=interleaved content.history=call-altered",
+        "content.habits=pieces content.habits=interleaved",
     ),
-    Case("pieces-to-newest-call", "provider/call-habits", "content.habits=interleaved content.history=call-altered"),
+    Case("pieces-to-newest-call", "provider/call-habits", "content.habits=interleaved"),
     Case("calls-need-finish-reason", "provider/call-habits", "content.habits=stop-after-calls"),
     Case("orphan-result", "turn/tool", "provider.request=orphan-result content.history=call-lost"),
     Case("message-before-result", "turn/tool", "provider.request=results-not-next"),
