@@ -32,6 +32,8 @@ def picture(kind):
         (CHAT, {"messages": [USER, called(), USER, RESULT]}, ["results-not-next"]),
         (CHAT, {"messages": [USER, called("{"), RESULT]}, ["arguments-not-json"]),
         (CHAT, {"messages": [USER, {"role": "assistant", "content": ""}, USER]}, ["empty-message"]),
+        (CHAT, {"messages": [USER, {"role": "assistant", "content": "", "reasoning_content": "Hm."}]}, []),
+        (CHAT, {"messages": [USER, {"role": "assistant", "reasoning_content": "Hm."}]}, ["empty-message"]),
         (CHAT, offering(rows={"type": "array", "items": {}}), []),
         (CHAT, offering(rows={"type": "array"}), ["array-without-items"]),
         (CHAT, offering("x" * 64), []),

@@ -93,7 +93,9 @@ def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, s
     if body.get("stream_options") is not None and not request.stream:
         yield "parameters", "stream_options is given, but the request is not streamed"
     for message in mappings(body["messages"]):
-        if message.get("role") == "assistant" and not any(map(message.get, ("content", "tool_calls", "function_call"))):
+        # DeepSeek takes reasoning beside an empty text, but not beside a null.
+        held = ("content", "tool_calls", "function_call", *["reasoning_content"] * (message.get("content") == ""))
+        if message.get("role") == "assistant" and not any(map(message.get, held)):
             yield "empty-message", "an assistant message has neither content nor tool calls"
 
 

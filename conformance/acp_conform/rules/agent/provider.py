@@ -27,7 +27,7 @@ SOURCES: dict[Objection, str] = {
 }
 """On GitHub, a report that quotes the API's error, or the maker's SDK."""
 _OF_SOME_SERVERS: dict[Objection, str] = {
-    "empty-message": "DeepSeek and other compatible servers",
+    "empty-message": "Some compatible servers",
     "arguments-not-json": "Some compatible servers",
     "half-surrogate": "Anthropic and some other services",
 }
