@@ -13,7 +13,7 @@ from acp_conform.cli import outputs
 from acp_conform.cli.report import check_site, publish_matrix
 from acp_conform.errors import ConformError, describe
 from acp_conform.protocol import schemas
-from acp_conform.report import console, recognition, summary
+from acp_conform.report import console, matrix, recognition, summary
 from acp_conform.report.markdown import escape
 from acp_conform.report.text import one_line
 from acp_conform.results import file as results_file
@@ -85,7 +85,7 @@ def nightly(
             if recognition.is_ours(page, "html"):
                 page.unlink()
         console.say()
-        publish_matrix(runs, out / "site", None)
+        publish_matrix(matrix.columns(runs), out / "site", None)
     if not from_results and (news := schema_news(listed.installs.values())):
         console.notice(news)
         outputs.append_step_summary(f"{escape(news)}\n")

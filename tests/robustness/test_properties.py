@@ -96,7 +96,7 @@ def test_any_records_can_be_judged_and_reported(folder, traces, data):
     path.write_text("".join(map(trace_io.dumps, records)))
     refusal = None
     try:
-        run = Run(SubjectInfo(None, "any"), [judge_file(path, Settings(), print)])
+        run = Run(SubjectInfo(None, "any"), [judge_file(path, Settings(), print).result])
     except ConformError as error:
         refusal = str(error)
     if refusal:
@@ -131,7 +131,7 @@ def test_a_saved_trace_gives_the_live_verdicts_whatever_the_subject_wrote(folder
         return recorder
 
     live = conclude(anyio.run(record), scenario, Target(AgentProfile(), options, None))
-    saved = judge_file(Path(live.runs[0].trace), options, pytest.fail)
+    saved = judge_file(Path(live.runs[0].trace), options, pytest.fail).result
     assert [(check.rule, check.verdict, check.evidence) for check in saved.checks] == [
         (check.rule, check.verdict, check.evidence) for check in live.checks
     ]

@@ -28,18 +28,17 @@ from ..trace import Side, logs
 from ..trace import io as trace_io
 from ..trace.records import Header, MockNote, TraceEnd
 from . import options, outputs
+from .options import CONFIG, OUTPUT, VERDICT
 
-
-@click.command(short_help="Judge saved traces, or logs.")
-@click.argument("paths", nargs=-1, required=True, metavar="TRACE...", type=options.PATH)
-@click.option(
-    "--side",
+_SIDE = click.Option(
+    ["--side"],
     type=click.Choice(["agent", "client"]),
     help="Whom to judge in a recording.  [default: the client of a mock, or else both]",
 )
-@options.verdict_options
-@options.output_options
-@options.config_option
+
+
+@click.command(short_help="Judge saved traces, or logs.", params=[_SIDE, *VERDICT, *OUTPUT, CONFIG])
+@click.argument("paths", nargs=-1, required=True, metavar="TRACE...", type=options.PATH)
 def check(paths: tuple[Path, ...], side: Side | None, **_: object) -> int:
     """Judge saved traces, or folders of them, or any log that holds the JSON-RPC messages.
 
@@ -51,7 +50,7 @@ def check(paths: tuple[Path, ...], side: Side | None, **_: object) -> int:
     paths = tuple(dict.fromkeys(options.files_in(paths, "*.jsonl", ".jsonl trace")))
     outputs.check_outputs(settings, paths, saves_traces=False)
     run = Run(SubjectInfo(None, paths[0].name if len(paths) == 1 else "traces"))
-    judged = [_judge(path, settings, partial(console.note, run), side) for path in paths]
+    judged = [judge_file(path, settings, partial(console.note, run), side) for path in paths]
     repeats = group_by((each.result for each in judged), lambda result: (result.name, result.protocol))
     run.results = [merge_repeats(results) for results in repeats.values()]
     run.provider_unreached = any(each.provider_unreached for each in judged)
@@ -72,7 +71,7 @@ def _no_collection() -> Iterator[None]:
         gc.enable()
 
 
-class _Judged(NamedTuple):
+class Judged(NamedTuple):
     """A trace's verdicts, and what it shows beside them."""
 
     result: ScenarioResult
@@ -82,12 +81,8 @@ class _Judged(NamedTuple):
     provider_unreached: bool
 
 
-def judge_file(path: Path, settings: Settings, notice: Callable[[str], None]) -> ScenarioResult:
-    return _judge(path, settings, notice, None).result
-
-
 @_no_collection()
-def _judge(path: Path, settings: Settings, notice: Callable[[str], None], side: Side | None) -> _Judged:
+def judge_file(path: Path, settings: Settings, notice: Callable[[str], None], side: Side | None = None) -> Judged:
     with logs.as_trace(path, notice) as source:
         history = fold(trace_io.read(source, notice, path))
         _require_content(path, history)
@@ -107,7 +102,7 @@ def _judge(path: Path, settings: Settings, notice: Callable[[str], None], side: 
     if not header.scenario:
         _list_left_out(history, result, notice)
     lack = None if proven else f"{path} {why_none_worked(history)}"
-    return _Judged(result, lack, of_a_run, history.observes.model == "unreached")
+    return Judged(result, lack, of_a_run, history.observes.model == "unreached")
 
 
 def _list_left_out(history: History, result: ScenarioResult, notice: Callable[[str], None]) -> None:

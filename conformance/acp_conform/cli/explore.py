@@ -1,7 +1,6 @@
 """`acp-conform explore`: looks for the faults that no scenario was written for."""
 
 import contextlib
-import math
 import os
 import random
 import sys
@@ -13,48 +12,27 @@ from pathlib import Path
 import click
 
 from .. import profiles
-from ..errors import describe
 from ..report import console
 from ..results import baseline
 from ..results.model import Run
 from ..runner import catalogue
 from . import options, outputs
-from .startup import ReadySubject, note_what_worked, require_posix, session_of, subject_info
+from .startup import ReadySubject, carry_out, note_what_worked, require_posix, subject_info
 
 BUDGET = 120.0
 OUT = Path("acp-conform-found")
 LOG_INTERVAL = 10.0
 """How often progress is written where it cannot be redrawn, in seconds."""
-
-
-def _positive(_: click.Context, __: click.Parameter, value: float) -> float:
-    if not 0 < value < math.inf:
-        raise click.BadParameter("expected a number of seconds above 0")
-    return value
-
-
-@click.command(cls=options.SubjectCommand)
-@options.subject_options
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Fixes the generated cases.  [default: random]")
-@click.option(
-    "--budget",
-    type=float,
-    default=BUDGET,
-    callback=_positive,
-    metavar="SECONDS",
-    help=f"The time for everything, shrinking too.  [default: {BUDGET:g}]",
+_SEARCH = (
+    options.number("--seed", 0, "Fixes the generated cases.  [default: random]"),
+    options.seconds("--budget", BUDGET, "The time for everything, shrinking too."),
+    options.number("--cases", 0, "End the search after N cases; 0 only sweeps."),
+    options.path("--out", "Where each fault's scenario and trace are saved.", "DIR", OUT),
+    options.number("-n --workers", 1, "Cases at a time.  [default: to suit]"),
 )
-@click.option("--cases", type=click.IntRange(0), metavar="N", help="End the search after N cases; 0 only sweeps.")
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path, readable=False),
-    default=OUT,
-    metavar="DIR",
-    help=f"Where each fault's scenario and trace are saved.  [default: {OUT}]",
-)
-@click.option("-n", "--workers", type=click.IntRange(1), metavar="N", help="Cases at a time.  [default: to suit]")
-@options.verdict_options
-@options.output_options
+
+
+@click.command(cls=options.SubjectCommand, params=[*options.SUBJECT, *_SEARCH, *options.VERDICT, *options.OUTPUT])
 def explore(seed: int | None, budget: float, cases: int | None, out: Path, **_: object) -> int:
     """Search for faults that the scenarios miss, and save each as a small scenario.
 
@@ -74,20 +52,14 @@ def explore(seed: int | None, budget: float, cases: int | None, out: Path, **_: 
     outputs.check_outputs(settings, saves_traces=False)
     outputs.check_writable(out / "a scenario", "--out", out)
     outcome = Run(subject_info(profile))
-    try:
-        with session_of(outcome, settings, profile) as session:
-            if not session.warm_up.dead_end:
-                _explore(session, outcome, out, seed, began + budget - time.monotonic(), cases)
-    except KeyboardInterrupt:
-        outcome.complete = False
-    except Exception as error:
-        outcome.error = describe(error)
+    carry_out(outcome, settings, profile, lambda ready: _explore(ready, outcome, out, seed, began + budget, cases))
     outcome.seconds = round(time.monotonic() - began, 2)
     return outputs.finish(outcome, settings, profile)
 
 
-def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, seconds: float, cases: int | None) -> None:
+def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, deadline: float, cases: int | None) -> None:
     """Add what is found to the run; if it is cut short, what was found so far."""
+    seconds = deadline - time.monotonic()
     from concurrent.futures import wait
 
     from ..explore import findings
@@ -111,8 +83,7 @@ def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, seconds:
             outcome.results = findings.results(explorer, out)
             note_what_worked(outcome, session)
             for text in findings.account(explorer):
-                outcome.notices.append(text)
-                console.notice(text)
+                console.note(outcome, text)
 
 
 @contextlib.contextmanager

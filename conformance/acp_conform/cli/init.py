@@ -53,8 +53,7 @@ BASELINE, SNAPSHOTS = Path("acp-conform.baseline"), Path("acp-conform-snapshots"
 _ALWAYS_SHOWN = ("stop_wait", "error_style")
 
 
-@click.command(cls=options.SubjectCommand)
-@options.subject_options
+@click.command(cls=options.SubjectCommand, params=[*options.SUBJECT])
 @click.option("--force", is_flag=True, help=f"Replace {config.CONFIG_FILE} if there is one.")
 def init(force: bool, **_options: object) -> int:
     """Start an agent, report what it does, and write acp-conform.toml and, in a git repository, a workflow.

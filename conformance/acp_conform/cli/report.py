@@ -54,7 +54,7 @@ def report(results: tuple[Path, ...], before: tuple[Path, ...], folder: Path | N
         check_site(folder, "--matrix")
         if markdown and markdown.resolve() == (folder / "index.html").resolve():
             raise ConformError(f"--markdown {markdown} would overwrite the matrix")
-        _publish_columns(_columns(paths), folder, markdown)
+        publish_matrix(_columns(paths), folder, markdown)
         return 0
     if "finding" in given:
         text = bug_report(merge(_load(paths)), given["finding"])
@@ -95,12 +95,8 @@ def check_site(folder: Path, option: str) -> None:
     recognition.require_replaceable(folder / "index.html", "matrix", option)
 
 
-def publish_matrix(runs: list[Run], folder: Path, markdown: Path | None) -> None:
+def publish_matrix(subjects: Iterable[matrix.Column], folder: Path, markdown: Path | None) -> None:
     """Write the site, and say how each subject stands."""
-    _publish_columns(matrix.columns(runs), folder, markdown)
-
-
-def _publish_columns(subjects: Iterable[matrix.Column], folder: Path, markdown: Path | None) -> None:
     columns = matrix.write(folder, subjects)
     table = matrix.as_markdown(columns)
     if markdown:

@@ -12,7 +12,6 @@ import click
 
 from .. import config, profiles, scenario
 from ..drivers.scratch import parent_folder
-from ..errors import describe
 from ..report import console
 from ..report.text import count, some
 from ..results.model import Run, ScenarioResult, merge_repeats
@@ -21,15 +20,11 @@ from ..runner.plan import Job, make_plan, shard_of
 from ..runner.snapshots import Snapshots
 from ..scenario.agent_steps import Advertised
 from . import options, outputs
-from .startup import ReadySubject, note_what_worked, require_posix, session_of, subject_info
+from .options import OUTPUT, SELECTION, SNAPSHOT, SUBJECT, VERDICT
+from .startup import ReadySubject, carry_out, note_what_worked, require_posix, subject_info
 
 
-@click.command(cls=options.SubjectCommand)
-@options.subject_options
-@options.selection_options
-@options.verdict_options
-@options.snapshot_options
-@options.output_options
+@click.command(cls=options.SubjectCommand, params=[*SUBJECT, *SELECTION, *VERDICT, *SNAPSHOT, *OUTPUT])
 def run(**_: object) -> int:
     """Play scenarios on an agent or a client, and judge it.
 
@@ -66,17 +61,7 @@ def run(**_: object) -> int:
         scenarios, settings = failed, _narrowed(settings, failed)
     elif settings.last_failed:
         console.notice("None of these scenarios failed last time, so --last-failed plays them all.")
-    try:
-        with session_of(outcome, settings, profile) as ready:
-            if not ready.warm_up.dead_end:
-                _play(ready, scenarios, outcome)
-                note_what_worked(outcome, ready)
-                if any(each.steps_of(Advertised) for each in scenarios):
-                    outcome.unplayed = list(ready.warm_up.unplayed)
-    except KeyboardInterrupt:
-        outcome.complete = False
-    except Exception as error:
-        outcome.error = describe(error)
+    carry_out(outcome, settings, profile, lambda ready: _play(ready, scenarios, outcome))
     outcome.seconds = round(time.monotonic() - began, 2)
     if outcome.whole and 0 < len(outcome.results) < len(scenarios):  # --fail-fast stopped it
         settings = _narrowed(settings, outcome.results)
@@ -118,7 +103,7 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
         elif done.scratch:
             shutil.rmtree(done.scratch, ignore_errors=True)
         left = len(plan.jobs) - sum(map(len, repeats.values()))
-        if settings.fail_fast and left and selection.has_failure(result):
+        if settings.fail_fast and left and result.has_failure:
             unplayed = f"{left} of {len(plan.jobs)} not played"
             console.note(outcome, f"--fail-fast stopped the run at {result.name}, with {unplayed}.")
             return False
@@ -132,6 +117,9 @@ def _play(ready: ReadySubject, scenarios: Sequence[scenario.Scenario], outcome: 
     if unconfirmed:
         text = f"Seen in a reused process but not in a fresh one, so not reported: {some(sorted(unconfirmed), 3)}."
         console.note(outcome, text)
+    note_what_worked(outcome, ready)
+    if any(each.steps_of(Advertised) for each in scenarios):
+        outcome.unplayed = list(ready.warm_up.unplayed)
 
 
 def _keep_scratch(folder: Path, result: ScenarioResult) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from .. import profiles
 from ..config import Settings
 from ..drivers.secrets import masker_for
 from ..drivers.target import AnyTarget, Target, WarmUp
-from ..errors import ConformError
+from ..errors import ConformError, describe
 from ..profiles import Profile
 from ..report import console
 from ..results import working_turn
@@ -48,17 +48,22 @@ def subject_info(profile: Profile) -> SubjectInfo:
     return SubjectInfo(profile.side, label, arguments=options.repeat_arguments(options.given()))
 
 
-@contextlib.contextmanager
-def session_of(run: Run, settings: Settings, profile: Profile) -> Iterator[ReadySubject]:
-    """`open_session`, with what it learns noted in the run. Play nothing if the warm-up came to a `dead_end`."""
-    with open_session(settings, profile) as ready:
-        run.subject.name, run.subject.version = ready.warm_up.name, ready.warm_up.version
-        run.network, run.refused_hosts = ready.target.network.kind, ready.target.network.refused
-        run.notices += ready.notices
-        if ready.warm_up.dead_end:
-            console.note(run, ready.warm_up.dead_end)
-            run.provider_unreached, run.no_working_turn = True, _STOPPED
-        yield ready
+def carry_out(run: Run, settings: Settings, profile: Profile, play: Callable[[ReadySubject], None]) -> None:
+    """Start the subject, and let `play` add its results. The run is told of the warm-up, and of what cuts it short."""
+    try:
+        with open_session(settings, profile) as ready:
+            run.subject.name, run.subject.version = ready.warm_up.name, ready.warm_up.version
+            run.network, run.refused_hosts = ready.target.network.kind, ready.target.network.refused
+            run.notices += ready.notices
+            if ready.warm_up.dead_end:
+                console.note(run, ready.warm_up.dead_end)
+                run.provider_unreached, run.no_working_turn = True, _STOPPED
+            else:
+                play(ready)
+    except KeyboardInterrupt:
+        run.complete = False
+    except Exception as error:
+        run.error = describe(error)
 
 
 def note_what_worked(run: Run, ready: ReadySubject) -> None:
@@ -68,7 +73,7 @@ def note_what_worked(run: Run, ready: ReadySubject) -> None:
 
 
 @contextlib.contextmanager
-def open_session(settings: Settings, profile: Profile | None = None) -> Iterator[ReadySubject]:
+def open_session(settings: Settings, profile: Profile) -> Iterator[ReadySubject]:
     """Close the network, and start the subject once. Call it before any thread starts.
 
     Inside, SIGTERM and SIGHUP raise `KeyboardInterrupt` too. Leaving ends every process and removes the scratch folder.
@@ -78,7 +83,6 @@ def open_session(settings: Settings, profile: Profile | None = None) -> Iterator
     from ..runner.cleanup import cleaning_up
     from ..runner.worker import driver_for, event_loop
 
-    profile = profile or profiles.for_run(settings)
     console.keep_secret(masker_for(settings, os.environ, profile))
     notices = []
     if profile.name is None and (known := profiles.recognize(profile.command)):

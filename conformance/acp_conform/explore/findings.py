@@ -1,10 +1,10 @@
 """Turns what an explorer has seen into results, files and a few sentences."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from ..results.grouping import group_by
 from ..results.model import CaseRun, Check, ScenarioResult, Verdict
 from ..rules import RULES
 from ..runner.outcome import conclude
@@ -122,7 +122,5 @@ def account(explorer: Explorer) -> list[str]:
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    groups = defaultdict(list)
-    for key, name in pairs:
-        groups[key].append(name)
-    return [(key, ", ".join(names)) for key, names in sorted(groups.items())]
+    groups = group_by(pairs, lambda pair: pair[0])
+    return [(key, ", ".join(name for _, name in group)) for key, group in sorted(groups.items())]

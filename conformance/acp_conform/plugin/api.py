@@ -178,15 +178,13 @@ def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[s
     if target.settings.baseline:
         with failing_plainly():
             baseline.apply(baseline.load(target.settings.baseline), run, catalogue.names)
-    page = io.TextIOWrapper(io.BytesIO(), "utf-8")
+    page = io.StringIO()
     console.show(run, page)
-    page.seek(0)
     # One test is only a part of a run, so it may be skipped.
-    undecided = any(check.verdict == "inconclusive" and not check.excused for check in result.checks)
-    if run.exit_code == 1 or undecided or run.no_working_turn:
-        pytest.fail(page.read().strip(), pytrace=False)
+    if run.exit_code == 1 or result.has_new("inconclusive") or run.no_working_turn:
+        pytest.fail(page.getvalue().strip(), pytrace=False)
     if result.verdict == "not_applicable":
         pytest.skip(next(iter([*reasons, *(check.message for check in result.checks if check.message)]), ""))
     if result.verdict != "pass":
-        print(page.read())
+        print(page.getvalue())
     return {rule: worst([check.verdict for check in checks]) for (_, rule), checks in result.by_rule().items()}

@@ -249,7 +249,7 @@ def conclusion(run: Run) -> str:
     if not run.whole:
         return "Could not run" if run.error and not run.results else "Incomplete"
     if run.exit_code == 1:
-        failed = any(check.verdict == "fail" and not check.excused for _, check in run.checks())
+        failed = any(result.has_new("fail") for result in run.results)
         changed = any(result.has_changed for result in run.results)
         if any(result.has_lost for result in run.results) and not failed:
             return "Coverage was lost"

@@ -182,6 +182,14 @@ class ScenarioResult:
         same_edition = script.partition("-")[0] == self.script.partition("-")[0]
         return not same_edition or (script != self.script and bool(BUILT_IN.fullmatch(self.name)))
 
+    def has_new(self, verdict: Verdict) -> bool:
+        """Whether a check has this verdict, and the baseline, once applied, does not excuse it."""
+        return any(check.verdict == verdict and not check.excused for check in self.checks)
+
+    @property
+    def has_failure(self) -> bool:
+        return self.has_new("fail") or self.has_changed or self.has_lost
+
     @property
     def has_changed(self) -> bool:
         return any(change.standing == "changed" for change in self.changes)
@@ -285,12 +293,9 @@ class Run:
     def exit_code(self) -> int:
         if not self.whole:
             return 2
-        counted = [check for _, check in self.checks() if not check.excused]
-        if any(check.verdict == "fail" for check in counted) or any(check.stale for _, check in self.checks()):
+        if any(result.has_failure for result in self.results) or any(check.stale for _, check in self.checks()):
             return 1
-        if any(result.has_changed or result.has_lost for result in self.results):
-            return 1
-        undecided = any(check.verdict == "inconclusive" for check in counted)
+        undecided = any(result.has_new("inconclusive") for result in self.results)
         return 3 if undecided or self.unmet or self.unproven else 0
 
 

@@ -23,24 +23,21 @@ REPLAYS = 4
 def execute_and_confirm(plan: Plan, deliver: Deliver) -> None:
     """As `execute`, but each result that is delivered has been confirmed if it needed to be."""
     doubted: list[tuple[Job, JobResult]] = []
-    going_on = True
 
     def sort(job: Job, done: JobResult) -> bool:
-        nonlocal going_on
         if (done.doubts and plan.workers > 1) or _changes(done):
             doubted.append((job, done))
-        else:
-            going_on = deliver(job, done)
-        return going_on
+            return True
+        return deliver(job, done)
 
-    execute(plan, sort)
+    if not execute(plan, sort):
+        return
     confirmation = Confirmation(plan.target)
     for job, first in sorted(doubted, key=lambda pair: plan.jobs.index(pair[0])):
-        if not going_on:
-            return
         stands = confirmation.replay_doubts(job, first) if plan.workers > 1 else first
         confirmation.replay_changes(job, stands)
-        going_on = deliver(job, stands)
+        if not deliver(job, stands):
+            return
 
 
 def _changes(done: JobResult) -> set[tuple[str, str]]:

@@ -142,11 +142,11 @@ class _Collector:
                     os.kill(pid, signal.SIGKILL)
 
 
-def execute(plan: Plan, deliver: Deliver) -> None:
-    """Play the jobs until `deliver` says to stop. Any other early end raises `ConformError` or `KeyboardInterrupt`."""
+def execute(plan: Plan, deliver: Deliver) -> bool:
+    """Play the jobs. False if `deliver` said to stop; other early ends raise `ConformError` or `KeyboardInterrupt`."""
     assert plan.target.scratch
     if not plan.jobs:
-        return
+        return True
     folder = plan.target.scratch / "plan"
     folder.mkdir()
     (folder / PLAN_FILE).write_bytes(pickle.dumps(plan))
@@ -164,3 +164,4 @@ def execute(plan: Plan, deliver: Deliver) -> None:
         raise KeyboardInterrupt
     if collector.delivered < len(plan.jobs) and not collector.stopped:
         raise ConformError(f"{HARNESS_FAULT}: pytest ended early, with {status!r}")
+    return not collector.stopped

@@ -28,15 +28,9 @@ def quick(chosen: Sequence[Scenario], side: Side) -> list[Scenario]:
     raise ConformError(f"--quick plays none of the chosen scenarios; it has {', '.join(names)}")
 
 
-def has_failure(result: ScenarioResult) -> bool:
-    """Whether it has a failure that the baseline, once applied, does not excuse."""
-    failed = any(check.verdict == "fail" and not check.excused for check in result.checks)
-    return failed or result.has_changed or result.has_lost
-
-
 def keeps_run_from_passing(result: ScenarioResult) -> bool:
     """Whether it has a failure or an inconclusive check that the baseline, once applied, does not excuse."""
-    return has_failure(result) or any(check.verdict == "inconclusive" and not check.excused for check in result.checks)
+    return result.has_failure or result.has_new("inconclusive")
 
 
 class LastFailed:

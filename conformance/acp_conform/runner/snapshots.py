@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import files
 from ..config import Settings
+from ..declared import OBJECT, TEXT
 from ..errors import ConformError
 from ..results import snapshot
 from ..results.model import CATALOGUE, Run, ScenarioResult
@@ -19,12 +20,7 @@ from .traces import stem
 FORMAT = 1
 HEADING = "# A behaviour snapshot of acp-conform. `--update-snapshots` rewrites it, and keeps each <varies> in it.\n"
 _SCHEMA = files.table(
-    ["behaviour"],
-    format={},
-    scenario={"type": "string"},
-    script={"type": "string"},
-    catalogue={"type": "integer"},
-    behaviour={"type": "object"},
+    ["behaviour"], format={}, scenario=TEXT, script=TEXT, catalogue={"type": "integer"}, behaviour=OBJECT
 )
 
 
