@@ -13,9 +13,7 @@ import click
 
 from .. import profiles
 from ..report import console
-from ..results import baseline
 from ..results.model import Run
-from ..runner import catalogue
 from . import options, outputs
 from .startup import ReadySubject, carry_out, note_what_worked, require_posix, subject_info
 
@@ -59,20 +57,18 @@ def explore(seed: int | None, budget: float, cases: int | None, out: Path, **_: 
 
 def _explore(session: ReadySubject, outcome: Run, out: Path, seed: int, deadline: float, cases: int | None) -> None:
     """Add what is found to the run; if it is cut short, what was found so far."""
-    seconds = deadline - time.monotonic()
     from concurrent.futures import wait
 
     from ..explore import findings
     from ..explore.explorer import Explorer, Limits
     from ..runner.worker import event_loop
 
-    path = session.target.settings.baseline
-    listed = baseline.by_scenario(baseline.load(path), catalogue.names) if path and os.path.exists(path) else {}
+    seconds = deadline - time.monotonic()
     explorer: Explorer | None = None
     try:
         with _progress(seconds) as (tell, show), event_loop() as loop:
             limits, cpu = Limits(seed, seconds, cases), session.warm_up.cpu_seconds
-            explorer = loop.call(Explorer, session.target, cpu, limits, listed, tell)
+            explorer = loop.call(Explorer, session.target, cpu, limits, tell)
             tell(f"exploring with --seed {seed}")
             running = loop.start_task_soon(explorer.run)
             while not wait([running], 0.25).done:

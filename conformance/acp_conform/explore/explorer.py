@@ -2,14 +2,14 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import anyio
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from ..drivers.target import AnyTarget
-from ..results.model import Check, Key
+from ..results.model import Check
 from ..runner.plan import make_plan
 from .faults import FaultLog
 from .generate import generate
@@ -42,14 +42,7 @@ class Search:
 class Explorer:
     """Its state can be read at any time, so whatever ends a run, what was found so far is reported."""
 
-    def __init__(
-        self,
-        target: AnyTarget,
-        start_cpu: float,
-        limits: Limits,
-        baseline: Mapping[Key, str],
-        tell: Callable[[str], None],
-    ) -> None:
+    def __init__(self, target: AnyTarget, start_cpu: float, limits: Limits, tell: Callable[[str], None]) -> None:
         """Call this in the event loop."""
         self.target = target
         self.limits = limits
@@ -59,7 +52,7 @@ class Explorer:
         swept = [scenario_of(point.case, space, point.name) for point in space.points]
         self._pool = Pool(target, space, make_plan(target, swept, start_cpu).workers)
         self._deadline = anyio.current_time() + limits.seconds
-        self.fault_log = FaultLog(self._pool, self.sweep, Known(baseline, self._pool), self._deadline, tell)
+        self.fault_log = FaultLog(self._pool, self.sweep, Known(self._pool), self._deadline, tell)
         self._swept = anyio.Event()
         self._news = anyio.Event()
         self._searching = True

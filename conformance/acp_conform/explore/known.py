@@ -1,12 +1,13 @@
 """Tells which faults the baseline lists. It names scenarios, so they are played to learn how they fail."""
 
-from collections.abc import Mapping
+import os
 from typing import NamedTuple
 
 from .. import scenario as scenarios
 from ..errors import ConformError
-from ..results.baseline import ANY_CAUSE
+from ..results import baseline
 from ..results.model import Key
+from ..runner import catalogue
 from ..scenario import Scenario
 from .pool import Play, Pool, Symptom
 from .saving import case_in
@@ -25,10 +26,12 @@ class Listed(NamedTuple):
 
 
 class Known:
-    def __init__(self, entries: Mapping[Key, str], pool: Pool) -> None:
+    def __init__(self, pool: Pool) -> None:
         self.met: list[Listed] = []
         self.unplayable: dict[str, str] = {}
         """The listed scenarios that could not be loaded, and why."""
+        path = pool.target.settings.baseline
+        entries = baseline.by_scenario(baseline.load(path), catalogue.names) if path and os.path.exists(path) else {}
         ours = (pool.target.settings.protocol, pool.space.side)
         listed = ((key, section) for key, section in entries.items() if (key.protocol, key.side) == ours)
         self._waiting = {key: section for key, section in listed if section != "inconclusive"}
@@ -55,6 +58,9 @@ class Known:
         for _ in range(plays):
             play = await self._pool.replay(scenario)
             for check in play.checks:
-                if (check.rule, check.outcome) == (key.rule, "violated") and key.cause in (ANY_CAUSE, check.cause):
+                if (check.rule, check.outcome) == (key.rule, "violated") and key.cause in (
+                    baseline.ANY_CAUSE,
+                    check.cause,
+                ):
                     self.met.append(Listed(play, Symptom(check.rule, check.message), case))
                     return
