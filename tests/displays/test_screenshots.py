@@ -3,7 +3,7 @@
 import pytest
 
 from acp_conform.history import fold
-from acp_conform.history.client.screenshots import screenshot_for
+from acp_conform.history.client.display import screenshot_for
 
 LINES = [
     {"kind": "screen", "text": "empty", "png": "A"},

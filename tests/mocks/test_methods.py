@@ -139,5 +139,5 @@ def test_each_update_of_the_walk_is_valid(keys):
     assert {"tool_call", "plan", "usage_update"} <= made.keys()
     for kind, updates in made.items():
         for each in updates:
-            assert stable.explain(stable.update_definition(kind), {"sessionId": "s", "update": each}) is None
+            assert stable.problems(stable.update_definition(kind), {"sessionId": "s", "update": each}) == []
     assert ("locations" in made["tool_call_update"][0]) == (keys != "absent")

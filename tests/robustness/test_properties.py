@@ -150,7 +150,7 @@ def test_the_fast_and_the_explaining_validator_agree(version):
         sound = instance(definitions[name], definitions, random)
         for value in (sound, damage(sound, random, replacement)):
             answers.append(schemas.accepts(name, value))
-            assert answers[-1] == (schemas.explain(name, value) is None), value
+            assert answers[-1] == (not schemas.problems(name, value)), value
 
     agree()
     assert min(answers.count(True), answers.count(False)) > len(answers) / 5

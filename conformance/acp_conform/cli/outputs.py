@@ -22,8 +22,8 @@ from ..results import baseline
 from ..results import file as results_file
 from ..results.model import Run, ScenarioResult
 from ..results.snapshot import masked_places
-from ..runner import catalogue
 from ..runner.snapshots import Snapshots
+from ..scenario import built_in_names
 from . import options
 
 _UNREACHED = "the agent never called the scripted provider; point it there, or pass --no-model"
@@ -94,7 +94,7 @@ def previews(run: Run, settings: Settings, profile: Profile) -> Callable[[Scenar
     def preview(result: ScenarioResult) -> Run:
         part = Run(subject, [replace(result, checks=list(map(copy.copy, result.checks)))])
         if known:
-            baseline.apply(known, part, catalogue.names)
+            baseline.apply(known, part, built_in_names)
         return part
 
     return preview
@@ -190,7 +190,7 @@ def use_baseline(run: Run, path: Path, updating: bool) -> None:
         with files.locked(Path(os.path.realpath(path)).parent):  # another run may be updating it too
             known = _load_baseline(path, updating)
             _update_baseline(known, run, path)
-    for entry, gone, unjudged in baseline.apply(known, run, catalogue.names):
+    for entry, gone, unjudged in baseline.apply(known, run, built_in_names):
         if gone:
             mended = f"{entry.label} no longer shows in {some(gone, 3)}"
             console.note(run, f"{mended}. --update-baseline takes that out of {path}.")
@@ -203,7 +203,7 @@ def use_baseline(run: Run, path: Path, updating: bool) -> None:
         console.note(
             run, f"No longer exercised: {some(sorted(lost), 5)}. {why}. Check that, then use --update-baseline."
         )
-    if unknown := baseline.unknown(known, run, catalogue.names):
+    if unknown := baseline.unknown(known, run, built_in_names):
         console.note(run, f"{path} lists what does not exist: {some(unknown, 20)}. --update-baseline removes it.")
 
 
@@ -235,9 +235,9 @@ def _update_baseline(known: baseline.Baseline, run: Run, path: Path) -> None:
     before = set(known.findings)
     if lost := {check.rule for result in run.results for check in baseline.losses(known, result)}:
         console.notice(f"Accepting as no longer exercised: {some(sorted(lost), 5)}.")
-    if unknown := baseline.unknown(known, run, catalogue.names):
+    if unknown := baseline.unknown(known, run, built_in_names):
         console.notice(f"Removing what does not exist from {path}: {some(unknown, 20)}.")
-    baseline.update(known, run, catalogue.names)
+    baseline.update(known, run, built_in_names)
     files.write_atomic(path, baseline.dumps(known))
     after = set(known.findings)
     said = {(check.rule, check.cause or ""): check.message for _, check in run.checks() if check.is_finding}

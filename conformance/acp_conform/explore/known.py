@@ -1,14 +1,13 @@
 """Tells which faults the baseline lists. It names scenarios, so they are played to learn how they fail."""
 
-import os
 from typing import NamedTuple
 
+from .. import files
 from .. import scenario as scenarios
 from ..errors import ConformError
 from ..results import baseline
 from ..results.model import Key
-from ..runner import catalogue
-from ..scenario import Scenario
+from ..scenario import Scenario, built_in_names
 from .pool import Play, Pool, Symptom
 from .saving import case_in
 from .space import Case
@@ -31,7 +30,7 @@ class Known:
         self.unplayable: dict[str, str] = {}
         """The listed scenarios that could not be loaded, and why."""
         path = pool.target.settings.baseline
-        entries = baseline.by_scenario(baseline.load(path), catalogue.names) if path and os.path.exists(path) else {}
+        entries = baseline.by_scenario(baseline.load(path), built_in_names) if path and files.holds_data(path) else {}
         ours = (pool.target.settings.protocol, pool.space.side)
         listed = ((key, section) for key, section in entries.items() if (key.protocol, key.side) == ours)
         self._waiting = {key: section for key, section in listed if section != "inconclusive"}

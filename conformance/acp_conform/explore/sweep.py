@@ -49,7 +49,8 @@ class Sweep:
     def _take(self, point: Point, play: Play) -> None:
         short = play.shortfall
         if short and not play.symptoms and (point.proves or short.outcome == "not_applicable"):
-            self.skipped[point.name] = self.space.abilities[point.proves] if point.proves else _clause(short.message)
+            clause = short.message[:1].lower() + short.message[1:].rstrip(".")
+            self.skipped[point.name] = self.space.abilities[point.proves] if point.proves else clause
             return
         self.plays[point.name] = play
         if point.proves and not short:
@@ -71,10 +72,6 @@ class Sweep:
             elif play and not play.symptoms and (short := play.shortfall):
                 missed[point.name] = short.message
         return missed
-
-
-def _clause(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:].rstrip(".")
 
 
 def abilities_of(target: AnyTarget) -> set[str]:

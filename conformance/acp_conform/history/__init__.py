@@ -1,12 +1,10 @@
 """Folds a trace, of either protocol version, into turns and transcripts. Nothing here does I/O or judges."""
 
 from .fold import Fold, fold
-from .model import Answer, At, Call, Command, Connection, End, Exchange, History, Session, Turn
-from .panels import KeptUpdate
+from .model import At, Call, Command, Connection, End, Exchange, History, Session, Turn
 from .transcript import Tool, Update
 
 __all__ = [
-    "Answer",
     "At",
     "Call",
     "Command",
@@ -15,7 +13,6 @@ __all__ = [
     "Exchange",
     "Fold",
     "History",
-    "KeptUpdate",
     "Session",
     "Tool",
     "Turn",

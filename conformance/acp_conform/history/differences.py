@@ -164,6 +164,8 @@ def tool_differences(before: Tool, after: Tool) -> Iterator[Difference]:
     with_requests, later = looks(before), looks(after)
     for aspect, was in looks(updated).items():
         now = later[aspect]
+        if aspect == "output" and not before.is_final():
+            continue  # it never got its result live
         says_more = aspect in ("output", "title") and find(was.value, now.value)
         if was.value and now.value not in (was.value, with_requests[aspect].value) and not says_more:
             yield Difference(aspect, "changed" if now.value else "lost", was, now)

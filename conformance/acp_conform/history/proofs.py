@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .. import jsonrpc
 from ..protocol import dig
-from ..trace.records import ReplyDone
+from ..trace.records import Header, ReplyDone, TraceEnd
 from .model import REPLAYING, At, Call, Exchange, History, Turn
 from .services import failed_services, unaccepted_elicitations
 from .settings import strayed
@@ -151,3 +151,14 @@ def told(turn: Turn, since: At) -> bool:
     earlier = "".join(exchange.said for exchange in turn.exchanges if exchange.at < since)
     notice = turn.session.panels.latest("notice")
     return own.strip() not in earlier or bool(notice and notice.at > since)
+
+
+def begins_late(history: History, turn: Turn) -> bool:
+    """Whether the turn's session may have had messages from before the log's first line."""
+    from_the_start = history.first(Header) or turn.connection.first_call("initialize")
+    return not (from_the_start or turn.session.id in history.created)
+
+
+def stops_early(history: History, turn: Turn) -> bool:
+    """Whether the turn's connection may have gone on after the log's last line."""
+    return not (history.first(TraceEnd) or turn.connection.closed)

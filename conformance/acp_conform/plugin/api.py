@@ -20,13 +20,12 @@ from ..protocol import dig
 from ..report import console
 from ..results import baseline, working_turn
 from ..results.model import Run, ScenarioResult, SubjectInfo, worst
-from ..runner import catalogue
 from ..runner.confirmation import Confirmation
 from ..runner.outcome import conclude
 from ..runner.plan import Job
 from ..runner.snapshots import Snapshots
 from ..runner.worker import event_loop, worker
-from ..scenario import Scenario
+from ..scenario import Scenario, built_in_names
 from ..trace.records import Skip
 from ..trace.requests import SentRequest
 from .setup import failing_plainly
@@ -177,7 +176,7 @@ def _enforce(result: ScenarioResult, target: AnyTarget, *reasons: str) -> dict[s
     run.snapshots = str(target.settings.snapshots) if target.settings.snapshots else None
     if target.settings.baseline:
         with failing_plainly():
-            baseline.apply(baseline.load(target.settings.baseline), run, catalogue.names)
+            baseline.apply(baseline.load(target.settings.baseline), run, built_in_names)
     page = io.StringIO()
     console.show(run, page)
     # One test is only a part of a run, so it may be skipped.

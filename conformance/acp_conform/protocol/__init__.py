@@ -79,10 +79,6 @@ class Schemas:
         except ValueError:  # a lone surrogate or extreme nesting, which the fast validator cannot take
             return not self.problems(name, value)
 
-    def explain(self, name: str, value: Any) -> str | None:
-        """The first thing that is wrong with the value, and where."""
-        return next((problem.message for problem in self.problems(name, value)), None)
-
     def problems(self, name: str, value: Any) -> list[Problem]:
         """Everything that is wrong with the value. This is slow: call it on what `accepts` refused."""
         import jsonschema

@@ -9,10 +9,11 @@ from .. import __version__
 from ..history import History, Turn
 from ..history.behaviour import Table
 from ..history.client.view import judged_side
-from ..rules import RULES, Basis, Harm, Judgement, Outcome, Severity, judge
+from ..rules.base import RULES, Basis, Harm, Outcome, Severity
 from ..rules.catalogue import CATALOGUE as CATALOGUE
 from ..rules.catalogue import found_since
 from ..rules.hollow import without_hollow_passes
+from ..rules.judge import Judgement, judge
 from ..trace import Side
 from ..trace.records import Lane, Skip
 from .grouping import group_by

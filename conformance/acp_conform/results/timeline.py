@@ -7,8 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from ..history import History
-from ..history.client.display import lines_that_matter
-from ..history.client.screenshots import screenshot_for
+from ..history.client.display import lines_that_matter, screenshot_for
 from ..history.client.view import ClientView
 from ..jsonrpc import too_deep
 from ..protocol import dig, tables

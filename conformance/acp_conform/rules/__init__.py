@@ -5,22 +5,10 @@ import pkgutil
 
 from ..errors import ConformError
 from ..files import suggestion
-from .base import RULES, Basis, Finding, Harm, Outcome, Rule, Severity
-from .judge import Judgement, judge, shortfall
+from .base import RULES, Finding, Harm, Rule, Severity
+from .judge import Judgement, judge
 
-__all__ = [
-    "RULES",
-    "Basis",
-    "Finding",
-    "Harm",
-    "Judgement",
-    "Outcome",
-    "Rule",
-    "Severity",
-    "find",
-    "judge",
-    "shortfall",
-]
+__all__ = ["RULES", "Finding", "Harm", "Judgement", "Rule", "Severity", "find", "judge"]
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
     importlib.import_module(_module.name)

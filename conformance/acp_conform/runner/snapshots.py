@@ -14,7 +14,7 @@ from ..results import snapshot
 from ..results.model import CATALOGUE, Run, ScenarioResult
 from ..results.scenario_patterns import BUILT_IN
 from ..results.snapshot import Difference
-from . import catalogue
+from ..scenario import built_in_names
 from .traces import stem
 
 FORMAT = 1
@@ -107,7 +107,7 @@ class Snapshots:
 
     def _exists(self, scenario: str) -> bool:
         if BUILT_IN.fullmatch(scenario):
-            return scenario in catalogue.names(scenario.partition("/")[0], self._settings.protocol)
+            return scenario in built_in_names(scenario.partition("/")[0], self._settings.protocol)
         return os.path.exists(scenario.rpartition("[")[0] if scenario.endswith("]") else scenario)
 
     def _is_ignored(self, difference: Difference) -> bool:

@@ -26,10 +26,9 @@ from ..history import History
 from ..history.proofs import failure_of, interrupted
 from ..results import baseline
 from ..results.model import Check, Run, ScenarioResult, SubjectInfo, result_of
-from ..scenario import Scenario
+from ..scenario import Scenario, built_in_names
 from ..trace import Side
 from ..trace.records import ProcessStarted, Skip
-from . import catalogue
 from .network import namespace
 from .outcome import conclude
 
@@ -149,7 +148,7 @@ class Worker:
     def _checks(self, recorder: Recorder, scenario: Scenario) -> list[Check]:
         result = replace(result_of(recorder.history, self._target.settings.policy), since=scenario.since)
         if self._baseline:
-            baseline.apply(self._baseline, Run(SubjectInfo(scenario.side, ""), [result]), catalogue.names)
+            baseline.apply(self._baseline, Run(SubjectInfo(scenario.side, ""), [result]), built_in_names)
         return result.checks
 
 

@@ -226,3 +226,12 @@ def _matching(pattern: str, side: Side) -> Iterable[Scenario]:
         raise ConformError(f"no {side} scenario matches {pattern!r}{hint}")
     matched = [scenario for id in ids for scenario in load(catalogue[id], id)]
     return [scenario for scenario in matched if not scenario.only_when_named] or matched
+
+
+@cache
+def built_in_names(side: str, protocol: int) -> frozenset[str]:
+    """With their variants. These are what a baseline's patterns stand for."""
+    loaded = (
+        each for id, path in built_in("client" if side == "client" else "agent").items() for each in load(path, id)
+    )
+    return frozenset(each.name for each in loaded if protocol in each.protocols)

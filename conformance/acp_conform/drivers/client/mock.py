@@ -15,12 +15,11 @@ import yaml
 
 from ... import files, trace
 from ...errors import ConformError
-from ...history.client.migration import implied_events
 from ...profiles import ClientProfile
 from ...scenario import FOLDER, Scenario
 from ...trace import io as trace_io
 from ...trace import recording
-from ...trace.records import Alive, Closed, MockNote, ProcessExited
+from ...trace.records import Alive, Closed, ProcessExited
 from ..environment import Surroundings
 from ..process import argv_of, is_alive
 from ..recorder import Recorder
@@ -68,12 +67,10 @@ class Mock:
 
     async def install(self) -> None:
         path = self._scenario.path
-        if not (is_built_in := path and path.is_relative_to(FOLDER)) or "--base" in self._argv:
+        if not (path and path.is_relative_to(FOLDER)) or "--base" in self._argv:
             checked = await anyio.run_process([*self._argv, "--check"], check=False)
             if checked.returncode:
                 raise ConformError(checked.stderr.decode(errors="replace").strip().removeprefix("Error: "))
-        for event in () if is_built_in else implied_events(self._scenario.exercises):
-            self._recorder.add(MockNote(event))  # a script written for release 0.1 lacks them
         header = trace_io.dumps(recording.header(time.time() - self._recorder.now()))
         self._offset = self._path.write_bytes(header.encode())
         # A client may give its agent any environment, so what the harness needs to be importable is written out.

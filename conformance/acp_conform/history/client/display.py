@@ -5,11 +5,11 @@ import functools
 import itertools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...trace import MARKER
-from ...trace.records import MockNote, Output, Screen, Status
+from ...trace.records import MockNote, Output, Screen, Status, UserAction
 from ..model import At, History
 from .migration import is_log
 
@@ -117,3 +117,17 @@ def lines_that_matter(lines: list[str], patterns: Collection[re.Pattern[str]]) -
 def outputs(history: History, logs: bool) -> list[Output]:
     """What the client's commands printed: either the logs of background programs, or all the rest."""
     return [output for output in history.records(Output) if is_log(history, output) == logs]
+
+
+def screenshot_for(history: History, evidence: Sequence[int]) -> Screen | None:
+    """The last frame that the evidence cites, or else the one on show when the user next acted, or the trace ended.
+
+    A display lags behind the wire, so what a message led to is seen only after it. None if that frame has no picture.
+    """
+    frames = history.records(Screen)
+    if not (chosen := [frame for frame in frames if frame.at.line in evidence]):
+        last = max(evidence, default=history.last.line)
+        later = (action.at for action in history.records(UserAction) if action.at.line > last)
+        until = next(later, history.last)
+        chosen = [frame for frame in frames if frame.at <= until]
+    return chosen[-1] if chosen and chosen[-1].png else None

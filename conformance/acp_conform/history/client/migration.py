@@ -4,8 +4,6 @@ That release's mocks lacked three notes, and its rules took the same facts from 
 Nor did it mark a background program's output as a log.
 """
 
-from collections.abc import Collection
-
 from ...trace.records import Header, MockEvent, MockNote, Output, Screen
 from ..model import History
 
@@ -20,14 +18,11 @@ def _is_of_first_release(header: Header) -> bool:
     return bool(header.tool and header.tool.startswith("0.1."))
 
 
-def implied_events(promised: Collection[str]) -> list[MockEvent]:
-    """The notes for which a scenario's promises stand."""
-    return [event for rule, event in _IMPLIED.items() if rule in promised]
-
-
 def implied_notes(header: Header) -> list[MockNote]:
-    promised = header.exercises if _is_of_first_release(header) else None
-    return [MockNote(event, at=header.at) for event in implied_events(promised or ())]
+    """The notes for which a scenario's promises stand. A user's own scenario may have been written for that release."""
+    may_lack = _is_of_first_release(header) or (header.scenario or "").endswith((".yaml", ".yml"))
+    promised = header.exercises or () if may_lack else ()
+    return [MockNote(event, at=header.at) for rule, event in _IMPLIED.items() if rule in promised]
 
 
 def is_log(history: History, output: Output) -> bool:

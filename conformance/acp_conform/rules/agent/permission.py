@@ -1,7 +1,7 @@
 """Rules on what needs a permission, and on what an answer permits."""
 
 from ...history import At, Command, History, Turn
-from ...history.commands import is_about, refusal_of, requests_for
+from ...history.calls import is_about, refusal_of, requests_for
 from ...history.turns import chosen_kind, permission_outcome
 from ...protocol import dig
 from ...protocol.sentinels import UNKNOWN_TAG

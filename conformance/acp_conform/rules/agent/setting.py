@@ -8,7 +8,7 @@ from typing import Any
 
 from ... import jsonrpc
 from ...history import Call, Command, History, Session, Turn
-from ...history.commands import requests_for
+from ...history.calls import requests_for
 from ...history.panels import option_values
 from ...history.settings import SET_OPTION, Choice, choices, choices_between, in_force, strayed
 from ...history.tracers import tracers

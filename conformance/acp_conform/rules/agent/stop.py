@@ -4,8 +4,15 @@ from functools import partial
 from itertools import takewhile
 
 from ...history import History
-from ...history.cuts import begins_late
-from ...history.proofs import abandoned, cancel_proof, ended_cancelled, exchanges_of, interrupted, was_refused
+from ...history.proofs import (
+    abandoned,
+    begins_late,
+    cancel_proof,
+    ended_cancelled,
+    exchanges_of,
+    interrupted,
+    was_refused,
+)
 from ..base import Bases, Findings, inapplicable, needs_model, passed, rule, unproven, violated
 from ..evidence import CANCELLATION, went_away
 from .helpers.turns import end_word, wrong_end

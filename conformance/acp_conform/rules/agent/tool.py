@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...history import Call, Command, End, Exchange, History, Tool, Turn
-from ...history.calls import answered_calls, tool_of, unmatched_tools, words_of
-from ...history.commands import is_about, refusal_of, requests_for
-from ...history.cuts import begins_late, stops_early
-from ...history.proofs import abandoned
+from ...history.calls import answered_calls, is_about, refusal_of, requests_for, tool_of, unmatched_tools, words_of
+from ...history.proofs import abandoned, begins_late, stops_early
 from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_subject
 from ..base import Findings, essential_rule, inapplicable, passed, rule, unproven, violated, violated_if

@@ -45,13 +45,9 @@ def _collision(view: ClientView, turn: Turn, call: Call) -> Findings:
         yield from _unanswered(view, call, "A request that had the id of the open prompt was never answered.")
 
 
-def _grants_always(call: Call) -> bool:
-    kinds = {str(option.get("optionId")): option.get("kind") for option in tables(dig(call.params, "options"))}
-    return kinds.get(str(dig(call.result, "outcome", "optionId"))) == "allow_always" and "allow_once" in kinds.values()
-
-
-def _ids(call: Call) -> list[object]:
-    return [option.get("optionId") for option in tables(dig(call.params, "options"))]
+def _kinds(call: Call) -> dict[str, object]:
+    """The kind of each option, by its id."""
+    return {str(option.get("optionId")): option.get("kind") for option in tables(dig(call.params, "options"))}
 
 
 @rule(
@@ -86,17 +82,18 @@ def permission_options(view: ClientView) -> Findings:
     """The option that the client selects is one that was offered, of the kind that the user chose. It is a warning
     if a client that answers by itself grants an "always", where it could allow once."""
     for call in view.history.calls(ASKING):
-        unfamiliar = not {"allow", "reject"} & set(map(str, _ids(call)))
+        unfamiliar = not {"allow", "reject"} & _kinds(call).keys()
         if not call.answer:
             if unfamiliar:
                 yield from _unanswered(view, call, "A permission request with other option ids was never answered.")
             continue
         outcome, choice = permission_outcome(call), _choice(view, call)
+        by_itself = view.is_run and not view.actions(*CHOICES, after=call.at)
         if dig(call.result, "outcome", "outcome") != "selected":
             yield inapplicable("The client selected no option.")
-        elif dig(call.result, "outcome", "optionId") not in _ids(call):
+        elif (id := str(dig(call.result, "outcome", "optionId"))) not in (kinds := _kinds(call)):
             yield wrong_answer(call, "The client selected an option that was not offered.", "not-offered")
-        elif view.is_run and not view.actions(*CHOICES, after=call.at) and _grants_always(call):
+        elif by_itself and kinds[id] == "allow_always" and "allow_once" in kinds.values():
             message = 'The client granted an "always" that no user chose, so the agent will not ask again.'
             yield wrong_answer(call, message, "unasked-always", minor=True)
         elif choice and outcome in CHOICES.values() and outcome != CHOICES[choice.action]:

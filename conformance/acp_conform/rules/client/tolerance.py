@@ -38,7 +38,7 @@ def _carries_on(view: ClientView, turn: Turn, *oddities: _Oddity) -> list[Findin
     if dropped and oddities[0].at < dropped and turn.open_at(dropped):
         at, what, suffix = _fatal(view, turn, [each for each in oddities if each.at < dropped])
         return [violated(f"The client dropped the agent after {what}.", at, dropped, cause=f"dropped-agent{suffix}")]
-    if not (turn.end and said and said[-1][0] > oddities[0].at):
+    if not (turn.end and said and said[-1][0] >= oddities[0].at):
         return []
     at, what, suffix = _fatal(view, turn, list(oddities))
     complaint = f"The client showed nothing more after {what}."
