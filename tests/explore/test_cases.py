@@ -133,9 +133,10 @@ def test_the_default_run_covers_each_session_method_in_each_state():
     for each in scenario.select(["agent/order", "agent/session/close"], "agent", 1):
         state = "none"
         for step in each.steps:
-            played.add((state, step.NAME))
-            stays = step.NAME in ("load", "resume") and state in ("new", "deleted")
-            state = state if stays or (state, step.NAME) == ("deleted", "close") else leads_to.get(step.NAME, state)
+            name = getattr(step, "event", step.NAME)
+            played.add((state, name))
+            stays = name in ("load", "resume") and state in ("new", "deleted")
+            state = state if stays or (state, name) == ("deleted", "close") else leads_to.get(name, state)
     wanted = {(state, move.name) for move in agent.moves for state in move.when if move.name in methods}
     states = ("new", "idle", "closed", "deleted", "streaming")
     assert {pair for pair in wanted - played if pair[0] in states} == {("new", "delete"), ("idle", "delete")}

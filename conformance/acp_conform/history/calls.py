@@ -133,10 +133,11 @@ class Answered(NamedTuple):
 
     @property
     def is_odd(self) -> bool:
-        """Whether the script gave it malformed arguments or an unknown name, or tried one habit of streams on it."""
+        """Whether the script made it malformed or unknown, or tried a habit on it; or a mode has withdrawn its tool."""
         own = next(each for each in self.turn.exchanges if self.call in each.made)
-        is_offered = not own.request.sent or self.call.name in own.request.sent.tools
-        return bool(own.habit) or not is_offered or any(odd.call == self.call.id for odd in own.oddities)
+        first = next((each.request.sent for turn in self.turn.session.turns for each in turn.exchanges), None)
+        is_withdrawn = bool(first and self.call.name in first.tools and self.call.name not in self.sent.tools)
+        return bool(own.habit) or is_withdrawn or any(odd.call == self.call.id for odd in own.oddities)
 
 
 def answered_calls(history: History) -> Iterator[Answered]:
