@@ -20,6 +20,8 @@ async function prompt({ params: { sessionId, prompt }, client }) {
   session.messages.push({ role: "user", content: prompt.map((part) => part.text ?? part.uri).join("\n") });
   try {
     const { message, finish_reason } = await complete(session.messages, signal);
+    message.content ||= message.refusal;
+    if (!message.content && finish_reason !== "stop" && !stopReasons[finish_reason]) throw new Error(finish_reason);
     if (message.content) session.messages.push(message);
     const texts = { agent_thought_chunk: message.reasoning_content, agent_message_chunk: message.content };
     for (const [sessionUpdate, text] of Object.entries(texts)) {

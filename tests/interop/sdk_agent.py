@@ -53,12 +53,14 @@ class Agent:
             async for chunk in stream:
                 for choice in chunk.choices:
                     finish = choice.finish_reason or finish
-                    if choice.delta.content:
-                        text += choice.delta.content
-                        content = TextContentBlock(text=choice.delta.content)
+                    if piece := choice.delta and (choice.delta.content or choice.delta.refusal):
+                        text += piece
+                        content = TextContentBlock(text=piece)
                         await self.client.session_update(session_id, AgentMessageChunk(content=content))
         if text:
             messages.append({"role": "assistant", "content": text})
+        elif finish not in (None, "stop", *STOP_REASONS):
+            raise acp.RequestError.internal_error({"details": f"The model stopped: {finish}"})
         return STOP_REASONS.get(finish, "end_turn")
 
 

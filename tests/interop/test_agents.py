@@ -79,7 +79,7 @@ EXPECTED = {
         "claude",
         "claude",
         ["--protocol", "2"],
-        {"cancel/mid-stream": {ZEROS}, "provider/400": set(), "session/subagent": set(), "session/compact": set()},
+        {"cancel/mid-stream": {ZEROS}, "provider/400": set(), "session/subagent": set(), "session/compact": {ZEROS}},
     ),
     "codex": ("codex", "codex", [], {"cancel/mid-stream": set(), "provider/400": set(), "turn/max-tokens": {MAPPING}}),
     "codex-v2": (

@@ -11,16 +11,13 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize(
-    ("command", "options"),
-    [
-        pytest.param([sys.executable, "sdk_agent.py"], ["--reuse-process"], id="py"),  # its imports take seconds
-        pytest.param(["node", "sdk_agent.mjs"], [], id="ts"),
-    ],
+    "command",
+    [pytest.param([sys.executable, "sdk_agent.py"], id="py"), pytest.param(["node", "sdk_agent.mjs"], id="ts")],
 )
-def test_the_whole_catalogue_finds_nothing(conform, installed, tmp_path, command, options):
+def test_the_whole_catalogue_finds_nothing(conform, installed, tmp_path, command):
     sdk = installed("ts-sdk")
     (tmp_path / "node_modules").symlink_to(sdk.folder / "node_modules")
     shutil.copy(HERE / command[-1], tmp_path)
-    outcome = conform("run", "--no-network", "--strict", *options, "--", *command, env={"PATH": sdk.path}, timeout=1800)
+    outcome = conform("run", "--no-network", "--strict", "--", *command, env={"PATH": sdk.path}, timeout=1800)
     assert outcome.code == 0, outcome
     assert outcome.rules("pass") >= {"stop.cancelled", "error.visible", "init.version", "wire.long-line", "wire.utf8"}

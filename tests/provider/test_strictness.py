@@ -43,7 +43,7 @@ def picture(kind):
         (CHAT, {"messages": [picture("image/svg+xml")]}, ["image-type"]),
         (RESPONSES, {"input": [USER, REASONING, USER]}, ["lone-reasoning"]),
         (RESPONSES, {"input": [USER, REASONING, USER], "store": False}, []),
-        (MESSAGES, {"max_tokens": 9, "messages": [USER]}, []),
+        (MESSAGES, {"max_tokens": 9, "messages": [USER, {"role": "system", "content": []}, USER]}, []),
         (
             MESSAGES,
             {"max_tokens": 9, "messages": [USER | {"content": [{"type": "text", "text": ""}]}]},

@@ -100,7 +100,7 @@ def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, s
     elif type(budget) is int and budget < 1024:
         yield "parameters", "thinking.budget_tokens is under 1024"
     for message in mappings(body["messages"])[:-1]:
-        if not message.get("content"):
+        if message.get("role") in ("user", "assistant") and not message.get("content"):
             yield "empty-block", "a message has empty content"
     for content in (message.get("content") for message in mappings(body["messages"])):
         if any(not string(block.get("text")).strip() for block in _blocks(content, "text")):

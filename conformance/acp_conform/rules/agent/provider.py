@@ -50,4 +50,5 @@ def request(history: History) -> Findings:
         message = f"{who or 'The real API'} would refuse a model request: {each.why}."
         yield violated(message, each.at, cause=each.cause, source=source, minor=bool(who))
     for turn in history.turns:
-        yield from (passed("", each.at) for each in turn.exchanges[:1] if "written" in (each.request.usage or ()))
+        if turn.exchanges and not (history.header.tool or "").startswith(("0.1.", "0.2.")):  # those judged no request
+            yield passed("", turn.exchanges[0].at)

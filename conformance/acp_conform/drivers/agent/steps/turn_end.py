@@ -77,7 +77,8 @@ async def finish_turn(
         await _after_cancel(case, prompted)
     else:
         # A command may keep the model's reply to itself, as a summary.
-        patience = QUIET_WINDOW if turn.scripted.verbatim else case.settings.stop_wait
+        late = case.grace if any(each.oddities for each in turn.exchanges) else case.settings.stop_wait
+        patience = QUIET_WINDOW if turn.scripted.verbatim else late
         await case.until(lambda: not _reply_owed(case, turn), patience)
         if _retry_owed(prompted):
             await case.recorder.until(lambda: SIDE_TEXT in turn.text or case.process.gone, LATE_RETRY)
