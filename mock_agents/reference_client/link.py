@@ -89,7 +89,9 @@ class Link:
             self._receive(self, message)
         elif (answer := self._waiting.pop(message.get("id", 0), None)) and not answer.done():
             if "error" in message:
-                answer.set_exception(LinkError(message["error"].get("message"), message["error"].get("code")))
+                text, data = message["error"].get("message"), message["error"].get("data")
+                details = data.get("details") if isinstance(data, dict) else None
+                answer.set_exception(LinkError(details or text, message["error"].get("code")))
             else:
                 answer.set_result(message.get("result") or {})
             await asyncio.sleep(0)  # the asker acts on an answer before the next message is handled

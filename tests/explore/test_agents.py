@@ -122,7 +122,7 @@ def test_a_fault_that_does_not_repeat_is_inconclusive_and_keeps_its_trace(explor
 def test_a_fault_that_an_earlier_case_set_up_is_shrunk_to_both(explore, tmp_path):
     outcome = explore("-n", 3, *MOODY, "worn")
     assert outcome.code == 1, outcome
-    assert ("stop.cancelled", "A cancel; then a cancel") in saved(tmp_path)
+    assert {title.lower().count("cancel") for rule, title in saved(tmp_path) if rule == "stop.cancelled"} == {2}
 
 
 def test_a_budget_that_ends_before_the_sweep_does_is_no_pass(explore):

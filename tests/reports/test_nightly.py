@@ -51,11 +51,11 @@ def test_a_planted_fault_is_exactly_one_regression_and_its_removal_exactly_one_f
     outcome, changes = night("")
     assert (outcome.code, changes) == (0, []), outcome
     outcome, changes = night("end-turn-on-cancel")
-    assert (outcome.code, changes) == (1, ["regressed"]), outcome
+    assert (outcome.code, changes) == (1, ["regressed", "behaviour"]), outcome
     assert "FAIL stop.cancelled (spec MUST) [end_turn] in agent/cancel/mid-stream and 1 more" in outcome.stdout
     assert ": 1 regression, 0 fixes" in outcome.stdout
     outcome, changes = night("")
-    assert (outcome.code, changes) == (0, ["fixed"]), outcome
+    assert (outcome.code, changes) == (0, ["fixed", "behaviour"]), outcome
     assert ": 0 regressions, 1 fix" in outcome.stdout
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tracing import MARKER, ask, causes, ends, opened, prompt, says, verdict, wire
+from tracing import MARKER, ask, causes, ends, opened, prompt, says, update, verdict, wire
 
 OPENED = opened(agentCapabilities={"loadSession": True})
 
@@ -79,3 +79,11 @@ def test_no_missing_model_explains_a_session_that_is_not_found(answer, expected)
 def test_a_closed_session_may_be_unknown():
     records = run(*OPENED, *ask("session/close"), *turn(refused("Session not found")), model="unreached")
     assert causes("turn.completes", records) == []
+
+
+@pytest.mark.parametrize(("status", "expected"), [("completed", "passed"), ("in_progress", "violated")])
+def test_a_call_that_is_replayed_in_mid_turn_is_still_the_turns(status, expected):
+    (load, loaded), called = ask("session/load", cwd="/work"), update("tool_call", toolCallId="t", title="Run")
+    later = update("tool_call_update", toolCallId="t", status=status)
+    lines = [*OPENED, prompt(), called, load, called, loaded, later, ends("end_turn")]
+    assert verdict("tool.finalized", lines) == expected

@@ -119,11 +119,13 @@ def test_each_distinct_warning_costs_one_start_at_most(reusing, rest, most):
 @pytest.mark.slow
 def test_a_warning_that_no_fresh_process_draws_is_never_reported(conform, tmp_path, workers):
     (tmp_path / "agent.py").write_text(SPOILS_WITH_USE)
-    (tmp_path / "turn.yaml").write_text("steps: [prompt: Hello, wait: turn_end]")
+    (tmp_path / "turn.yaml").write_text(
+        f"variants: { ({name: {} for name in 'abcdefg'}) }\nsteps: [prompt: Hello, wait: turn_end]"
+    )
     (tmp_path / "acp-conform.toml").write_text('[rules]\n"stop.spurious-cancel" = "warning"')
-    options = ["--scenario", "turn.yaml", "--no-model", "--repeat", "7", "--reuse-process", "-n", workers]
+    options = ["--scenario", "turn.yaml", "--no-model", "-n", workers]
     outcome = conform("run", *options, "--", sys.executable, "agent.py")
-    assert outcome.checks["turn.yaml", "stop.spurious-cancel"]["repeats"] == ["pass"] * 7
+    assert [outcome.verdicts[f"turn.yaml[{name}]", "stop.spurious-cancel"] for name in "abcdefg"] == ["pass"] * 7
     assert "not in a fresh one, so not reported: stop.spurious-cancel" in outcome.stderr
     assert not (tmp_path / "acp-conform-traces").exists()
 

@@ -29,7 +29,8 @@ def _scenarios() -> Rows:
 
 def _rules() -> Rows:
     ordered = sorted(rules.RULES.values(), key=lambda rule: (-len(rule.sides), rule.sides, rule.id))
-    return [(rule.id, _judges(rule), rule.grounds(1).basis, rule.severity, rule.holds) for rule in ordered]
+    judges = {("agent",): "agent", ("client",): "client", ("agent", "client"): "both"}
+    return [(rule.id, judges[rule.sides], rule.grounds(1).basis, rule.severity, rule.holds) for rule in ordered]
 
 
 def _profiles() -> Rows:
@@ -43,10 +44,6 @@ def _mocks() -> Rows:
 
 
 SECTIONS = {"scenarios": _scenarios, "rules": _rules, "profiles": _profiles, "mocks": _mocks}
-
-
-def _judges(rule: rules.Rule) -> str:
-    return "both" if len(rule.sides) > 1 else rule.sides[0]
 
 
 def manual_page(sides: tuple[Side, ...]) -> str:

@@ -167,6 +167,8 @@ class TurnTracker:
         self, at: At, session: Session, turn: Turn | None, kind: str, update: dict[str, Any], replaying: bool
     ) -> Tool:
         tool = known = session.tools.get(update["toolCallId"])
+        if known and turn and not (replaying or known.turn):  # a replay in mid-turn has made a copy of the live call
+            tool = known = next((each for each in turn.tools if each.id == known.id), known)
         status = update.get("status")
         v1 = session.connection.version == 1
         if known and not replaying:

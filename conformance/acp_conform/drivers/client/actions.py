@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 
 from ...history import Turn
-from ...history.client.view import choices_in, turned_away
+from ...history.client.view import STOPS, choices_in, turned_away
 from ...history.turns import markers_in, permission_subject
 from ...protocol import dig
 from ...trace import MARKER, new_marker
@@ -27,14 +27,12 @@ async def act(case: ClientCase, action: Action) -> None:
         await _delete(case)
     elif action in ("choose_mode", "choose_model"):
         await _choose(case, action)
-    elif action in ("unfold", "switch", "reopen"):
-        await do(case, action)
     else:
         await do(case, action)
         if action == "quit":
             started = case.programs.started
             await case.recorder.until(lambda: all(each.over for each in started), case.giving_up + case.user.show_wait)
-        elif case.turn and not case.turn.cancel:
+        elif action in STOPS and case.turn and not case.turn.cancel:
             await _await_cancel(case, case.turn, action)
 
 
