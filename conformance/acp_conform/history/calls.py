@@ -136,7 +136,8 @@ class Answered(NamedTuple):
         """Whether the script made it malformed or unknown, or tried a habit on it; or a mode has withdrawn its tool."""
         own = next(each for each in self.turn.exchanges if self.call in each.made)
         first = next((each.request.sent for turn in self.turn.session.turns for each in turn.exchanges), None)
-        is_withdrawn = bool(first and self.call.name in first.tools and self.call.name not in self.sent.tools)
+        was_offered = self.command or (first and self.call.name in first.tools)
+        is_withdrawn = bool(was_offered) and self.call.name not in self.sent.tools
         return bool(own.habit) or is_withdrawn or any(odd.call == self.call.id for odd in own.oddities)
 
 
