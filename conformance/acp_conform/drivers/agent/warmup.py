@@ -36,7 +36,8 @@ from .tracers.watch import whole_text
 
 UNREACHED = (
     "The agent never called the scripted provider{seen}: it {trouble}. Point it there: it was given {given}, and "
-    "`--env NAME={{provider_url}}/v1` or a profile sets anything else. If it uses no model, pass --no-model."
+    "`--env NAME={{provider_url}}/v1` or a profile sets anything else. If it speaks only its maker's API, put a "
+    "bridge before it: see docs/reference/model.md. If it uses no model at all, pass --no-model."
 )
 CRASHED = "The agent {trouble} during its first turn, before any model request."
 BROKEN_TURN = "In the warm-up's plain turn the agent {trouble}."
@@ -45,9 +46,7 @@ NOT_RUN = (
     "The agent did not run a command that the model asked for with its tool {name!r}, so the checks on commands will "
     "be inconclusive. A profile can set `shell_tool` and `tool_arguments`."
 )
-TIDY = (
-    "The agent fails on streams as real services send them, so it gets tidy ones. agent/provider/habits says on what."
-)
+TIDY = "The agent fails on real services' streams, so it gets tidy ones. agent/provider/habits says on what."
 _TRIED = (Run(), Run(kind="pwd"))
 BUSY_WAIT = 10.0
 """How long an agent that is already writing output may take to call the provider, and how long one that has its
