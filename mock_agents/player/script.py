@@ -204,7 +204,7 @@ def load(name: str, overrides: Mapping[str, Any], set_up: Path | None = None) ->
 
 def _laid_over(base: Any, own: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(own, dict)):
-        return own
+        return list(dict.fromkeys(own + base)) if TEXTS.accepts(base) and TEXTS.accepts(own) else own
     return base | {key: _laid_over(base.get(key), value) for key, value in own.items()}
 
 

@@ -55,6 +55,8 @@ def test_a_base_lies_under_a_mock(start, tmp_path):
     peer = start("mock", "plain", "--base", tmp_path / "base.yaml")
     assert "result" in peer.call("session/set_mode", sessionId=peer.session(), modeId="default")
     assert "result" in peer.call("_vendor/ping")
+    modes = script.load("choices", {}, tmp_path / "base.yaml").modes
+    assert list(modes) == ["mock-ask", "mock-code", "default"]
 
 
 def replaying(start, folder, *turn):
