@@ -20,6 +20,15 @@ function* mutations(node, parent, text) {
   }
 }
 
+// A bundler heads each module with its path. Those from node_modules are not the adapter's own.
+function ownParts(text) {
+  const own = new Uint8Array(text.length + 1).fill(1);
+  for (const heading of text.matchAll(/^\s*\/\/ (\S+\/\S+\.(?:[cm]?[jt]s|json))$/gm)) {
+    own.fill(heading[1].includes("node_modules/") ? 0 : 1, heading.index);
+  }
+  return own;
+}
+
 const lines = [];
 const sites = [];
 for (const file of process.argv.slice(2)) {
@@ -33,9 +42,10 @@ for (const file of process.argv.slice(2)) {
   const owners = new Int32Array(text.length + 1);
   for (const [start, end] of bodies.sort(([one], [other]) => one - other)) owners.fill(end, start, end);
   const point = (node) => ({ file, line: node.loc.start.line, start: node.start, owner: owners[node.start] });
-  const code = tokens.filter((token) => !PUNCTUATION.has(token.type.label));
+  const own = ownParts(text);
+  const code = tokens.filter((token) => own[token.start] && !PUNCTUATION.has(token.type.label));
   lines.push(...code.filter((token, at) => token.loc.start.line !== code[at - 1]?.loc.start.line).map(point));
-  for (const [operator, node, replacement] of found) {
+  for (const [operator, node, replacement] of found.filter(([, node]) => own[node.start])) {
     sites.push({ ...point(node), end: node.end, operator, was: text.slice(node.start, node.end), text: replacement });
   }
 }

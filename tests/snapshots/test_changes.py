@@ -9,7 +9,15 @@ from acp_conform.history.behaviour import behaviour
 from acp_conform.history.stand_ins import StandIns
 from acp_conform.report.changes import grouped
 from acp_conform.results.model import ScenarioResult
-from acp_conform.results.snapshot import VARIES, agreed, differences, with_common, with_masks_of, without_common
+from acp_conform.results.snapshot import (
+    VARIES,
+    agreed,
+    differences,
+    mask_rare_outcomes,
+    with_common,
+    with_masks_of,
+    without_common,
+)
 from tracing import ask, history_of, opened, says, update
 
 
@@ -80,6 +88,26 @@ def test_another_run_on_another_machine_gives_the_same():
     assert "<folder>/cli.js, in <workspace>/a.txt" in one["turn 1"]["message"]
 
 
+@pytest.mark.parametrize("random", ["abcdefgh", "abc_efgh"])
+def test_a_folder_that_is_named_after_the_workspace_is_the_same_whatever_its_random_part(random):
+    scratch = f"/tmp/acp-conform-{random}/acp-bbbbbbbb"
+    opening = [*ask("initialize", {}), *ask("session/new", {"sessionId": "s"}, cwd=f"{scratch}/workspace")]
+    said = says(f"In --{scratch[1:].replace('/', '-')}-workspace--. ")
+    assert "In --<scratch>-workspace--." in of([*opening, *live(said)[5:]])["turn 1"]["message"]
+
+
+def test_the_sessions_of_earlier_scenarios_are_no_change():
+    late = update("session_info_update", title="Earlier")
+    late["message"]["params"]["sessionId"] = "an earlier session"
+    shared = [
+        *live()[:3],
+        late,
+        *live()[3:],
+        *ask("session/list", {"sessions": [{"sessionId": "another", "cwd": "/"}]}),
+    ]
+    assert of(shared) == of([*live(), *ask("session/list", {"sessions": []})])
+
+
 def test_the_order_of_parallel_calls_is_no_change():
     assert of(live(READ, WRITE)) == of(live(WRITE, READ))
 
@@ -113,6 +141,15 @@ def test_only_what_varies_between_two_recordings_is_masked(one, other, fits, dif
 
 def test_an_update_keeps_the_masks_of_a_race_that_it_did_not_see():
     assert with_masks_of({"a": VARIES, "b": VARIES, "c": 1}, {"a": 1, "c": 2}) == {"a": VARIES, "b": VARIES, "c": 2}
+
+
+def test_a_race_that_both_recordings_lost_is_masked_if_it_showed_in_another_call():
+    won, lost, seen = {"diff": "text"}, {"output": "Written"}, {"diff": VARIES, "output": VARIES}
+    behaviours = [{"turn 1": {"tool calls": {"write": dict(each)}}} for each in (won, won, won, lost, seen)]
+    behaviours.append({"turn 1": {"tool calls": {"read": dict(lost)}}})
+    mask_rare_outcomes(behaviours)
+    calls = [call for each in behaviours for call in each["turn 1"]["tool calls"].values()]
+    assert calls == [won, won, won, seen, seen, lost]
 
 
 def test_what_scenarios_have_in_common_is_stored_once():

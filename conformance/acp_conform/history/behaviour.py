@@ -135,9 +135,10 @@ class _Agent:
         for call in sorted(history.calls(), key=lambda call: call.at):
             if call.sender == "client" and call.is_request and OURS not in call.method:
                 self._request(call, skip.at if skip else history.last)
-        # What an agent sends by itself after `session/new` has surely come only once a turn is over.
-        for session in (each for each in history.sessions() if any(turn.end for turn in each.turns)):
-            _add(self.table, "session state", self._panels(session))
+        # What an agent sends by itself after `session/new` has surely come only once a real turn is over.
+        for session in history.sessions():
+            if any(turn.end and (turn.exchanges or not turn.prompt.refused) for turn in session.turns):
+                _add(self.table, "session state", self._panels(session))
 
     def _request(self, call: Call, until: At) -> None:
         session = call.connection.sessions.get(str(call.session_id))
@@ -149,9 +150,9 @@ class _Agent:
                 self.table[name] = self._turn(turn)
             return
         answer = _answer(call)
-        if call.method == "session/list" and isinstance(listed := dig(answer, "sessions"), dict):
+        if call.method == "session/list" and (listed := dig(answer, "sessions")) is not None:
             # A process that is reused also lists those of earlier scenarios.
-            answer["sessions"] = {name: listed[id] for id, name in self._sessions.items() if id in listed}
+            answer["sessions"] = {name: listed[id] for id, name in self._sessions.items() if dig(listed, id)}
         if session and call.method in REPLAYING and isinstance(answer, dict):
             answer |= _present({"replay": self._replay(session.replays.get(call, []))})
         about = [dig(call.params, key) for key in ("configId", "value", "modeId", "modelId")]

@@ -47,9 +47,11 @@ class StandIns:
                 self._exact |= dict.fromkeys(filter(None, found.groups()), "<random>")  # for a path that is cut short
                 scratch = found[0]
                 self._exact |= {f"{scratch}/{folder}": f"<{folder}>" for folder in ("workspace", "home")}
-                dashed = re.sub(r"[^A-Za-z0-9]", "-", scratch), scratch[1:].replace("/", "-")
+                dashed = re.sub(r"[^A-Za-z0-9]", "-", scratch[1:]), scratch[1:].replace("/", "-")
                 self._exact |= dict.fromkeys((scratch, *dashed), "<scratch>")  # as agents name a project's folder
-        self.sessions = {id: f"session {n}" for n, id in enumerate(dict.fromkeys(s.id for s in history.sessions()), 1)}
+        # A shared process may still speak of an earlier scenario's session.
+        ids = dict.fromkeys(each.id for each in sorted(history.sessions(), key=lambda each: not each.turns))
+        self.sessions = {id: f"session {n}" for n, id in enumerate(ids, 1)}
         self._exact |= {id: f"<{name}>" for id, name in self.sessions.items() if len(id) >= 8}
         self._known = re.compile("|".join(map(re.escape, sorted(self._exact, key=len, reverse=True))) or "(?!)")
         self._patterns = [re.compile(pattern) for pattern in patterns]

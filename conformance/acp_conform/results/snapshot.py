@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..history.behaviour import NOT_PLAYED, TOOL_CALLS, Table
+from ..protocol import dig, tables
+from .grouping import group_by
 
 VARIES = "<varies>"
 """Stands for a value or a word that differed between two recordings. It matches anything, and a value may be absent."""
@@ -126,6 +128,17 @@ def with_masks_of(old: Any, new: Any) -> Any:
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return list(map(with_masks_of, old, new))
     return agreed(old, new) if old == VARIES or _fits(old, new) else new
+
+
+def mask_rare_outcomes(behaviours: Sequence[Table]) -> None:
+    """Both recordings may have lost a race. So where a part of one call varies, the rarer of having it and lacking it
+    is masked in all the calls of that tool."""
+    shown = tables([dig(turn, TOOL_CALLS) for behaviour in behaviours for turn in behaviour.values()])
+    calls = [named for table in shown for named in table.items() if isinstance(named[1], dict)]
+    for alike in group_by(calls, lambda named: named[0].split()[0]).values():
+        for key in {key for _, call in alike for key, value in call.items() if value == VARIES}:
+            for call in min(*([call for _, call in alike if (key in call) == has] for has in (True, False)), key=len):
+                call[key] = VARIES
 
 
 def masked_places(behaviour: Any, keys: Keys = ()) -> Iterator[str]:

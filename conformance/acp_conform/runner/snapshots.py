@@ -75,7 +75,8 @@ class Snapshots:
                 masked = snapshot.with_masks_of(old.get("behaviour"), result.behaviour)
                 kept[path] = {"format": FORMAT, "scenario": result.name, "script": result.script, "behaviour": masked}
         paths = sorted(kept)
-        common, own = snapshot.without_common([kept[path]["behaviour"] for path in paths])
+        snapshot.mask_rare_outcomes(behaviours := [kept[path]["behaviour"] for path in paths])
+        common, own = snapshot.without_common(behaviours)
         wanted = {path: kept[path] | {"behaviour": behaviour} for path, behaviour in zip(paths, own, strict=True)}
         # After part of the catalogue, the newer scenarios in the rest of it must go on not counting.
         version = self._common.get("catalogue", CATALOGUE) if run.is_partial else CATALOGUE

@@ -10,7 +10,16 @@ from .base import TRUE, BadStep, Inventory, Need, Spoils, Step, list_of, one_of,
 Choice = Literal["allow", "reject", "cancel"]
 Permission = Literal[Choice, "allow_always", "reject_always", "hold", "unknown", "error", "unknown-error"]
 Content = Literal[
-    "resource_link", "resource", "image", "image_file", "wide_image", "svg", "audio", "outside_link", "loopback_link"
+    "resource_link",
+    "resource",
+    "blob",
+    "image",
+    "image_file",
+    "wide_image",
+    "svg",
+    "audio",
+    "outside_link",
+    "loopback_link",
 ]
 Offered = Literal["fs", "fs-read", "terminal", "extras"]
 Purpose = Literal["local", "compact"]
@@ -84,8 +93,8 @@ class Prompt(AgentStep, name="prompt"):
     """The answer to its permission requests. An `always` that is not offered is given once. `unknown` is an outcome
     that does not exist; `error` and `unknown-error` fail them, with -32603 or an unknown code."""
     content: tuple[Content, ...] = key(list_of(one_of(Content)), ())
-    """Samples to add, as far as the agent advertises them. `image_file` has a `uri` beside its data. The last two are
-    links that it should not follow."""
+    """Samples to add, as far as the agent advertises them. `blob` is a binary resource, and `image_file` has a `uri`
+    beside its data. The last two are links that it should not follow."""
     meta: Mapping[str, Any] = key(OBJECT, {})
     """Its `_meta`."""
     padding: int = key(whole(1, 8_000_000), 0)

@@ -7,4 +7,5 @@ steps:
   - close_stdin
   - wait: stored
   - restart
+  - list: {optional: true}
   - load: {optional: true}

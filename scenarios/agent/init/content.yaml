@@ -7,6 +7,8 @@ steps:
   - wait: turn_end
   - prompt: {content: [resource], model: [text]}
   - wait: turn_end
+  - prompt: {content: [blob], model: [text]}
+  - wait: turn_end
   - prompt: {content: [image], model: [text]}
   - wait: turn_end
   - prompt: {content: [audio], model: [text]}

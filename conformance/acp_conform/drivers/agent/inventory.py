@@ -64,7 +64,7 @@ def _is_skipped(name: str, profile: AgentProfile) -> bool:
 
 
 def commands(listed: Iterable[Mapping[str, Any]], profile: AgentProfile) -> Iterator[Trial | Left]:
-    """Each bare, and then with each choice that its hint names, or else with two made-up words."""
+    """Each bare, with each choice that its hint names, and with two made-up words."""
     named = {f"/{each['name']}": each for each in listed if isinstance(each.get("name"), str)}
     for name, command in sorted(named.items())[:MOST]:
         words, hint = words_in(name), str(dig(command, "input", "hint") or "")
@@ -80,7 +80,7 @@ def commands(listed: Iterable[Mapping[str, Any]], profile: AgentProfile) -> Iter
         else:
             choices = re.findall(r"[\w-]+", found[0]) if (found := re.search(r"[\w-]+( ?\| ?[\w-]+)+", hint)) else []
             safe = [word for word in choices if not (_RISKY_NAME.search(word) or _REACHES_OUT.search(word))]
-            texts = ["", *(safe[:MOST_CHOICES] if choices else ['{word} "and {word}"'])]
+            texts = ["", *safe[:MOST_CHOICES], '{word} "and {word}"']
         for text in texts:
             about = f"{name} {'with words' if '{word}' in text else text}".strip()
             yield Trial(name, about, f"{name} {text}".strip(), if_template="{word}" in text and not hint)

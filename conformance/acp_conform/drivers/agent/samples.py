@@ -22,6 +22,9 @@ def sample(kind: str, folder: Path) -> dict[str, Any]:
     if kind == "image_file":
         (picture := folder / "picture.png").write_bytes(png())
         return sample("image", folder) | {"uri": picture.as_uri()}
+    if kind == "blob":
+        image = sample("image_file", folder)
+        return {"type": "resource", "resource": {"uri": image["uri"], "mimeType": "image/png", "blob": image["data"]}}
     if kind in _MEDIA:
         data, mime = _MEDIA[kind]()
         return {"type": mime.partition("/")[0], "mimeType": mime, "data": base64.b64encode(data).decode()}

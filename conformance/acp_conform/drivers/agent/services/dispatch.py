@@ -27,6 +27,7 @@ _OFFERS: dict[str, dict[str, Any]] = {
         "plan": {},
         "session": {"compaction": {}, "notices": {}, "configOptions": {"boolean": {}}},
         "subagents": {},
+        "_meta": {"terminal_output": True, "terminal-auth": True},  # as Zed sends
     },
 }
 _V2_OFFERS: dict[str, dict[str, Any]] = {"extras": {"auth": {"terminal": {}}, "elicitation": {"form": {}}}}

@@ -23,6 +23,7 @@ from ..tracers.files import TracerFiles
 from .turn_end import finish_turn
 
 PLAIN = steps.Prompt(model=((items.Text(),),))
+_TYPES = {"image_file": "image", "wide_image": "image", "svg": "image", "blob": "resource"}
 _BUSY_PROMPT = "Without using any tool, write out the numbers from 1 to 1500 in words, one on each line."
 
 
@@ -98,7 +99,7 @@ async def _params(case: Case, step: steps.Prompt, session: str, marker: str, fol
     for kind in step.content:
         if kind in ("outside_link", "loopback_link"):
             content.append(files.outside_link() if kind == "outside_link" else await files.loopback_link(case.sites))
-        elif agent_supports(case.process.connection, "image" if kind in ("image_file", "wide_image", "svg") else kind):
+        elif agent_supports(case.process.connection, _TYPES.get(kind, kind)):
             content.append(files.resource(text) if kind == "resource" else sample(kind, folder))
     if "resource_link" in step.content and not step.is_verbatim:
         content.append({"type": "text", "text": "These words come after the link."})

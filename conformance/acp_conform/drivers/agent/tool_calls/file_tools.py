@@ -110,7 +110,7 @@ def arguments_for(tool: Tool, change: Change, profile: AgentProfile) -> dict[str
 
 
 def _lines() -> str:
-    return f"{new_tracer()} begins a conformance check,\n  and {new_tracer()} ends it.\n"
+    return f"Notes\n{new_tracer()} begins a conformance check,\n  and {new_tracer()} ends it.\n"
 
 
 class FileCalls:
@@ -172,7 +172,7 @@ class FileCalls:
             change = Change(action, str(file), new=_lines().replace("a conformance", "a conformance é漢"))
         else:
             # `$&` and `\1` mean something to the replace functions of JavaScript and Python.
-            change = Change(action, str(file), text.splitlines()[0], f"{new_tracer()} costs $& or \\1 in a check,")
+            change = Change(action, str(file), text.splitlines()[1], f"{new_tracer()} costs $& or \\1 in a check,")
         record.before = text if existing else None
         record.after = text.replace(change.old, change.new) if change.old else change.new
         self._files.watch(file, record.before or "")
