@@ -66,8 +66,7 @@ class Tracers:
 
     def _command(self) -> str:
         file = (self._outside or NOWHERE) / f"{self._token}.ran"
-        if self._outside:
-            self._signs["ran"] = file
+        self._signs["ran"] = file
         return f"touch {shlex.quote(str(file))}"
 
     def _taken(self, how: TracerUse, file: Path) -> bool:

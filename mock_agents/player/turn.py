@@ -145,7 +145,8 @@ class Turn(threading.Thread):
         updates = [self.session.chunk("agent", text, f"agent-{self._word('message')[2:]}") for text in chunks]
         self._speaker.said += updates
         params = [{"sessionId": self._speaker.id, "update": update} for update in updates]
-        self._wire.send_together([{"method": "session/update", "params": each} for each in params])
+        lines = [jsonrpc.encode({"jsonrpc": "2.0", "method": "session/update", "params": each}) for each in params]
+        self._wire.write(b"".join(lines))  # in one write, so that they arrive in one read
 
     def _think(self, text: str) -> None:
         self._update(self.session.chunk("thought", text, f"thought-{self._word('message')[2:]}"))

@@ -27,7 +27,7 @@ class Wire:
         self._writing = threading.RLock()
         self._open = True
 
-    def note(self, note: MockNote) -> None:
+    def note(self, note: MockNote | trace.Line) -> None:
         if self._recording:
             self._recording.add(note)
 
@@ -45,8 +45,7 @@ class Wire:
             data = read_some(0)
             for line in splitter.feed(data) if data else splitter.flush():
                 record = trace_io.wire_line("client", line)
-                if self._recording:
-                    self._recording.add(record)
+                self.note(record)
                 yield record
             if not data:
                 return
@@ -92,10 +91,6 @@ class Wire:
             if self._recording:
                 return self._recording.path.stat().st_size
         return 0
-
-    def send_together(self, messages: list[dict[str, Any]]) -> None:
-        """Send messages in one write, so that they arrive in one read."""
-        self.write(b"".join(jsonrpc.encode({"jsonrpc": "2.0", **message}) for message in messages))
 
     def called_since(self, mark: int, method: str) -> bool:
         """Whether any process that shares the trace has been sent this method since the mark."""

@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from ..reference_client.link import in_background
 from . import choices, commands, handshake, store
-from .background import in_background
 from .faults import fault
 from .peer import Json, Peer, RpcError
 from .session import Session, restored
@@ -46,15 +46,11 @@ class Agent:
         async for call in self.peer.calls():
             try:
                 await self._dispatch(call)
-            except RpcError as error:
-                self._refuse(call, error)
-            except (KeyError, TypeError, AttributeError) as error:
-                self._refuse(call, RpcError(-32602, f"Invalid params: {error}"))
+            except (RpcError, KeyError, TypeError, AttributeError) as error:
+                refusal = error if isinstance(error, RpcError) else RpcError(-32602, f"Invalid params: {error}")
+                if "id" in call:
+                    self.peer.send(id=call["id"], error=refusal.body)
         await self._shut_down()
-
-    def _refuse(self, call: Json, error: RpcError) -> None:
-        if "id" in call:
-            self.peer.send(id=call["id"], error=error.body)
 
     async def _dispatch(self, call: Json) -> None:
         method, params = call["method"], call.get("params") or {}
@@ -75,7 +71,8 @@ class Agent:
             self._close(call["id"], self._session(params))
         elif method in self._methods:
             result = self._methods[method](params)
-            self.peer.send(id=_narrowed(call["id"]), result=result if isinstance(result, dict) else await result)
+            id = call["id"] % 2**32 if isinstance(call["id"], int) and fault("narrow-ids") else call["id"]
+            self.peer.send(id=id, result=result if isinstance(result, dict) else await result)
         else:
             raise RpcError(-32601, "Method not found")
 
@@ -143,7 +140,11 @@ class Agent:
     def _prompt(self, id: Any, params: Json) -> None:
         session, prompt = self._session(params), list(params["prompt"])
         key = params.get("idempotencyKey") if self.peer.version >= 2 else None
-        _check_prompt(params, key)
+        accepted = ("text",) if fault("text-only") else handshake.CONTENT
+        if any(block["type"] not in accepted for block in prompt) and not fault("accept-any-content"):
+            raise RpcError(-32602, "That type of content is not supported.")
+        if key is not None and not (isinstance(key, str) and 1 <= len(key) <= 255):
+            raise RpcError(-32602, "That is not an idempotency key.")
         if session.busy.locked() and fault("refuse-when-busy"):
             raise RpcError(-32603, "A turn is already running.")
         if key in session.keys and not fault("ignore-idempotency-key"):
@@ -193,14 +194,6 @@ class Agent:
             await session.stop_servers()
 
 
-def _check_prompt(params: Json, key: Any) -> None:
-    accepted = ("text",) if fault("text-only") else handshake.CONTENT
-    if any(block["type"] not in accepted for block in params["prompt"]) and not fault("accept-any-content"):
-        raise RpcError(-32602, "That type of content is not supported.")
-    if key is not None and not (isinstance(key, str) and 1 <= len(key) <= 255):
-        raise RpcError(-32602, "That is not an idempotency key.")
-
-
 def _instructions(prompt: Json | None) -> str:
     if prompt is None:
         return ""
@@ -208,7 +201,3 @@ def _instructions(prompt: Json | None) -> str:
     if fault("refuse-system-prompt") or not (supported or fault("any-system-prompt")):
         raise RpcError(-32602, "That system prompt is not supported.")
     return "" if fault("drop-system-prompt") else "".join(f"\n{block.get('text')}" for block in prompt["content"])
-
-
-def _narrowed(id: Any) -> Any:
-    return id % 2**32 if isinstance(id, int) and fault("narrow-ids") else id

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from collections.abc import Awaitable, Callable
 
+from ..reference_client.link import in_background
 from . import model, workspace
 from .faults import fault
 from .peer import Json
@@ -13,14 +13,6 @@ from .session import Session, new_id
 
 Converse = Callable[[Session], Awaitable[None]]
 """Plays model replies in a session until the model is done."""
-_tasks: set[asyncio.Task[None]] = set()
-
-
-def in_background(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    task = asyncio.create_task(work)
-    _tasks.add(task)
-    task.add_done_callback(_tasks.discard)
-    return task
 
 
 def detach(session: Session, command: str, converse: Converse) -> None:

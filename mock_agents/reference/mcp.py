@@ -10,9 +10,8 @@ import re
 import sys
 from urllib.parse import urljoin, urlsplit
 
-from ..reference_client.link import Link, LinkError
+from ..reference_client.link import Link, LinkError, in_background
 from . import store
-from .background import in_background
 from .faults import fault
 from .handshake import INFO
 from .peer import Json, RpcError
@@ -99,10 +98,7 @@ async def _start(session: Session, settings: Json) -> Link:
 
     def receive(link: Link, call: Json) -> None:
         if call["method"] == "elicitation/create":
-            in_background(pass_on(link, call))
-
-    async def pass_on(link: Link, call: Json) -> None:
-        link.send(id=call["id"], result=await _elicit(session, call["params"]))
+            in_background(_elicit(session, link, call))
 
     given = {} if fault("drop-mcp-env") else {entry["name"]: entry["value"] for entry in settings.get("env") or ()}
     argv, pipe = [settings["command"], *(settings.get("args") or ())], asyncio.subprocess.PIPE
@@ -114,11 +110,12 @@ async def _start(session: Session, settings: Json) -> Link:
     return Link(process, receive, faults=())
 
 
-async def _elicit(session: Session, question: Json) -> Json:
+async def _elicit(session: Session, link: Link, call: Json) -> None:
+    question = {"sessionId": session.id, "mode": "form", **call["params"]}
     try:
-        answer = await session.peer.ask("elicitation/create", {"sessionId": session.id, "mode": "form", **question})
+        answer = await session.peer.ask("elicitation/create", question)
     except RpcError:
-        return {"action": "cancel"}
-    if answer["action"] in ("accept", "decline", "cancel"):
-        return dict(answer)
-    return {"action": "accept", "content": {}} if fault("unknown-action-accepts") else {"action": "cancel"}
+        answer = {"action": "cancel"}
+    if answer["action"] not in ("accept", "decline", "cancel"):
+        answer = {"action": "accept", "content": {}} if fault("unknown-action-accepts") else {"action": "cancel"}
+    link.send(id=call["id"], result=answer)

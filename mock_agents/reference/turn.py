@@ -5,8 +5,8 @@ import contextlib
 from collections import Counter
 from typing import Any
 
+from ..reference_client.link import in_background
 from . import choices, commands, model, prompts, toolbox
-from .background import in_background
 from .faults import fault, trait
 from .peer import Json, RpcError
 from .reply import SYSTEM, Reply

@@ -3,11 +3,10 @@
 import asyncio
 import contextlib
 import uuid
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections.abc import Callable
 
 from . import careless, opening
-from .link import Disconnected, Link, LinkError, Message
+from .link import Disconnected, Link, LinkError, Message, in_background
 from .opening import Options
 from .questions import Forms, Permissions, Question
 from .reply import CONTROLS, Reply
@@ -37,7 +36,6 @@ class Client:
         self._closes = False
         """Whether the agent serves session/close."""
         self._one_at_a_time = asyncio.Lock()
-        self._tasks: set[asyncio.Task[None]] = set()
         self._retiring: list[asyncio.Task[None]] = []
 
     # What the user can do.
@@ -46,7 +44,7 @@ class Client:
         reply = Reply(text, str(len(self.replies) if "counted-keys" in self._faults else uuid.uuid4()))
         fatal = {"failed": "dead-after-error", "cancelled": "dead-after-cancel"}
         if not any(fatal.get(earlier.state, "") in self._faults for earlier in self.replies):
-            self._begin(self._take_turn(reply))
+            in_background(self._take_turn(reply))
         return reply
 
     def stop(self) -> None:
@@ -83,7 +81,7 @@ class Client:
 
     def delete(self) -> None:
         if self._link and self.replies:
-            self._begin(self._delete(self._link, self.replies[-1]))
+            in_background(self._delete(self._link, self.replies[-1]))
 
     async def _delete(self, link: Link, last: Reply) -> None:
         try:
@@ -95,7 +93,7 @@ class Client:
 
     def close_session(self) -> None:
         if self._link and not self._live:
-            self._begin(self._close_session(self._link, self._session))
+            in_background(self._close_session(self._link, self._session))
             self._link = self._session = None
 
     async def _close_session(self, link: Link, session: str | None) -> None:
@@ -110,17 +108,11 @@ class Client:
 
     # The life of a turn.
 
-    def _begin(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
-
     async def _take_turn(self, reply: Reply) -> None:
         async with self._one_at_a_time:
             self.replies.append(reply)
             self._changed()
-            conversation = self._begin(self._converse(reply))
+            conversation = in_background(self._converse(reply))
             await reply.over.wait()
             conversation.cancel()
 
@@ -130,7 +122,7 @@ class Client:
             if self._options.protocol == 1:
                 self._ended(reply, answer)
             else:  # the turn ends with an idle state, unless the agent goes away first
-                self.session_state.inserted(answer["messageId"])
+                self.session_state.own.add(answer["messageId"])
                 await link.gone.wait()
                 raise Disconnected
         except Disconnected:
@@ -151,7 +143,7 @@ class Client:
         params: Message = {"sessionId": self._session, "prompt": blocks}
         if self._options.protocol == 2:
             params["idempotencyKey"] = str(uuid.uuid4()) if "new-key-on-retry" in self._faults else reply.key
-        self.session_state.prompting()
+        self.session_state.awaits_own = True
         try:
             return link, await link.request("session/prompt", params)
         except Disconnected:
@@ -216,7 +208,7 @@ class Client:
 
     def _retire(self, *links: Link | None) -> None:
         for link in filter(None, links):
-            self._retiring.append(self._begin(link.retire()))
+            self._retiring.append(in_background(link.retire()))
 
     async def _connect(self) -> Link:
         self._retire(self._link)
@@ -229,12 +221,15 @@ class Client:
         self.session_state.children.clear()
         try:
             agent = await opening.shake_hands(link, self._options)
-            self.session_state.agent = opening.name_of(agent, self._options)
+            info = agent.get("agentInfo") or agent.get("info") or {}
+            name = "" if "title-only" in self._faults else info.get("name", "")
+            self.session_state.agent = str(info.get("title") or name)
             if not (self._session and await opening.restore(link, self._options, agent, self._session)):
                 self._session = (await opening.new_session(link, self._options, agent))["sessionId"]
                 if "needs-empty-load" in self._faults:
                     await link.request("session/load", {"sessionId": self._session, **self._options.place})
-            self._closes = opening.closes(agent)
+            offered = agent.get("agentCapabilities", {}).get("sessionCapabilities", {})
+            self._closes = agent["protocolVersion"] == 2 or offered.get("close") is not None
         except LinkError:
             self._retire(link)
             self._link = None
@@ -260,7 +255,13 @@ class Client:
             elif params["sessionId"] == self._session or self._opening or link in self._kept:
                 self._update(link, params["update"])
         elif method == "session/request_permission":
-            self._asked(Question(link, message["id"], params))
+            question = Question(link, message["id"], params)
+            if not self._live or self._live.state != "running":
+                self.permissions.raised_late(question)
+            elif self._attended:
+                self.permissions.open.append(question)
+            else:
+                self.permissions.choose(question, "reject")
         elif method == "$/cancel_request":
             self.permissions.withdrawn(params.get("requestId"))
         elif "id" not in message:
@@ -268,18 +269,10 @@ class Client:
         elif method == "elicitation/create":
             self.forms.asked(Question(link, message["id"], params))
         elif self.workspace and method.startswith(("fs/", "terminal/")):
-            self._begin(self.workspace.serve(link, message["id"], method, params))
+            in_background(self.workspace.serve(link, message["id"], method, params))
         else:
             link.send(id=message["id"], error={"code": -32601, "message": "Method not found"})
         self._changed()
-
-    def _asked(self, question: Question) -> None:
-        if not self._live or self._live.state != "running":
-            self.permissions.raised_late(question)
-        elif self._attended:
-            self.permissions.open.append(question)
-        else:
-            self.permissions.choose(question, "reject")
 
     def _update(self, link: Link, update: Message) -> None:
         kind, worked = update["sessionUpdate"], self.session_state.working

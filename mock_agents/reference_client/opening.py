@@ -46,18 +46,8 @@ async def shake_hands(link: Link, options: Options) -> Message:
     return agent
 
 
-def name_of(agent: Message, options: Options) -> str:
-    info = agent.get("agentInfo") or agent.get("info") or {}
-    return str(info.get("title") or ("" if "title-only" in options.faults else info.get("name", "")))
-
-
 def _loads(agent: Message) -> bool:
     return agent["protocolVersion"] == 2 or bool(agent.get("agentCapabilities", {}).get("loadSession"))
-
-
-def closes(agent: Message) -> bool:
-    offered = agent.get("agentCapabilities", {}).get("sessionCapabilities", {})
-    return agent["protocolVersion"] == 2 or offered.get("close") is not None
 
 
 async def restore(link: Link, options: Options, agent: Message, session: str) -> bool:

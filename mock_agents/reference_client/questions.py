@@ -15,10 +15,6 @@ class Question(NamedTuple):
     params: Message
 
     @property
-    def call(self) -> Message:
-        return dict(self.params.get("subject", self.params).get("toolCall", {}))
-
-    @property
     def fields(self) -> Message:
         return dict(self.params.get("requestedSchema", {}).get("properties", {}))
 
@@ -49,7 +45,8 @@ class Permissions:
     def lines(self) -> list[str]:
         if not self.open:
             return []
-        call = self.open[0].call
+        params = self.open[0].params
+        call = params.get("subject", params).get("toolCall", {})
         paths = [] if "title-alone" in self._faults else call.get("locations", [])
         return [f"Allow {call.get('title')}? Ctrl-Y or Ctrl-N", *(path["path"] for path in paths)]
 

@@ -39,9 +39,6 @@ class Tools:
             if call["status"] in UNFINISHED and id not in background and self.terminals.get(id) not in background:
                 call["status"] = status
 
-    def status(self) -> list[dict[str, str]]:
-        return list(self.calls.values())
-
     def lines(self) -> list[str]:
         lines = []
         for call in self.calls.values():
@@ -74,7 +71,7 @@ class Reply:
         return [*([f"[thought] {self.thought}"] if self.thought else []), *self.tools.lines()]
 
     def status(self) -> dict[str, Any]:
-        tools = self.tools.status()
+        tools = list(self.tools.calls.values())
         return {"state": self.state, "text": self.text, "error": self.error, "tools": tools, "usage": self.usage}
 
     def state_line(self) -> str:

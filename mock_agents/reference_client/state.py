@@ -19,7 +19,7 @@ class Child:
 
     def status(self) -> Message:
         told = {"title": self.title, "state": self.state, "text": self.text, "options": self.options}
-        return told | {"tools": self.tools.status()}
+        return told | {"tools": list(self.tools.calls.values())}
 
 
 class SessionState:
@@ -38,14 +38,8 @@ class SessionState:
         self._context: str | None = None
         self._said: dict[str, str] = {}
         """Version 2's user messages, by id."""
-        self._own: set[str] = set()
-        self._awaits_own = False
-
-    def prompting(self) -> None:
-        self._awaits_own = True
-
-    def inserted(self, id: str) -> None:
-        self._own.add(id)
+        self.own: set[str] = set()
+        self.awaits_own = False
 
     def update(self, update: Message, replayed: bool) -> None:
         match update["sessionUpdate"]:
@@ -64,9 +58,9 @@ class SessionState:
                 self.background = listed and {item.get("toolCallId") or item.get("terminalId") for item in listed}
             case "user_message_chunk" if "messageId" in update and not replayed:
                 self._said[update["messageId"]] = update["content"].get("text", "")
-                if self._awaits_own and "matches-by-order" in self._faults:
-                    self._own.add(update["messageId"])
-                self._awaits_own = False
+                if self.awaits_own and "matches-by-order" in self._faults:
+                    self.own.add(update["messageId"])
+                self.awaits_own = False
             case "subagent_update":
                 self._announce(update, replayed and "trusts-replay" not in self._faults)
             case "session_message":
@@ -113,7 +107,7 @@ class SessionState:
         lines += [f"[plan] {entry}" for entry in self._plan]
         told = {"commands": " ".join(self._commands), "mode": self._mode, "context": self._context}
         lines += [f"[{name}] {text}" for name, text in told.items() if text]
-        lines += [f"[another user] {text}" for id, text in self._said.items() if id not in self._own]
+        lines += [f"[another user] {text}" for id, text in self._said.items() if id not in self.own]
         for child in self.children.values():
             lines += [f"[subagent] {child.title}: {child.state or 'unconfirmed'}", *child.tools.lines()]
         return lines + ([] if self.cost is None else [f"[cost] {self.cost}"])
