@@ -24,7 +24,10 @@ async def act(case: ClientCase, action: Action) -> None:
     elif action == "close":
         await _close(case)
     elif action == "delete":
-        await _delete(case)
+        await do(case, action)
+        calls, seconds = case.recorder.history.calls, case.user.show_wait
+        if not await case.recorder.until(lambda: any(call.answer for call in calls("session/delete")), seconds):
+            raise CaseStopped("not_applicable", "The profile's `delete` sent no session/delete.")
     elif action in ("choose_mode", "choose_model"):
         await _choose(case, action)
     else:
@@ -130,15 +133,8 @@ async def _accept(case: ClientCase) -> None:
 async def _close(case: ClientCase) -> None:
     def over() -> object:
         asked = any(case.recorder.history.calls("session/close"))
-        return asked or (case.turn and not case.mock.alive(case.turn.connection.id))
+        return asked or (case.turn and case.mock.is_gone(case.turn.connection.id))
 
     await do(case, "close")
     await case.until(over, "close")
     case.mock.read()
-
-
-async def _delete(case: ClientCase) -> None:
-    await do(case, "delete")
-    calls = case.recorder.history.calls
-    if not await case.recorder.until(lambda: any(call.answer for call in calls("session/delete")), case.user.show_wait):
-        raise CaseStopped("not_applicable", "The profile's `delete` sent no session/delete.")

@@ -83,8 +83,8 @@ class Mock:
         for program in (self.executable, self.browser):
             program.chmod(0o755)
 
-    def alive(self, conn: Any) -> bool:
-        return conn in self._processes
+    def is_gone(self, conn: Any) -> bool:
+        return conn not in self._processes
 
     def read(self) -> None:
         """Call this before recording anything else, so that no effect precedes its cause on the wire."""
@@ -101,14 +101,11 @@ class Mock:
             return  # in a run, `poll` watches the mock's processes
         conn = record["conn"] = self._numbers.setdefault(record.get("conn"), len(self._numbers) + 1)
         if "pid" in record:  # in the note with which a process of the mock begins
-            self._processes[conn] = self._find(record.pop("pid"))
+            self._processes[conn] = None
+            with contextlib.suppress(psutil.Error):
+                if str(self._path) in argv_of(process := psutil.Process(record.pop("pid"))):
+                    self._processes[conn] = process
         self._recorder.add(record)
-
-    def _find(self, pid: int) -> psutil.Process | None:
-        with contextlib.suppress(psutil.Error):
-            if str(self._path) in argv_of(process := psutil.Process(pid)):
-                return process
-        return None
 
     def poll(self) -> None:
         ended = [conn for conn, process in self._processes.items() if not (process and is_alive(process))]

@@ -12,7 +12,6 @@ from typing import Any
 
 import anyio
 import anyio.abc
-import psutil
 
 from ...jsonrpc import too_deep
 from ...trace.records import Clipboard, Limit, Output, ProcessExited, ProcessStarted, Record, Screen, Status
@@ -78,19 +77,14 @@ class Programs:
     def run_delays(self) -> dict[str, float]:
         return run_delays(*self._helpers, *(program.tree for program in self.started if not program.emptied))
 
-    def processes(self) -> list[psutil.Process]:
-        found = []
-        for program in self.started:
-            if not program.emptied:
-                found += (members := program.tree.members())
-                program.emptied = program.over and not members
-        return found
-
     @property
     def gone(self) -> bool:
         """Whether nothing is left that could show or send anything."""
-        over = bool(self.started) and all(program.over for program in self.started)
-        return over and not self.processes() and not self.page_is_open()
+        if not self.started or not all(program.over for program in self.started):
+            return False
+        for program in self.started:
+            program.emptied = program.emptied or not program.tree.members()
+        return all(program.emptied for program in self.started) and not self.page_is_open()
 
     async def launch_helper(self, argv: Sequence[str], environment: Mapping[str, str], **streams: Any) -> Tree:
         """Start a program that shows the client, such as a browser, and is no part of it."""

@@ -66,7 +66,8 @@ class User:
                 if entry.run:
                     await self._run(action, entry, seconds, last=number == len(entries))
                 elif entry.signal:
-                    self._signal(entry.signal)
+                    if running := [program for program in self._front if program.tree.returncode is None]:
+                        running[-1].tree.signal(signal.Signals[f"SIG{entry.signal}"])
                 elif entry.sleep:
                     await self._recorder.until(lambda: False, entry.sleep)
                 elif entry.wire:
@@ -75,8 +76,9 @@ class User:
                     await self._shown(self._expand(entry.shown), logged, seconds)
                 elif entry.open:
                     await self._open(self._expand(entry.open), seconds)
-                elif entry.attach:
-                    await self._attach(self._expand(entry.attach), seconds)
+                elif entry.attach and self._displays.page:
+                    await self._listening(url := self._expand(entry.attach), seconds)
+                    await self._displays.page.attach(url, seconds)
                 else:
                     await self._operate(entry, seconds)
             except (EntryFailed, DisplayError) as error:
@@ -99,10 +101,6 @@ class User:
         await self._await("its command to exit", lambda: program.over, seconds)
         if code := program.tree.returncode:
             raise EntryFailed(f"exited with code {code}")
-
-    def _signal(self, name: str) -> None:
-        if running := [program for program in self._front if program.tree.returncode is None]:
-            running[-1].tree.signal(signal.Signals[f"SIG{name}"])
 
     async def _operate(self, entry: Entry, seconds: float) -> None:
         """Use the keyboard or the mouse. The profile's own check has made sure that it has the display for this."""
@@ -144,12 +142,6 @@ class User:
             await self._listening(url, seconds)
             await page.attach(port, seconds)
         await page.go_to(url, seconds)
-
-    async def _attach(self, url: str, seconds: float) -> None:
-        page = self._displays.page
-        assert page
-        await self._listening(url, seconds)
-        await page.attach(url, seconds)
 
     async def _listening(self, url: str, seconds: float) -> None:
         parts = urlsplit(url)

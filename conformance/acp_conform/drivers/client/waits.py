@@ -27,7 +27,7 @@ async def wait(case: ClientCase, turn: Turn, event: Event) -> None:
                     "inconclusive", "The turn did not end. Check what the mock waits for, or raise --timeout."
                 )
         case Event.GONE:
-            await case.until(lambda: not case.mock.alive(connection.id), "gone")
+            await case.until(lambda: case.mock.is_gone(connection.id), "gone")
         case Event.IDLE_UPDATE:
             await case.until(lambda: case.view.mock("idle-update") or closed_at(connection), "idle_update")
         case Event.PERMISSION:
@@ -89,13 +89,11 @@ async def _retired(case: ClientCase) -> None:
     if case.view.actions("quit") or case.target.profile.takes_one_prompt:
         await until(lambda: all(closed_at(turn.connection) for turn in turns), case.user.show_wait)
 
-    def exited(turn: Turn) -> bool:
-        return not case.mock.alive(turn.connection.id)
-
     for turn in turns:
         replaced = unconfirmed(turn, turns[-1].prompt.at) and turns[-1].connection is not turn.connection
         if not turn.end and (replaced or turn.connection.closed.get("client")):
-            await until(partial(exited, turn), case.giving_up + case.user.show_wait, "exit", conn=turn.connection.id)
+            conn = turn.connection.id
+            await until(partial(case.mock.is_gone, conn), case.giving_up + case.user.show_wait, "exit", conn=conn)
 
 
 async def settle(case: ClientCase, turn: Turn) -> None:
