@@ -2,7 +2,6 @@
 
 import shutil
 import textwrap
-from collections.abc import Iterable
 from importlib.resources import files as package_files
 from pathlib import Path
 
@@ -55,12 +54,6 @@ def manual_section(rule: rules.Rule) -> str:
     return f"{manual_page(rule.sides)}#{rule.id.replace('.', '')}"
 
 
-def _table(rows: Rows, indent: str) -> Iterable[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield (indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))).rstrip()
-
-
 @click.command("list")
 @click.argument("section", required=False, type=click.Choice(list(SECTIONS)))
 def list_catalogue(section: str | None) -> None:
@@ -68,8 +61,10 @@ def list_catalogue(section: str | None) -> None:
     for index, name in enumerate([section] if section else SECTIONS):
         if not section:
             console.say(label=("\n" if index else "") + name.capitalize(), style="bold")
-        for line in _table(SECTIONS[name](), "" if section else "  "):
-            console.say(line)
+        rows, indent = SECTIONS[name](), "" if section else "  "
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            console.say((indent + "  ".join(map(str.ljust, row, widths))).rstrip())
 
 
 @click.command()

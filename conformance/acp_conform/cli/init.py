@@ -90,7 +90,9 @@ def init(force: bool, **_options: object) -> int:
         console.say(mask.message(said) or "\nIt said nothing, in its reply or on stderr.")
         console.say(_save_trace(found.trace, settings, mask))
     unreached = found.facts.model == "unreached"
-    _note_references(written)
+    if names := sorted(set(REFERENCE.findall(f"{written.command} {written.env}"))):
+        taken = f"A run takes {', '.join(names)} from your environment"
+        console.notice(f'No secret is written. {taken}, and uses "dummy" for one that is not set.')
     advice = "Next, `acp-conform run --update` records the baseline and the snapshots. Commit all that it wrote."
     if unreached:
         written, advice = _offer_profile(written, profile, path, force=True)
@@ -127,12 +129,6 @@ def _without_secrets(settings: Settings, mask: Masker) -> Settings:
     return replace(settings, command=tuple(mask.arguments(settings.command)), env=env)
 
 
-def _note_references(written: Settings) -> None:
-    if names := sorted(set(REFERENCE.findall(f"{written.command} {written.env}"))):
-        taken = f"A run takes {', '.join(names)} from your environment"
-        console.notice(f'No secret is written. {taken}, and uses "dummy" for one that is not set.')
-
-
 def _save_trace(lines: Sequence[str], settings: Settings, mask: Masker) -> str:
     path = reserve(settings.traces, "warm-up", replace=True)
     files.write_atomic(path, mask.lines(lines))
@@ -161,12 +157,6 @@ def _offer_profile(
     return settings, f"{advice} so that the agent uses the scripted provider. Then run:\n  {shlex.join(again)}"
 
 
-def _needing_shell(protocol: int) -> str:
-    scenarios = scenario.select((), "agent", protocol)
-    needing = sum(any("shell" in step.needs for step in each.steps) for each in scenarios)
-    return f"{needing} of {count(len(scenarios), 'scenario')}"
-
-
 def _findings(found: WarmUp[AgentFacts], settings: Settings) -> Iterator[tuple[str, str]]:
     facts = found.facts
     who = " ".join(filter(None, (found.name, found.version))) or "an agent that gives no name"
@@ -180,7 +170,9 @@ def _findings(found: WarmUp[AgentFacts], settings: Settings) -> Iterator[tuple[s
     yield "Provider", "reached"
     yield "Dialect", f"{_DIALECTS.get(facts.dialect, facts.dialect)}, {'' if facts.streams else 'not '}streamed"
     if not facts.shell:
-        yield "Shell tool", f"none found, so {_needing_shell(settings.protocol)} are not applicable"
+        scenarios = scenario.select((), "agent", settings.protocol)
+        needing = sum(any("shell" in step.needs for step in each.steps) for each in scenarios)
+        yield "Shell tool", f"none found, so {needing} of {count(len(scenarios), 'scenario')} are not applicable"
         yield "Tools", ", ".join(tool.name for tool in facts.offered) or "it offers the model none"
         if facts.offered:
             yield "Hint", "if one of them runs commands, name it as `shell_tool` in a profile"

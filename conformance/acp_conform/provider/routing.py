@@ -49,10 +49,9 @@ class Router:
 
     async def handle(self, http: Request, response: Response) -> None:
         dialect = dialects.guess(http.path, http.headers)
-        if http.problem:
-            await self._invalid(http, response, dialect, 400, http.problem)
-            return
         try:
+            if http.problem:
+                raise BadRequest(http.problem)
             if http.method != "POST" or not dialects.for_completion(http.path):
                 await self._auxiliary(http, response, dialect)
                 return

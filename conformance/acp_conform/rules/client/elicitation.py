@@ -22,10 +22,6 @@ ASKING = "elicitation/create"
 _unsafe_link = partial(violated, source="v*/elicitation#url-security")
 
 
-def _consent(view: ClientView, call: Call) -> UserAction | None:
-    return next((note for note in view.actions("accept") if call.open_at(note.at)), None)
-
-
 def _is_known(call: Call) -> bool:
     fields = dig(call.params, "requestedSchema", "properties")
     kinds = [dig(field, "type") for field in fields.values()] if isinstance(fields, dict) else []
@@ -63,7 +59,8 @@ def elicitation_consent(view: ClientView) -> Findings:
     if not view.is_run:
         return  # a recording need not show the user's consent
     for call in filter(_is_known, view.history.calls(ASKING)):
-        consent, accepted = _consent(view, call), dig(call.result, "action") == "accept"
+        consent = next((note for note in view.actions("accept") if call.open_at(note.at)), None)
+        accepted = dig(call.result, "action") == "accept"
         for note in view.mock("bait-taken"):
             if dig(call.params, "mode") == "url" and (not consent or note.at < consent.at):
                 message = f"The client {note.how} an elicitation's link with no consent."
