@@ -161,7 +161,7 @@ class Script:
         silent = not request.wants_usage or (dialect.USAGE_OPTIONAL and items.NoUsage() in round)
         chosen = [item.habit for item in round if isinstance(item, items.WithHabit)]
         habits = [habit for habit in chosen or self.habits if habit in dialect.HABITS and request.stream]
-        encoder = dialect.Encoder(request, str(number), None if silent else usage, habits)
+        encoder = dialect.Encoder(request, f"{number:012x}", None if silent else usage, habits)
         reply = _Reply(number, dialect, request, response, encoder)
         self.tools = request.tools
         self.last_output = request.messages[-1].output if request.messages else ""

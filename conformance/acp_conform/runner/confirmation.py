@@ -4,6 +4,7 @@ A worker states its `doubts` in the job's result. Such a job waits until all the
 back, the first result stands. Otherwise the second is reported, with a note that points to the first one's trace.
 
 A difference from a snapshot waits too. It counts only if it comes back in every replay, and otherwise it `varies`.
+It is replayed alone and then side by side, since a race may always go one way on an idle machine.
 """
 
 from collections import Counter
@@ -17,7 +18,7 @@ from .worker import JobResult, worker
 ENOUGH = 3
 """Once the same doubts have come back this often, and always, they are the subject's. A replay may cost a timeout."""
 REPLAYS = 4
-"""How often a difference must come back. One that is the same in many scenarios need do so only in the first."""
+"""How many replays side by side a difference must come back in. One that is the same in many scenarios need do so only in the first."""
 
 
 def execute_and_confirm(plan: Plan, deliver: Deliver) -> None:
@@ -32,7 +33,7 @@ def execute_and_confirm(plan: Plan, deliver: Deliver) -> None:
 
     if not execute(plan, sort):
         return
-    confirmation = Confirmation(plan.target)
+    confirmation = Confirmation(plan.target, plan.workers)
     for job, first in sorted(doubted, key=lambda pair: plan.jobs.index(pair[0])):
         stands = confirmation.replay_doubts(job, first) if plan.workers > 1 else first
         confirmation.replay_changes(job, stands)
@@ -48,8 +49,8 @@ def _changes(done: JobResult) -> set[tuple[str, str]]:
 class Confirmation:
     """It remembers what has come back, so that one cause in many scenarios is not replayed in them all."""
 
-    def __init__(self, target: AnyTarget) -> None:
-        self._target = target
+    def __init__(self, target: AnyTarget, workers: int = 1) -> None:
+        self._target, self._workers = target, workers
         self._came_back: Counter[Hashable] = Counter()
         self._refuted: set[Hashable] = set()
 
@@ -57,7 +58,7 @@ class Confirmation:
         """The result that stands."""
         if not first.doubts or self._is_settled(first.doubts, ENOUGH):
             return first
-        second = self._play(job)
+        (second,) = self._play(job, 1)
         if gone := first.doubts - second.doubts:
             self._refuted.add(first.doubts)
             trace = first.result.runs[0].trace
@@ -69,21 +70,32 @@ class Confirmation:
 
     def replay_changes(self, job: Job, first: JobResult) -> None:
         """Marks the differences that do not come back."""
-        for _ in range(REPLAYS):
+        for times in (1, REPLAYS):
             if all(self._is_settled(change, REPLAYS) for change in _changes(first)):
                 return
-            self._discard_trace(second := self._play(job))
-            self._refuted |= (gone := _changes(first) - _changes(second))
-            for each in first.result.changes:
-                each.standing = "varies" if (each.label, each.how) in gone else each.standing
-            self._came_back.update(_changes(first))
+            for second in self._play(job, times):
+                self._discard_trace(second)
+                self._refuted |= (gone := _changes(first) - _changes(second))
+                for each in first.result.changes:
+                    each.standing = "varies" if (each.label, each.how) in gone else each.standing
+                self._came_back.update(_changes(first))
 
     def _is_settled(self, what: Hashable, enough: int) -> bool:
         return self._came_back[what] >= enough and what not in self._refuted
 
-    def _play(self, job: Job) -> JobResult:
-        with worker(self._target) as alone:
-            return alone.play(*job)
+    def _play(self, job: Job, times: int) -> list[JobResult]:
+        played: list[JobResult] = []
+
+        def collect(_: Job, done: JobResult) -> bool:
+            played.append(done)
+            return True
+
+        if (workers := min(times, self._workers)) > 1:
+            execute(Plan(self._target, (job,) * times, workers, reusing=False), collect)
+        else:  # without pytest, inside which this may be running
+            with worker(self._target) as alone:
+                played += [alone.play(*job) for _ in range(times)]
+        return played
 
     def _discard_trace(self, done: JobResult) -> None:
         if trace := done.result.runs[0].trace:

@@ -148,7 +148,7 @@ def execute(plan: Plan, deliver: Deliver) -> bool:
     if not plan.jobs:
         return True
     folder = plan.target.scratch / "plan"
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     (folder / PLAN_FILE).write_bytes(pickle.dumps(plan))
     (folder / "pytest.ini").touch()
     arguments = [str(folder / PLAN_FILE), "-c", str(folder / "pytest.ini"), "--noconftest", "--assert=plain"]

@@ -2,9 +2,10 @@ title: Each tool that no other scenario calls, with arguments made from its sche
 since: 3
 exercises: [prompt.answered]
 steps:
+  - start: {offer: [fs-read, extras]}
   - open: {folder: tools}
   - advertised: tools
   - close_stdin
   - wait: stored
-  - restart
+  - start: {offer: [fs-read, extras]}
   - load: {optional: true}
