@@ -33,7 +33,7 @@ _PATIENCE = ["--timeout=12", "--startup-timeout=20", "--stop-wait=5"]
 @click.argument("name", default="pi", metavar="[TARGET]")
 @click.option("--seed", type=int, default=1, show_default=True)
 @click.option("--count", type=click.IntRange(0), default=60, show_default=True, help="0 measures only the lines.")
-@click.option("--most", type=click.IntRange(1), default=4, show_default=True, help="Scenarios for each mutant.")
+@click.option("--most", type=click.IntRange(1), default=6, show_default=True, help="Scenarios for each mutant.")
 @click.option("--scenario", metavar="GLOB", multiple=True, help="Play only these.")
 @click.option("--out", metavar="DIR", type=click.Path(path_type=Path), help="Keeps the coverage for the next seed.")
 def mutants(name: str, seed: int, count: int, most: int, scenario: tuple[str, ...], out: Path | None) -> None:
@@ -116,7 +116,7 @@ class _Bench:
             return "unreached", ""
         name = f"{mutant.operator}-{Path(mutant.file).stem}-{mutant.start}"
         (change := self.folder / f"{name}.json").write_text(json.dumps(asdict(mutant), default=sorted))
-        options = [*self._gate, "--workers=1", *(f"--scenario={each}" for each in plays[mutant])]
+        options = [*self._gate, "--workers=1", "--fail-fast", *(f"--scenario={each}" for each in plays[mutant])]
         run = self._play(name, options, MUTANTS_CHANGE=change)
         if run.exit_code == 0:
             return "survived", ""

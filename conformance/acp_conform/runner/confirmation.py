@@ -18,7 +18,7 @@ from .worker import JobResult, worker
 ENOUGH = 3
 """Once the same doubts have come back this often, and always, they are the subject's. A replay may cost a timeout."""
 REPLAYS = 4
-"""How many replays side by side a difference must come back in. One that is the same in many scenarios need do so only in the first."""
+"""The replays side by side. A difference that is the same in many scenarios is replayed only in the first."""
 
 
 def execute_and_confirm(plan: Plan, deliver: Deliver) -> None:
