@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import subprocess
 import sys
 import time
@@ -14,6 +13,15 @@ import psutil
 import support
 
 PATIENCE = 120
+# Linux counts the memory of the process that forked into a child's ru_maxrss, so a small process stands between pytest
+# and the run.
+_WEIGH = """
+import pathlib, resource, subprocess, sys
+code = subprocess.call(sys.argv[1:])
+pathlib.Path("peak").write_text(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+sys.exit(code)
+"""
+WEIGHING = (sys.executable, "-S", "-c", _WEIGH)
 
 
 def until(condition: Callable[[], object]) -> None:
@@ -32,7 +40,6 @@ class Watched:
         self.folder = folder
         self.tmp = folder / "tmp"
         self.tmp.mkdir(exist_ok=True)
-        self.peak_megabytes = 0.0
         with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
             self.process = subprocess.Popen(
                 [*wrapper, *support.COMMAND, "run", "--json", "results.json", *map(str, arguments)],
@@ -47,16 +54,14 @@ class Watched:
     def said(self, stream: str = "stderr") -> str:
         return (self.folder / stream).read_text(errors="replace")
 
-    def finish(self) -> support.Outcome:
-        def reaped() -> bool:
-            pid, status, usage = os.wait4(self.process.pid, os.WNOHANG)
-            if pid:
-                self.process.returncode = os.waitstatus_to_exitcode(status)
-                self.peak_megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-            return bool(pid)
+    @property
+    def peak_megabytes(self) -> float:
+        """Of the largest process of a run whose wrapper is WEIGHING."""
+        return int(self.said("peak")) / (2**20 if sys.platform == "darwin" else 2**10)
 
+    def finish(self) -> support.Outcome:
         try:
-            until(reaped)
+            self.process.wait(PATIENCE)
         finally:
             self.process.kill()
         results = self.folder / "results.json"

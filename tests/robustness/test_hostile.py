@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import Outcome
-from watched import Watched
+from watched import WEIGHING, Watched
 
 AGENT = Path(__file__).with_name("hostile_agent.py")
 SCENARIO = "exercises: [turn.completes]\nsteps:\n  - prompt: misbehave\n  - wait: turn_end\n"
@@ -16,7 +16,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a pr
 def endure(folder: Path, behaviour: str, moment: str, *options: str) -> Outcome:
     (folder / "turn.yaml").write_text(SCENARIO)
     command = [sys.executable, "-S", AGENT, behaviour, moment]
-    run = Watched(folder, "--no-model", "--scenario", "turn.yaml", *options, "--", *command)
+    run = Watched(folder, "--no-model", "--scenario", "turn.yaml", *options, "--", *command, wrapper=WEIGHING)
     outcome = run.finish()
     assert "Traceback" not in outcome.stdout + outcome.stderr, outcome
     assert "\x1b" not in outcome.stdout + outcome.stderr

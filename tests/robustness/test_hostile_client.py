@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from watched import Watched
+from watched import WEIGHING, Watched
 
 CLIENTS = {
     "silent": ("trap '' INT TERM HUP; sleep 600", "never started the agent"),
@@ -23,7 +23,7 @@ def test_a_hostile_client_is_refused(tmp_path, name):
     script, said = CLIENTS[name]
     patience = "1" if name in ("silent", "leaves a daemon") else "100"
     command = ["sh", "-c", script, "{agent}", sys.executable, "{prompt}"]
-    run = Watched(tmp_path, "--client", "--startup-timeout", patience, "--", *command)
+    run = Watched(tmp_path, "--client", "--startup-timeout", patience, "--", *command, wrapper=WEIGHING)
     outcome = run.finish()
     assert (outcome.code, outcome.stdout) == (2, ""), outcome
     assert said in outcome.stderr

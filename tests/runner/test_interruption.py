@@ -1,5 +1,6 @@
 """However a run is cut short, it keeps the results so far and leaves nothing behind."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -40,10 +41,11 @@ def under_way(folder, workers, *options):
 
 
 def command_of(run):
-    try:
-        return next((process for process in run.processes() if process.name() == "tail"), None)
-    except psutil.NoSuchProcess:
-        return None
+    for process in run.processes():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.name() == "tail":
+                return process
+    return None
 
 
 def assert_cut_short(run):

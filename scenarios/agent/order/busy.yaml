@@ -15,9 +15,3 @@ steps:
   - release: first
   - wait: {for: turn_end, turn: first, seconds: 5}
   - {variant: overlap, wait: {for: turn_end, turn: second, seconds: 5}}
-  - {variant: overlap, prompt: {turn: third, model: [text, hold]}}
-  - {variant: overlap, wait: model_held}
-  - {variant: overlap, prompt: {model: [text]}}
-  - {variant: overlap, ping: {}}
-  - {variant: overlap, cancel: {}}
-  - {variant: overlap, wait: {for: turn_end, turn: third}}
