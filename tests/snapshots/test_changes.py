@@ -4,6 +4,7 @@ import json
 
 import pytest
 from content.conversations import READ, REPLAY, WRITE, live, reloaded, shown
+from content.model_side import model
 
 from acp_conform.history.behaviour import behaviour
 from acp_conform.history.stand_ins import StandIns
@@ -110,6 +111,13 @@ def test_the_sessions_of_earlier_scenarios_are_no_change():
 
 def test_the_order_of_parallel_calls_is_no_change():
     assert of(live(READ, WRITE)) == of(live(WRITE, READ))
+
+
+def test_the_order_of_a_commands_stdout_and_stderr_is_no_change():
+    out, error = "tr00000000000d is the output.\n", "tr00000000000e is the reason.\n"
+    call = model("call", id="c", name="shell", run="fail", returns=[out.split()[0]], stderr=error.split()[0])
+    both, swapped, lacking = (of(live(call, says(text))) for text in (out + error, error + out, out))
+    assert both == swapped != lacking
 
 
 def test_a_pattern_of_the_config_masks_more():

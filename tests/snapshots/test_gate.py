@@ -51,13 +51,25 @@ def test_a_change_that_breaks_no_rule_is_red_in_every_report_until_it_is_accepte
     assert "name:" not in (recorded / FILE).read_text().partition("tool calls:")[2].partition("permission:")[0]
 
 
+def faulty_until(folder, last, fault):
+    """The reference agent, with a fault in its starts up to the `last`. The first is the warm-up's."""
+    starts = folder / f"starts-{last}"
+    script = f'echo >> "{starts}"; [ $(wc -l < "{starts}") -le {last} ] && export REFERENCE_FAULTS={fault}; exec "$@"'
+    return ["sh", "-c", script, "sh", sys.executable, "-P", "-m", "acp_conform.mock_agents.reference"]
+
+
 def test_a_difference_that_does_not_come_back_varies(recorded, conform):
-    """The second start, after the warm-up's, is the faulty one."""
-    starts = recorded / "starts"
-    script = f'echo >> "{starts}"; [ $(wc -l < "{starts}") -eq 2 ] && export REFERENCE_FAULTS=nameless-tools; exec "$@"'
-    agent = ["sh", "-c", script, "sh", sys.executable, "-P", "-m", "acp_conform.mock_agents.reference"]
-    done = conform("run", *REFERENCE, *TOOL, "--", *agent)
+    done = conform("run", *REFERENCE, *TOOL, "--", *faulty_until(recorded, 2, "nameless-tools"))
     assert (done.code, "VARIES" in done.stdout) == (0, True), done
+
+
+@pytest.mark.slow
+def test_a_new_failure_counts_only_if_it_comes_back(tmp_path, conform):
+    gate = [*REFERENCE, *TOOL[:-1], "2", "--scenario", "agent/cancel/mid-stream", "--baseline", "known.txt"]
+    assert conform("run", *gate, "--update").code == 0
+    for last, code in ((3, 0), (99, 1)):
+        done = conform("run", *gate, "--fresh-process", "--", *faulty_until(tmp_path, last, "end-turn-on-cancel"))
+        assert (done.code, "It varies" in done.stderr) == (code, not code), done
 
 
 @pytest.mark.parametrize(

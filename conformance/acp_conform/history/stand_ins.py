@@ -55,6 +55,8 @@ class StandIns:
         self._exact |= {id: f"<{name}>" for id, name in self.sessions.items() if len(id) >= 8}
         self._known = re.compile("|".join(map(re.escape, sorted(self._exact, key=len, reverse=True))) or "(?!)")
         self._patterns = [re.compile(pattern) for pattern in patterns]
+        errors = [call.stderr for turn in history.turns for each in turn.exchanges for call in each.made if call.stderr]
+        self._stderr = re.compile(rf"({'|'.join(errors) or '(?!)'})(?: is the reason\.)?")
 
     def named(self, text: str) -> str:
         """With the harness's own words and the machine's paths replaced, and all else as it was."""
@@ -68,6 +70,8 @@ class StandIns:
             text = f"{text[: 10 * LONGEST_TEXT]} {text[-10 * LONGEST_TEXT :]}"
         for pattern in self._patterns:
             text = pattern.sub("<masked>", text)
+        if error := self._stderr.search(text):  # a command's stdout and stderr are read in any order
+            text = " ".join([*self._stderr.sub("", text).split(), error[1]])
         text = self.named(text)
         for stand_in, noise in _NOISE.items():
             text = re.sub(noise, stand_in, text)

@@ -63,7 +63,7 @@ class Confirmation:
             self._refuted.add(first.doubts)
             trace = first.result.runs[0].trace
             seen = f"{', '.join(sorted(gone))} in {job.scenario.name}{f' ({trace})' if trace else ''}"
-            return second._replace(note=f"Seen beside other workers but not alone, so not reported: {seen}.")
+            return second._replace(note=f"It varies: seen beside other workers but not alone, so not counted: {seen}.")
         self._came_back[first.doubts] += 1
         self._discard_trace(second)
         return first

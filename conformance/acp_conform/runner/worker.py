@@ -43,7 +43,7 @@ class JobResult(NamedTuple):
     scratch: Path | None = None
     """With `--keep-scratch`, where the subject's HOME and workspace wait, inside the run's scratch folder."""
     doubts: frozenset[str] = frozenset()
-    """The findings that another worker may have caused: see `confirmation`."""
+    """The findings that another worker may have caused, and in a gate all that are new: see `confirmation`."""
     note: str | None = None
     """What the user should hear about how this result was reached."""
 
@@ -100,7 +100,8 @@ class Worker:
 
     def _conclude(self, recorder: Recorder, scenario: Scenario, repeat: int) -> JobResult:
         lost, note = self._losses(recorder, scenario), None
-        while any(self._losses_seen[reason] < LOSS_REPLAYS for reason in lost.values()):
+        has_failed = lost and any(c.verdict == "fail" and not c.excused for c in self._checks(recorder, scenario))
+        while not has_failed and any(self._losses_seen[reason] < LOSS_REPLAYS for reason in lost.values()):
             again = self._portal.call(self._play_alone, self._target, scenario)
             if back := lost.keys() - (still := self._losses(again, scenario)).keys():
                 note = f"Not exercised in every run, so not lost: {', '.join(sorted(back))} in {scenario.name}."
@@ -113,6 +114,11 @@ class Worker:
         # A subject whose warm-up went wrong has shown that it needs no help to do so.
         if self._target.warm_up_worked and _went_wrong_unprovoked(recorder.history):
             doubts |= {check.label for check in result.checks if check.is_finding}
+        settings = self._target.settings
+        is_gate = settings.snapshots and not (settings.update_snapshots or settings.update_baseline)
+        if is_gate and self._baseline and settings.repeat == 1 and not settings.fail_fast:
+            checks = self._checks(recorder, scenario)
+            doubts |= {c.label for c in checks if c.verdict in ("fail", "inconclusive") and not c.excused}
         return JobResult(result, doubts=frozenset(doubts), note=note)
 
     def _losses(self, recorder: Recorder, scenario: Scenario) -> dict[str, str]:
