@@ -255,7 +255,7 @@ class _Agent:
                 "options": {id: _by_name(_without(option, "id", "configId")) for id, option in options.items()},
                 "mode": panels.mode.value if panels.mode else None,
                 "terminal output": _distinct(terminal.output for terminal in panels.terminals.values()),
-                "outside turns": self._shown(Transcript([*_greeting(session.turns[0]), *session.stray])),
+                "idle output": self._shown(Transcript([*_greeting(session.turns[0]), *session.stray])),
             }
         )
 
