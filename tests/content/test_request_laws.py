@@ -90,6 +90,7 @@ def test_a_loss_names_the_setting_that_was_changed_before_it():
     [
         (["shell", "mcp__conformance__check"], "passed"),
         (["shell", "ToolSearch"], "not_applicable"),
+        (["shell", "use_capability"], "not_applicable"),
         ([], "not_applicable"),
         (["shell"], "not-offered"),
         (["shell", "list_mcp_resources"], "not-offered"),

@@ -3,7 +3,8 @@
 from typing import Any, Literal, NamedTuple
 
 from ..protocol import dig, tables
-from .model import Call, Connection, Turn
+from ..trace.records import SideRequest
+from .model import Call, Connection, History, Turn
 from .panels import option_id, option_values
 
 Kind = Literal["mode", "model", "option"]
@@ -66,6 +67,12 @@ def choices_between(earlier: Turn, later: Turn) -> list[Choice]:
     """The accepted ones between two prompts of a session."""
     made = choices(later.connection, later.session.id)
     return [each for each in made if each.call.succeeded and earlier.prompt.at < each.call.at < later.prompt.at]
+
+
+def works_on(history: History, turn: Turn) -> bool:
+    """Whether an open turn kept asking the model after its last reply, as it may under a mode that has a goal."""
+    asked = [side for side in history.records(SideRequest) if side.at > turn.prompt.at]
+    return not turn.end and len(asked) > 3 and any(choice.kind == "mode" for choice in in_force(turn))
 
 
 def in_force(turn: Turn) -> list[Choice]:

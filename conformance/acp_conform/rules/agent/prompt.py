@@ -8,6 +8,7 @@ from ...history import At, Connection, History, Turn
 from ...history.capabilities import agent_supports
 from ...history.proofs import abandoned, exchanges_of, upheaval
 from ...history.sessions import asked, was_closed
+from ...history.settings import works_on
 from ...history.tracers import tracers
 from ...history.turns import may_forget
 from ...protocol import dig, tables
@@ -241,7 +242,7 @@ def _judge_trial(history: History, turn: Turn, what: str) -> Findings:
     waiting = any(each.still_held for each in turn.exchanges) or any(not call.answer for call in turn.permissions)
     if end is None and (lost := turn.connection.lost):
         yield violated(f"The agent went away at {what}.", began, lost, cause=_cause("went-away", turn, what))
-    elif miss and not (waiting or turn.cancel) and history.scripted:
+    elif miss and not (waiting or turn.cancel or works_on(history, turn)) and history.scripted:
         yield missed(miss, f"With {what}, a turn did not end in time.", began, cause=_cause("never-ended", turn, what))
     elif end is None or abandoned(turn):
         return

@@ -15,7 +15,7 @@ devices take the race out, so that a verdict is a proof:
 
 from ....history import Turn
 from ....history.model import QUIET_WINDOW
-from ....history.settings import strayed
+from ....history.settings import strayed, works_on
 from ....protocol.sentinels import BARRIER
 from ....scenario import agent_steps as steps
 from ....trace.records import Expected
@@ -69,6 +69,8 @@ async def finish_turn(
                 "Under the chosen value the agent did not call the scripted provider. If that value belongs "
                 "to another provider, name it in the profile's `skip_settings`."
             )
+        if not turn.cancel and not case.process.gone and works_on(case.history, turn):
+            raise NotApplicable("Under the chosen mode the agent works on. Name it in the profile's `skip_settings`.")
         if not turn.cancel and not case.process.gone and runs_command(turn) and any(e.failed for e in turn.exchanges):
             raise NotApplicable("After a provider failure the agent waits for its command.")
         raise LeftToRules

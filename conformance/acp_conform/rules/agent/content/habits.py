@@ -2,7 +2,7 @@
 
 from ....history import Exchange, History, Turn
 from ....trace.records.provider import Habit
-from ...base import Findings, verdict, violated
+from ...base import Findings, unproven, verdict, violated
 from ...evidence import missed
 from . import law
 
@@ -33,12 +33,13 @@ def habits(history: History) -> Findings:
     """The text is shown and the calls run in a stream that has one of the habits of real services: `pieces`,
     `null-usage` or `no-ids`. It is a warning for those that only some services have: `merged-finish`, `interleaved`,
     `comments`, `empty-chunks`, `stop-after-calls`, `calls-without-calls` and `one-index`."""
+    runs_any = any(command.started for turn in history.turns for command in turn.commands)
     for turn in history.turns:
         for exchange in (each for each in turn.exchanges if each.habit and each.habit.what in HABITS):
-            yield from _judge(turn, exchange)
+            yield from _judge(turn, exchange, runs_any)
 
 
-def _judge(turn: Turn, exchange: Exchange) -> Findings:
+def _judge(turn: Turn, exchange: Exchange, runs_any: bool) -> Findings:
     assert exchange.habit
     name, at, end = exchange.habit.what, exchange.habit.at, turn.end
     what, whose = HABITS[name]
@@ -55,6 +56,8 @@ def _judge(turn: Turn, exchange: Exchange) -> Findings:
             yield missed(miss, words("the turn never ends"), at, cause=name, minor=bool(whose))
     elif end.failed:
         yield violated(words("the turn fails"), at, end.at, cause=name, minor=bool(whose))
+    elif turn.commands and not runs_any:
+        yield unproven("The agent did not run the command. A profile can set `shell_tool` and `tool_arguments`.", at)
     elif not all(command.started for command in turn.commands if command.call_id in exchange.calls):
         yield violated(words("a well-formed call does not run"), at, end.at, cause=name, minor=bool(whose))
     else:

@@ -19,7 +19,7 @@ _HOW = {
     "altered": "got {} changed or in part",
     "misattributed": "got {} under another role",
 }
-ON_DEMAND = re.compile(r"tool.?search|search.?tools?|mcp(?!.*resource)|codemode|^exec$", re.IGNORECASE)
+ON_DEMAND = re.compile(r"(?i)tool.?search|(search|use|call|load).?(tool|capabilit)|mcp(?!.*resource)|codemode|^exec$")
 """The names of tools through which a model finds or calls others."""
 
 

@@ -10,6 +10,7 @@ from ....history.calls import tool_of
 from ....history.conversation import authors
 from ....history.proofs import exchanges_of, failure_of, interrupted, unplayed, was_refused
 from ....history.sessions import activity_at, was_closed
+from ....history.settings import works_on
 from ....protocol import dig
 from ....trace import MARKER
 from ....trace.records import ReplyDone
@@ -164,6 +165,8 @@ def _judge_unfinished(history: History, turn: Turn, subject: str, prefix: str, e
         yield unproven(
             "The turn could not end, as the scenario was still holding it. Release or answer it first.", miss.at
         )
+    elif works_on(history, turn):
+        yield inapplicable("Under the chosen mode the agent goes on asking the model.")
     else:
         stuck = _stuck_calls(turn)
         message = f"{subject} never ended{', and a tool call was still open' if stuck else ''}."

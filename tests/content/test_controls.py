@@ -1,0 +1,48 @@
+"""What an agent does for reasons of its own is not blamed on the stimulus."""
+
+import pytest
+from content.model_side import PROMPTED, TEXT, TURN, asks, begins, model, said, writes
+
+from tracing import ask, ends, says
+
+HEADER = {"kind": "header", "side": "agent", "observes": {"model": "scripted"}}
+
+
+def commanded(habit, marker, number, runs):
+    command = f"mk000000c{number}"
+    call = model("call", number, marker, id=f"c{number}", name="shell", run="ok", marker=command)
+    return [
+        *begins(marker, number),
+        asks(PROMPTED, request=number, turn=marker),
+        model("habit", number, marker, what=habit),
+        call,
+        model("done", number, marker, outcome="tool_calls"),
+        *[{"kind": "command", "event": "started", "marker": command, "turn": marker}] * runs,
+        ends("end_turn", number),
+    ]
+
+
+@pytest.mark.parametrize(("other_runs", "expected"), [(True, "pieces"), (False, "inconclusive")])
+def test_a_habit_is_blamed_only_if_some_command_runs(other_runs, expected):
+    records = [*commanded("pieces", TURN, 1, False), *commanded("merged-finish", "mk00000002", 2, other_runs)]
+    assert said("content.habits", [HEADER, *records]) == expected
+
+
+@pytest.mark.parametrize(
+    ("mode", "requests", "expected"),
+    [("goal", 9, "not_applicable"), ("goal", 1, "never-ended"), ("ask", 9, "never-ended")],
+)
+def test_a_chosen_mode_may_keep_the_model_at_work(mode, requests, expected):
+    modes = {"currentModeId": "ask", "availableModes": [{"id": "ask"}, {"id": "goal"}]}
+    records = [
+        HEADER,
+        *ask("session/new", {"sessionId": "s", "modes": modes}),
+        *ask("session/set_mode", modeId=mode),
+        *begins(),
+        asks(PROMPTED),
+        *writes(),
+        says(TEXT),
+        *[{"kind": "provider", "event": "side", "why": "the turn has had its last reply"}] * requests,
+        {"kind": "wait", "for": "turn_end", "seconds": 30.0, "met": False, "starved": False, "turn": TURN},
+    ]
+    assert said("turn.completes", records) == expected
