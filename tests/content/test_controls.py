@@ -1,7 +1,7 @@
 """What an agent does for reasons of its own is not blamed on the stimulus."""
 
 import pytest
-from content.model_side import PROMPTED, TEXT, TURN, asks, begins, model, said, writes
+from content.model_side import PROMPTED, TEXT, TURN, asks, begins, model, plain_turn, said, writes
 
 from tracing import ask, ends, says
 
@@ -20,6 +20,10 @@ def commanded(habit, marker, number, runs):
         *[{"kind": "command", "event": "started", "marker": command, "turn": marker}] * runs,
         ends("end_turn", number),
     ]
+
+
+def test_an_agent_that_asks_for_no_usage_is_not_left_unproven():
+    assert said("usage.accurate", [HEADER, *plain_turn(says(TEXT))]) == "not_applicable"
 
 
 @pytest.mark.parametrize(("other_runs", "expected"), [(True, "pieces"), (False, "inconclusive")])

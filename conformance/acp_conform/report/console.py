@@ -215,8 +215,8 @@ class _Page:
         for line in summary.evidence_lines(self.without_repeat(case), self.width, MAX_LINES if self.verbose else 12):
             self.line(f"  {line}")
         for other in cause.consequences:
-            said = "is undecided" if other.check.verdict == "inconclusive" else f"is broken: {other.check.message}"
-            self.paragraph(f"Then {some(other.rules, 3)} {said}")
+            said = "undecided" if other.check.verdict == "inconclusive" else f"broken: {other.check.message}"
+            self.paragraph(f"Then {some(other.rules, 3)} {'are' if len(other.rules) > 1 else 'is'} {said}")
         advice = summary.advice(self.run, case)
         if fix := advice.pop("Fix", None):
             self.paragraph(f"Fix: {fix}")

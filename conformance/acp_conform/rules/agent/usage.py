@@ -82,8 +82,9 @@ def accurate(history: History) -> Findings:
     sides = len(history.records(SideRequest))
     for turn, end in history.ended:
         if not any(_has_figures(exchange, end) for exchange in turn.exchanges):
-            continue
-        if turn.refusable or any(call.child and call.at < end.at for call in history.records(ModelCall)):
+            if any(exchange.outcome == "stop" and not exchange.usage for exchange in turn.exchanges):
+                yield inapplicable("The provider gave no usage, as for a stream with no `include_usage`.")
+        elif turn.refusable or any(call.child and call.at < end.at for call in history.records(ModelCall)):
             yield inapplicable("The usage of a subagent, a command or a discarded reply may be counted either way.")
         elif not isinstance(end.usage, dict):
             yield inapplicable("The agent reports no usage.")

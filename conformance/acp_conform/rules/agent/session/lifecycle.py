@@ -108,6 +108,7 @@ def unknown_session(history: History) -> Findings:
     source=("v1/session-setup#closing-a-session", "v2/session-setup#closing-active-sessions"),
     fix="Serve session/close at any time: cancel the running turn, and then free the session.",
     needs="an answer to session/close for an open session; if none came, mend wire.response first",
+    blocks=True,
 )
 def close(history: History) -> Findings:
     """An advertised `session/close` succeeds, in mid-turn too. The cancel rules judge how it ends the turn."""
