@@ -35,6 +35,10 @@ def commands(*names):
     return update("available_commands_update", availableCommands=[{"name": n, "description": "Does."} for n in names])
 
 
+def models(*ids):
+    return ask("session/new", {"sessionId": "s", "models": {"availableModels": [{"modelId": id} for id in ids]}})
+
+
 def plan(status):
     return update("plan", entries=[{"content": "Check", "priority": "high", "status": status}])
 
@@ -50,6 +54,7 @@ def plan(status):
         ),
         (live(READ, WRITE), live(shown("call_read", kind="other"), WRITE), "read: the kind changed"),
         (live(commands("a", "b", "c")), live(commands("b")), "commands: `a` and `c` are gone"),
+        (models("a"), models("a", "b", "c"), "models > availableModels: `b` and `c` are new"),
         (live(commands("a")), live(), "the commands are gone"),
         (live(plan("pending"), plan("completed")), live(plan("pending")), "plan > entries: the status changed"),
         (

@@ -44,7 +44,9 @@ def test_a_change_that_breaks_no_rule_is_red_in_every_report_until_it_is_accepte
     assert all(said in (recorded / name).read_text() for name in ("r.html", "r.md"))
     assert said in ElementTree.parse(recorded / "r.xml").find(".//failure").get("message")
     assert invoke("report", "after.json").code == 1
-    assert said in invoke("report", "after.json", "--compare", "before.json").stdout
+    compared = invoke("report", "after.json", "--compare", "before.json", "-v").stdout
+    assert said in compared
+    assert "In: agent/turn/tool" in compared
     accept = next(line for line in done.stdout.splitlines() if "Accept:" in line).split()[2:]
     accepted = conform(*accept)
     assert (accepted.code, said in accepted.stdout) == (0, True), accepted

@@ -146,7 +146,7 @@ def publish(run: Run, settings: Settings, before: Run | None = None) -> int:
         _update_snapshots(run, settings.snapshots, settings)
     comparison = compare(before, run) if before and run.whole else None
     if comparison:
-        console.show_changes(comparison, findings_stream(settings))
+        console.show_changes(comparison, findings_stream(settings), settings.verbose)
     elif run.results or run.whole:
         console.show(run, findings_stream(settings), settings.verbose)
     if not run.whole:

@@ -16,7 +16,7 @@ _OUR_WORDS = (
     "status subagent title tools turn usage"
 )
 """Any other key without a space is the subject's own, and is quoted."""
-_LISTS = ("commands", "models", "modes", "options", "tools")
+_LISTS = ("availableModels", "availableModes", "commands", "models", "modes", "options", "tools")
 _UNCOUNTED = {"later": "; this release plays them otherwise", "varies": "; not in every run"}
 
 

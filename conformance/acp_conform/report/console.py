@@ -140,9 +140,9 @@ def show(run: Run, stream: TextIO | None = None, verbose: bool = False) -> None:
     page.summary()
 
 
-def show_changes(comparison: Comparison, stream: TextIO | None = None) -> None:
+def show_changes(comparison: Comparison, stream: TextIO | None = None, verbose: bool = False) -> None:
     """Print each change once, a new violation with its evidence."""
-    page = _Page(comparison.after, stream or sys.stdout)
+    page = _Page(comparison.after, stream or sys.stdout, verbose)
     for change in comparison.changes:
         if change.tone == "fail":
             page.finding(change, change.kind.upper())
