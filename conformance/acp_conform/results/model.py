@@ -326,7 +326,8 @@ def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check |
     check.promised = rule.id in (history.header.exercises or ())
     check.repeats = [check.verdict]
     if check.is_finding and not history.header.variant:
-        turns = (turn for line in reversed(finding.evidence) for turn in history.turns if _spans(turn, line))
+        # What shows only later, as in a reload, may be the doing of any part.
+        turns = (turn for turn in history.turns if finding.evidence and _spans(turn, max(finding.evidence)))
         check.part = next((turn.scripted.part for turn in turns if turn.scripted.part), None)
     return check
 
