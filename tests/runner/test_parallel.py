@@ -62,3 +62,9 @@ def test_a_turn_that_errs_beside_other_workers_is_played_again_alone(conform, tm
     first = tmp_path / "acp-conform-traces/agent-turn-plain.jsonl"
     assert "holds the lock" in first.read_text()
     assert first.name in outcome.stdout + outcome.stderr
+
+
+@pytest.mark.slow
+def test_commands_that_the_warm_up_missed_are_played(conform, tmp_path):
+    conform("run", "--scenario", "agent/advertised/commands", "--all-traces", *WANDERING, "lists-late")
+    assert '"/hello' in (tmp_path / "acp-conform-traces/agent-advertised-commands.jsonl").read_text()

@@ -79,6 +79,8 @@ def turn(text, cwd, messages):
         if in_worker or ("fails-after-warm-up" in HABITS and Path("warm").exists()):
             raise OSError("another instance holds the lock")
         Path("warm").touch()
+    if "lists-late" in HABITS and Path(cwd).name == "repository":  # so not in the warm-up
+        update("available_commands_update", availableCommands=[{"name": "hello", "description": "Greets."}])
     messages.append({"role": "user", "content": text})
     while calls := (reply := model(messages)).get("tool_calls"):
         messages.append(reply)

@@ -125,6 +125,14 @@ def test_the_order_of_a_commands_stdout_and_stderr_is_no_change():
     assert both == swapped != lacking
 
 
+def test_a_duration_is_the_same_past_a_minute():
+    assert of(live(says("It took 58s. "))) == of(live(says("It took 1m 2s. ")))
+
+
+def test_a_masked_word_matches_a_stand_in():
+    assert not differences({"turn 1": {"message": f"Session [{VARIES}]"}}, {"turn 1": {"message": "Session [<n>]"}})
+
+
 def test_a_pattern_of_the_config_masks_more():
     history = history_of(live(says("On linux. ")))
     assert "On <masked>." in behaviour(history, StandIns(history, patterns=["linux|darwin"]))["turn 1"]["message"]

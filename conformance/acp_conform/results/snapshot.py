@@ -16,7 +16,7 @@ VARIES = "<varies>"
 COMMON = "as in common"
 _ABSENT = "<absent>"
 _LISTS = ("modes", "models", "options", "commands")
-_WORD = re.compile(rf"({VARIES}|\w+)")
+_WORD = re.compile(r"(<\w+>|\w+)")
 _SHOWN = 70
 
 Keys = tuple[str, ...]

@@ -63,7 +63,6 @@ def unmet_need(scenario: Scenario, target: AgentTarget) -> CaseStopped | None:
             f"It needs a turn that works, and in the warm-up the agent {trouble}.", advice, cause="no-working-turn"
         )
     abilities: dict[Need, tuple[object, str]] = {
-        "commands": (facts.commands, "The agent lists no slash commands."),
         "tools": (facts.offered, "The agent offers the model no tools."),
         "modes": (facts.modes, "The agent lists no other modes."),
         "shell": (facts.shell, NO_TOOL),

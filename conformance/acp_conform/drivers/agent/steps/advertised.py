@@ -52,8 +52,9 @@ async def do_advertised(case: Case, step: steps.Advertised) -> None:
 async def _trials(case: Case, step: steps.Advertised) -> Iterable[Trial | inventory.Left]:
     first, folder = case.prompted(), case.folders[case.current]
     if step.each == "commands":
-        listed = first.turn.session.panels.commands
-        return inventory.commands(listed.value if listed else (), case.profile)
+        panels = first.turn.session.panels
+        await case.recorder.until(lambda: panels.commands, LIST_WAIT)  # the list may come after the first turn
+        return inventory.commands(panels.commands.value if panels.commands else (), case.profile)
     if step.each == "modes":
         setting = mode_setting(case, first.turn.session.id)
         return [Trial(str(mode), f"mode {mode}") for mode in (other_values(case, setting) if setting else ())]
