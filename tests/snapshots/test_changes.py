@@ -129,6 +129,11 @@ def test_a_duration_is_the_same_past_a_minute():
     assert of(live(says("It took 58s. "))) == of(live(says("It took 1m 2s. ")))
 
 
+def test_a_clock_reading_of_zero_is_no_change():
+    quick, slow = (of(live(shown("call_read", rawOutput={"wall_time_seconds": each}))) for each in (0, 0.1))
+    assert quick == slow
+
+
 def test_a_masked_word_matches_a_stand_in():
     assert not differences({"turn 1": {"message": f"Session [{VARIES}]"}}, {"turn 1": {"message": "Session [<n>]"}})
 

@@ -25,7 +25,7 @@ _NOISE = {
     "<n>": r"(?<![\w.:<-])(?:\d[\d,.]*(?= ?(?:ms|s|seconds?|[kKM]B?|%)(?!\w))"  # with a unit
     r"|\d+\.\d+(?![\w.])|\d[\d,]{2,}\d(?![\w.-]))",  # a fraction, or above 999
 }
-_CLOCKED = re.compile(r"(?i:duration|elapsed|timestamp|^pid$)|[a-z](Ms|At|Time)$|_(ms|at|time)$")
+_CLOCKED = re.compile(r"(?i:duration|elapsed|timestamp|seconds|millis|latency|^pid$)|[a-z](Ms|At|Time)$|_(ms|at|time)$")
 """The keys of a time or a process id, which may be a small number too."""
 
 
