@@ -1,6 +1,7 @@
 """What a snapshot holds of a trace, and how a difference between two is put into words."""
 
 import json
+from datetime import datetime
 
 import pytest
 from content.conversations import READ, REPLAY, WRITE, live, reloaded, shown
@@ -132,6 +133,12 @@ def test_a_duration_is_the_same_past_a_minute():
 def test_a_clock_reading_of_zero_is_no_change():
     quick, slow = (of(live(shown("call_read", rawOutput={"wall_time_seconds": each}))) for each in (0, 0.1))
     assert quick == slow
+
+
+@pytest.mark.parametrize("stamp", ["%Y-%m-%dT%H-%M-%S-384Z", "%Y-%m-%d", "%Y%m%d_%H%M%S"])
+def test_the_time_in_a_files_name_is_masked_but_not_a_models_date(stamp):
+    said = of(live(says(f"gpt-2024-08-06 wrote export-{datetime.now():{stamp}}.html ")))["turn 1"]["message"]
+    assert "gpt-2024-08-06 wrote export-<date>.html" in said
 
 
 def test_a_masked_word_matches_a_stand_in():

@@ -6,6 +6,7 @@ A marker or a tracer is named after its origin in the script, and not by first s
 import itertools
 import re
 from collections.abc import Callable, Iterable
+from datetime import date, timedelta
 from typing import Any
 
 from ..protocol import dig
@@ -15,10 +16,13 @@ from .model import History
 LONGEST_TEXT = 600
 _SCRATCH = re.compile(r"/.*?(?:acp-conform-(\w{8})/)?acp-(\w{8})(?=/workspace)")
 _PATH = re.compile(r"(?:(?<![\w/.:>~-])|(?<=file://))(?:/[\w.@+-]+)+/(?=[\w.@+<-])")
+_TODAY = "|".join(f"{date.today() + timedelta(days):%Y-?%m-?%d}" for days in (-1, 0, 1))
+"""In any time zone. It is masked inside a name too, where another date may be a model's."""
 _NOISE = {
+    "<date>": rf"(?:(?<![\w.-])\d{{4}}-\d\d-\d\d|(?<!\d)(?:{_TODAY}))"
+    r"(?:[T _-]\d\d[:-]?\d\d[:.\d-]*(?<=\d)(?:Z|[+-]\d\d:?\d\d)?)?|\b\d\d?:\d\d:\d\d\b",
     "<id>": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
     r"|(?<![^\W_])(?=[a-zA-Z]*\d)(?!20\d{6}\b)(?:[0-9a-f]{8,}|[a-zA-Z0-9]{20,})\b",  # but not a model's date
-    "<date>": r"(?<![\w.-])\d{4}-\d\d-\d\d(?:[T ]\d\d[:-]\d\d[:.\d-]*(?:Z|[+-]\d\d:?\d\d)?)?|\b\d\d?:\d\d:\d\d\b",
     "<port>": r"(?:(?<=127\.0\.0\.1:)|(?<=localhost:))\d+",
     "<version>": r"(?<![\w.])v?\d+\.\d+\.\d+(?:-[a-z]+[.\d]*)?(?![\w.]*\d)",
     "<n>s": r"\b(?:\d+[hm] ?)+\d+s\b",
