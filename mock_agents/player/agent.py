@@ -129,9 +129,7 @@ class MockAgent:
     def _request(self, id: Any, method: str, params: Params) -> None:
         if method in self._script.refuses:
             raise Refusal(self._script.refuses[method], "The mock refuses this on purpose")
-        # A login outlives its process, as a real agent's stored credentials do.
-        earlier_logins = (self._wire.called_since(0, way) for way in ("authenticate", "auth/login"))
-        if method in OPENING and not (self._logged_in or any(earlier_logins)):
+        if method in OPENING and not self._has_login():
             raise Refusal(jsonrpc.AUTH_REQUIRED, "Authentication required")
         if method == "session/prompt":
             with self._prompting:
@@ -176,6 +174,10 @@ class MockAgent:
             raise Refusal(jsonrpc.INVALID_PARAMS, f"The only login method is {LOGIN}")
         self._logged_in = True
         return {}
+
+    def _has_login(self) -> bool:
+        """A login outlives its process, as a real agent's stored credentials do."""
+        return self._logged_in or any(self._wire.called_since(0, way) for way in ("authenticate", "auth/login"))
 
     def _modes(self) -> Params:
         if not (modes := self._script.modes) or self._version >= 2:

@@ -102,6 +102,13 @@ class ToolCall:
             return False
         return "path" not in self.input or not workspace.is_trusted(self.session, str(self.input["path"]))
 
+    def _show_plan(self, step: str) -> None:
+        peer, entries = self.session.peer, [{"content": step, "priority": "medium", "status": "pending"}]
+        if peer.version >= 2 or ("plan" in peer.client and not fault("old-plans")):
+            self.session.update("plan_update", plan={"type": "items", "planId": "plan", "entries": entries})
+        else:
+            self.session.update("plan", entries=entries)
+
     async def _work(self) -> _Result:
         session, given = self.session, self.input
         match self.name:
@@ -121,11 +128,7 @@ class ToolCall:
                 path, old, new = given["path"], given["old_string"], given["new_string"]
                 return _Result(diff=await workspace.edit_with_diff(session, path, old, new))
             case "update_plan":
-                entries = [{"content": given["step"], "priority": "medium", "status": "pending"}]
-                if session.peer.version >= 2 or ("plan" in session.peer.client and not fault("old-plans")):
-                    session.update("plan_update", plan={"type": "items", "planId": "plan", "entries": entries})
-                else:
-                    session.update("plan", entries=entries)
+                self._show_plan(given["step"])
             case "delegate":
                 await background.delegate(session, given["task"], self._converse)
             case "tool_search":

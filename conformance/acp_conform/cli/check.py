@@ -85,9 +85,7 @@ class Judged(NamedTuple):
 def judge_file(path: Path, settings: Settings, notice: Callable[[str], None], side: Side | None = None) -> Judged:
     with logs.as_trace(path, notice) as source:
         history = fold(trace_io.read(source, notice, path))
-        if not (history.first(Header) or history.flaws or any(each.spoke for each in history.connections.values())):
-            held = "no message that can be judged" if history.last.line else "no messages, so there is nothing to judge"
-            raise ConformError(f"{path}: holds {held}")
+        _require_content(path, history)
         header = history.header
         if header.scenario and side and header.side not in (None, side):
             raise ConformError(f"{path}: a scenario's trace judges its {header.side}, so --side {side} cannot apply")
@@ -115,3 +113,9 @@ def _list_left_out(history: History, result: ScenarioResult, notice: Callable[[s
     for check in result.checks:
         if check.rule in planned and check.verdict == "not_applicable":
             notice(f"{check.rule} was not exercised. {check.message}")
+
+
+def _require_content(path: Path, history: History) -> None:
+    if not (history.first(Header) or history.flaws or any(each.spoke for each in history.connections.values())):
+        lack = "no message that can be judged" if history.last.line else "no messages, so there is nothing to judge"
+        raise ConformError(f"{path}: holds {lack}")

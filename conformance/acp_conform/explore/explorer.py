@@ -1,6 +1,7 @@
 """Runs the sweep, the search and the follow-up of what they find, all within one budget."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -35,7 +36,7 @@ class Search:
     cut_short: int = 0
     passed: dict[str, Check] = field(default_factory=dict)
     """A passing check for each rule that has had one."""
-    violated: set[str] = field(default_factory=set)
+    violated: Counter[str] = field(default_factory=Counter)
 
 
 class Explorer:
@@ -92,14 +93,18 @@ class Explorer:
     async def _feed(self, cases: Iterator[Case], limiter: anyio.CapacityLimiter) -> None:
         search = self.search
         while case := await anyio.to_thread.run_sync(next, cases, (), limiter=limiter):
-            steady = (fault for fault in self.fault_log.faults if fault.settled and fault.steady)
-            if any(self.space.contains(case, fault.case) and fault.runs[0].shortfall for fault in steady):
-                continue  # it contains a known steady fault that would stop it before its end
+            if self._doomed(case):
+                continue
             play = await self._play(case, "explore/search")
             search.played += 1
             search.cut_short += play.shortfall is not None
             search.passed |= {check.rule: check for check in play.checks if check.outcome == "passed"}
             search.violated.update(symptom.rule for symptom in play.symptoms)
+
+    def _doomed(self, case: Case) -> bool:
+        """Whether the case contains a known steady fault that would stop it before its end."""
+        steady = (fault for fault in self.fault_log.faults if fault.settled and fault.steady)
+        return any(self.space.contains(case, fault.case) and fault.runs[0].shortfall for fault in steady)
 
     async def _follow_up(self) -> None:
         with anyio.move_on_after(self.limits.seconds / 2):

@@ -137,10 +137,13 @@ def columns(runs: Iterable[Run]) -> list[Column]:
         column = found.setdefault(name, Column(name, []))
         earlier = [night.run for night in column.nights if night.run.whole]
         comparison = compare(earlier[-1], run) if earlier and run.whole else None
-        plain = re.sub(r"[^a-z0-9]+", "-", f"{name[:60]} {summary.day(run)}".lower()).strip("-")
-        digest = zlib.crc32(ascii((name, run.finished)).encode())
-        column.nights.append(Night(run, f"runs/{plain}-{digest:08x}.html", comparison))
+        column.nights.append(Night(run, f"runs/{_file_name(name, run)}.html", comparison))
     return list(found.values())
+
+
+def _file_name(name: str, run: Run) -> str:
+    plain = re.sub(r"[^a-z0-9]+", "-", f"{name[:60]} {summary.day(run)}".lower()).strip("-")
+    return f"{plain}-{zlib.crc32(ascii((name, run.finished)).encode()):08x}"
 
 
 def _tables(columns: list[Column]) -> list[Table]:

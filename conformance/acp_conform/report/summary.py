@@ -308,13 +308,18 @@ def evidence_lines(case: Case, width: int = 140, stderr: int = 12) -> list[str]:
 def advice(run: Run, case: Case) -> dict[str, str]:
     """What to do about a finding, by label."""
     check, rule = case.check, RULES.get(case.check.rule)
-    times, arguments = len(check.repeats), run.subject.arguments
-    repeat = ["--repeat", str(times)] if check.times < times and "--repeat" not in arguments else []
-    command = shlex.join(["acp-conform", "run", "--scenario", case.scenario, *repeat, *arguments])
     entries = {
         "Fix": rule.fix if rule and check.outcome == "violated" else None,
         "Source": check.source if check.outcome == "violated" and check.basis != "practice" else None,
         "Trace": case.trace,
-        "Repeat": command if run.subject.side else None,
+        "Repeat": _repeat_command(run, case),
     }
     return {label: text for label, text in entries.items() if text}
+
+
+def _repeat_command(run: Run, case: Case) -> str | None:
+    if run.subject.side is None:
+        return None
+    times = len(case.check.repeats)
+    repeat = ["--repeat", str(times)] if case.check.times < times and "--repeat" not in run.subject.arguments else []
+    return shlex.join(["acp-conform", "run", "--scenario", case.scenario, *repeat, *run.subject.arguments])

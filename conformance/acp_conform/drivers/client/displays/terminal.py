@@ -30,7 +30,7 @@ class _Screen(pyte.Screen):
     def __init__(self, answer: Callable[[str], None]) -> None:
         super().__init__(COLUMNS, ROWS)
         self.scrolled: list[str] = []
-        self.write_process_input = answer  # type: ignore[method-assign,assignment]
+        self._answer = answer
 
     def row(self, number: int) -> str:
         cells = self.buffer[number]
@@ -41,6 +41,9 @@ class _Screen(pyte.Screen):
         if self.cursor.y == bottom and len(self.scrolled) < MAX_SCROLLED:
             self.scrolled.append(self.row(top))
         super().index()
+
+    def write_process_input(self, data: str) -> None:
+        self._answer(data)
 
     def select_graphic_rendition(self, *attributes: int, **private: Any) -> None:
         """Colours are not kept."""
