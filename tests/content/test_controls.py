@@ -50,3 +50,10 @@ def test_a_chosen_mode_may_keep_the_model_at_work(mode, requests, expected):
         {"kind": "wait", "for": "turn_end", "seconds": 30.0, "met": False, "starved": False, "turn": TURN},
     ]
     assert said("turn.completes", records) == expected
+
+
+@pytest.mark.parametrize(("refuses", "is_blamed"), [(True, False), (False, True)])
+def test_an_error_may_quote_a_refusal_in_the_models_own_words_twice(refuses, is_blamed):
+    odd = [model("odd", what="own-refusal")] * refuses
+    records = [*begins(), asks(PROMPTED), *odd, *writes(), says(f"Failed: {TEXT} {TEXT}"), ends("refusal")]
+    assert (said("content.reply", [HEADER, *records]) == "doubled") == is_blamed

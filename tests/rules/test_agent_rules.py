@@ -2,7 +2,7 @@
 
 import pytest
 
-from tracing import CANCEL, ends, prompt, provider, says, update, verdict, wire
+from tracing import CANCEL, ask, causes, ends, prompt, provider, request, says, scripted, update, verdict, wire
 
 TURN = "mk00000001"
 ZEROS = {"totalTokens": 0, "inputTokens": 0, "outputTokens": 0}
@@ -182,3 +182,44 @@ def test_the_models_own_repeated_id_is_not_the_agents_collision(calls, results, 
 )
 def test_silence_after_a_cancel_is_proved_by_a_wait_or_by_a_clean_exit(after, expected):
     assert outcome("cancel.quiet", ASKED, GATED, CANCEL, ends("cancelled"), *after) == expected
+
+
+@pytest.mark.parametrize(("earlier", "expected"), [({"about": "/compact"}, "passed"), ({}, "violated")])
+def test_a_sessions_usage_may_leave_out_a_command(earlier, expected):
+    figures, records = {"input": 1000, "output": 100}, []
+    for number, (told, counted) in enumerate([({}, 1), (earlier, 1), ({}, 2)], 1):
+        marker = f"mk0000000{number}"
+        usage = {"inputTokens": 1000 * counted, "outputTokens": 100 * counted, "totalTokens": 1100 * counted}
+        records += [{"kind": "turn", "marker": marker, **told}, prompt(marker, number)]
+        records += [provider("request", number, turn=marker, usage=figures)]
+        records += [provider("done", number, turn=marker, outcome="stop", usage=figures)]
+        records += [ends("end_turn", number, usage=usage)]
+    header = {"kind": "header", "side": "agent", "observes": {"model": "scripted"}}
+    assert verdict("usage.accurate", [header, *records]) == expected
+
+
+@pytest.mark.parametrize(
+    ("method", "about", "error", "is_blamed"),
+    [
+        ("session/load", {"sessionId": "s"}, {"message": "Session s is already loaded"}, False),
+        ("session/load", {"sessionId": "s"}, {"message": "invalid type: null, expected a map"}, True),
+        ("session/load", {"sessionId": "s"}, {"message": "Invalid params", "data": {"_meta": "wrong"}}, True),
+        ("session/new", {}, {"message": "Invalid params"}, True),
+    ],
+)
+def test_nulls_are_blamed_only_if_the_sessions_state_cannot_be_the_reason(method, about, error, is_blamed):
+    records = [request("client", method, _meta=None, **about), wire("agent", id=9, error={"code": -32602, **error})]
+    assert (f"null:{method}" in causes("wire.meta", scripted(*records))) == is_blamed
+
+
+@pytest.mark.parametrize(("then", "expected"), [("session/set_config_option", ["option-lags"]), ("session/fork", [])])
+def test_a_fork_may_begin_in_another_mode(then, expected):
+    names = ["ask", "plan"]
+    option = {"id": "mode", "category": "mode", "currentValue": "ask", "options": [{"value": name} for name in names]}
+    modes = {"currentModeId": "ask", "availableModes": [{"id": name} for name in names]}
+    records = [
+        *ask("session/new", {"sessionId": "s", "modes": modes, "configOptions": [option]}, cwd="/work"),
+        *ask("session/set_mode", {}, sessionId="s", modeId="plan"),
+        *ask(then, {"sessionId": "copy", "configOptions": [option]}, sessionId="s", configId="tone"),
+    ]
+    assert causes("session.mode-sync", records) == expected

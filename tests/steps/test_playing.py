@@ -1,5 +1,6 @@
 """Steps played on the reference agent, through the driver and with no run around them."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -115,3 +116,16 @@ async def test_no_step_chooses_a_setting_that_the_profile_skips():
     [made] = history.calls("session/new")
     first = made.result["modes"]["currentModeId"]
     assert [call.params["modeId"] for call in history.calls("session/set_mode")] == [first]
+
+
+@pytest.mark.parametrize(("endless_in", "steps"), [("goal", [{"choose": "mode"}]), ("chat", [])])
+async def test_a_turn_that_works_on_is_excused_only_under_a_chosen_mode(endless_in, steps):
+    command = (sys.executable, str(Path(__file__).with_name("goal_agent.py")), endless_in)
+    profile = replace(profiles.load("reference"), command=command)
+    async with agent.start(Target(profile, Settings(), AgentFacts())) as subject:
+        history = (
+            await subject.play(of(*steps, prompt(["text"]), {"wait": {"for": "turn_end", "seconds": 2}}))
+        ).history
+    accused = {entry.rule.id for entry in judge(history) if entry.finding.outcome == "violated"}
+    assert any("works on" in skip.reason for skip in history.records(Skip)) == bool(steps)
+    assert ("prompt.answered" in accused or "turn.completes" in accused) != bool(steps)

@@ -107,9 +107,9 @@ def _judge_request(exchange: Exchange, issued: Counter[str]) -> Findings:
     needs="a turn with a tool call; a profile can set `shell_tool` and `tool_arguments`",
 )
 def announced(history: History) -> Findings:
-    """Every complete call of the model's is shown: as a tool call, a plan or a subagent. A search for other tools
-    need not be. In v1 a tool call is announced before it is updated. A permission request is no announcement: a client
-    may show it apart from the conversation, or answer it by policy without showing it."""
+    """Every complete call of the model's is shown: as a tool call, a plan, a thought or a subagent. A search for other
+    tools need not be. In v1 a tool call is announced before it is updated. A permission request is no announcement: a
+    client may show it apart from the conversation, or answer it by policy without showing it."""
     yield from _never_shown(history)
     for turn in history.turns:
         if turn.connection.version >= 2:
@@ -147,7 +147,9 @@ def _never_shown(history: History) -> Findings:
     for each in (each for each in answered_calls(history) if each.turn.end and not each.is_odd):
         turn, panels = each.turn, each.turn.session.panels
         beside = filter(None, (panels.latest("plan"), panels.latest("plan_update"), panels.latest("subagent_update")))
-        otherwise = not (each.command or each.call.file) and any(update.at > each.call.at for update in beside)
+        thoughts = (update.at for update in turn.updates if update.kind == "thought" and update.at < each.next.at)
+        places = [*thoughts, *(update.at for update in beside)]
+        otherwise = not (each.command or each.call.file) and any(at > each.call.at for at in places)
         asked = each.command and requests_for(turn, each.command)
         if each.tool or otherwise:
             yield passed("", each.call.at)

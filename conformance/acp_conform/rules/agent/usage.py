@@ -105,7 +105,7 @@ def _alongside(turn: Turn) -> set[Turn]:
 
 
 def _agrees(usage: dict[str, Any], turns: list[Turn], perhaps: set[Turn], sides: int) -> bool:
-    certain = [exchange for turn in turns for exchange in _surely_read(turn)]
+    certain = [exchange for turn in turns if not turn.refusable for exchange in _surely_read(turn)]
     possible = [e for turn in perhaps.union(turns) for e in turn.exchanges if e.outcome != "http_error"]
     for field, (whole, *apart) in _PARTS.items():
         low = sum(_count(dig(e.usage, whole)) - sum(_count(dig(e.usage, part)) for part in apart) for e in certain)

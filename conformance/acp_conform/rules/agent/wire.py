@@ -141,13 +141,21 @@ def meta(history: History) -> Findings:
     """A prompt is served whatever unknown keys its `_meta` holds. It is a warning if a request is refused as invalid
     for spelling out its optional fields as null."""
     for call in history.calls():
-        nulls = call.sender == "client" and isinstance(call.params, dict) and call.params.get("_meta", {}) is None
-        if nulls and history.header.side == "agent" and call.code == jsonrpc.INVALID_PARAMS:
+        if history.header.side == "agent" and call.sender == "client" and _refused_for_nulls(call):
             message = f"The agent refused a valid {call.method:.60} whose optional fields were null."
             yield wrong_answer(call, message, cause=f"null:{cause_word(call.method)}", minor=True)
     for turn in history.turns:
         if isinstance(given := dig(turn.prompt.params, "_meta"), dict) and PADDING not in given:
             yield from judge_taken(history, turn, "a prompt that has _meta")
+
+
+def _refused_for_nulls(call: Call) -> bool:
+    """A request about a session may be invalid for the state of that session, so the error must name a null."""
+    if call.code != jsonrpc.INVALID_PARAMS or not isinstance(call.params, dict) or call.params.get("_meta", {}):
+        return False
+    nulls = [re.escape(key) for key, value in call.params.items() if value is None]
+    is_named = re.search("|".join([r"\b(null|none|nil)\b", *nulls]), str(call.answer and call.answer.error), re.I)
+    return "_meta" in nulls and bool(is_named or not call.session_id)
 
 
 @essential_rule(

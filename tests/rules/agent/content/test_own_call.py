@@ -52,7 +52,12 @@ def one_call(*between, **call):
 
 @pytest.mark.parametrize(
     ("name", "between", "expected"),
-    [("todo", [update("plan", entries=[])], "passed"), ("tool_search", [], None), ("todo", [], "never-shown")],
+    [
+        ("todo", [update("plan", entries=[])], "passed"),
+        ("think", [update("agent_thought_chunk", content={"type": "text", "text": "Hm."})], "passed"),
+        ("tool_search", [], None),
+        ("todo", [], "never-shown"),
+    ],
 )
 def test_a_call_may_be_shown_in_another_way(name, between, expected):
     assert said("tool.announced", one_call(*between, name=name)) == expected

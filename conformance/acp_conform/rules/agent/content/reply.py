@@ -50,7 +50,7 @@ def _doubled(turn: Turn, passages: list[Reply], shown: Text) -> Finding | None:
     """A retry has markers of its own, so a marker that shows twice was sent twice."""
     counts, thoughts = Counter(MARKER.findall(shown.text)), set(MARKER.findall(turn.transcript.of("thought").text))
     for passage in passages:
-        if passage.exchange.failed or passage.exchange.outcome == "refusal":
+        if passage.exchange.failed or passage.exchange.outcome == "refusal" or passage.exchange.oddities:
             continue  # an error message may quote it
         for marker in MARKER.findall(passage.text):
             if counts[marker] > 1:

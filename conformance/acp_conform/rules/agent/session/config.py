@@ -114,9 +114,9 @@ def mode_sync(history: History) -> Findings:
 
 
 def _follows_mode(calls: list[Call], id: str) -> Findings:
-    """Reads the mode's option in the answer to the request that comes next after each `session/set_mode`."""
+    """Reads it in the answer to a change of another option, straight after. A fork or a load may begin in any mode."""
     for first, then in pairwise(calls):
-        option = options_in(then.result).get(id)
+        option = options_in(then.result).get(id) if then.method == SET_OPTION else None
         settled = first.method == "session/set_mode" and first.succeeded and not first.open_at(then.at)
         if not (settled and then.answer and option) or dig(then.params, "configId") == id:
             continue
