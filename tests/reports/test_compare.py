@@ -138,3 +138,22 @@ def test_nothing_is_compared_with_a_run_that_broke(tmp_path):
     outcome = invoke("report", "--compare", "before.json", save(tmp_path / "a.json", one("violated")), cwd=tmp_path)
     assert (outcome.code, outcome.stdout) == (2, "")
     assert "before.json is incomplete" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("nights", "standing"),
+    [
+        ("1:a 1:b 1:a 2:b", "varies"),
+        ("1:a 1:b 1:c 1:d", "varies"),
+        ("1:a 1:b 1:b 2:a", "changed"),
+        ("1:a 2:b 3:c 4:d", "changed"),
+    ],
+    ids=["race", "random-name", "changed-once", "changed-in-each-release"],
+)
+def test_the_matrix_learns_what_varies_from_the_nights_of_one_release(nights, standing):
+    runs = []
+    for day, (version, text) in enumerate((night.split(":") for night in nights.split()), 1):
+        runs.append(run(result("agent/a", behaviour={"turn 1": {"message": text}}, script="1"), day=day))
+        runs[-1].subject.version = version
+    (column,) = matrix.columns(runs)
+    assert [change.standing for change in column.last.comparison.behaviour] == [standing]

@@ -1,6 +1,7 @@
 """What changed between two runs. One cause's change in many scenarios is one change."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -65,7 +66,7 @@ class Comparison:
         return 3 if lost or self.after.unmet or self.after.unproven else 0
 
 
-def compare(before: Run, after: Run) -> Comparison:
+def compare(before: Run, after: Run, earlier: Iterable[Comparison] = ()) -> Comparison:
     old, new = _by_rule(before), _by_rule(after)
     groups: dict[tuple[Kind, str, str, str | None], Change] = {}
     unchanged = 0
@@ -90,16 +91,25 @@ def compare(before: Run, after: Run) -> Comparison:
             regression.cases += change.cases
             del groups[kind, rule, side, cause]
     changes = sorted(groups.values(), key=lambda change: (list(KINDS).index(change.kind), change.check.rule))
-    return Comparison(before, after, changes, unchanged, grouped(_differences(before, after)))
+    return Comparison(before, after, changes, unchanged, grouped(_differences(before, after, _restless(earlier))))
 
 
-def _differences(before: Run, after: Run) -> Iterator[tuple[ScenarioResult, Difference]]:
+def _restless(comparisons: Iterable[Comparison]) -> set[str]:
+    """The parts that have changed twice with no new release: a race, or a random name. A real change shows once."""
+    nights: Counter[str] = Counter()
+    for night in (each for each in comparisons if each.before.subject.version == each.after.subject.version):
+        nights.update({each.label for change in night.behaviour for each in change.differences})
+    return {label for label, times in nights.items() if times > 1}
+
+
+def _differences(before: Run, after: Run, restless: set[str]) -> Iterator[tuple[ScenarioResult, Difference]]:
     """In the scenarios that both runs played alike."""
     earlier = {(result.name, result.protocol): result for result in before.results}
     for result in after.results:
         was = earlier.get((result.name, result.protocol))
         if was and was.behaviour and result.behaviour is not None and was.script == result.script:
-            yield from ((result, each) for each in differences(was.behaviour, result.behaviour))
+            for each in differences(was.behaviour, result.behaviour):
+                yield result, replace(each, standing="varies") if each.label in restless else each
 
 
 def _by_rule(run: Run) -> dict[Key, tuple[ScenarioResult, list[Check]]]:

@@ -136,7 +136,8 @@ def columns(runs: Iterable[Run]) -> list[Column]:
     for (name, _), run in sorted({(name_of(run), run.finished): run for run in runs}.items()):
         column = found.setdefault(name, Column(name, []))
         earlier = [night.run for night in column.nights if night.run.whole]
-        comparison = compare(earlier[-1], run) if earlier and run.whole else None
+        history = [night.comparison for night in column.nights if night.comparison]
+        comparison = compare(earlier[-1], run, history) if earlier and run.whole else None
         column.nights.append(Night(run, f"runs/{_file_name(name, run)}.html", comparison))
     return list(found.values())
 
