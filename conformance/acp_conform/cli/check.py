@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+from more_itertools import map_reduce
 
 from .. import files
 from ..config import Settings
@@ -19,7 +20,6 @@ from ..history import History, fold
 from ..report import console
 from ..report.text import some
 from ..results import timeline
-from ..results.grouping import group_by
 from ..results.model import Run, ScenarioResult, SubjectInfo, merge_repeats, result_of
 from ..results.working_turn import why_none_worked
 from ..rules import RULES
@@ -51,7 +51,7 @@ def check(paths: tuple[Path, ...], side: Side | None, **_: object) -> int:
     outputs.check_outputs(settings, paths, saves_traces=False)
     run = Run(SubjectInfo(None, paths[0].name if len(paths) == 1 else "traces"))
     judged = [judge_file(path, settings, partial(console.note, run), side) for path in paths]
-    repeats = group_by((each.result for each in judged), lambda result: (result.name, result.protocol))
+    repeats = map_reduce((each.result for each in judged), lambda result: (result.name, result.protocol))
     run.results = [merge_repeats(results) for results in repeats.values()]
     run.provider_unreached = any(each.provider_unreached for each in judged)
     worked = any(result.turn_worked for result in run.results)  # as in `run`, one scenario's turn serves the others

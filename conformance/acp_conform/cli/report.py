@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from more_itertools import map_reduce
 
 from .. import config, files
 from ..errors import ConformError
@@ -14,7 +15,6 @@ from ..report.markdown import bug_report
 from ..report.merge import merge
 from ..report.text import one_line
 from ..results import file as results_file
-from ..results.grouping import group_by
 from ..results.model import Run
 from . import outputs
 from .options import PATH, files_in
@@ -80,7 +80,7 @@ def _load(paths: Iterable[Path]) -> dict[Path, Run]:
 
 def _columns(paths: tuple[Path, ...]) -> Iterator[matrix.Column]:
     """One subject's runs are in memory at a time: whole runs as they are, and its shards merged."""
-    subjects = group_by(paths, lambda path: matrix.name_of(results_file.load(path, head=True)))
+    subjects = map_reduce(paths, lambda path: matrix.name_of(results_file.load(path, head=True)))
     for _, own in sorted(subjects.items()):
         loaded = _load(own)
         shards = {path: run for path, run in loaded.items() if run.is_shard}

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ..results.grouping import group_by
+from more_itertools import map_reduce
+
 from ..results.model import CaseRun, Check, ScenarioResult, Verdict
 from ..rules import RULES
 from ..runner.outcome import conclude
@@ -122,5 +123,5 @@ def account(explorer: Explorer) -> list[str]:
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    groups = group_by(pairs, lambda pair: pair[0])
+    groups = map_reduce(pairs, lambda pair: pair[0])
     return [(key, ", ".join(name for _, name in group)) for key, group in sorted(groups.items())]

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from itertools import count, groupby, takewhile
 from typing import Any
 
+from more_itertools import split_when
+
 from ..protocol import dig, tables
 from ..protocol.sentinels import OURS
 from ..trace.records import Skip
@@ -216,12 +218,8 @@ class _Agent:
         return _present(table)
 
     def _replay(self, updates: list[Update]) -> Table:
-        turns: list[list[Update]] = [[]]
-        for update in updates:
-            if update.kind == "user" and turns[-1] and turns[-1][-1].kind != "user":
-                turns.append([])
-            turns[-1].append(update)
-        shown = [Transcript(turn) for turn in turns if turn]
+        turns = split_when(updates, lambda last, update: update.kind == "user" and last.kind != "user")
+        shown = [Transcript(turn) for turn in turns]
         if not any(turn.scripted.about for _, turn in self._turns.values()):
             return {f"turn {number}": self._shown(each) for number, each in enumerate(shown, 1)}
         own = {turn.prompt_text: name for name, turn in self._turns.values() if not turn.scripted.control}

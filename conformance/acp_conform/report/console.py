@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TextIO
 
+from more_itertools import map_reduce
+
 from ..results.crash import MAX_LINES, PLAIN_LINES
-from ..results.grouping import group_by
 from ..results.masking import Masker
 from ..results.model import Check, Run, ScenarioResult, SubjectInfo
 from . import changes, summary
@@ -246,7 +247,7 @@ class _Page:
                 shared.append(cause)
             elif cause not in just_shown:
                 self.entry(cause)
-        for (label, about), group in group_by(shared, _shared_line).items():
+        for (label, about), group in map_reduce(shared, _shared_line).items():
             rules = list(dict.fromkeys(rule for cause in group for rule in cause.rules))
             self.line(f"{some(rules, 5)}: {count(len(group), 'cause')}, {about}", label, "warn")
         if any(cause.check.baseline == "later" for cause in causes):

@@ -6,8 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
+from more_itertools import map_reduce
+
 from ..results.crash import abridged, shortened
-from ..results.grouping import group_by
 from ..results.model import CaseRun, Check, Event, Run, ScenarioResult, Verdict
 from ..rules import RULES, Harm, Rule
 from .text import count, one_line, some
@@ -108,7 +109,7 @@ class Cause:
     @property
     def places(self) -> list[str]:
         """One for each scenario."""
-        return [cases[0].place for cases in group_by(self.cases, lambda case: id(case.result)).values()]
+        return [cases[0].place for cases in map_reduce(self.cases, lambda case: id(case.result)).values()]
 
     @property
     def where(self) -> str:
@@ -139,7 +140,7 @@ def causes(run: Run, *verdicts: Verdict) -> list[Cause]:
     """News first, then the worst first. A reason that leaves many rules undecided is one cause."""
     cases = (Case(result, check) for result, check in run.checks() if check.verdict in verdicts)
     return sorted(
-        map(Cause, group_by(cases, lambda case: case.cause_key).values()),
+        map(Cause, map_reduce(cases, lambda case: case.cause_key).values()),
         key=lambda cause: (
             cause.check.excused,
             list(VERDICTS).index(cause.check.verdict),
@@ -194,7 +195,7 @@ def inapplicable(run: Run) -> list[Cause]:
 def by_rule(run: Run) -> dict[str, list[Case]]:
     """Each rule's checks, the worst first."""
     checks = sorted(run.checks(), key=lambda pair: (pair[1].rule, list(VERDICTS).index(pair[1].verdict)))
-    return group_by(map(Case._make, checks), lambda case: case.check.rule)
+    return map_reduce(map(Case._make, checks), lambda case: case.check.rule)
 
 
 def stale(run: Run) -> list[str]:

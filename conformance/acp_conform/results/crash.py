@@ -5,11 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from ..history import History
+from ..jsonrpc import INTERNAL_ERROR
 from ..protocol import dig
 from ..trace.records import Closed, ProcessExited, ReplyDone, Stderr
 from .masking import Masker
 
-INTERNAL_ERROR = -32603
 BEFORE, AFTER = 2.0, 1.0
 """The seconds around a finding whose stderr is kept. A traceback often follows the error that it explains."""
 MAX_RECORDS = 200

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Literal, NamedTuple
 
+from more_itertools import map_reduce
+
 from .. import __version__
 from ..history import History, Turn
 from ..history.behaviour import Table
@@ -16,7 +18,6 @@ from ..rules.hollow import without_hollow_passes
 from ..rules.judge import Judgement, judge
 from ..trace import Side
 from ..trace.records import Lane, Skip
-from .grouping import group_by
 from .scenario_patterns import BUILT_IN
 from .snapshot import Difference, agreed
 from .working_turn import turn_worked
@@ -212,7 +213,7 @@ class ScenarioResult:
 
     def by_rule(self) -> dict[tuple[Side, str], list[Check]]:
         """By side and rule: one check for each cause that was found, or else a single check."""
-        return group_by(self.checks, lambda check: (check.side, check.rule))
+        return map_reduce(self.checks, lambda check: (check.side, check.rule))
 
 
 @dataclass
@@ -302,7 +303,7 @@ class Run:
 
 def by_offending_line(checks: Iterable[Check]) -> dict[int, list[Check]]:
     violations = (check for check in checks if check.outcome == "violated" and check.evidence)
-    return group_by(violations, lambda check: check.evidence[-1])
+    return map_reduce(violations, lambda check: check.evidence[-1])
 
 
 def _check_of(judgement: Judgement, history: History, policy: Policy) -> Check | None:

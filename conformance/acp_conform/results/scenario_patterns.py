@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 
-from .grouping import group_by
+from more_itertools import map_reduce
 
 BUILT_IN = re.compile(r"(agent|client)(/[a-z0-9-]+)+(\[[a-z0-9-]+\])?")
 _GROUP = re.compile(r"(agent|client)(/[a-z0-9-]+)*/\*")
@@ -57,7 +57,7 @@ def shortest(members: Set[str], catalogue: Set[str]) -> ScenarioSet:
 
 
 def _by_group(names: Iterable[str]) -> dict[str, list[str]]:
-    return group_by(sorted(names), lambda name: name[: name.rfind("/") + 1])
+    return map_reduce(sorted(names), lambda name: name[: name.rfind("/") + 1])
 
 
 def words(patterns: Set[str], width: int) -> Iterator[str]:

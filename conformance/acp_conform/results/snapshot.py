@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from more_itertools import map_reduce
+
 from ..history.behaviour import NOT_PLAYED, TOOL_CALLS, Table
 from ..protocol import dig, tables
-from .grouping import group_by
 
 VARIES = "<varies>"
 """Stands for a value or a word that differed between two recordings. It matches anything, and a value may be absent."""
@@ -135,7 +136,7 @@ def mask_rare_outcomes(behaviours: Sequence[Table]) -> None:
     is masked in all the calls of that tool."""
     shown = tables([dig(turn, TOOL_CALLS) for behaviour in behaviours for turn in behaviour.values()])
     calls = [named for table in shown for named in table.items() if isinstance(named[1], dict)]
-    for alike in group_by(calls, lambda named: named[0].split()[0]).values():
+    for alike in map_reduce(calls, lambda named: named[0].split()[0]).values():
         for key in {key for _, call in alike for key, value in call.items() if value == VARIES}:
             for call in min(*([call for _, call in alike if (key in call) == has] for has in (True, False)), key=len):
                 call[key] = VARIES

@@ -100,11 +100,8 @@ def remove_outdated(folder: Path, name: str, ours: Stamp) -> None:
 
 
 def _is_outdated(path: Path, ours: Stamp) -> bool:
-    header, stamp = header_of(path), stamp_of(path)
-    if path.is_symlink() or path.stat().st_mtime >= ours.began:
+    if path.is_symlink() or path.stat().st_mtime >= ours.began or not (stamp := stamp_of(path)):
         return False
-    if stamp is None:  # 0.1.0 stamped none
-        return dig(header, "tool") == "0.1.0" and dig(header, "scenario") is not None
     return stamp.subject == ours.subject and stamp != ours and not _is_running(stamp)
 
 
