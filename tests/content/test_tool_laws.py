@@ -117,8 +117,8 @@ def diff(old, new, path="/w/a.txt"):
     return {"type": "diff", "path": path, "oldText": old, "newText": new}
 
 
-def patch(body):
-    changes = [{"operation": "modify", "path": "/w/a.txt"}]
+def patch(body, operation="modify"):
+    changes = [{"operation": operation, "path": "/w/a.txt"}]
     return {"type": "diff", "changes": changes, "patch": {"format": "git_patch", "text": f"--- a\n+++ b\n@@\n{body}"}}
 
 
@@ -133,6 +133,7 @@ def patch(body):
         ([SAVED, tool(patch("-new\n+old\n"))], "wrong-diff"),
         ([SAVED, tool(diff("old", "new", "/w/b.txt"))], "wrong-file"),
         ([SAVED, tool(diff(None, "new\nkept\n"))], "no-old-text?"),
+        ([SAVED, tool(patch("+new\n+kept\n", "add"))], "no-old-text?"),
         ([SAVED, tool(text('{"path": "/w/a.txt"}'))], "no-diff?"),
         ([SAVED, tool(status="pending")], "not_applicable"),
         ([SAVED, tool(diff("old", "new"), status="pending"), tool(text("Done."))], "diff-replaced?"),

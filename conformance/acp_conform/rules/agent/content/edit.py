@@ -70,7 +70,8 @@ def _judge_display(each: Answered, written: At | None) -> Finding:
     paths = [str(dig(change, "path")) for diff in diffs for change in tables(diff.get("changes")) or [diff]]
     if PurePath(str(call.path)).name not in [PurePath(path).name for path in paths]:
         return violated("A tool call's diff names another file than the one changed.", *places, cause="wrong-file")
-    if call.before and all("newText" in diff and not diff.get("oldText") for diff in diffs):
+    is_added = [change.get("operation") for diff in diffs for change in tables(diff.get("changes"))] == ["add"]
+    if call.before and (is_added or all("newText" in diff and not diff.get("oldText") for diff in diffs)):
         message = "The diff of a file that was overwritten shows it as new, so the user cannot see what was lost."
         return violated(message, *places, cause="no-old-text", minor=True)
     fits = _patch_fits(call, diffs) if "changes" in diffs[0] else _texts_fit(call, diffs)
