@@ -3,7 +3,8 @@
 import pytest
 from content.model_side import PROMPTED, TEXT, TURN, asks, begins, model, plain_turn, said, writes
 
-from tracing import ask, ends, says
+from acp_conform.rules.evidence import NOT_RUN
+from tracing import END, ask, ends, finding, says
 
 HEADER = {"kind": "header", "side": "agent", "observes": {"model": "scripted"}}
 
@@ -57,3 +58,14 @@ def test_an_error_may_quote_a_refusal_in_the_models_own_words_twice(refuses, is_
     odd = [model("odd", what="own-refusal")] * refuses
     records = [*begins(), asks(PROMPTED), *odd, *writes(), says(f"Failed: {TEXT} {TEXT}"), ends("refusal")]
     assert (said("content.reply", [HEADER, *records]) == "doubled") == is_blamed
+
+
+@pytest.mark.parametrize("runs", [False, True])
+def test_all_that_a_declined_command_leaves_undecided_has_that_one_reason(runs):
+    header = HEADER | {"scenario": "mine", "exercises": ["session.cwd", "permission.unknown-outcome"]}
+    call = model("call", id="c", name="shell", run="ok", marker="mk000000c1")
+    started = [{"kind": "command", "event": "started", "marker": "mk000000c1", "turn": TURN}] * runs
+    records = [*begins(), asks(PROMPTED), call, model("done", outcome="tool_calls"), *started]
+    records += [asks(PROMPTED, request=2), *writes(request=2), says(TEXT), ends("end_turn"), END]
+    reasons = {finding(rule, [header, *records]).message for rule in header["exercises"]}
+    assert NOT_RUN not in reasons if runs else reasons == {NOT_RUN}

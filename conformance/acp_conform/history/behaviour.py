@@ -15,9 +15,8 @@ from more_itertools import split_when
 from ..protocol import dig, tables
 from ..protocol.sentinels import OURS
 from ..trace.records import Skip
-from ..trace.requests import SentMessage, SentRequest
+from ..trace.requests import KEY_WORD, SentMessage, SentRequest
 from .calls import name_of, named_in, tool_of
-from .differences import KEY_WORD
 from .model import REPLAYING, At, Call, History, Session, Turn
 from .panels import options_in
 from .stand_ins import StandIns

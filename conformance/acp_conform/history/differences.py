@@ -10,13 +10,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, get_args
 
-from ..trace import MARKER
 from ..trace.records import At
-from ..trace.requests import LEFT_OUT, TRACER
+from ..trace.requests import KEY_WORD, LEFT_OUT, TRACER
 from .transcript import Role, Shown, Text, Tool, Transcript
-
-KEY_WORD = re.compile(f"{MARKER.pattern}|{TRACER.pattern}")
-
 
 GARBLED = re.compile("\ufffd|[\xc2-\xf4][\x80-\xbf]")
 """What becomes of UTF-8 that is decoded in pieces, or as Latin-1."""

@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from ..protocol import dig
-from .differences import KEY_WORD
+from ..trace.requests import KEY_WORD
 from .model import History
 
 LONGEST_TEXT = 600

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import jsonschema_rs
+from more_itertools import map_reduce
 
 VERSIONS = (1, 2)
 Shape = Literal["Request", "Notification", "Response"]
@@ -155,9 +156,7 @@ def _leaves(error: Any) -> Iterator[tuple[Any, str]]:
     if not error.context:
         yield error, error.message if len(error.message) < 160 else f"…{error.message[-120:]}"
         return
-    branches: dict[int, list[Any]] = {}
-    for child in error.context:
-        branches.setdefault(child.relative_schema_path[0], []).append(child)
+    branches = map_reduce(error.context, lambda child: child.relative_schema_path[0])
     meant = [errors for errors in branches.values() if not any(map(_rules_out_branch, errors))]
     if meant:
         for child in min(meant, key=len):

@@ -3,21 +3,18 @@
 import hashlib
 import itertools
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..trace import MARKER
 from ..trace.records import ModelAsked, StoredRequest
-from ..trace.requests import LEFT_OUT, TRACER, SentCall, SentMessage, SentResult
+from ..trace.requests import KEY_WORD, LEFT_OUT, SentCall, SentMessage, SentResult
 from .api import Message, ModelRequest
 
 LONGEST_TEXT = 32_000
 MOST_MESSAGES = 400
 ROOM = 4_000_000
 """How many characters the requests of one trace may take. After that they are not kept."""
-_WORDS = re.compile(f"{MARKER.pattern}|{TRACER.pattern}")
 
 
 def shorten(text: str, most: int = LONGEST_TEXT) -> str:
@@ -26,7 +23,7 @@ def shorten(text: str, most: int = LONGEST_TEXT) -> str:
         return text
     head, tail = text[: most // 2].rpartition(" ")[0], text[-most // 2 :].partition(" ")[2]
     middle = text[len(head) : len(text) - len(tail)]
-    words = "".join(f" {found[0]}" for found in itertools.islice(_WORDS.finditer(middle), 500))
+    words = "".join(f" {found[0]}" for found in itertools.islice(KEY_WORD.finditer(middle), 500))
     return f"{head}\n[{len(middle)} {LEFT_OUT}{words}]\n{tail}"
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 
-from more_itertools import map_reduce
+from more_itertools import constrained_batches, map_reduce
 
 BUILT_IN = re.compile(r"(agent|client)(/[a-z0-9-]+)+(\[[a-z0-9-]+\])?")
 _GROUP = re.compile(r"(agent|client)(/[a-z0-9-]+)*/\*")
@@ -64,11 +64,8 @@ def words(patterns: Set[str], width: int) -> Iterator[str]:
     """Braces are closed, and opened again, where a word would pass the width."""
     for group, names in _by_group(patterns).items():
         prefix = _escape(group)
-        batches: list[list[str]] = [[]]
-        for name in sorted(_escape(name.removeprefix(group)) for name in names):
-            if batches[-1] and len(prefix + ",".join([*batches[-1], name])) + 2 > width:
-                batches.append([])
-            batches[-1].append(name)
+        ends, room = sorted(_escape(name.removeprefix(group)) for name in names), max(1, width - len(prefix) - 1)
+        batches = constrained_batches(ends, room, get_len=lambda name: len(name) + 1, strict=False)
         yield from (f"{prefix}{{{','.join(batch)}}}" if batch[1:] else prefix + batch[0] for batch in batches)
 
 

@@ -12,6 +12,7 @@ from .base import Bases, Finding, Standing, passed, unproven, violated, violated
 
 CANCELLATION = ("v1/prompt-turn#cancellation", "v2/prompt-lifecycle#cancellation")
 STARVED = "The machine was too busy for the missed deadline to prove anything. Try fewer workers (-n)."
+NOT_RUN = "The agent did not run the command. A profile can set `shell_tool`, `tool_arguments` or `long_command`."
 
 
 def right_answer(call: Call) -> Finding:

@@ -4,11 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..history import History
+from ..history.calls import answered_calls
 from ..history.client.view import SET_UP, ClientView, judged_side, refused_set_up
 from ..history.proofs import unplayed
 from ..trace import Side
-from ..trace.records import Limit, MockNote, Skip, TraceEnd
+from ..trace.records import CommandSeen, Limit, MockNote, Skip, TraceEnd
 from .base import RULES, Finding, Outcome, Rule, inapplicable, needs_model, unproven
+from .evidence import NOT_RUN
 from .gaps import LogLimits
 
 
@@ -48,6 +50,8 @@ def judge(history: History, side: Side | None = None) -> list[Judgement]:
                 finding = finding or _unexercised(history, rule, found)
                 if finding.outcome == "passed":
                     finding = cut_short or finding
+                elif finding.outcome == "inconclusive" and not (finding.cause or "Mend " in finding.message):
+                    finding = _no_command_ran(history) or finding
             else:
                 finding = _first(findings, "passed")
             if finding:
@@ -97,6 +101,14 @@ def _unplayed_script(history: History) -> Finding | None:
             )
             return unproven(message, turn.prompt.at, turn.end.at, cause="script-unplayed")
     return None
+
+
+def _no_command_ran(history: History) -> Finding | None:
+    """An agent that declines the model's commands leaves many rules undecided, and all for this one reason."""
+    declined = next((each for each in answered_calls(history) if each.command and not each.is_odd), None)
+    return (
+        unproven(NOT_RUN, declined.call.at, declined.next.at) if declined and not history.first(CommandSeen) else None
+    )
 
 
 def _by_cause(findings: list[Finding]) -> list[Finding]:

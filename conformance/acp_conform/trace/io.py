@@ -16,7 +16,7 @@ from .records import Garbage, Limit
 
 _BLANK = " \t\n\ufeff"
 """A BOM can stand on any line of files that were joined."""
-_DECODE = json.JSONDecoder().raw_decode
+first_value = json.JSONDecoder().raw_decode
 
 
 def wire_line(sender: Side, line: bytes) -> Line:
@@ -51,7 +51,7 @@ def _parse(text: str) -> Any:
     """As `json.loads`, but quicker, and it passes over a BOM."""
     if not text.isascii():
         text.encode()  # raises for a byte that was not UTF-8
-    value, end = _DECODE(text := text.strip(_BLANK))
+    value, end = first_value(text := text.strip(_BLANK))
     if end < len(text):
         raise ValueError("more follows the value")
     return value
@@ -63,7 +63,7 @@ def _appended(text: str) -> Line | None:
         return None
     for start in re.finditer(r'(?!^)\{"(t|kind)":', text):
         with contextlib.suppress(ValueError, RecursionError):
-            record, end = _DECODE(text, start.start())
+            record, end = first_value(text, start.start())
             if end == len(text):
                 return dict(record)
     return None

@@ -17,7 +17,6 @@ from typing import Any, Literal
 
 from . import Line, Side, io
 
-_DECODE = json.JSONDecoder().raw_decode
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _JSON_START = re.compile(r'\{\s*(?:"|$)|"(?=\{\\")')
 _OF_A_MESSAGE = re.compile(r"""["'](jsonrpc|_direction|sessionUpdate|stopReason)\\?["']\s*:""")
@@ -82,7 +81,7 @@ def _values(numbered: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, Any
         whole, end = text, 0
         while (start := _JSON_START.search(whole, end)) and (not found or "\n" not in whole[end : start.start()]):
             try:
-                value, end = _DECODE(whole, start.start())
+                value, end = io.first_value(whole, start.start())
                 found.append((number, whole[start.start() : end], value))
             except (ValueError, RecursionError) as error:
                 if getattr(error, "pos", 0) == len(whole) and (more := list(islice(following(), len(taken) + 8))):

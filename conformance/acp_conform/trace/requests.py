@@ -9,10 +9,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from . import MARKER
 from .table import Table
 
 TRACER = re.compile(r"tr[0-9a-f]{12}")
 """A word that the harness plants, in a file or in a command's output, and then watches for."""
+KEY_WORD = re.compile(f"{MARKER.pattern}|{TRACER.pattern}")
 MCP_TOOL = re.compile(r"^check$|conformance.*check|check.*conformance", re.IGNORECASE)
 """The names under which agents offer the tool `check` of the harness's MCP server `conformance`."""
 SIDE_TEXT = "Conformance check"

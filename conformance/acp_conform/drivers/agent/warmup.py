@@ -10,6 +10,7 @@ import psutil
 
 from ... import jsonrpc
 from ...history import Turn
+from ...history.calls import answered_calls
 from ...profiles import AgentProfile
 from ...protocol import dig
 from ...provider.api import Dialect, ModelRequest
@@ -44,7 +45,7 @@ BROKEN_TURN = "In the warm-up's plain turn the agent {trouble}."
 LIVE = "--live: the agent uses its real model and your own environment. This costs tokens."
 NOT_RUN = (
     "The agent did not run a command that the model asked for with its tool {name!r}, so the checks on commands will "
-    "be inconclusive. A profile can set `shell_tool` and `tool_arguments`."
+    "be inconclusive. A profile can set `shell_tool` and `tool_arguments`.{told}"
 )
 TIDY = "The agent fails on real services' streams, so it gets tidy ones. agent/provider/habits says on what."
 _TRIED = (Run(), Run(kind="pwd"))
@@ -210,7 +211,8 @@ async def _learn(case: Case, turn: Turn, asked: list[_Asked], trouble: str | Non
             f"The agent {await handshake.how_gone(case.process)} when the model called {facts.shell.name!r}."
         )
     elif tried.tool_latency is None:
-        notices.append(NOT_RUN.format(name=facts.shell.name))
+        told = (f" It told the model: {each.result!r:.300}" for each in answered_calls(case.history) if each.result)
+        notices.append(NOT_RUN.format(name=facts.shell.name, told=next(told, "")))
     return tried, notices
 
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from ..api import BadRequest, Call, Habits, Media, Part, Store, Tool, digest
 
 Json = dict[str, Any]
+SYSTEM_ROLES = ("system", "developer")
 
 CREATED = 1_767_225_600
 """The timestamp of everything, so that the same script always gives the same bytes."""

@@ -7,7 +7,7 @@ from ...trace.records.provider import Habit, Objection
 from .. import api
 from ..api import Call, Finish, Habits, Message, ModelRequest, Part, Refusal, Result, Store, Text, Thought, Tool
 from . import _common as common
-from ._common import Json, id_of, mapping, mappings, sse, string, text_of
+from ._common import SYSTEM_ROLES, Json, id_of, mapping, mappings, sse, string, text_of
 
 NAME = "chat"
 USAGE_OPTIONAL = True
@@ -22,7 +22,6 @@ FINISH: Mapping[Finish, str] = {
     "unknown-ending": "schema_enforcement_failed",
 }
 _FIELDS = {Text: "content", Thought: "reasoning_content", Refusal: "refusal"}
-_SYSTEM_ROLES = ("system", "developer")
 
 error = common.openai_error
 auxiliary = common.openai_auxiliary
@@ -49,8 +48,8 @@ def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
     return ModelRequest(
         model=common.openai_model(path, body),
         stream=streamed,
-        system=common.lines(text_of(m.get("content")) for m in messages if m.get("role") in _SYSTEM_ROLES),
-        messages=tuple(_message(m) for m in messages if m.get("role") not in _SYSTEM_ROLES),
+        system=common.lines(text_of(m.get("content")) for m in messages if m.get("role") in SYSTEM_ROLES),
+        messages=tuple(_message(m) for m in messages if m.get("role") not in SYSTEM_ROLES),
         tools=tuple(_tools(body)),
         structured=mapping(body.get("response_format")).get("type") in ("json_object", "json_schema")
         or mapping(body.get("tool_choice")).get("type") in ("function", "custom"),

@@ -13,7 +13,7 @@ from .. import api
 from ..api import Call, Finish, Habits, ModelRequest, Part, Refusal, Store, Text, Thought, Tool
 from . import _common as common
 from . import _responses_input as reader
-from ._common import Json, mapping, sse, text_of
+from ._common import SYSTEM_ROLES, Json, mapping, sse, text_of
 
 NAME = "responses"
 USAGE_OPTIONAL = True
@@ -26,7 +26,6 @@ FINISH: Mapping[Finish, str] = {
     "refusal": "content_filter",
 }
 """The reason for which a response is incomplete."""
-_SYSTEM_ROLES = ("system", "developer")
 
 error = common.openai_error
 SPENT_QUOTA = common.OPENAI_SPENT_QUOTA
@@ -77,7 +76,7 @@ def _tool_of(request: ModelRequest, call: Call) -> Tool:
 def parse(path: str, body: Any, store: Store | None = None) -> ModelRequest:
     body = common.require_object(body)
     items = reader.items(body, store or {})
-    system = [body.get("instructions"), *(item.get("content") for item in items if item.get("role") in _SYSTEM_ROLES)]
+    system = [body.get("instructions"), *(item.get("content") for item in items if item.get("role") in SYSTEM_ROLES)]
     thinking = mapping(body.get("reasoning"))
     request = ModelRequest(
         model=common.openai_model(path, body),
@@ -99,7 +98,7 @@ def objections(body: Json, request: ModelRequest) -> Iterator[tuple[Objection, s
     for item, following in zip(items, [*items[1:], {"role": "user"}], strict=False):
         id = common.string(item.get("id")) if item.get("type") == "reasoning" else ""
         is_looked_up = id and body.get("store") is not False  # no report shows this of a stateless request
-        if is_looked_up and following.get("role") in ("user", *_SYSTEM_ROLES):
+        if is_looked_up and following.get("role") in ("user", *SYSTEM_ROLES):
             yield "lone-reasoning", "a reasoning item is not followed by its message or call"
         if id and item.get("encrypted_content") not in (None, common.signature(id)):
             yield "signature", "a reasoning item's encrypted_content is not the one that it was given when done"

@@ -9,6 +9,7 @@ from ...history.proofs import abandoned, begins_late, stops_early
 from ...history.transcript import FINAL_STATUSES
 from ...history.turns import permission_subject
 from ..base import Findings, essential_rule, inapplicable, passed, rule, unproven, violated, violated_if
+from ..evidence import NOT_RUN
 from .helpers.content import ON_DEMAND
 
 _UNREPORTED = "The agent reported no tool call to the client."
@@ -225,7 +226,7 @@ def _judge_status(turn: Turn, command: Command, tool: Tool) -> Findings:
         message = "A tool call is failed, but its command exited with 0."
         yield violated_if(status == "failed", message, command.started, at, cause="failed-succeeded")
     elif not command.started and not cancel:
-        yield unproven("The agent did not run the command. A profile can set `shell_tool` and `tool_arguments`.", at)
+        yield unproven(NOT_RUN, at)
 
 
 def _result_reached_model(turn: Turn, command: Command) -> bool:

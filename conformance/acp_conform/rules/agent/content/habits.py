@@ -3,7 +3,7 @@
 from ....history import Exchange, History, Turn
 from ....trace.records.provider import Habit
 from ...base import Findings, unproven, verdict, violated
-from ...evidence import missed
+from ...evidence import NOT_RUN, missed
 from . import law
 
 HABITS: dict[Habit, tuple[str, str | None]] = {
@@ -57,7 +57,7 @@ def _judge(turn: Turn, exchange: Exchange, runs_any: bool) -> Findings:
     elif end.failed:
         yield violated(words("the turn fails"), at, end.at, cause=name, minor=bool(whose))
     elif turn.commands and not runs_any:
-        yield unproven("The agent did not run the command. A profile can set `shell_tool` and `tool_arguments`.", at)
+        yield unproven(NOT_RUN, at)
     elif not all(command.started for command in turn.commands if command.call_id in exchange.calls):
         yield violated(words("a well-formed call does not run"), at, end.at, cause=name, minor=bool(whose))
     else:
