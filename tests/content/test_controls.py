@@ -3,8 +3,10 @@
 import pytest
 from content.model_side import PROMPTED, TEXT, TURN, asks, begins, model, plain_turn, said, writes
 
+from acp_conform.rules import judge
 from acp_conform.rules.evidence import NOT_RUN
-from tracing import END, ask, ends, finding, says
+from acp_conform.rules.hollow import without_hollow_passes
+from tracing import END, ask, ends, finding, history_of, says
 
 HEADER = {"kind": "header", "side": "agent", "observes": {"model": "scripted"}}
 
@@ -51,6 +53,8 @@ def test_a_chosen_mode_may_keep_the_model_at_work(mode, requests, expected):
         {"kind": "wait", "for": "turn_end", "seconds": 30.0, "met": False, "starved": False, "turn": TURN},
     ]
     assert said("turn.completes", records) == expected
+    history = history_of([HEADER | {"scenario": "mine", "exercises": []}, *records[1:], END])
+    assert "wait-ran-out" not in [each.finding.cause for each in without_hollow_passes(history, judge(history))]
 
 
 @pytest.mark.parametrize(("refuses", "is_blamed"), [(True, False), (False, True)])

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ..history import History
 from ..history.client.view import ClientView
+from ..history.settings import works_on
 from ..trace.records import MockNote, ReplyDone, Wait
 from .base import RULES, Finding, inapplicable, unproven
 from .client.evidence import UNSEEN, needs
@@ -59,7 +60,8 @@ def _unfinished(history: History, judgements: list[Judgement]) -> Iterator[Judge
     if history.observes.model == "none" and history.observes.finishes is False:
         return  # none of its turns ends, which the run as a whole reports
     reported = max((line for each in findings if each.outcome == "violated" for line in each.evidence), default=0)
-    misses = (wait for wait in history.records(Wait) if wait.missed and wait.at.line > reported)
+    excused = [turn.timeout("turn_end") for turn in history.turns if works_on(history, turn)]
+    misses = (wait for wait in history.records(Wait) if wait.missed and wait.at.line > reported and wait not in excused)
     miss = next((w for w in misses if w.awaited in _ENDS_THE_SCENARIO or not (promised or w.awaited in _NO_STEP)), None)
     if finding := stop or (miss and _ran_out(miss)):
         id = "turn.completes" if miss and miss.awaited in ("turn_end", "stop") else "wire.response"
