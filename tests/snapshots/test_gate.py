@@ -66,6 +66,15 @@ def test_a_difference_that_does_not_come_back_varies(recorded, conform):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("name", "code"), [("any$$", 0), ("Broken at x$$", 1)])
+def test_replays_that_disagree_excuse_only_the_words_that_vary(recorded, conform, name, code):
+    script = f'"$@" | sed -u "/toolCallId/s/\\"name\\": \\"[a-z_]*\\"/\\"name\\": \\"{name}\\"/"'
+    command = ["sh", "-c", script, "sh", sys.executable, "-P", "-m", "acp_conform.mock_agents.reference"]
+    done = conform("run", *REFERENCE, *TOOL, "--", *command)
+    assert (done.code, "the name changed" in done.stdout) == (code, True), done
+
+
+@pytest.mark.slow
 def test_a_new_failure_counts_only_if_it_comes_back(tmp_path, conform):
     gate = [*REFERENCE, *TOOL[:-1], "2", "--scenario", "agent/cancel/mid-stream", "--baseline", "known.txt"]
     assert conform("run", *gate, "--update").code == 0

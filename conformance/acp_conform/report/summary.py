@@ -200,10 +200,8 @@ def by_rule(run: Run) -> dict[str, list[Case]]:
 
 def stale(run: Run) -> list[str]:
     """Each stale entry of the baseline, and where it was listed."""
-    places: dict[str, list[str]] = {}
-    for result, check in run.checks():
-        for entry in stale_entries(check):
-            places.setdefault(entry, []).append(result.name)
+    listed = ((entry, result.name) for result, check in run.checks() for entry in stale_entries(check))
+    places = map_reduce(listed, lambda pair: pair[0], lambda pair: pair[1])
     return [f"{entry} in {some(names)}" for entry, names in places.items()]
 
 

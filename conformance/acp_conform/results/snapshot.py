@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from more_itertools import map_reduce
+from more_itertools import map_reduce, unique_everseen
 
 from ..history.behaviour import NOT_PLAYED, TOOL_CALLS, Table
 from ..protocol import dig, tables
@@ -53,8 +53,7 @@ def differences(before: Table, after: Table) -> list[Difference]:
     if NOT_PLAYED in before.keys() ^ after.keys() or not after:  # all else follows from that
         was, now = (each.get(NOT_PLAYED, "played to its end" if each else "not applicable") for each in (before, after))
         return [] if VARIES in (was, now) else [Difference("", "scenario", "changed", was, now)]
-    found = {(each.label, each.how): each for each in reversed(list(_compare(before, after, ())))}
-    return list(reversed(found.values()))
+    return list(unique_everseen(_compare(before, after, ()), key=lambda each: (each.label, each.how)))
 
 
 def _compare(before: Any, after: Any, keys: Keys) -> Iterator[Difference]:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from more_itertools import unique_everseen
+
 from ..history import History
 from ..history.calls import answered_calls
 from ..history.client.view import SET_UP, ClientView, judged_side, refused_set_up
@@ -113,11 +115,8 @@ def _no_command_ran(history: History) -> Finding | None:
 
 def _by_cause(findings: list[Finding]) -> list[Finding]:
     """The first violation of each cause, with those that are only minor last."""
-    causes: dict[str, Finding] = {}
-    for finding in sorted(findings, key=lambda finding: finding.minor):
-        if finding.outcome == "violated":
-            causes.setdefault(finding.cause, finding)
-    return list(causes.values())
+    violations = sorted((each for each in findings if each.outcome == "violated"), key=lambda each: each.minor)
+    return list(unique_everseen(violations, key=lambda each: each.cause))
 
 
 def _first(findings: list[Finding], *outcomes: Outcome) -> Finding | None:

@@ -3,7 +3,7 @@
 A worker states its `doubts` in the job's result. Such a job waits until all the others are over. If the doubts come
 back, the first result stands. Otherwise the second is reported, with a note that points to the first one's trace.
 
-A difference from a snapshot waits too. It counts only if it comes back in every replay, and otherwise it `varies`.
+A difference from a snapshot waits too. It counts only if the replays agree on it, and otherwise it `varies`.
 It is replayed alone and then side by side, since a race may always go one way on an idle machine.
 """
 
@@ -11,8 +11,10 @@ from collections import Counter
 from collections.abc import Hashable
 
 from ..drivers.target import AnyTarget
+from ..results.snapshot import Difference, agreed
 from .execute import Deliver, execute
 from .plan import Job, Plan
+from .snapshots import Snapshots
 from .worker import JobResult, worker
 
 ENOUGH = 3
@@ -26,7 +28,7 @@ def execute_and_confirm(plan: Plan, deliver: Deliver) -> None:
     doubted: list[tuple[Job, JobResult]] = []
 
     def sort(job: Job, done: JobResult) -> bool:
-        if (done.doubts and plan.workers > 1) or _changes(done):
+        if (done.doubts and plan.workers > 1) or _changes(done.result.changes):
             doubted.append((job, done))
             return True
         return deliver(job, done)
@@ -41,9 +43,8 @@ def execute_and_confirm(plan: Plan, deliver: Deliver) -> None:
             return
 
 
-def _changes(done: JobResult) -> set[tuple[str, str]]:
-    counted = (each for each in done.result.changes if each.standing == "changed" and each.how != "unrecorded")
-    return {(each.label, each.how) for each in counted}
+def _changes(found: list[Difference]) -> set[tuple[str, str]]:
+    return {(each.label, each.how) for each in found if each.standing == "changed" and each.how != "unrecorded"}
 
 
 class Confirmation:
@@ -69,16 +70,19 @@ class Confirmation:
         return first
 
     def replay_changes(self, job: Job, first: JobResult) -> None:
-        """Marks the differences that do not come back."""
+        """Marks the differences that are gone once all that varies among the plays is masked, as in an update."""
+        result, settings = first.result, self._target.settings
         for times in (1, REPLAYS):
-            if all(self._is_settled(change, REPLAYS) for change in _changes(first)):
+            if all(self._is_settled(change, REPLAYS) for change in _changes(result.changes)):
                 return
             for second in self._play(job, times):
                 self._discard_trace(second)
-                self._refuted |= (gone := _changes(first) - _changes(second))
-                for each in first.result.changes:
+                result.behaviour = agreed(result.behaviour, second.result.behaviour or {})
+                left = Snapshots(self._target.cwd / str(settings.snapshots), settings).differences(result)
+                self._refuted |= (gone := _changes(result.changes) - _changes(left))
+                for each in result.changes:
                     each.standing = "varies" if (each.label, each.how) in gone else each.standing
-                self._came_back.update(_changes(first))
+                self._came_back.update(_changes(result.changes))
 
     def _is_settled(self, what: Hashable, enough: int) -> bool:
         return self._came_back[what] >= enough and what not in self._refuted
