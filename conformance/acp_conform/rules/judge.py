@@ -107,10 +107,10 @@ def _unplayed_script(history: History) -> Finding | None:
 
 def _no_command_ran(history: History) -> Finding | None:
     """An agent that declines the model's commands leaves many rules undecided, and all for this one reason."""
+    if history.first(CommandSeen):
+        return None
     declined = next((each for each in answered_calls(history) if each.command and not each.is_odd), None)
-    return (
-        unproven(NOT_RUN, declined.call.at, declined.next.at) if declined and not history.first(CommandSeen) else None
-    )
+    return unproven(NOT_RUN, declined.call.at, declined.next.at) if declined else None
 
 
 def _by_cause(findings: list[Finding]) -> list[Finding]:

@@ -151,7 +151,7 @@ def meta(history: History) -> Findings:
 
 def _refused_for_nulls(call: Call) -> bool:
     """A request about a session may be invalid for the state of that session, so the error must name a null."""
-    if call.code != jsonrpc.INVALID_PARAMS or not isinstance(call.params, dict) or call.params.get("_meta", {}):
+    if call.code != jsonrpc.INVALID_PARAMS or not isinstance(call.params, dict):
         return False
     nulls = [re.escape(key) for key, value in call.params.items() if value is None]
     is_named = re.search("|".join([r"\b(null|none|nil)\b", *nulls]), str(call.answer and call.answer.error), re.I)

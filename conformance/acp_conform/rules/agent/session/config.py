@@ -114,7 +114,7 @@ def mode_sync(history: History) -> Findings:
 
 
 def _follows_mode(calls: list[Call], id: str) -> Findings:
-    """Reads it in the answer to a change of another option, straight after. A fork or a load may begin in any mode."""
+    """Reads the mode's option when another is set next after `session/set_mode`. A fork or a load may reset it."""
     for first, then in pairwise(calls):
         option = options_in(then.result).get(id) if then.method == SET_OPTION else None
         settled = first.method == "session/set_mode" and first.succeeded and not first.open_at(then.at)
