@@ -202,6 +202,8 @@ def test_a_sessions_usage_may_leave_out_a_command(earlier, expected):
     ("method", "about", "error", "is_blamed"),
     [
         ("session/load", {"sessionId": "s"}, {"message": "Session s is already loaded"}, False),
+        ("session/fork", {"sessionId": "s"}, {"message": "Invalid request parameters", "data": None}, False),
+        ("session/fork", {"sessionId": "s"}, {"message": "Invalid params", "data": {"busy": True, "id": None}}, False),
         ("session/load", {"sessionId": "s"}, {"message": "invalid type: null, expected a map"}, True),
         ("session/load", {"sessionId": "s"}, {"message": "Invalid params", "data": {"_meta": "wrong"}}, True),
         ("session/new", {}, {"message": "Invalid params"}, True),

@@ -1,5 +1,6 @@
 """Rules on what an agent does with messages that are unusual, unknown or invalid."""
 
+import json
 import re
 
 from ... import jsonrpc
@@ -154,7 +155,8 @@ def _refused_for_nulls(call: Call) -> bool:
     if call.code != jsonrpc.INVALID_PARAMS or not isinstance(call.params, dict):
         return False
     nulls = [re.escape(key) for key, value in call.params.items() if value is None]
-    is_named = re.search("|".join([r"\b(null|none|nil)\b", *nulls]), str(call.answer and call.answer.error), re.I)
+    said = " ".join(re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(call.answer and call.answer.error)))  # its strings
+    is_named = re.search("|".join([r"\b(null|none|nil)\b", *nulls]), said, re.I)
     return "_meta" in nulls and bool(is_named or not call.session_id)
 
 
