@@ -20,7 +20,7 @@ from acp_conform.results.snapshot import (
     with_masks_of,
     without_common,
 )
-from tracing import ask, history_of, opened, says, update
+from tracing import ask, history_of, opened, says, update, wire
 
 
 def of(records):
@@ -139,6 +139,23 @@ def test_a_clock_reading_of_zero_is_no_change():
 def test_the_time_in_a_files_name_is_masked_but_not_a_models_date(stamp):
     said = of(live(says(f"gpt-2024-08-06 wrote export-{datetime.now():{stamp}}.html ")))["turn 1"]["message"]
     assert "gpt-2024-08-06 wrote export-<date>.html" in said
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_cancelled", "expected"),
+    [
+        ({"call_write": {"rawInput": None, "title": "Tool"}}, True, []),
+        ({"call_write": {"rawInput": None}}, False, ["write: the arguments are gone"]),
+        ({"call_read": {"rawInput": None}}, True, ["read: the arguments are gone"]),
+        ({"call_write": {"status": "in_progress"}}, True, ["write: the status changed"]),
+    ],
+)
+def test_of_the_later_calls_that_a_cancel_overtakes_only_the_status_is_kept(changed, is_cancelled, expected):
+    def recorded(fields):
+        calls = [shown(id, **{"status": "pending"} | fields.get(id, {})) for id in ("call_read", "call_write")]
+        return of(live(*calls, *[wire("client", method="session/cancel", params={"sessionId": "s"})] * is_cancelled))
+
+    assert words(recorded({}), recorded(changed)) == [f"{each}, in agent/a" for each in expected]
 
 
 def test_a_masked_word_matches_a_stand_in():

@@ -202,18 +202,17 @@ class _Agent:
         table[TOOL_CALLS] = {}
         asked = {str(permission_subject(call).get("toolCallId")): call for call in permissions}
         called = list(self._tool_names)[:_MOST]
-        for tool in sorted(
-            transcript.tools[:_MOST], key=lambda tool: called.index(tool) if tool in called else len(called)
-        ):
+        tools = sorted(transcript.tools[:_MOST], key=lambda tool: called.index(tool) if tool in called else len(called))
+        # A scenario waits for one call before it cancels. How far the others have come by then is a race.
+        cut = [tool for tool in tools if tool.turn and tool.turn.cancel and not tool.is_final(tool.turn.cancel.at)]
+        for tool in tools:
             words = [tool.id, *sorted(named_in(tool))]
             name = self._tool_names.get(tool) or next((self._names[w] for w in words if w in self._names), "tool call")
-            _add(table[TOOL_CALLS], name, _tool(tool, asked.pop(tool.id, None)))
+            whole = _tool(tool, asked.pop(tool.id, None))
+            _add(table[TOOL_CALLS], name, {"status": whole["status"]} if tool in cut[1:] else whole)
         for call in list(asked.values())[:_MOST]:
-            _add(
-                table,
-                "permission request",
-                _by_name({"toolCall": _without(permission_subject(call), "toolCallId")}) | _permission(call),
-            )
+            subject = _by_name({"toolCall": _without(permission_subject(call), "toolCallId")})
+            _add(table, "permission request", subject | _permission(call))
         return _present(table)
 
     def _replay(self, updates: list[Update]) -> Table:
