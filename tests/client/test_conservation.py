@@ -278,6 +278,21 @@ def test_text_after_the_end_of_a_turn(expected, keeps, shown):
 
 CLOSABLE = opened(agentCapabilities={"loadSession": True, "sessionCapabilities": {"close": {}}})
 NO_PROMPT = {"kind": "wait", "for": "prompt", "seconds": 5, "met": False}
+UNKNOWN = wire("agent", method="_acp-conform/unknown", params={})
+
+
+@pytest.mark.parametrize(
+    ("expected", "control", "lines"),
+    [
+        ("dropped-agent:method", True, [UNKNOWN, CLOSED, NO_PROMPT]),
+        ("dropped-agent:method", True, [prompt(C), says(A), UNKNOWN, CLOSED]),
+        (None, False, [UNKNOWN, CLOSED, NO_PROMPT]),  # it never sends a prompt
+        (None, True, [UNKNOWN, NO_PROMPT, CLOSED]),  # it was slow, and the harness ended it
+        (None, True, [CLOSED, UNKNOWN, NO_PROMPT]),
+    ],
+)
+def test_an_unknown_notification_before_the_prompt_or_in_the_turn(expected, control, lines):
+    assert result("unknown-notifications", [header({"prompt": control}), typed(C), *lines]) == expected
 
 
 @pytest.mark.parametrize(

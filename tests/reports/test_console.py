@@ -88,6 +88,23 @@ def test_a_check_that_waits_for_a_failure_to_be_mended_stands_under_it(advice):
     assert "INCONCLUSIVE usage.omitted" in shown(run(result("agent/a", check(baseline="known")), waiting))
 
 
+@pytest.mark.parametrize(("also_in", "headlines"), [("agent/b", 1), ("agent/c", 2)])
+def test_a_check_that_is_undecided_only_where_there_is_a_failure_stands_under_it(also_in, headlines):
+    undecided = check("usage.omitted", "inconclusive")
+    results = [result("agent/a", check(), undecided), result(also_in, *[check()] * (also_in == "agent/b"), undecided)]
+    assert len(summary.headlines(run(*results))) == headlines
+
+
+@pytest.mark.parametrize(("then", "is_shown"), [([check()], False), ([check(outcome="passed")], True)])
+def test_a_check_that_waits_for_a_failure_is_not_printed_before_it(then, is_shown, capsys):
+    waiting = result("agent/b", check("usage.omitted", "inconclusive", message="Mend what agent/a finds first."))
+    whole = run(waiting, result("agent/a", *then))
+    with console.progress(2, sys.stdout) as progress:
+        for each in whole.results:
+            progress.advance(each, run(each))
+    assert ("INCONCLUSIVE usage.omitted" in capsys.readouterr().out + shown(whole)) == is_shown
+
+
 def test_an_update_of_the_baseline_names_what_it_accepts_and_removes(tmp_path, capsys):
     for cause in ("old", "new"):
         capsys.readouterr()

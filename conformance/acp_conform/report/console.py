@@ -96,7 +96,7 @@ class Progress:
             self.last_line = time.monotonic()
             counter = f"[{self.done:>{len(str(self.total))}}/{self.total}]"
             say(one_line(result.name), f"{counter} {result.verdict.replace('_', ' '):<14}", stream=sys.stderr)
-        if page and (news := page.news()):
+        if page and (news := [cause for cause in page.news() if not cause.blocker]):  # its failure may come later
             if self.bar:
                 self.bar.stop()
             for cause in news:

@@ -33,8 +33,6 @@ EFFECTS: dict[Harm, str] = {
     "broken": "the user's session hangs, fails or is lost.",
     "misleading": "the user or the model misses something, or is told something untrue.",
 }
-_MEND_FIRST = re.compile(r"Mend (?:what )?(\S+) (?:finds )?first")
-"""How an inconclusive check names the rule or the scenario whose failure kept it from being judged."""
 ACCEPT_LOSS = "If that is meant, accept it with --update-baseline."
 PILLARS = {"stop reason": "stop.cancelled", "usage": "usage.omitted", "finalization": "tool.finalized"}
 """What the tool is for, and the rule that has to be exercised before a run says anything of it."""
@@ -98,6 +96,11 @@ class Cause:
         return self.check.verdict == "warn" and self.check.harm == "cosmetic"
 
     @property
+    def blocker(self) -> str | None:
+        """The rule or the scenario whose failure kept it from being judged."""
+        return found[1] if (found := re.search(r"Mend (?:what )?(\S+) (?:finds )?first", self.check.message)) else None
+
+    @property
     def rules(self) -> list[str]:
         return sorted({case.check.rule for case in self.cases})
 
@@ -159,18 +162,18 @@ def findings(run: Run) -> list[Cause]:
 
 def headlines(run: Run) -> list[Cause]:
     """The findings. Each that is seen only in the wake of a crash stands under the first finding of that crash, and
-    each that was left undecided by a failure, under that. A new one never goes under one that the baseline excuses.
-    """
+    each undecided one under the failure that it names, or that its scenarios have. What is new never goes under what
+    the baseline excuses."""
     leaders: dict[tuple[object, bool], Cause] = {}
     standing = []
     for cause in findings(run):
         excused = cause.check.excused
         crashes = [(id(case.run), excused) for case in cause.cases if case.check.crashed]
-        blocker = _MEND_FIRST.search(cause.check.message) if cause.check.outcome == "inconclusive" else None
+        blockers = [(cause.blocker or case.result.name, excused) for case in cause.cases]
         if len(crashes) == len(cause.cases) and all(crash in leaders for crash in crashes):
             leaders[crashes[0]].consequences.append(cause)
-        elif blocker and (blocker[1], excused) in leaders:
-            leaders[blocker[1], excused].consequences.append(cause)
+        elif cause.check.outcome == "inconclusive" and all(blocker in leaders for blocker in blockers):
+            leaders[blockers[0]].consequences.append(cause)
         else:
             standing.append(cause)
             named = [(name, excused) for case in cause.cases for name in (case.check.rule, case.result.name)]

@@ -81,10 +81,8 @@ async def _prompt(case: ClientCase) -> None:
     await case.user.expect(arrived, "prompt", seconds)
     case.turn = arrived()
     if not case.turn and case.prompts == 1:
-        raise CaseStopped(
-            "inconclusive",
-            "The prompt never reached the agent. Check the profile's `prompt`, or raise --startup-timeout.",
-        )
+        advice = "See why in the trace" if case.target.facts.can_prompt else "Check the profile's `prompt`"
+        raise CaseStopped("inconclusive", f"The prompt never reached the agent. {advice}, or raise --startup-timeout.")
 
 
 async def _await_cancel(case: ClientCase, turn: Turn, action: Action) -> None:

@@ -106,7 +106,7 @@ def _check_needs(target: ClientTarget, scenario: Scenario) -> None:
     if facts.can_prompt is False:
         raise CaseStopped("inconclusive", "In the control, the profile's prompt never reached the agent.")
     if facts.can_stop is False and "cancel" in needed:
-        raise CaseStopped("inconclusive", "In the control, the profile's stop sent no cancel; see client/cooperative.")
+        raise CaseStopped("inconclusive", "The stop sends no cancel. Mend what client/cooperative finds first.")
 
 
 async def _perform(case: ClientCase, scenario: Scenario) -> None:

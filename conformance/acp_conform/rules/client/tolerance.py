@@ -221,6 +221,10 @@ def unknown_notifications(view: ClientView) -> Findings:
             if alone and (flaw.sender, flaw.kind) == ("client", "response") and flaw.at > call.at:
                 message = "The client answered an unknown notification."
                 yield violated(message, call.at, flaw.at, cause="answered", basis="must", source=NOTIFICATION)
+        dropped, wait = call.connection.closed.get("client"), view.missed("prompt", call.at)
+        if view.facts.can_prompt and not view.turns and dropped and wait and call.at < dropped < wait.at:
+            message = "The client dropped the agent after an unknown notification, before it sent the prompt."
+            yield violated(message, call.at, dropped, cause="dropped-agent:method")
         for turn in view.turns:
             if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
                 yield from _carries_on(view, turn, _Oddity(call.at, "an unknown notification", ":method"))
