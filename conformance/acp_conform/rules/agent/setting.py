@@ -54,14 +54,14 @@ def usable(history: History) -> Findings:
                     f"The agent lists the {choice.kind} {choice.value!s:.60}, but answered it with {code_of(call)}."
                 )
                 yield wrong_answer(call, f"{message} {_BARRED}", cause=f"refuses-listed-{choice.kind}")
-    for _, turn, made in _followed_by_turn(history):
+    for earlier, turn, made in _followed_by_turn(history):
         if turn.exchanges:
             yield passed("", made[-1].call.at, turn.exchanges[0].at)
         elif strayed(turn):
             yield inapplicable("Under the chosen value the agent did not call the scripted provider.")
         elif turn.end and not turn.cancel and any(other.exchanges for other in turn.session.turns):
-            kind = made[-1].kind
-            message = f"After a change of {kind} the next turn ended with {turn.end}, and never called the model."
+            kind, after = made[-1].kind, "After a cancel and" if earlier.cancel else "After"
+            message = f"{after} a change of {kind} the next turn ended with {turn.end}, and never called the model."
             yield violated(message, made[-1].call.at, turn.end.at, cause=f"no-turn-after-{kind}")
 
 
