@@ -93,12 +93,7 @@ def violated(message: str, *evidence: At | None, cause: str, **standing: Unpack[
 
 
 def violated_if(wrong: object, message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
-    """A violation or else a pass, which cites only the last place."""
-    return violated(message, *evidence, cause=cause, **standing) if wrong else passed("", evidence[-1])
-
-
-def verdict(wrong: object, message: str, *evidence: At | None, cause: str, **standing: Unpack[Standing]) -> Finding:
-    """As `violated_if`, but a pass cites all the places too."""
+    """A violation or else a pass."""
     return violated(message, *evidence, cause=cause, **standing) if wrong else passed("", *evidence)
 
 

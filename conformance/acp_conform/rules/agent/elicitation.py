@@ -8,7 +8,7 @@ from ...history.capabilities import handshake_of
 from ...history.services import unaccepted_elicitations
 from ...protocol import dig
 from ...trace.records import McpElicited
-from ..base import Findings, discouraged, passed, rule, verdict, violated, violated_if
+from ..base import Findings, discouraged, passed, rule, violated, violated_if
 from ..evidence import went_away
 
 _URLS = "v*/elicitation#url-security"
@@ -94,7 +94,7 @@ def unaccepted(history: History) -> Findings:
         if not calls or not all(call.answer and dig(call.result, "action") != "accept" for call in calls):
             continue
         message = "The agent told an MCP server that the user had accepted, who had not."
-        yield verdict(told.action == "accept", message, calls[0].at, told.at, cause="taken-as-accepted")
+        yield violated_if(told.action == "accept", message, calls[0].at, told.at, cause="taken-as-accepted")
     for turn in history.turns:
         if calls := unaccepted_elicitations(turn):
             call, lost = calls[-1], turn.connection.lost

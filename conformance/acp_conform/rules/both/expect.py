@@ -11,7 +11,7 @@ from ...trace import Side
 from ...trace.records import Expected
 from ...trace.records.base import as_json, cut, quote
 from ...trace.requests import LEFT_OUT
-from ..base import Finding, Findings, essential_rule, unproven, verdict, violated
+from ..base import Finding, Findings, essential_rule, unproven, violated, violated_if
 from ..client.evidence import blind
 from ..evidence import missed
 
@@ -54,7 +54,7 @@ def _of_client(history: History, expected: Expected) -> Finding:
 
 
 def _verdict(expected: Expected, holds: bool, message: str, at: At) -> Finding:
-    return verdict(not holds, message, expected.at, at, cause=expected.what)
+    return violated_if(not holds, message, expected.at, at, cause=expected.what)
 
 
 def _words(expected: Expected) -> list[str]:

@@ -11,7 +11,7 @@ from ...protocol import dig, schemas
 from ...protocol.sentinels import OURS
 from ...trace import Side
 from ...trace.records import TraceEnd
-from ..base import Basis, Findings, cause_word, discouraged, passed, rule, unproven, verdict, violated
+from ..base import Basis, Findings, cause_word, discouraged, passed, rule, unproven, violated, violated_if
 from ..evidence import missed
 
 _ACP_NAME = re.compile(r"[a-z][A-Za-z0-9]*|_meta")
@@ -203,7 +203,7 @@ def extensions(history: History, side: Side) -> Findings:
                 continue
             if not declared or call.method[1:].partition("/")[0] in str(declared):
                 message = f"The {side} serves a custom request, but advertises no extension."
-                yield verdict(not declared, message, at, call.answer.at, cause="undeclared")
+                yield violated_if(not declared, message, at, call.answer.at, cause="undeclared")
 
 
 @rule(

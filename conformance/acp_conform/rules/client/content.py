@@ -5,7 +5,7 @@ import re
 from ...history.client.view import ClientView
 from ...history.differences import squeeze
 from ...trace.records import START, Clipboard, TracerUse
-from ..base import Findings, cause_word, inapplicable, passed, rule, unproven, verdict, violated
+from ..base import Findings, cause_word, inapplicable, passed, rule, unproven, violated, violated_if
 from ..evidence import accuse, missed
 from .evidence import INEXACT, no_look
 
@@ -143,7 +143,7 @@ def plan_replaced(view: ClientView) -> Findings:
         elif (status := view.status(note.at, look.at)) and added in str(status.plan):
             kept = dropped in str(status.plan)
             message = "The client kept an entry that the plan's update had left out."
-            yield verdict(kept, message, note.at, status.at, cause="entry-kept")
+            yield violated_if(kept, message, note.at, status.at, cause="entry-kept")
         elif view.drawn(dropped) and view.on_screen(added, look.at) and not view.on_screen(dropped, look.at):
             yield passed("", note.at, look.at)
         else:

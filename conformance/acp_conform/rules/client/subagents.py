@@ -10,7 +10,7 @@ from ...history.panels import Child
 from ...history.sessions import children_of, families
 from ...history.turns import permission_outcome
 from ...protocol import dig, tables
-from ..base import Findings, cause_word, inapplicable, passed, rule, verdict, violated
+from ..base import Findings, cause_word, inapplicable, passed, rule, violated, violated_if
 from ..evidence import missed, right_answer, wrong_answer
 from .evidence import CROSSING, left_open
 
@@ -204,4 +204,4 @@ def child_restored(view: ClientView) -> Findings:
         else:
             at_work = any(child.get("state") in ("running", "requires_action") for child in tables(status.children))
             message = "The client showed a subagent as at work on the word of a replay."
-            yield verdict(at_work, message, notes[0].at, status.at, cause="shown-at-work")
+            yield violated_if(at_work, message, notes[0].at, status.at, cause="shown-at-work")

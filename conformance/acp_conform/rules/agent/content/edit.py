@@ -8,7 +8,7 @@ from ....history.calls import Answered, answered_calls, unmatched_tools
 from ....history.differences import garbling
 from ....protocol import dig, tables
 from ....trace.records import FileChanged, ModelCall
-from ...base import Finding, Findings, inapplicable, verdict, violated
+from ...base import Finding, Findings, inapplicable, violated, violated_if
 from ..helpers.content import unmatched
 from . import law
 
@@ -75,7 +75,9 @@ def _judge_display(each: Answered, written: At | None) -> Finding:
         message = "The diff of a file that was overwritten shows it as new, so the user cannot see what was lost."
         return violated(message, *places, cause="no-old-text", minor=True)
     fits = _patch_fits(call, diffs) if "changes" in diffs[0] else _texts_fit(call, diffs)
-    return verdict(not fits, "A tool call's diff does not match the change on the disk.", *places, cause="wrong-diff")
+    return violated_if(
+        not fits, "A tool call's diff does not match the change on the disk.", *places, cause="wrong-diff"
+    )
 
 
 def _judge_unmatched(each: Answered, written: At | None) -> Finding:

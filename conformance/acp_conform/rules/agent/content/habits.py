@@ -2,7 +2,7 @@
 
 from ....history import Exchange, History, Turn
 from ....trace.records.provider import Habit
-from ...base import Findings, unproven, verdict, violated
+from ...base import Findings, unproven, violated, violated_if
 from ...evidence import NOT_RUN, missed
 from . import law
 
@@ -62,4 +62,4 @@ def _judge(turn: Turn, exchange: Exchange, runs_any: bool) -> Findings:
         yield violated(words("a well-formed call does not run"), at, end.at, cause=name, minor=bool(whose))
     else:
         whole = all(marker in turn.text for marker in exchange.texts)
-        yield verdict(not whole, words("the text is lost"), at, end.at, cause=name, minor=bool(whose))
+        yield violated_if(not whole, words("the text is lost"), at, end.at, cause=name, minor=bool(whose))

@@ -9,7 +9,7 @@ from ....history.differences import key_words, looks
 from ....protocol import dig
 from ....trace.records import CommandStdin, McpRequest, ModelCall
 from ....trace.requests import LEFT_OUT, MCP_TOOL, TRACER
-from ...base import Finding, Findings, inapplicable, passed, verdict, violated, violated_if
+from ...base import Finding, Findings, inapplicable, passed, violated, violated_if
 from ..helpers.content import ON_DEMAND, unmatched
 from . import law
 
@@ -164,7 +164,7 @@ def _judge_shown(each: Answered, words: list[str], tool: Tool) -> Finding:
     if any(word in visible for word in words) or (call.run == "flood" and "is one of the many" in visible):
         hidden = call.exit and tool.get("status") == "completed" and not _has_number(visible, call.exit)
         message = "A command failed, but its tool call is completed and shows no exit code."
-        return verdict(hidden, message, *places, cause="failure-hidden", minor=True)
+        return violated_if(hidden, message, *places, cause="failure-hidden", minor=True)
     if call.run in ("flood", "bytes") and text.strip():
         return inapplicable("The tool call describes the output in place of showing it.")
     if any(word in each.turn.text for word in words):
