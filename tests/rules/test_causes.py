@@ -192,5 +192,14 @@ def test_a_promise_that_a_failed_turn_broke_names_that_failure():
     assert "Mend turn.completes first" in finding("tool.history", records).message
 
 
+def test_a_turn_that_may_yet_be_retried_is_the_one_reason_for_all_that_it_left_undecided():
+    rules = ["session.replay", "session.replay-settled"]
+    failed = [provider("request", 1, turn=MARKER), provider("done", 1, turn=MARKER, outcome="dropped")]
+    waited = {"kind": "wait", "for": "turn_end", "seconds": 30, "met": False, "turn": MARKER}
+    records = scripted(*failed, waited, END, exercises=rules)
+    [message] = {finding(rule, records).message for rule in rules}
+    assert "did not end in time" in message
+
+
 def test_a_side_can_be_chosen():
     assert {entry.side for entry in judge(history_of([*opened(), prompt(MARKER)]), "client")} == {"client"}

@@ -87,6 +87,9 @@ def _unexercised(history: History, rule: Rule, found: dict[str, list[Finding]]) 
         if RULES[id].blocks and (failure := _first(found[id], "violated")):
             message = f"Nothing was judged, as the scenario could not go as planned. Mend {id} first: {failure.message}"
             return replace(needs_model(history, message), evidence=failure.evidence)
+    if history.header.side == "agent" and (waits := history.missed_waits("turn_end")):
+        message = "The scenario stopped at a turn that did not end in time. If the agent was to retry, raise --timeout."
+        return needs_model(history, message, waits[0].at)
     needs = rule.needs or "a scenario whose steps bring about what the rule is for; see `acp-conform explain`"
     if (history.header.scenario or "").startswith(("agent/", "client/")):
         needs = needs.partition("; use ")[0]  # a built-in scenario does what the rest would advise

@@ -62,8 +62,7 @@ def _still_open(history: History, cancel: Call, at: At) -> str:
     "cancel.quiet",
     "must",
     fix="Wait for the turn's streams and tools to wind down, send their last updates, and only then answer cancelled.",
-    needs="a cancelled turn that ends, and a moment of watching after that; if it never ended, mend cancel.timely "
-    "first",
+    needs="a cancelled turn that ends, and a moment of watching after that",
 )
 def quiet(history: History) -> Findings:
     """No message, thought or tool update of a turn follows its `cancelled`. A tool update belongs to the turn that
@@ -125,8 +124,7 @@ def _has_said_all(history: History, turn: Turn) -> bool:
     "cancel.stops-model",
     "should",
     fix="Pass the turn's abort signal to the model request, and check it before each new request or retry.",
-    needs="a cancel that reaches a turn which uses the scripted provider, and then ends; if it never ended, mend "
-    "cancel.timely first",
+    needs="a cancel that reaches a turn which uses the scripted provider, and then ends",
 )
 def stops_model(history: History) -> Findings:
     """A cancel closes the model request that is under way, and the turn provably makes no new one."""

@@ -60,7 +60,7 @@ def cancelled(history: History) -> Findings:
     severity="error",
     source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Tie a cancel to the turn that was running when it came, and keep `cancelled` for the client's cancel.",
-    needs="a turn that ends with nothing having interrupted it; if it never ended, mend turn.completes first",
+    needs="a turn that ends with nothing having interrupted it",
 )
 def spurious_cancel(history: History) -> Findings:
     """A turn that nobody cancelled does not end `cancelled`. Closing stdin or the session, or answering a permission
@@ -84,7 +84,7 @@ def spurious_cancel(history: History) -> Findings:
     ("must", "should"),
     source=("v1/prompt-turn#stop-reasons", "v2/prompt-lifecycle#stop-reasons"),
     fix="Read the model's finish reason: answer max_tokens for its token limit, and refusal for a refusal or filter.",
-    needs="a turn that ends after the scripted model's reply; if it never ended, mend turn.completes first",
+    needs="a turn that ends after the scripted model's reply",
 )
 def mapping(history: History) -> Findings:
     """The model's token limit gives `max_tokens`, its refusal gives `refusal`, and nothing else does."""

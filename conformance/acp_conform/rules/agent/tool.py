@@ -23,7 +23,7 @@ _ONLY_ASKED = "A permission request was a tool call's only announcement: the age
     severity="error",
     source="v*/tool-calls#status",
     fix="However a turn ends, first send a final status, such as failed, for each tool call that is still open.",
-    needs="a tool call in a turn that ends; if the turn never ended, mend that first",
+    needs="a tool call in a turn that ends",
     harm="misleading",
     follows_crash=True,
 )

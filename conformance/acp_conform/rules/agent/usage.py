@@ -29,8 +29,7 @@ def _has_figures(exchange: Exchange, end: End) -> bool:
     "practice",
     severity="error",
     fix="Leave `usage` out, or send null, when the provider gave no figures. Zeros say that the turn was free.",
-    needs="a turn that ends without the provider having given all its figures, as after a cancel; if it never "
-    "ended, mend that first",
+    needs="a turn that ends without the provider having given all its figures, as after a cancel",
 )
 def omitted(history: History) -> Findings:
     """Unknown usage is absent or null, never all zeros. Zeros pass if the agent is known to use the scripted provider
@@ -73,7 +72,7 @@ def _zeros_unscripted(history: History, turn: Turn, end: End) -> Finding:
     "usage.accurate",
     "practice",
     fix="Add up the usage of every model request in the turn, not only the last one.",
-    needs="a turn that ends after the scripted provider has given its figures; if it never ended, mend that first",
+    needs="a turn that ends after the scripted provider has given its figures",
 )
 def accurate(history: History) -> Findings:
     """Reported usage agrees with the provider's figures for the turn or for the session. Absence never fails. Cached

@@ -24,7 +24,7 @@ _FOLDER = re.compile(rf"{UNKNOWN}|cwd|directory|folder|workspace", re.IGNORECASE
     ("should", "must"),
     source="v*/error#unknown-methods",
     fix="Answer a request that you do not know with error -32601.",
-    needs="an answer to a request for an unknown method; if none came, mend wire.response first",
+    needs="an answer to a request for an unknown method",
     harm="cosmetic",
 )
 def unknown_method(history: History) -> Findings:
@@ -55,7 +55,7 @@ def _is_vendor_method(method: str) -> bool:
     "practice",
     source="https://www.jsonrpc.org/specification#error_object",
     fix="Check a request's params before you use them, and answer bad ones with error -32602.",
-    needs="an answer to a request that lacks a required field; if none came, mend wire.response first",
+    needs="an answer to a request that lacks a required field",
     harm="cosmetic",
 )
 def invalid_params(history: History) -> Findings:
@@ -88,7 +88,7 @@ def _judge_missing_cwd(call: Call) -> Findings:
     "wire.survives",
     source="v*/extensibility#custom-notifications",
     fix="Handle each line by itself: ignore a notification that you cannot use, answer a request with an error, go on.",
-    needs="an odd message and then a `ping` step that is answered; if it was not, mend wire.response first",
+    needs="an odd message and then a `ping` step that is answered",
     harm="broken",
     follows_crash=True,
 )

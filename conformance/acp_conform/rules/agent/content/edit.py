@@ -75,9 +75,8 @@ def _judge_display(each: Answered, written: At | None) -> Finding:
         message = "The diff of a file that was overwritten shows it as new, so the user cannot see what was lost."
         return violated(message, *places, cause="no-old-text", minor=True)
     fits = _patch_fits(call, diffs) if "changes" in diffs[0] else _texts_fit(call, diffs)
-    return violated_if(
-        not fits, "A tool call's diff does not match the change on the disk.", *places, cause="wrong-diff"
-    )
+    message = "A tool call's diff does not match the change on the disk."
+    return violated_if(not fits, message, *places, cause="wrong-diff")
 
 
 def _judge_unmatched(each: Answered, written: At | None) -> Finding:

@@ -62,7 +62,7 @@ def cwd(history: History) -> Findings:
     "session.isolated",
     source="v1/session-setup#session-id",
     fix="Keep a conversation for each session.",
-    needs="a model request in one session after a reply in another; if a turn failed, mend that first",
+    needs="a model request in one session after a reply in another",
     harm="unsafe",
 )
 def isolated(history: History) -> Findings:
@@ -85,7 +85,7 @@ def isolated(history: History) -> Findings:
     ("should", "must"),
     source="v*/error#unknown-sessions",
     fix="Look the session up first, and answer with error -32002 if there is none.",
-    needs="an answer to a prompt for an unknown session; if none came, mend wire.response first",
+    needs="an answer to a prompt for an unknown session",
 )
 def unknown_session(history: History) -> Findings:
     """A prompt or a title for a session that does not exist gets error -32002."""
@@ -107,7 +107,7 @@ def unknown_session(history: History) -> Findings:
     "must",
     source=("v1/session-setup#closing-a-session", "v2/session-setup#closing-active-sessions"),
     fix="Serve session/close at any time: cancel the running turn, and then free the session.",
-    needs="an answer to session/close for an open session; if none came, mend wire.response first",
+    needs="an answer to session/close for an open session",
     blocks=True,
 )
 def close(history: History) -> Findings:
@@ -121,8 +121,7 @@ def close(history: History) -> Findings:
     "session.delete",
     source="v1/session-delete#semantics",
     fix="Take a deleted session out of session/list before you answer.",
-    needs="an answer to session/delete for a session that finished a turn in an earlier process; if none came, mend"
-    " wire.response first",
+    needs="an answer to session/delete for a session that finished a turn in an earlier process",
 )
 def delete(history: History) -> Findings:
     """An advertised `session/delete` of a stored session succeeds, and the session is listed no more."""
@@ -147,7 +146,7 @@ def delete(history: History) -> Findings:
     "should",
     source="v1/session-delete#semantics",
     fix="Answer with success when there is nothing to delete.",
-    needs="an answer to session/delete for a session that is gone; if none came, mend wire.response first",
+    needs="an answer to session/delete for a session that is gone",
     harm="cosmetic",
 )
 def delete_again(history: History) -> Findings:

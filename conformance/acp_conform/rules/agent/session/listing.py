@@ -21,7 +21,7 @@ from ..helpers.requests import judge_error, judge_implemented, judge_refused, ju
     source="v*/session-list#listing-sessions",
     fix="Answer with the sessions of the cwd that was asked for, an empty array if it has none, and a new cursor for "
     "each further page.",
-    needs="an answer to a session/list that the agent advertises; if none came, mend wire.response first",
+    needs="an answer to a session/list that the agent advertises",
 )
 def list_answers(history: History) -> Findings:
     """An advertised `session/list` succeeds, keeps to the `cwd` that it is given, and its pages come to an end."""
@@ -89,7 +89,7 @@ def listed(history: History) -> Findings:
     ("should", "must"),
     source="v*/session-list#pagination",
     fix="Answer a cursor that you did not give out with error -32602.",
-    needs="an answer to session/list with an unknown cursor; if none came, mend wire.response first",
+    needs="an answer to session/list with an unknown cursor",
     harm="cosmetic",
 )
 def list_cursor(history: History) -> Findings:

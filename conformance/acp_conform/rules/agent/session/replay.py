@@ -30,7 +30,7 @@ _DAMAGE = {
     source=("v1/session-setup#loading-a-session", "v2/session-setup#resuming-sessions"),
     fix="Send every stored prompt, reply and tool call as session/update, in order, and only then answer the request. "
     "Build the updates with the code that builds them live.",
-    needs="a session that has finished a turn and is then loaded; if the turn failed, mend that first",
+    needs="a session that has finished a turn and is then loaded",
     harm="misleading",
 )
 def replay(history: History) -> Findings:

@@ -15,7 +15,7 @@ from ..helpers.requests import NOT_KEPT, judge_not_restored
     "must",
     source=("v1/session-setup#resuming-a-session", "v2/session-setup#resuming-sessions"),
     fix="Restore the session for session/resume, but replay nothing unless v2's replayFrom asks for it.",
-    needs="a session that has finished a turn and is then resumed; if the turn failed, mend that first",
+    needs="a session that has finished a turn and is then resumed",
 )
 def resume(history: History) -> Findings:
     """Resuming a session succeeds, and replays nothing."""
@@ -35,8 +35,7 @@ def resume(history: History) -> Findings:
     "session.context",
     source="v1/session-setup#loading-a-session",
     fix="Give the model the stored conversation too, not only the client.",
-    needs="a session that has finished a turn and is then restored and prompted again; if a turn failed, mend that "
-    "first",
+    needs="a session that has finished a turn and is then restored and prompted again",
     harm="misleading",
 )
 def context(history: History) -> Findings:
