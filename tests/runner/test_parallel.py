@@ -52,6 +52,7 @@ def test_workers_suit_the_subject_and_the_work():
     assert default_workers(jobs=1, start_cpu=0.1, cores=8) == 1
     assert default_workers(jobs=60, start_cpu=5.0, cores=2) == 2
     assert default_workers(jobs=60, start_cpu=5.0, cores=2, reusing=True) == 4
+    assert default_workers(jobs=14, start_cpu=5.0, cores=2, reusing=True) == 2
     assert default_workers(jobs=60, start_cpu=0.1, cores=2) > 2
 
 

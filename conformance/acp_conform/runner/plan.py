@@ -12,7 +12,7 @@ LIGHT_START = 0.5
 """A subject whose start takes less CPU than this, in seconds, spends most of a scenario waiting."""
 WORKERS_PER_CORE = 3
 REUSING_PER_CORE = 2
-"""A heavy subject that is reused mostly waits too, but each further worker costs a start."""
+"""A heavy subject that is reused mostly waits too, but each worker must have a job for each second of its start."""
 MAX_WORKERS = 16
 JOBS_PER_WORKER = 2
 """With fewer jobs than this, a further worker would not earn the cost of its start."""
@@ -52,7 +52,7 @@ def make_plan(target: AnyTarget, scenarios: Sequence[Scenario], start_cpu: float
 
 
 def default_workers(jobs: int, start_cpu: float, cores: int, reusing: bool = False) -> int:
-    heavy = REUSING_PER_CORE if reusing else 1
+    heavy = REUSING_PER_CORE if reusing and jobs >= REUSING_PER_CORE * cores * start_cpu else 1
     fed = cores * (WORKERS_PER_CORE if start_cpu < LIGHT_START else heavy)
     return max(1, min(fed, MAX_WORKERS, jobs // JOBS_PER_WORKER))
 
