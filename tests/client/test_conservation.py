@@ -284,7 +284,7 @@ UNKNOWN = wire("agent", method="_acp-conform/unknown", params={})
 @pytest.mark.parametrize(
     ("expected", "control", "lines"),
     [
-        ("dropped-agent:method", True, [UNKNOWN, CLOSED, NO_PROMPT]),
+        ("dropped-agent:opening", True, [UNKNOWN, CLOSED, NO_PROMPT]),
         ("dropped-agent:method", True, [prompt(C), says(A), UNKNOWN, CLOSED]),
         (None, False, [UNKNOWN, CLOSED, NO_PROMPT]),  # it never sends a prompt
         (None, True, [UNKNOWN, NO_PROMPT, CLOSED]),  # it was slow, and the harness ended it

@@ -224,7 +224,7 @@ def unknown_notifications(view: ClientView) -> Findings:
         dropped, wait = call.connection.closed.get("client"), view.missed("prompt", call.at)
         if view.facts.can_prompt and not view.turns and dropped and wait and call.at < dropped < wait.at:
             message = "The client dropped the agent after an unknown notification, before it sent the prompt."
-            yield violated(message, call.at, dropped, cause="dropped-agent:method")
+            yield violated(message, call.at, dropped, cause="dropped-agent:opening")
         for turn in view.turns:
             if turn.connection is call.connection and turn.open_at(call.at) and view.actions("prompt"):
                 yield from _carries_on(view, turn, _Oddity(call.at, "an unknown notification", ":method"))
