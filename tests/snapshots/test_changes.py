@@ -189,6 +189,20 @@ def test_only_what_varies_between_two_recordings_is_masked(one, other, fits, dif
     assert differences(recorded, {"turn 1": differs})
 
 
+@pytest.mark.parametrize(
+    ("recorded", "is_change"),
+    [
+        ("[1] `git diff HEAD` failed", False),
+        ("[1] `git diff HEAD` worked", True),
+        ("[1] `hg diff HEAD` failed", True),
+        ("1 `git diff HEAD` failed", True),
+    ],
+)
+def test_a_third_outcome_of_a_race_is_no_change_but_the_words_around_it_count(recorded, is_change):
+    plays = [{"turn 1": f"[1] `git {words} HEAD` failed"} for words in ("diff --name-only", "log --no-decorate")]
+    assert bool(differences({"turn 1": recorded}, agreed(*plays))) == is_change
+
+
 def test_an_update_keeps_the_masks_of_a_race_that_it_did_not_see():
     assert with_masks_of({"a": VARIES, "b": VARIES, "c": 1}, {"a": 1, "c": 2}) == {"a": VARIES, "b": VARIES, "c": 2}
 

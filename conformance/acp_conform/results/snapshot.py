@@ -1,10 +1,13 @@
 """Compares two recordings of a scenario's behaviour. A difference accuses nobody: the author accepts it or mends it."""
 
+import glob
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import zip_longest
 from typing import Any, Literal
 
 from more_itertools import map_reduce, unique_everseen
@@ -18,6 +21,8 @@ COMMON = "as in common"
 _ABSENT = "<absent>"
 _LISTS = ("modes", "models", "options", "commands")
 _WORD = re.compile(r"(<\w+>|\w+)")
+_PHRASE = re.compile(rf"{VARIES}(?:[^\w<]+{VARIES})*")
+"""Where new plays differ from one another. A race may have a third outcome, so the old text may have anything there."""
 _SHOWN = 70
 
 Keys = tuple[str, ...]
@@ -69,17 +74,15 @@ def _compare(before: Any, after: Any, keys: Keys) -> Iterator[Difference]:
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for one, other in zip(before, after, strict=True):
             yield from _compare(one, other, keys)
-    else:
+    elif not (type(before) is type(after) is str and fnmatchcase(before, _PHRASE.sub("*", glob.escape(after)))):
         yield _difference(keys, "changed", before, after)
 
 
 def _fits(pattern: Any, text: Any) -> bool:
     if not (isinstance(pattern, str) and isinstance(text, str) and VARIES in pattern):
         return False
-    words, others = _WORD.split(pattern), _WORD.split(text)
-    return len(words) == len(others) and all(
-        VARIES in pair or pair[0] == pair[1] for pair in zip(words, others, strict=True)
-    )
+    pairs = zip_longest(_WORD.split(pattern), _WORD.split(text))
+    return all(one == other or VARIES in (one, other) for one, other in pairs)
 
 
 def _difference(keys: Keys, how: Any, before: Any, after: Any) -> Difference:

@@ -113,11 +113,8 @@ async def wait_for_command_running(case: Case, step: steps.Wait) -> None:
             prompted.script.release()
             if held and await _fails(case, held):  # so the command will never start
                 raise NotApplicable(WAITS_FOR_STREAM)
-
-    def moved_on() -> bool:
-        return issued() not in (None, turn.exchanges[-1])
-
-    await _reach(case, prompted, lambda: runs_command(turn) or moved_on(), "the command was seen running")
+    what = "the command was seen running"
+    await _reach(case, prompted, lambda: runs_command(turn) or issued() not in (None, turn.exchanges[-1]), what)
     if not await case.recorder.until(lambda: runs_command(turn), patience):
         advice = "If it declines that command, set `long_command` in a profile to one that it will run."
         raise Inconclusive("The agent went on without running the long command.", advice)

@@ -53,8 +53,7 @@ def _lists_another_cwd(history: History, page: Call, cwd: Any) -> bool:
     "practice",
     source="v1/session-list",
     fix="Store a session by the end of its first turn, and list it once, under the id that session/new gave.",
-    needs="a finished turn, and then every page of session/list for its cwd; if the list failed, mend session.list "
-    "first",
+    needs="a finished turn, and then every page of session/list for its cwd",
 )
 def listed(history: History) -> Findings:
     """A session that has had a turn is in the list for its `cwd`, once."""

@@ -166,7 +166,7 @@ def _judge_plan(restore: Restore) -> Findings:
     "session.replay-settled",
     source="v1/session-setup#loading-a-session",
     fix="Store a final status for each call of a turn that ends early, or replay a call with no result as failed.",
-    needs="a session that is loaded in a new process; if the load failed, mend session.replay first",
+    needs="a session that is loaded in a new process",
 )
 def replay_settled(history: History) -> Findings:
     """A replay in a new process leaves no tool call running."""
