@@ -9,6 +9,7 @@ from content.model_side import model
 
 from acp_conform.history.behaviour import behaviour
 from acp_conform.history.stand_ins import StandIns
+from acp_conform.protocol.sentinels import UNKNOWN
 from acp_conform.report.changes import grouped
 from acp_conform.results.model import ScenarioResult
 from acp_conform.results.snapshot import (
@@ -156,6 +157,11 @@ def test_of_the_later_calls_that_a_cancel_overtakes_only_the_status_is_kept(chan
         return of(live(*calls, *[wire("client", method="session/cancel", params={"sessionId": "s"})] * is_cancelled))
 
     assert words(recorded({}), recorded(changed)) == [f"{each}, in agent/a" for each in expected]
+
+
+def test_asking_about_an_unknown_session_renames_nothing_else():
+    turn = live(says(f"No cursor {UNKNOWN}. "))
+    assert of([*turn, *ask("session/close", {}, sessionId=UNKNOWN)])["turn 1"] == of(turn)["turn 1"]
 
 
 def test_a_masked_word_matches_a_stand_in():

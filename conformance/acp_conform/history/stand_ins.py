@@ -10,6 +10,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from ..protocol import dig
+from ..protocol.sentinels import UNKNOWN
 from ..trace.requests import KEY_WORD
 from .model import History
 
@@ -57,7 +58,7 @@ class StandIns:
         # A shared process may still speak of an earlier scenario's session.
         ids = dict.fromkeys(each.id for each in sorted(history.sessions(), key=lambda each: not each.turns))
         self.sessions = {id: f"session {n}" for n, id in enumerate(ids, 1)}
-        self._exact |= {id: f"<{name}>" for id, name in self.sessions.items() if len(id) >= 8}
+        self._exact |= {id: f"<{name}>" for id, name in self.sessions.items() if len(id) >= 8 and id != UNKNOWN}
         self._known = re.compile("|".join(map(re.escape, sorted(self._exact, key=len, reverse=True))) or "(?!)")
         self._patterns = [re.compile(pattern) for pattern in patterns]
         errors = [call.stderr for turn in history.turns for each in turn.exchanges for call in each.made if call.stderr]
